@@ -1,0 +1,106 @@
+// The locator generator: the sturdiest locator that finds an element and nothing else.
+import { closest, parentOf, squeeze, textOf } from '../dom.js';
+import { labelsOf, nameOf } from '../names.js';
+import { query } from '../query.js';
+import { STATES, isAriaHidden, roleOf, words } from '../roles.js';
+
+export const CONTROLS = words('button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider spinbutton switch tab textbox treeitem');
+const ROLES_ALONE = words('article banner complementary contentinfo dialog main navigation search status alert table list form');
+
+export const quote = text => `'${text.replace(/['\\]/g, '\\$&').replace(/\s/g, char => (char === ' ' ? char : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`))}'`;
+
+// Build tools make names like css-1x2y3z and :r1:, which change with each release.
+const isGenerated = name => /\d{3}|[a-z]\d[a-z\d]*\d|^(css|sc|jsx|svelte|ember|radix)-|[_-][a-zA-Z]*\d[a-zA-Z]+\w*$|[^\w-]|^\d/.test(name);
+const isStyling = name => /^(is-|has-|js-)?(active|selected|open|hover|focus|visible|hidden|odd|even|first|last|flex|grid|row|col|block|clearfix)$|^-?([mp][trblxy]?|w|h|gap|col|bg|font|text|border|rounded|items|justify|d)-/.test(name);
+
+export const stableClasses = element => [...element.classList].filter(name => !isGenerated(name) && !isStyling(name));
+
+const css = selector => ({ code: `locator(${quote(selector)})`, steps: [{ selector }], selector });
+const by = (method, text, step) => ({ code: `${method}(${quote(text)})`, steps: [step] });
+
+function byRole(role, name, exact) {
+  const code = `getByRole(${quote(role)}, { name: ${quote(name)}${exact ? ', exact: true' : ''} })`;
+  return { code, steps: [{ role, options: { name: { text: name, exact } } }] };
+}
+
+function* byStructure(element) {
+  const tag = CSS.escape(element.localName);
+  const id = element.getAttribute('id');
+  if (id && !isGenerated(id)) yield css(`#${id}`);
+  for (const name of ['data-test', 'data-qa', 'data-cy', 'itemprop', 'name']) {
+    if (/^[\w.:-]+$/.test(element.getAttribute(name) ?? '')) yield css(`${tag}[${name}="${element.getAttribute(name)}"]`);
+  }
+  const classes = stableClasses(element).slice(0, 4);
+  for (const name of classes) yield css(`.${name}`);
+  if (classes.length > 1) yield css(`${tag}.${classes.join('.')}`);
+}
+
+// Locators for an element, best first. What is there to be read is not found by its text, which will change.
+function* candidates(element) {
+  const [role, testId] = [isAriaHidden(element) ? null : roleOf(element), element.getAttribute('data-testid')];
+  if (testId) yield by('getByTestId', testId, { attribute: 'data-testid', value: { text: testId, exact: true } });
+  const name = role && !['row', 'cell', 'gridcell', 'heading'].includes(role) ? nameOf(element) : '';
+  if (name && name.length <= 60) yield* [byRole(role, name, false), byRole(role, name, true)];
+  if (element.matches('input, textarea, select')) {
+    const [label, hint] = [squeeze(labelsOf(element)[0] ?? ''), element.getAttribute('placeholder')];
+    if (label && label.length <= 60) yield by('getByLabel', label, { label: { text: label } });
+    if (hint) yield by('getByPlaceholder', hint, { attribute: 'placeholder', value: { text: hint } });
+  }
+  yield* byStructure(element);
+  if (role === 'heading') {
+    const level = STATES.level(element);
+    yield { code: `getByRole('heading', { level: ${level} })`, steps: [{ role, options: { level } }] };
+  }
+  if (ROLES_ALONE.has(role) || CONTROLS.has(role)) yield by('getByRole', role, { role, options: {} });
+  if (!['div', 'span'].includes(element.localName)) yield css(CSS.escape(element.localName));
+  // The words before a value, such as "Price:", outlive the value.
+  const lead = /^[^\d$€£¥]{3,40}/.exec(squeeze(textOf(element)))?.[0].trim();
+  if (lead && !CONTROLS.has(role)) yield by('getByText', lead, { text: { text: lead } });
+}
+
+function within(outer, inner) {
+  if (outer.selector && inner.selector) return css(`${outer.selector} ${inner.selector}`);
+  return { code: `${outer.code}.${inner.code}`, steps: [...outer.steps, ...inner.steps] };
+}
+
+function findsOnly(locator, element, scope) {
+  const found = query(locator.steps, scope);
+  return found.length === 1 && found[0] === element;
+}
+
+function directLocator(element, scope) {
+  for (const candidate of candidates(element)) if (findsOnly(candidate, element, scope)) return candidate;
+  return null;
+}
+
+function pathStep(element) {
+  const twins = [...element.parentNode.children].filter(other => other.localName === element.localName);
+  return CSS.escape(element.localName) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(element) + 1})` : '');
+}
+
+// Gives {code, steps}: the locator as a script spells it, and as query() takes it.
+export function locatorFor(element, scope = document) {
+  const direct = directLocator(element, scope);
+  if (direct) return direct;
+  let anchor = null;
+  const holder = closest(parentOf(element), at => at === scope || (anchor = directLocator(at, scope)));
+  const inner = anchor && directLocator(element, holder);
+  if (inner) return within(anchor, inner);
+  const path = [];
+  for (let at = element; at && at !== holder; at = parentOf(at)) path.unshift(pathStep(at));
+  const below = `> ${path.join(' > ')}`;
+  const exact = anchor ? within(anchor, css(below)) : css(holder ? below : path.join(' > '));
+  const index = query(exact.steps, scope).indexOf(element);
+  return findsOnly(exact, element, scope) ? exact : nth(exact, index);
+}
+
+export const nth = (locator, index) => ({ code: `${locator.code}.nth(${index})`, steps: [...locator.steps, { nth: index }] });
+
+// A locator for all of several siblings of one kind.
+export function locatorForRows(rows) {
+  const [first] = rows;
+  const shared = stableClasses(first).filter(name => rows.every(row => row.classList.contains(name))).slice(0, 2);
+  const kind = [CSS.escape(first.localName), ...shared].join('.');
+  if (query([{ selector: kind }]).length === rows.length) return css(kind);
+  return within(locatorFor(parentOf(first)), css(`> ${kind}`));
+}

@@ -1,0 +1,25 @@
+// The one door into errand's isolated world. The extras add their operations when they are first needed.
+import { Mistake, forget } from './dom.js';
+import { fieldOperations } from './fields.js';
+import { pointerOperations } from './pointer.js';
+import { readOperations } from './reads.js';
+import { NotYet, until } from './watch.js';
+
+export const operations = { __proto__: null, ...readOperations, ...pointerOperations, ...fieldOperations };
+
+const whole = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
+
+globalThis.errand = async request => {
+  const { name, target, args, ms } = JSON.parse(request);
+  if (!operations[name]) return '"unloaded"';
+  let answer;
+  try {
+    const value = await until(() => operations[name](target, ...args), ms);
+    answer = value instanceof NotYet ? { waiting: value } : { value: value ?? null };
+  } catch (error) {
+    answer = { mistake: error instanceof Mistake ? error.message : String(error) };
+  }
+  forget();
+  const text = JSON.stringify(answer);
+  return text.includes('\\ud') ? JSON.stringify(answer, whole) : text;
+};

@@ -1,0 +1,69 @@
+// The worker's line to the daemon. Nothing here is trusted: the daemon checks every call again.
+
+const { parse, stringify } = JSON;
+const pending = new Map();
+// Messages that arrived while a synchronous call waited for its own.
+const deferred = [];
+let lastId = 0;
+let onEvent = () => {};
+
+export class Failure extends Error {
+  constructor(fault, line) {
+    super(fault.message);
+    this.name = /Timeout \d+ms exceeded/.test(fault.message) ? 'TimeoutError' : 'Error';
+    Object.defineProperty(this, 'fault', { value: { ...fault, line: fault.line ?? line } });
+  }
+}
+
+export function lineIn(stack) {
+  const found = /script\.js:(\d+)/.exec(stack);
+  return found ? Number(found[1]) : null;
+}
+
+export const currentLine = () => lineIn(new Error().stack);
+
+// Half of a surrogate pair, as slice() can leave, is not text that the daemon can read.
+export function send(report) {
+  const text = stringify(report);
+  const whole = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
+  native.send(text.includes('\\ud') ? stringify(report, whole) : text);
+}
+
+// `step` is the call as the script spelled it, for the log and for errors.
+export function call(request, step = null, line = currentLine()) {
+  return new Promise((resolve, reject) => {
+    const id = ++lastId;
+    send({ call: { id, line, step, call: request } });
+    pending.set(id, { resolve, reject, line });
+  });
+}
+
+export function callNow(request) {
+  const id = ++lastId;
+  send({ call: { id, line: null, step: null, call: request } });
+  for (;;) {
+    const message = parse(native.receive());
+    if (message.id !== id) deferred.push(message);
+    else if (message.error) throw new RangeError(message.error.message);
+    else return message.value;
+  }
+}
+
+export function listen(handler) {
+  onEvent = handler;
+}
+
+function deliver(message) {
+  if (message.event) return onEvent(message.event);
+  const { resolve, reject, line } = pending.get(message.id);
+  pending.delete(message.id);
+  return message.error ? reject(new Failure(message.error, line)) : resolve(message.value);
+}
+
+export const receive = text => deliver(parse(text));
+
+export function deliverDeferred() {
+  if (deferred.length === 0) return false;
+  deliver(deferred.shift());
+  return true;
+}

@@ -1,0 +1,63 @@
+// The globals that QuickJS lacks, and the removal of those that run text as code.
+import { call, send } from './bridge.js';
+
+function inspect(value) {
+  if (typeof value !== 'object' || value === null || value instanceof Error || value instanceof RegExp) return String(value);
+  const listed = (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part);
+  try {
+    return JSON.stringify(value, listed);
+  } catch {
+    return String(value);
+  }
+}
+
+const log = (...values) => send({ log: values.map(inspect).join(' ').slice(0, 8000) });
+globalThis.console = { log, info: log, warn: log, error: log, debug: log, table: log };
+
+const timers = new Set();
+let lastTimer = 0;
+let onCallbackError = () => {};
+
+export function reportCallbackErrors(handler) {
+  onCallbackError = handler;
+}
+
+// An error in a callback has no caller to catch it, so it ends the run, as it would in Node.
+export async function runCallback(callback, ...values) {
+  try {
+    await callback(...values);
+  } catch (error) {
+    onCallbackError(error);
+  }
+}
+
+export const sleep = (ms, step) => call({ op: 'sleep', ms: Math.max(0, Math.round(ms) || 0) }, step);
+
+globalThis.setTimeout = (callback, ms, ...values) => {
+  const timer = ++lastTimer;
+  timers.add(timer);
+  sleep(ms).then(() => timers.delete(timer) && runCallback(callback, ...values));
+  return timer;
+};
+globalThis.clearTimeout = timer => void timers.delete(timer);
+
+globalThis.structuredClone = function clone(value) {
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Date) return new Date(value);
+  if (value instanceof Map) return new Map(clone([...value]));
+  if (value instanceof Set) return new Set(clone([...value]));
+  if (Array.isArray(value)) return value.map(item => clone(item));
+  return Object.fromEntries(clone(Object.entries(value)));
+};
+
+function refuseCode() {
+  throw new EvalError('A script cannot make code from text.');
+}
+
+for (const kind of [function () {}, async function () {}, function* () {}, async function* () {}]) {
+  Object.defineProperty(Object.getPrototypeOf(kind), 'constructor', { value: refuseCode, writable: false, configurable: false });
+}
+for (const name of ['eval', 'Function', 'Proxy', 'Reflect', 'SharedArrayBuffer', 'Atomics']) delete globalThis[name];
+// Call sites would hand out the prelude's functions.
+Object.defineProperty(Error, 'prepareStackTrace', { value: undefined, configurable: false });
+Error.stackTraceLimit = 16;

@@ -1,0 +1,75 @@
+// Builds `context`, starts the script, and reports how it ends.
+import { Failure, call, lineIn, listen, send } from './bridge.js';
+import { reportCallbackErrors } from './globals.js';
+import { setLocale } from './locale.js';
+import { SecretHandle, spellCall, text } from './locator.js';
+import { openFirstPage, pageEvent } from './page.js';
+
+let ended = false;
+let memoryMb = 0;
+
+function contextOf({ url, inputs, state }) {
+  const file = (name, path, operation) => call({ op: 'file', path: text(path, 'A path'), operation }, `files.${spellCall(name, [path])}`);
+  const rowsOf = rows => (Array.isArray(rows) && rows.every(row => typeof row === 'object' && row !== null) ? rows : [rows]);
+  return {
+    url,
+    inputs,
+    state,
+    notify: async message => void (await call({ op: 'notify', text: typeof message === 'object' ? JSON.stringify(message) : String(message) })),
+    parsePrice: value => (value === null || value === undefined ? null : JSON.parse(native.parsePrice(String(value).toWellFormed()))),
+    secret: name => new SecretHandle(name, false),
+    totp: name => new SecretHandle(name, true),
+    ask: async question => call({ op: 'ask', text: text(question, 'A question') }, spellCall('ask', [question])),
+    files: {
+      read: async path => file('read', path, 'read'),
+      write: async (path, content) => void (await file('write', path, { write: text(content, 'The content') })),
+      appendCsv: async (path, rows) => void (await file('appendCsv', path, { appendCsv: rowsOf(rows) })),
+    },
+  };
+}
+
+function faultOf(error, limitMb) {
+  if (error instanceof Failure) return error.fault;
+  const line = error instanceof Error ? lineIn(error.stack) : null;
+  // With no room left for an error object, QuickJS throws null.
+  if (error === null || error?.message === 'out of memory') {
+    return { kind: 'limit', line, message: `The script ran out of memory (${limitMb} MB). Keep less at once, or raise limits.memory_mb.` };
+  }
+  if (/^Maximum call stack|^stack overflow/.test(error?.message)) {
+    return { kind: 'limit', line, message: 'The script ran out of stack: a function calls itself too deeply.' };
+  }
+  const plain = error instanceof Error && error.name === 'Error';
+  const message = plain ? error.message : typeof error === 'object' && !(error instanceof Error) ? JSON.stringify(error) : String(error);
+  return { kind: 'script', line, message: String(message).slice(0, 4000) };
+}
+
+export function fail(error, limitMb = memoryMb) {
+  native.liftMemoryLimit();
+  if (!ended) send({ failed: faultOf(error, limitMb) });
+  ended = true;
+}
+
+// JSON would silently turn these into {}.
+function storable(_, value) {
+  if (value instanceof Promise) throw new TypeError('The result or the state holds a promise. Put await before it.');
+  if (value instanceof Set) return [...value];
+  return value instanceof Map ? Object.fromEntries(value) : value;
+}
+
+export async function start(run, jobText) {
+  try {
+    const job = JSON.parse(jobText);
+    memoryMb = job.limits.memory_mb;
+    setLocale(job.locale, job.time_zone);
+    listen(pageEvent);
+    reportCallbackErrors(fail);
+    const context = contextOf(job);
+    const result = await run(openFirstPage(), context);
+    const { state } = context;
+    if (typeof state !== 'object' || state === null || Array.isArray(state)) throw new TypeError('context.state must stay an object.');
+    if (!ended) send({ done: { result: null, ...JSON.parse(JSON.stringify({ result, state }, storable)) } });
+    ended = true;
+  } catch (error) {
+    fail(error);
+  }
+}

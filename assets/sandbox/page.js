@@ -1,0 +1,238 @@
+// Pages, and the dialogs, downloads and popups that come from them.
+import { Failure, call, currentLine } from './bridge.js';
+import { runCallback, sleep } from './globals.js';
+import { Locator, Scope, inner, spell, spellCall, text } from './locator.js';
+
+const EVENTS = ['dialog', 'popup', 'download'];
+const tabs = new Map();
+const DEFAULT_TIMEOUT = 30_000;
+
+// The hidden half of a page.
+class Tab {
+  listeners = { dialog: [], popup: [], download: [], url: [] };
+  handlers = [];
+  handling = false;
+  closed = false;
+
+  constructor(id, url) {
+    this.id = id;
+    this.url = url;
+    this.page = new Page(this);
+    tabs.set(id, this);
+  }
+
+  timeout(options, usual) { return Math.max(0, Math.round(options?.timeout ?? usual ?? this.defaultTimeout ?? DEFAULT_TIMEOUT) || 0); }
+  hasHandlers() { return this.handlers.length > 0 && !this.handling; }
+
+  ask(operation, step, options, usual) {
+    return call({ op: 'tab', tab: this.id, timeout: this.timeout(options, usual), operation }, step);
+  }
+
+  async navigate(to, name, shown, options) {
+    const operation = { do: 'navigate', to, until: options?.waitUntil ?? 'load' };
+    const reply = await this.ask(operation, spellCall(name, shown), options, this.navigationTimeout);
+    const ok = () => reply.status >= 200 && reply.status < 300;
+    return reply && { status: () => reply.status, ok, url: () => reply.url, headers: () => reply.headers };
+  }
+
+  on(event, listener) {
+    this.listeners[event].push(listener);
+  }
+
+  off(event, listener) {
+    this.listeners[event] = this.listeners[event].filter(each => each !== listener && each.original !== listener);
+  }
+
+  emit(event, value) {
+    for (const listener of this.listeners[event]) runCallback(listener, value);
+  }
+
+  waitFor(event, accepts, timeout, awaited) {
+    const line = currentLine();
+    return new Promise((resolve, reject) => {
+      const end = (settle, value) => {
+        this.off(event, listener);
+        settle(value);
+      };
+      const listener = async value => (await accepts(value)) && end(resolve, value);
+      this.on(event, listener);
+      const late = () => ({ kind: 'wait', message: `Timeout ${timeout}ms exceeded while waiting for ${awaited()}.` });
+      if (timeout) sleep(timeout).then(() => end(reject, new Failure(late(), line)));
+    });
+  }
+
+  async runHandlers() {
+    this.handling = true;
+    try {
+      for (const handler of this.handlers) {
+        if (handler.times === 0 || !(await handler.locator.isVisible())) continue;
+        handler.times--;
+        await handler.callback(handler.locator);
+        if (!handler.noWaitAfter) await handler.locator.waitFor({ state: 'hidden' });
+      }
+    } finally {
+      this.handling = false;
+    }
+  }
+}
+
+function urlTest(pattern) {
+  if (typeof pattern === 'function') return url => pattern(new URL(url));
+  if (pattern instanceof RegExp) return url => url.search(pattern) >= 0;
+  const glob = !/[*{]/.test(text(pattern, 'An address')) && URL.canParse(pattern) ? new URL(pattern).href : pattern;
+  const tokens = { '/**/': '/(?:.*/)?', '**': '.*', '*': '[^/]*' };
+  const escape = part => part.replace(/[^\w]/g, '\\$&');
+  const source = glob.replace(/\/\*\*\/|\*\*|\*|\{[^}]*\}|[^\w]/g, token =>
+    tokens[token] ?? (token.length > 1 ? `(?:${token.slice(1, -1).split(',').map(escape).join('|')})` : escape(token)));
+  const whole = new RegExp(`^${source}$`);
+  return url => whole.test(url);
+}
+
+function known(event) {
+  if (!EVENTS.includes(event)) throw new TypeError(`There is no event ${spell(event)}; there are ${EVENTS.join(', ')}.`);
+  return event;
+}
+
+const tabOf = page => inner.get(page).tab;
+
+function shorthand(page, selector, options) {
+  const locator = page.locator(selector);
+  inner.get(locator).lenient = !options?.strict;
+  return locator;
+}
+
+class Page extends Scope {
+  constructor(tab) {
+    super({ tab, frames: [], steps: [], spelled: '' });
+    const keys = (name, operation, shown) => tab.ask(operation, `keyboard.${spellCall(name, [shown])}`).then(() => {});
+    this.keyboard = {
+      press: async (key, options) => keys('press', { do: 'press', key: text(key, 'A key'), delay: options?.delay }, key),
+      type: async (value, options) => keys('type', { do: 'type', text: text(value, 'The text to type'), delay: options?.delay }, value),
+      insertText: async value => keys('insertText', { do: 'insertText', text: text(value, 'The text to type') }, value),
+    };
+    this.mouse = { wheel: async (x, y) => void (await tab.ask({ do: 'wheel', x, y }, spellCall('mouse.wheel', [x, y]))) };
+  }
+
+  url() { return tabOf(this).url; }
+  isClosed() { return tabOf(this).closed; }
+  setDefaultTimeout(ms) { tabOf(this).defaultTimeout = ms; }
+  setDefaultNavigationTimeout(ms) { tabOf(this).navigationTimeout = ms; }
+
+  async goto(url, options) {
+    const address = url instanceof URL ? url.href : text(url, 'An address');
+    return tabOf(this).navigate({ url: address }, 'goto', [address], options);
+  }
+
+  async reload(options) { return tabOf(this).navigate('reload', 'reload', [], options); }
+  async goBack(options) { return tabOf(this).navigate({ history: -1 }, 'goBack', [], options); }
+  async goForward(options) { return tabOf(this).navigate({ history: 1 }, 'goForward', [], options); }
+  async waitForTimeout(ms) { await sleep(ms, spellCall('waitForTimeout', [ms])); }
+  async close() { await tabOf(this).ask({ do: 'close' }, 'close()'); }
+  async scroll(pixels) { await tabOf(this).ask({ do: 'scroll', pixels }, spellCall('scroll', [pixels])); }
+
+  async waitForLoadState(state = 'load', options) {
+    await tabOf(this).ask({ do: 'load', until: state }, spellCall('waitForLoadState', [state]), options, tabOf(this).navigationTimeout);
+  }
+
+  async waitForURL(pattern, options) {
+    const [tab, matches, line] = [tabOf(this), urlTest(pattern), currentLine()];
+    const timeout = tab.timeout(options, tab.navigationTimeout);
+    if (!matches(tab.url)) await tab.waitFor('url', matches, timeout, () => `the address ${spell(pattern)}; the page is at ${tab.url}`);
+    const operation = { do: 'load', until: options?.waitUntil ?? 'load' };
+    await call({ op: 'tab', tab: tab.id, timeout, operation }, spellCall('waitForURL', [pattern]), line);
+  }
+
+  async waitForSelector(selector, options) {
+    await shorthand(this, selector, options).waitFor(options);
+    return ['hidden', 'detached'].includes(options?.state) ? null : this.locator(selector).first();
+  }
+
+  async waitForEvent(event, options) {
+    const accepts = typeof options === 'function' ? options : (options?.predicate ?? (() => true));
+    return tabOf(this).waitFor(known(event), accepts, tabOf(this).timeout(options), () => `a ${event}`);
+  }
+
+  on(event, listener) {
+    tabOf(this).on(known(event), listener);
+    return this;
+  }
+
+  off(event, listener) {
+    tabOf(this).off(known(event), listener);
+    return this;
+  }
+
+  once(event, original) {
+    const listener = value => this.off(event, listener) && original(value);
+    return this.on(event, Object.assign(listener, { original }));
+  }
+
+  async addLocatorHandler(locator, callback, { times = Infinity, noWaitAfter = false } = {}) {
+    if (!(locator instanceof Locator)) throw new TypeError('addLocatorHandler takes a locator.');
+    tabOf(this).handlers.push({ locator, callback, times, noWaitAfter });
+  }
+
+  async removeLocatorHandler(locator) {
+    tabOf(this).handlers = tabOf(this).handlers.filter(handler => String(handler.locator) !== String(locator));
+  }
+
+  async screenshot({ path, fullPage = false, type } = {}) {
+    const jpeg = type === 'jpeg' || /\.jpe?g$/i.test(path);
+    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'screenshot', path, fullPage, jpeg }, 'screenshot()'));
+  }
+
+  async pdf({ path, format = 'Letter', landscape = false, printBackground = false } = {}) {
+    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'pdf', path, paper: { format, landscape, printBackground } }, 'pdf()'));
+  }
+
+  async dragAndDrop(source, target, options) {
+    return shorthand(this, source, options).dragTo(shorthand(this, target, options), options);
+  }
+}
+
+for (const what of ['title', 'structuredData', 'readable', 'json']) {
+  Page.prototype[what] = function () { return tabOf(this).ask({ do: 'read', what }, `${what}()`); };
+}
+
+for (const name of [
+  'click', 'dblclick', 'hover', 'fill', 'type', 'press', 'focus', 'check', 'uncheck', 'setChecked', 'selectOption', 'setInputFiles',
+  'textContent', 'innerText', 'innerHTML', 'getAttribute', 'inputValue', 'isChecked', 'isEnabled', 'isDisabled', 'isEditable',
+  'isVisible', 'isHidden',
+]) {
+  Page.prototype[name] = async function (selector, ...values) { return shorthand(this, selector, values.at(-1))[name](...values); };
+}
+
+function dialogOf(tab, { type, message, defaultValue }) {
+  const answer = async (accept, reply, step) => void (await tab.ask({ do: 'dialog', accept, text: reply }, step));
+  return {
+    type: () => type,
+    message: () => message,
+    defaultValue: () => defaultValue,
+    accept: async reply => answer(true, reply === undefined ? defaultValue : text(reply, 'The answer'), 'dialog.accept()'),
+    dismiss: () => answer(false, undefined, 'dialog.dismiss()'),
+  };
+}
+
+function downloadOf({ id, name, url }) {
+  const ask = (want, step) => call({ op: 'download', id, want }, `download.${step}`);
+  return {
+    suggestedFilename: () => name,
+    url: () => url,
+    path: () => ask('path', 'path()'),
+    text: () => ask('text', 'text()'),
+    saveAs: async path => void (await ask({ copy: text(path, 'A path') }, spellCall('saveAs', [path]))),
+  };
+}
+
+export const openFirstPage = () => new Tab(0, 'about:blank').page;
+
+export function pageEvent(event) {
+  const tab = tabs.get(event.tab);
+  if (!tab) return;
+  if (event.kind === 'url') tab.emit('url', (tab.url = event.url));
+  else if (event.kind === 'popup') tab.emit('popup', new Tab(event.popup, event.url).page);
+  else if (event.kind === 'download') tab.emit('download', downloadOf(event));
+  else if (event.kind === 'closed') tab.closed = true;
+  else if (tab.listeners.dialog.length > 0) tab.emit('dialog', dialogOf(tab, event));
+  else dialogOf(tab, event).dismiss();
+}

@@ -1,0 +1,312 @@
+//! From plain words to a checked, reviewed and tried script.
+
+mod models;
+mod price_recipe;
+mod review;
+mod writer;
+
+use jiff::tz::TimeZone;
+pub use models::Models;
+use tokio_util::sync::CancellationToken;
+
+use self::{price_recipe::Wish, writer::Written};
+use crate::{
+    config::Config,
+    domain::*,
+    policy::wording::{split_address, split_schedule},
+    protocol::{Amendment, Brief, Environment, PageSpec},
+    run::{Observer, Outing, Runner, Script, Sight},
+};
+
+const TRIES: u32 = 3;
+const USUAL_WATCH: Schedule = Schedule::Every { seconds: 3600 };
+const ADD_A_MODEL: &str = "add one in Settings, with `errand model add`, or by setting ERRAND_MODEL";
+
+/// A proposal, and what it takes to go on working on it.
+#[derive(Clone)]
+pub struct Draft {
+    pub proposal: Proposal,
+    /// Its name and schedule are those that the user chose, if any.
+    brief: Brief,
+    sight: Sight,
+    /// What the user has asked to have changed, in order.
+    revisions: Vec<String>,
+    tries_left: u32,
+}
+
+pub struct Drafter<'a> {
+    pub runner: &'a Runner,
+    pub config: &'a Config,
+    pub environment: &'a Environment,
+    /// Hears of each step, and of a trial's.
+    pub observer: &'a dyn Observer,
+}
+
+impl Drafter<'_> {
+    fn models(&self, proposal: ProposalId) -> Models<'_> {
+        Models {
+            runner: self.runner,
+            config: self.config,
+            environment: self.environment,
+            observer: self.observer,
+            proposal,
+        }
+    }
+
+    fn has_model(&self) -> Result<bool, Fault> {
+        Ok(self.config.model_for(Purpose::Write, self.environment)?.is_some())
+    }
+
+    fn outing(&self, proposal: &Proposal) -> Outing {
+        let page =
+            PageSpec { url: proposal.url.clone(), grants: proposal.all_grants(), options: proposal.options.clone() };
+        Outing { page, browser: self.config.browser(self.environment), limits: self.config.limits }
+    }
+
+    pub async fn propose(&self, mut brief: Brief) -> Result<Draft, Fault> {
+        let (named_url, words) =
+            if brief.url.is_some() { (None, brief.request.clone()) } else { split_address(&brief.request) };
+        let no_address = || Fault::usage("Which page? Put its address in the request, or give it with --url.");
+        let url = brief.url.clone().or(named_url).ok_or_else(no_address)?;
+        if TimeZone::get(&brief.zone).is_err() {
+            brief.zone = "UTC".into();
+        }
+        let (named_schedule, words) = split_schedule(&words, &brief.zone);
+        brief.schedule = brief.schedule.or(named_schedule);
+        if words.trim().is_empty() {
+            return Err(Fault::usage(
+                "What should errand do there? Say it in words, like \"tell me when this drops below $20\".",
+            ));
+        }
+        if let Some(name) = brief.name.as_ref().filter(|name| self.runner.store.is_taken(name).unwrap_or(false)) {
+            return Err(Fault::usage(format!("There is already a task named {name}. Choose another name.")));
+        }
+        let no_recipe = || {
+            Fault::usage(format!(
+                "No built-in recipe fits that request. Without a model, errand can watch a price: \"watch the price\", or \
+                 \"tell me when it drops below $20\". Anything else needs a model: {ADD_A_MODEL}."
+            ))
+        };
+        let wish = if self.has_model()? { None } else { Some(Wish::in_words(&words).ok_or_else(no_recipe)?) };
+
+        let mut proposal = Proposal {
+            id: self.runner.store.new_id(),
+            name: Name::from_words(""),
+            request: brief.request.clone(),
+            url,
+            source: String::new(),
+            author: Author::User,
+            abilities: Abilities::default(),
+            grants: brief.grants.clone(),
+            asked: Vec::new(),
+            schedule: brief.schedule.clone().unwrap_or(USUAL_WATCH),
+            options: brief.options.clone(),
+            reviews: Vec::new(),
+            notes: Vec::new(),
+            trial: Trial::Waiting { reason: String::new() },
+            tokens: 0,
+        };
+        self.observer.log(format!("Looking at {}", proposal.url));
+        let probes: &[&str] = if wish.is_some() { &price_recipe::PROBES } else { &[] };
+        let sight = self.runner.look(&self.outing(&proposal), None, wish.is_none(), probes).await?;
+        proposal.name = self.name(&brief, sight.title.split(['|', '–', '—', '·']).next().unwrap_or_default())?;
+        let mut draft = Draft { proposal, brief, sight, revisions: Vec::new(), tries_left: TRIES };
+        match wish {
+            Some(wish) => self.follow_recipe(&mut draft, &wish).await?,
+            None => self.write(&mut draft, None).await?,
+        }
+        Ok(draft)
+    }
+
+    pub async fn amend(&self, mut draft: Draft, amendment: Amendment) -> Result<Draft, Fault> {
+        match amendment {
+            Amendment::Try => {
+                let failure = self.trial(&mut draft).await?;
+                if failure.is_some() && matches!(draft.proposal.author, Author::Model(_)) {
+                    self.write(&mut draft, failure).await?;
+                }
+            }
+            Amendment::Source(source) => {
+                let abilities = self.runner.workers.check(&source, self.config.limits).await?;
+                draft.proposal =
+                    Proposal { source, abilities, author: Author::User, reviews: Vec::new(), ..draft.proposal };
+                self.try_if_harmless(&mut draft).await?;
+            }
+            Amendment::Grant(grant) => {
+                draft.proposal.asked.retain(|asked| *asked != grant);
+                draft.proposal.grants.add(grant);
+                self.try_if_harmless(&mut draft).await?;
+            }
+            Amendment::Revise(words) => self.revise(&mut draft, words).await?,
+        }
+        Ok(draft)
+    }
+
+    async fn revise(&self, draft: &mut Draft, words: String) -> Result<(), Fault> {
+        let (schedule, rest) = split_schedule(&words, &draft.brief.zone);
+        if let Some(schedule) = &schedule {
+            draft.brief.schedule = Some(schedule.clone());
+            draft.proposal.schedule = schedule.clone();
+        }
+        let filler = ["check", "run", "it", "make", "do", "instead", "please", "only", "just", "and", "but", "no", ""];
+        if schedule.is_some() && rest.split(|c: char| !c.is_alphanumeric()).all(|word| filler.contains(&word)) {
+            return Ok(());
+        }
+        if self.has_model()? {
+            draft.revisions.push(words);
+            draft.tries_left = TRIES;
+            return self.write(draft, None).await;
+        }
+        let beyond = || {
+            Fault::usage(format!(
+                "A recipe can change its amount (\"below $15\") or its schedule (\"every 10 minutes\"). For more, edit the \
+                 script, or {ADD_A_MODEL}."
+            ))
+        };
+        self.follow_recipe(draft, &Wish::in_words(&rest).ok_or_else(beyond)?).await?;
+        draft.proposal.request = format!("{}; then: {words}", draft.proposal.request);
+        Ok(())
+    }
+
+    fn name(&self, brief: &Brief, words: &str) -> Result<Name, Fault> {
+        let base = Name::from_words(words);
+        let mut name = brief.name.clone().unwrap_or_else(|| base.clone());
+        for number in 2.. {
+            if brief.name.is_some() || !self.runner.store.is_taken(&name)? {
+                break;
+            }
+            name = base.numbered(number);
+        }
+        Ok(name)
+    }
+
+    async fn follow_recipe(&self, draft: &mut Draft, wish: &Wish) -> Result<(), Fault> {
+        self.observer.log("Writing the script with the price recipe".into());
+        for (source, note) in wish.scripts(&draft.sight.probed)? {
+            draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
+            draft.proposal.source = source;
+            draft.proposal.author = Author::Recipe("price".into());
+            draft.proposal.notes = vec![note];
+            if self.try_if_harmless(draft).await?.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the model until a script passes, waits for the user, or the tries are spent.
+    async fn write(&self, draft: &mut Draft, mut failure: Option<Fault>) -> Result<(), Fault> {
+        let models = self.models(draft.proposal.id);
+        let mut last_source = draft.proposal.source.clone();
+        while draft.tries_left > 0 {
+            draft.tries_left -= 1;
+            self.observer.log(format!("Asking the model for a script (try {} of {TRIES})", TRIES - draft.tries_left));
+            let checked = match writer::write(&models, draft, &last_source, failure.as_ref()).await? {
+                Ok(written) => {
+                    last_source.clone_from(&written.script);
+                    self.observer.log("Checking the script".into());
+                    self.runner
+                        .workers
+                        .check(&written.script, self.config.limits)
+                        .await
+                        .map(|abilities| (written, abilities))
+                }
+                Err(malformed) => Err(malformed),
+            };
+            failure = match checked {
+                Ok((written, abilities)) => {
+                    self.adopt(draft, written, abilities, &models).await?;
+                    self.try_if_harmless(draft).await?
+                }
+                Err(fault) => Some(fault),
+            };
+            let Some(fault) = &failure else { return Ok(()) };
+            self.observer.log(format!("That did not work: {}", fault.located()));
+        }
+        match (failure, &draft.proposal.trial) {
+            // A script that passed its checks is shown with its failed trial, to be edited.
+            (_, Trial::Failed { .. }) | (None, _) => Ok(()),
+            (Some(fault), _) => Err(FaultKind::Model.because(format!(
+                "The model wrote no usable script in {TRIES} tries. The last: {} Reword the request, or try a stronger model.",
+                fault.located()
+            ))),
+        }
+    }
+
+    /// Takes a checked script into the proposal, if both reviews approve it.
+    async fn adopt(
+        &self,
+        draft: &mut Draft,
+        written: Written,
+        abilities: Abilities,
+        models: &Models<'_>,
+    ) -> Result<(), Fault> {
+        let granted = draft.proposal.grants.with_address(&draft.proposal.url);
+        let is_new = |host: &Host| parse_address(&host.to_string()).is_ok_and(|url| !granted.covers_host(&url));
+        let hosts = written.hosts.into_iter().filter(is_new).map(Grant::Host);
+        let secrets = abilities
+            .secrets
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .filter(|name| !granted.secrets.contains(name));
+        let mut next = Proposal {
+            name: self.name(&draft.brief, &written.name)?,
+            source: written.script,
+            author: Author::Model(written.model),
+            asked: hosts.chain(secrets.map(Grant::Secret)).collect(),
+            abilities,
+            schedule: draft.brief.schedule.clone().unwrap_or(written.schedule),
+            notes: draft.sight.flagged.clone(),
+            ..draft.proposal.clone()
+        };
+        self.observer.log("Having the script reviewed".into());
+        next.reviews = review::review(models, &next, &draft.revisions, &draft.proposal.source).await?;
+        next.tokens = models.spent()?.iter().map(Usage::tokens).sum();
+        draft.proposal = next;
+        Ok(())
+    }
+
+    /// Gives a failed trial's fault.
+    async fn try_if_harmless(&self, draft: &mut Draft) -> Result<Option<Fault>, Fault> {
+        match draft.proposal.reason_to_ask() {
+            Some(reason) => {
+                draft.proposal.trial = Trial::Waiting { reason };
+                Ok(None)
+            }
+            None => self.trial(draft).await,
+        }
+    }
+
+    async fn trial(&self, draft: &mut Draft) -> Result<Option<Fault>, Fault> {
+        self.observer.log("Trying the script".into());
+        let scratch = self.runner.home.scratch();
+        let folder = std::fs::create_dir_all(&scratch).and_then(|()| tempfile::tempdir_in(scratch));
+        let folder = folder
+            .map_err(|error| FaultKind::Storage.because(format!("Cannot make a folder for the trial: {error}.")))?;
+        let script = Script {
+            source: draft.proposal.source.clone(),
+            inputs: Inputs::new(),
+            state: serde_json::Map::new(),
+            folder: folder.path().into(),
+            cancel: CancellationToken::new(),
+        };
+        let outcome = self.runner.execute(&self.outing(&draft.proposal), script, self.observer).await;
+        if let Some(sight) = outcome.sight {
+            draft.sight = Sight { probed: std::mem::take(&mut draft.sight.probed), ..sight };
+        }
+        let failure = outcome.ending.as_ref().err().cloned();
+        draft.proposal.trial = match outcome.ending {
+            Ok(success) => Trial::Ok { result: success.result, messages: success.messages },
+            Err(error) => Trial::Failed { error },
+        };
+        // No script can mend these, so the model is not asked to.
+        match failure {
+            Some(fault)
+                if matches!(fault.kind, FaultKind::Browser | FaultKind::Challenge | FaultKind::LoginExpired) =>
+            {
+                Err(fault)
+            }
+            failure => Ok(failure),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Model calls as errand makes them: with the right key, within the caps, and on the record.
+
+use std::time::Duration;
+
+use jiff::{Timestamp, tz::TimeZone};
+use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
+
+use crate::{
+    config::{ChosenModel, Config},
+    domain::*,
+    llm::{self, Completion, Model, Prompt},
+    protocol::Environment,
+    run::{Observer, Runner},
+};
+
+/// A refresh token works once, so two refreshes must not overlap.
+static REFRESHING: Mutex<()> = Mutex::const_new(());
+
+pub struct Models<'a> {
+    pub runner: &'a Runner,
+    pub config: &'a Config,
+    pub environment: &'a Environment,
+    pub observer: &'a dyn Observer,
+    /// What the calls are booked to.
+    pub proposal: ProposalId,
+}
+
+impl Models<'_> {
+    pub fn choose(&self, purpose: Purpose, name: Option<&Name>) -> Result<ChosenModel, Fault> {
+        let none = || FaultKind::Config.because(format!("No model is configured: {}.", super::ADD_A_MODEL));
+        match name {
+            Some(name) => self.config.model_named(name, self.environment),
+            None => self.config.model_for(purpose, self.environment)?.ok_or_else(none),
+        }
+    }
+
+    pub fn spent(&self) -> Result<Vec<Usage>, Fault> {
+        Ok(self.runner.store.usage(Some(self.proposal))?)
+    }
+
+    /// The inner error is an answer that is not the JSON asked for.
+    pub(super) async fn ask<T: DeserializeOwned>(
+        &self,
+        purpose: Purpose,
+        prompt: Prompt<'_>,
+    ) -> Result<(String, Result<T, Fault>), Fault> {
+        let chosen = self.choose(purpose, None)?;
+        let completion = self.complete(&chosen, purpose, prompt).await?;
+        let answer = if completion.truncated {
+            Err("it was cut off at the model's length limit".into())
+        } else {
+            parse(&completion.text)
+        };
+        let malformed =
+            |why| FaultKind::Model.because(format!("The answer is not the JSON object that was asked for: {why}."));
+        Ok((chosen.config.model, answer.map_err(malformed)))
+    }
+
+    pub async fn test(&self, chosen: &ChosenModel) -> Result<String, Fault> {
+        let prompt = Prompt { system: "You are being tested.", user: "Say OK.", image: None, schema: None };
+        self.complete(chosen, Purpose::Test, prompt).await?;
+        Ok(format!("{} answers, through {}.", chosen.config.model, chosen.config.provider()))
+    }
+
+    pub async fn available(&self, chosen: &ChosenModel) -> Result<Vec<String>, Fault> {
+        if chosen.config.provider() == Provider::ChatGpt {
+            return Err(Fault::usage("A ChatGPT subscription has no list of models. Use a name that Codex offers."));
+        }
+        let model = self.connect(chosen).await?;
+        self.note_contact(&model.address()?).await?;
+        let mut names = model.siblings().await?;
+        names.sort();
+        Ok(names)
+    }
+
+    async fn connect(&self, chosen: &ChosenModel) -> Result<Model, Fault> {
+        let timeout = Duration::from_secs(self.config.limits.model_seconds);
+        let mut model = Model { config: chosen.config.clone(), key: chosen.key.clone(), account: None, timeout };
+        if chosen.config.provider() == Provider::ChatGpt {
+            let subscription = self.subscription(chosen).await?.1;
+            (model.key, model.account) = (Some(subscription.access_token), Some(subscription.account_id));
+        } else if let Some(name) = chosen.saved_as.as_ref().filter(|_| model.key.is_none()) {
+            model.key = self.runner.vault.read().await?.keys.remove(name);
+        }
+        model.key = model.key.or_else(|| chosen.fallback_key.clone());
+        Ok(model)
+    }
+
+    async fn subscription(&self, chosen: &ChosenModel) -> Result<(Name, Subscription), Fault> {
+        let mut all = self.runner.vault.read().await?.subscriptions;
+        let missing =
+            || FaultKind::Config.because("There is no ChatGPT sign-in for this model. Run `errand model import`.");
+        chosen.saved_as.as_ref().and_then(|name| all.remove_entry(name)).ok_or_else(missing)
+    }
+
+    async fn renew(&self, chosen: &ChosenModel, refused: Option<&Secret>) -> Result<(), Fault> {
+        let turn = REFRESHING.lock().await;
+        let (name, old) = self.subscription(chosen).await?;
+        if refused != Some(&old.access_token) {
+            return Ok(());
+        }
+        let (vault, token_url) = (self.runner.vault.clone(), chosen.config.token_url.clone());
+        // On a task of its own: given up half way, it would lose the only valid token.
+        let renewal = tokio::spawn(async move {
+            let _turn = turn;
+            let (renewed, address) = llm::refresh(&old, token_url.as_ref()).await;
+            let saved =
+                async { vault.change(|contents| Ok(drop(contents.subscriptions.insert(name, renewed?)))).await };
+            (saved.await, address)
+        });
+        let (saved, address) = renewal.await.map_err(|error| FaultKind::Model.because(error.to_string()))?;
+        self.note_contact(&address).await.and(saved)
+    }
+
+    async fn complete(&self, chosen: &ChosenModel, purpose: Purpose, prompt: Prompt<'_>) -> Result<Completion, Fault> {
+        let today = TimeZone::system().to_datetime(Timestamp::now()).date();
+        self.check_caps(today)?;
+        let waiting = |text| self.observer.log(text);
+        let model = self.connect(chosen).await?;
+        let mut outcome = model.complete(prompt, &waiting).await;
+        if model.account.is_some() && outcome.as_ref().is_err_and(llm::ModelError::is_unauthorized) {
+            self.renew(chosen, model.key.as_ref()).await?;
+            outcome = self.connect(chosen).await?.complete(prompt, &waiting).await;
+        }
+        if !matches!(outcome, Err(llm::ModelError::NoKey(_))) {
+            self.note_contact(&model.address()?).await?;
+        }
+        let completion = outcome?;
+        let (input_tokens, output_tokens) = (completion.input_tokens, completion.output_tokens);
+        let cost = |[input, output]: [f64; 2]| (input * input_tokens as f64 + output * output_tokens as f64) / 1e6;
+        let cost_usd = self.config.price(&chosen.config).map(cost);
+        let usage = Usage {
+            day: today,
+            task: None,
+            purpose,
+            model: chosen.config.model.clone(),
+            calls: 1,
+            input_tokens,
+            output_tokens,
+            cost_usd,
+        };
+        let proposal = self.proposal;
+        self.runner.store.commit(move |store, changes| Ok(changes.put_usage(store, proposal, &usage))).await?;
+        Ok(completion)
+    }
+
+    fn check_caps(&self, today: jiff::civil::Date) -> Result<(), Fault> {
+        let caps = self.config.spend;
+        let mut day = self.runner.store.usage(None)?;
+        day.retain(|usage| usage.day == today);
+        for (scope, spent, usd, tokens) in [
+            ("daily", day, caps.daily_usd, caps.daily_tokens),
+            ("task", self.spent()?, caps.task_usd, caps.task_tokens),
+        ] {
+            let unit = if usd.is_some_and(|cap| spent.iter().filter_map(|usage| usage.cost_usd).sum::<f64>() >= cap) {
+                "usd"
+            } else if tokens.is_some_and(|cap| spent.iter().map(Usage::tokens).sum::<u64>() >= cap) {
+                "tokens"
+            } else {
+                continue;
+            };
+            return Err(FaultKind::Approval.because(format!(
+                "The {scope} cap on model calls is reached; stored tasks still run. See `errand usage`, or raise spend.{scope}_{unit}."
+            )));
+        }
+        Ok(())
+    }
+
+    async fn note_contact(&self, address: &str) -> Result<(), Fault> {
+        let host = address.parse().ok().and_then(|url| Host::of(&url)).map(|host| host.to_string()).unwrap_or_default();
+        self.runner.store.jot(move |store, changes| Ok(changes.count_contact(store, ContactKind::Model, &host)?)).await
+    }
+}
+
+/// Models wrap their JSON in fences or think aloud first. Two objects are no answer, since one may be a quotation.
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let text =
+        text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>")).map_or(text, |(_, answer)| answer);
+    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    serde_json::from_str(object.ok_or("there is no object in it")?)
+        .map_err(|error| text::shorten(&error.to_string(), 200))
+}
+
+/// Puts a stranger's text between marks that it cannot forge.
+pub(super) fn fenced(kind: &str, text: &str) -> String {
+    let mark = format!("{kind}-{:08x}", fastrand::u32(..));
+    format!("<{mark}>\n{}\n</{mark}>", text.trim_end())
+}
+
+/// A strict schema of an object whose fields are all required.
+pub(super) fn schema(properties: serde_json::Value) -> serde_json::Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+    serde_json::json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
+}

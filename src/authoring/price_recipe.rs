@@ -1,0 +1,209 @@
+//! The price recipe: a script for "watch the price" and "below an amount", with no model.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::domain::{
+    Fault, FaultKind,
+    price::{self, Price},
+    text::{list, shorten},
+};
+
+/// What the recipe needs to know of a page.
+pub const PROBES: [&str; 2] = ["prices", "structuredData"];
+
+const TEMPLATE: &str = include_str!("../../assets/recipes/price.js");
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a fixed pattern")
+}
+
+static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    let amount =
+        r"(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?[0-9](?:[0-9.,]| [0-9]{3}\b)*(?: ?\p{Sc}| ?[a-zł]+\b)?";
+    let under = "below|under|beneath|(?:less|lower|cheaper) than|<";
+    let down_to = "(?:drops?|falls?|down|gets?) to|at most|at or below|no more than|<=";
+    pattern(&format!(
+        r"(?:(?<to>{down_to})|{under}) ?(?<amount>{amount})|(?<alone>{amount}) or (?:less|lower|below|under|cheaper)"
+    ))
+});
+/// Words that ask for more than the recipe does.
+static BEYOND: LazyLock<Regex> = LazyLock::new(|| {
+    let deeds = "buy|order|purchase|add|click|book|bid|submit|fill|download|save|export|e-?mail|post|sign|log ?in|compare|search|find";
+    let conditions = "above|over|more|higher|exceeds?|rises?|up|increases?|between|percent|half|stock|available|unless|except|not|never|or";
+    let others =
+        "cheapest|lowest|average|all|any|each|every|prices|shipping|delivery|rating|reviews?|weekdays?|weekends?|until";
+    pattern(&format!(r"%|\p{{Sc}}|\b(?:{deeds}|{conditions}|{others})\b"))
+});
+static PRICE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:price|costs?|cheaper)\b"));
+static DROP_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:drops?|falls?|down|cheaper|lower|reduced)\b"));
+static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "tell|let|me|know|notify|alert|ping|when|if|once|it|its|s|this|that|is|drops?|falls?|goes|gets|please|make|instead|check|and";
+    pattern(&format!(r"^(?:\W*\b(?:{words})\b)*\W*$"))
+});
+
+#[derive(Debug, PartialEq)]
+pub enum Wish {
+    Changes,
+    Drops,
+    Below { limit: Price, or_equal: bool },
+}
+
+#[derive(Deserialize)]
+struct Shown {
+    text: String,
+    locator: String,
+}
+
+impl Wish {
+    /// `words` is a request in lower case, without its address and schedule. None unless the recipe does all that it asks.
+    pub fn in_words(words: &str) -> Option<Self> {
+        let rest = LIMIT.replace(words, " ");
+        if BEYOND.is_match(&rest) {
+            return None;
+        }
+        let Some(found) = LIMIT.captures(words) else {
+            let names_an_amount =
+                rest.split_whitespace().any(|word| word.parse::<f64>().is_ok()) && DROP_WORD.is_match(&rest);
+            let wish = if DROP_WORD.is_match(&rest) && !rest.contains("change") { Self::Drops } else { Self::Changes };
+            return (PRICE_WORD.is_match(&rest) && !names_an_amount).then_some(wish);
+        };
+        let amount = found.name("amount").or(found.name("alone"))?.as_str();
+        let limit = price::parse(amount)?;
+        // "2k" and "20 degrees" are not what they would be taken for.
+        let unit = amount.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        let names_money = limit.currency.is_some() || matches!(unit, "kr" | "bucks" | "quid");
+        if matches!(unit, "k" | "m" | "thousand" | "million" | "cents" | "percent" | "or")
+            || !(names_money || matches!(unit, "" | "and" | "please" | "instead"))
+        {
+            return None;
+        }
+        let or_equal = found.name("to").is_some() || found.name("alone").is_some();
+        (names_money || PRICE_WORD.is_match(&rest) || ONLY_FILLER.is_match(&rest))
+            .then_some(Self::Below { limit, or_equal })
+    }
+
+    /// The scripts to try, best first, each with a note on what it reads.
+    pub fn scripts(&self, probed: &[Value]) -> Result<Vec<(String, String)>, Fault> {
+        let shown: Vec<Shown> = probed.first().and_then(|found| Vec::deserialize(found).ok()).unwrap_or_default();
+        let shown: Vec<(Shown, Price)> =
+            shown.into_iter().filter_map(|each| price::parse(&each.text).map(|price| (each, price))).collect();
+        let mut scripts = Vec::new();
+        // Structured data outlives a redesign, but only if it is kept up: it must agree with what is shown.
+        let offer = probed.get(1).and_then(only_offer);
+        if let Some((amount, currency)) =
+            offer.filter(|(amount, _)| shown.is_empty() || shown.iter().any(|(_, price)| price.amount == *amount))
+        {
+            self.check_currency(currency)?;
+            let note =
+                format!("It reads the price from the page's product data: {amount} {}", currency.unwrap_or_default());
+            scripts.push((self.script("structured", ""), note.trim_end().to_owned()));
+        }
+        if let Some(((best, price), others)) = shown.split_first() {
+            self.check_currency(price.currency.filter(|_| scripts.is_empty()))?;
+            let mut note = format!("It reads the price that now shows \"{}\".", shorten(&best.text, 60));
+            if !others.is_empty() {
+                note += &format!(
+                    " It passed over {}.",
+                    list(others.iter().map(|(other, _)| format!("\"{}\"", shorten(&other.text, 30))))
+                );
+            }
+            scripts.push((self.script("shown", &best.locator), note));
+        }
+        if scripts.is_empty() {
+            let why = format!(
+                "The price recipe found no price on that page. Give the product's own page, or use a model: {}.",
+                super::ADD_A_MODEL
+            );
+            return Err(FaultKind::Element.because(why));
+        }
+        Ok(scripts)
+    }
+
+    fn check_currency(&self, on_page: Option<&str>) -> Result<(), Fault> {
+        let (Self::Below { limit: Price { currency: Some(asked), .. }, .. }, Some(on_page)) = (self, on_page) else {
+            return Ok(());
+        };
+        let share_a_sign = |group: &[&str]| group.contains(asked) && group.contains(&on_page);
+        let dollars = ["USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN", "ARS", "CLP", "COP", "TWD"];
+        if *asked == on_page || share_a_sign(&dollars) || share_a_sign(&["JPY", "CNY"]) {
+            return Ok(());
+        }
+        Err(Fault::usage(format!(
+            "The page's price is in {on_page}, and your limit is in {asked}. Give the limit in {on_page}."
+        )))
+    }
+
+    /// The template, with only the sections that apply.
+    fn script(&self, reading: &str, locator: &str) -> String {
+        let (alert, limit, comparison) = match self {
+            Self::Changes => ("", 0.0, ""),
+            Self::Drops => ("drops", 0.0, ""),
+            Self::Below { limit, or_equal } => ("below", limit.amount, if *or_equal { "> limit" } else { ">= limit" }),
+        };
+        let (mut script, mut wanted) = (String::new(), true);
+        for line in TEMPLATE.lines() {
+            match line.trim().strip_prefix("// #") {
+                Some(mark) => {
+                    wanted = mark.strip_prefix("if ").is_none_or(|section| section == reading || section == alert)
+                }
+                None if wanted => script.extend([line, "\n"]),
+                None => {}
+            }
+        }
+        script.replace("LIMIT", &limit.to_string()).replace(">= limit", comparison).replace("LOCATOR", locator)
+    }
+}
+
+/// The amount and currency of the page's offer, unless it has several prices.
+fn only_offer(data: &Value) -> Option<(f64, Option<&str>)> {
+    let items = ["jsonLd", "microdata"].into_iter().filter_map(|kind| data[kind].as_array()).flatten();
+    let offers = items
+        .filter_map(|item| item.get("offers"))
+        .flat_map(|offers| offers.as_array().map_or(std::slice::from_ref(offers), Vec::as_slice));
+    let amount = |offer: &Value| offer["price"].as_f64().or_else(|| offer["price"].as_str()?.parse().ok());
+    let offers: Vec<&Value> = offers.collect();
+    let first = amount(offers.first()?).filter(|amount| *amount > 0.0)?;
+    offers.iter().all(|offer| amount(offer) == Some(first)).then(|| (first, offers[0]["priceCurrency"].as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_that_the_recipe_fits() {
+        let below = |amount, currency, or_equal| Wish::Below { limit: Price { amount, currency }, or_equal };
+        for (words, wish) in [
+            ("tell me when this drops below $20", below(20.0, Some("USD"), false)),
+            ("tell me when this drops below $20, check", below(20.0, Some("USD"), false)),
+            ("alert me if the iphone 15 is under 1.299,50 euros", below(1299.5, Some("EUR"), false)),
+            ("ping me when it's £15 or less", below(15.0, Some("GBP"), true)),
+            ("when it falls to 99", below(99.0, None, true)),
+            ("watch the price", Wish::Changes),
+            ("let me know if the price drops", Wish::Drops),
+        ] {
+            assert_eq!(Wish::in_words(words), Some(wish), "{words}");
+        }
+    }
+
+    #[test]
+    fn it_never_guesses() {
+        for words in [
+            "buy it when it drops below $20",
+            "tell me when the price rises above $20",
+            "tell me when the price drops by 10%",
+            "tell me when the price drops by 10",
+            "tell me when the temperature drops below 20",
+            "tell me when it is under 5 degrees",
+            "tell me when it is under $2k",
+            "tell me when it is under $20 and in stock",
+            "renew my library books",
+        ] {
+            assert_eq!(Wish::in_words(words), None, "{words}");
+        }
+    }
+}

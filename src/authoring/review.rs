@@ -1,0 +1,75 @@
+//! The two reviews of a model's script. Neither sees the page, or the other's verdict.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Models,
+    models::{fenced, schema},
+};
+use crate::{
+    domain::{Fault, FaultKind, Proposal, Purpose, Review, text},
+    llm::Prompt,
+};
+
+#[derive(Deserialize)]
+struct Verdict {
+    reason: String,
+    approve: bool,
+}
+
+/// A refusal is final: were the writer told the reason, a fooled one could try again until it slipped through.
+pub async fn review(
+    models: &Models<'_>,
+    proposal: &Proposal,
+    revisions: &[String],
+    earlier: &str,
+) -> Result<Vec<Review>, Fault> {
+    let mut parts = vec![format!("The user's request: {}", proposal.request)];
+    parts.extend(revisions.iter().map(|revision| format!("The user then asked: {revision}")));
+    parts.push(format!("The user's page (context.url): {}", proposal.url));
+    parts.extend(
+        proposal
+            .asked
+            .iter()
+            .map(|grant| format!("Asked for by the script's writer, not by the user: {}", grant.flag())),
+    );
+    parts.push(format!(
+        "The static check found: {}",
+        proposal.abilities.in_words(&proposal.url, &proposal.all_grants()).join(" ")
+    ));
+    parts.push(fenced("script", &proposal.source));
+    if !earlier.is_empty() && earlier != proposal.source {
+        let change = similar::TextDiff::from_lines(earlier, &proposal.source).unified_diff().to_string();
+        parts.push(format!(
+            "It is a change to an earlier script. Look hardest at what is new:\n{}",
+            fenced("script", &change)
+        ));
+    }
+    let user = parts.join("\n");
+    let (flow, capabilities) = tokio::join!(
+        one(models, Purpose::DataFlowReview, include_str!("../../assets/prompts/data-flow-review.md"), &user),
+        one(models, Purpose::CapabilityReview, include_str!("../../assets/prompts/capability-review.md"), &user),
+    );
+    Ok(vec![flow?, capabilities?])
+}
+
+async fn one(models: &Models<'_>, purpose: Purpose, system: &str, user: &str) -> Result<Review, Fault> {
+    let schema = schema(json!({"reason": {"type": "string"}, "approve": {"type": "boolean"}}));
+    let asked = models.ask::<Verdict>(purpose, Prompt { system, user, image: None, schema: Some(&schema) }).await;
+    let unfinished = |fault: Fault| {
+        FaultKind::Refused.because(format!("The {purpose} gave no verdict, so the script is refused. {fault}"))
+    };
+    let (model, verdict) = asked.map_err(unfinished)?;
+    let verdict = verdict.map_err(|fault| {
+        unfinished(Fault { message: format!("{fault} Try again, or use a stronger model."), ..fault })
+    })?;
+    let reason = text::shorten(&text::one_line(&verdict.reason), 300);
+    if !verdict.approve {
+        return Err(FaultKind::Refused.because(format!(
+            "The {purpose} refused the model's script: \"{reason}\" Nothing of it was run. Reword the request, or write the \
+             script yourself and use `errand add`."
+        )));
+    }
+    Ok(Review { subject: purpose.to_string(), model, reason })
+}

@@ -1,0 +1,23 @@
+//! Chromium: finding it, starting it, and speaking its DevTools protocol over a pipe.
+//!
+//! chromiumoxide supplies the typed commands. Its own transport needs a port that any local user
+//! could open, and cannot reach cross-site frames, so the connection is ours.
+
+mod connection;
+mod event;
+mod find;
+mod process;
+
+pub use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
+pub use connection::{BrowserError, Listener, Session};
+pub use event::{Event, PausedRequest, TargetInfo};
+pub use find::find_browser;
+pub use process::{Browser, Launch};
+
+/// The protocol's commands, by domain.
+pub mod cdp {
+    pub use chromiumoxide::cdp::{
+        browser_protocol::{browser, dom, emulation, fetch, input, network, page, security, storage, target},
+        js_protocol::runtime,
+    };
+}

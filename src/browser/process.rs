@@ -1,0 +1,206 @@
+//! A running Chromium. It ends when its last user drops it, or when errand dies.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    os::fd::{AsRawFd, OwnedFd},
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{
+    io::AsyncReadExt,
+    net::unix::pipe,
+    process::{Child, ChildStderr, Command},
+    sync::oneshot,
+    time::timeout,
+};
+
+use super::{
+    BrowserError, Session,
+    cdp::{browser::GetVersionParams, fetch, network::ResourceType, target},
+};
+use crate::domain::text::{one_line, shorten};
+
+const START_TIME: Duration = Duration::from_secs(60);
+const EXIT_TIME: Duration = Duration::from_secs(2);
+
+const FLAGS: &[&str] = &[
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--site-per-process",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-dev-shm-usage",
+    "--disable-popup-blocking",
+    "--disable-hang-monitor",
+    "--disable-search-engine-choice-screen",
+    // The browser talks to no one of its own accord.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-client-side-phishing-detection",
+    "--disable-domain-reliability",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--disable-sync",
+    "--no-pings",
+    "--metrics-recording-only",
+    // Every page counts as the one in front, and takes input from its first moment.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-ipc-flooding-protection",
+    "--allow-pre-commit-input",
+    // A preloaded or cached page would be shown without a request for the site guard to stop.
+    "--disable-back-forward-cache",
+    "--enable-features=PreloadingConfig:preloading_config/%5B%7B%22preloading_type%22%3A%22Prefetch%22%2C%22preloading_predictor%22%3A%22SpeculationRules%22%2C%22holdback%22%3Atrue%7D%5D",
+    "--disable-features=Prerender2,Prerender2FallbackPrefetchSpecRules,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
+     OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying,RenderDocument",
+];
+const HEADLESS_FLAGS: &[&str] = &[
+    "--headless",
+    "--hide-scrollbars",
+    "--disable-gpu",
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+const PREFERENCES: &str = r#"{"net":{"network_prediction_options":2},"plugins":{"always_open_pdf_externally":true}}"#;
+
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    pub program: PathBuf,
+    /// The variables that name a display, for a browser with a window.
+    pub window: Option<BTreeMap<String, String>>,
+}
+
+pub struct Browser {
+    pub root: Session,
+    pub launch: Launch,
+    pub product: String,
+    pub user_agent: String,
+    profile: PathBuf,
+    group: Option<Pid>,
+    /// Dropping it starts the clean-up.
+    _alive: oneshot::Sender<()>,
+}
+
+impl Browser {
+    /// Starts a browser with a new profile under `scratch`.
+    pub async fn start(launch: Launch, scratch: &Path) -> Result<Self, BrowserError> {
+        let failed = |why: String| BrowserError::Launch { path: launch.program.display().to_string(), why };
+        let profile = new_profile(scratch).map_err(|error| failed(error.to_string()))?;
+        let (mut child, root) = spawn(&launch, profile.path()).map_err(|error| failed(error.to_string()))?;
+        let said = tokio::spawn(first_words(child.stderr.take()));
+        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let (alive, dropped) = oneshot::channel();
+        let (folder, connection) = (profile.path().to_owned(), root.clone());
+        tokio::spawn(async move {
+            let _ = dropped.await;
+            connection.disconnect();
+            if timeout(EXIT_TIME, child.wait()).await.is_err() {
+                let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+                let _ = child.wait().await;
+            }
+            tokio::task::spawn_blocking(move || drop(profile));
+        });
+        let Ok(Ok(version)) = timeout(START_TIME, root.call(GetVersionParams {})).await else {
+            drop(alive);
+            let said = timeout(EXIT_TIME * 2, said).await.ok().and_then(Result::ok).unwrap_or_default();
+            if said.to_lowercase().contains("sandbox") {
+                return Err(BrowserError::NoSandbox);
+            }
+            let last = said.lines().rfind(|line| !line.trim().is_empty());
+            return Err(failed(
+                last.map_or_else(|| "it does not answer as Chromium".into(), |line| shorten(&one_line(line), 200)),
+            ));
+        };
+        // On the browser's own session, this also catches popups and cross-site frames.
+        let documents = fetch::RequestPattern { resource_type: Some(ResourceType::Document), ..Default::default() };
+        root.call(fetch::EnableParams { patterns: Some(vec![documents]), handle_auth_requests: Some(true) }).await?;
+        root.call(Self::attach_to("page")).await?;
+        let (product, user_agent) = (version.product, version.user_agent);
+        Ok(Self { root, launch, product, user_agent, profile: folder, group, _alive: alive })
+    }
+
+    /// Holds each new target of a kind until it has been set up.
+    pub fn attach_to(kind: &str) -> target::SetAutoAttachParams {
+        let only = target::FilterEntry { exclude: None, r#type: Some(kind.into()) };
+        let filter = Some(target::TargetFilter::new(vec![only]));
+        target::SetAutoAttachParams { flatten: Some(true), filter, ..target::SetAutoAttachParams::new(true, true) }
+    }
+
+    /// Where downloads arrive, under their ids.
+    pub fn download_folder(&self) -> PathBuf {
+        self.profile.join("downloads")
+    }
+
+    /// The memory that its processes do not share with others. It is 0 where there is no /proc.
+    pub fn memory_mb(&self) -> u64 {
+        let private_kb = |process: PathBuf| {
+            let pid = Pid::from_raw(process.file_name()?.to_str()?.parse().ok()?)?;
+            rustix::process::getpgid(Some(pid)).ok().filter(|group| Some(*group) == self.group)?;
+            let status = std::fs::read_to_string(process.join("status")).ok()?;
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok())
+        };
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        processes.filter_map(|entry| private_kb(entry.path())).sum::<u64>() / 1024
+    }
+}
+
+fn new_profile(scratch: &Path) -> io::Result<tempfile::TempDir> {
+    std::fs::create_dir_all(scratch)?;
+    let profile = tempfile::Builder::new().prefix("browser-").tempdir_in(scratch)?;
+    std::fs::create_dir(profile.path().join("Default"))?;
+    std::fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
+    Ok(profile)
+}
+
+fn spawn(launch: &Launch, profile: &Path) -> io::Result<(Child, Session)> {
+    let (to_browser, its_input) = pipe::pipe()?;
+    let (its_output, from_browser) = pipe::pipe()?;
+    // Moved clear of 3 and 4, so that placing one cannot close the other.
+    let raise = |fd: OwnedFd| rustix::io::fcntl_dupfd_cloexec(fd, 5);
+    let ends = [raise(its_input.into_blocking_fd()?)?, raise(its_output.into_blocking_fd()?)?];
+
+    let mut command = Command::new(&launch.program);
+    command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
+    match &launch.window {
+        Some(display) => command.envs(display),
+        None => command.args(HEADLESS_FLAGS).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"),
+    };
+    if rustix::process::geteuid().is_root() {
+        // Chromium refuses to sandbox itself as root.
+        command.arg("--no-sandbox");
+    }
+    command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
+    let place_ends = move || {
+        for (end, place) in ends.iter().zip(3..) {
+            // SAFETY: both are plain descriptor numbers, and `end` is open.
+            if unsafe { libc::dup2(end.as_raw_fd(), place) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure calls only dup2, which is safe between fork and exec.
+    let child = unsafe { command.pre_exec(place_ends) }.spawn()?;
+    Ok((child, Session::connect(to_browser, from_browser)))
+}
+
+/// Keeps the start of the browser's complaints, and drains the rest so that it never blocks.
+async fn first_words(stderr: Option<ChildStderr>) -> String {
+    let Some(mut stderr) = stderr else { return String::new() };
+    let mut start = Vec::new();
+    let _ = (&mut stderr).take(16 << 10).read_to_end(&mut start).await;
+    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
+    String::from_utf8_lossy(&start).into_owned()
+}

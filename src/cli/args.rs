@@ -1,0 +1,271 @@
+//! The command line's grammar. The comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags};
+use crate::domain::{Name, Provider};
+
+/// Prompt once, automate forever. With no command, opens the terminal UI.
+#[derive(Parser)]
+#[command(name = "errand", version, max_term_width = 100)]
+#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad input, 3 refused, blocked or waiting for approval.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+    /// Print one JSON value, also on failure
+    #[arg(long, global = true, overrides_with = "json", help_heading = "Output")]
+    pub json: bool,
+    /// Answer questions with yes; it overrides no check and grants nothing that only a model asked for
+    #[arg(long, short, global = true, overrides_with = "yes", help_heading = "Output")]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Try errand on a bundled shop, with no key and no network
+    Demo,
+    /// Make a task from a request in plain words
+    New(New),
+    /// Make a task from a script of your own
+    Add(Add),
+    /// Change a task's address, schedule, grants or options
+    Set(Set),
+    /// Run a script once, without storing a task
+    Exec {
+        file: PathBuf,
+        #[arg(long)]
+        url: String,
+        #[command(flatten)]
+        inputs: InputFlags,
+        #[command(flatten)]
+        grants: GrantFlags,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Check a script without running it
+    Check { file: PathBuf },
+    /// Run a task now and wait for it
+    Run { name: String },
+    /// Stop a run, or a task's latest run
+    Cancel { name_or_run: String },
+    /// List the tasks
+    Ls,
+    /// Show a task and its script
+    Show { name: String },
+    /// List runs, newest first
+    Runs {
+        name: Option<String>,
+        #[arg(long, short = 'n', default_value_t = 100)]
+        limit: usize,
+    },
+    /// Print the log of a run, or of a task's latest run
+    Logs {
+        /// Keep printing until the run ends; for a scheduled task, through its later runs too
+        #[arg(long, short)]
+        follow: bool,
+        name_or_run: Option<String>,
+    },
+    /// Show the notifications, and mark them read
+    Inbox,
+    /// Answer a running script's question; the answer comes from a prompt or stdin
+    Answer { question: Option<String> },
+    /// Resume a task's schedule
+    Enable { name: String },
+    /// Pause a task's schedule
+    Disable { name: String },
+    /// Edit a task's script in $EDITOR
+    Edit {
+        name: String,
+        /// Take the new script from a file instead
+        #[arg(long, value_name = "FILE")]
+        script: Option<PathBuf>,
+    },
+    /// Remove a task with its runs and files
+    Rm { name: String },
+    /// Print a page as the model sees it
+    Outline {
+        url: String,
+        /// Show a part that was folded, such as e12
+        #[arg(long, value_name = "REF")]
+        expand: Option<String>,
+        /// How many tokens it may take [default: 4000]
+        #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(100..))]
+        budget: Option<u32>,
+        #[command(flatten)]
+        grants: GrantFlags,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Keep passwords for scripts to type
+    #[command(subcommand)]
+    Secret(SecretVerb),
+    /// Sign in to a site once, for tasks that are granted the login
+    Login(Login),
+    /// Configure and test models
+    #[command(subcommand)]
+    Model(ModelVerb),
+    /// Set a key of the config file; with no key, print the file's path
+    Config {
+        /// Such as browser, limits.run_seconds or spend.daily_usd
+        #[arg(requires = "change")]
+        key: Option<String>,
+        #[arg(group = "change")]
+        value: Option<String>,
+        /// Remove the key
+        #[arg(long, group = "change", requires = "key")]
+        unset: bool,
+    },
+    /// Show the tokens and cost of model calls
+    Usage,
+    /// List the hosts that errand has contacted, and the requests that it has blocked
+    Network,
+    /// Control the background process
+    #[command(subcommand)]
+    Daemon(DaemonVerb),
+    /// Check that everything errand needs is in place
+    Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct New {
+    /// Such as "tell me when this drops below $20"
+    pub request: String,
+    /// The page, unless the request names it
+    #[arg(long)]
+    pub url: Option<String>,
+    #[arg(long)]
+    pub name: Option<Name>,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
+}
+
+#[derive(Args)]
+pub struct Add {
+    pub name: Name,
+    #[arg(long, value_name = "FILE")]
+    pub script: PathBuf,
+    #[arg(long)]
+    pub url: String,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
+}
+
+#[derive(Args)]
+pub struct Set {
+    #[arg(value_name = "NAME")]
+    pub task: String,
+    /// A new name
+    #[arg(long)]
+    pub name: Option<Name>,
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Take back a granted host, path, secret, login or workspace
+    #[arg(long, value_name = "GRANT")]
+    pub revoke: Vec<String>,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
+}
+
+#[derive(Subcommand)]
+pub enum SecretVerb {
+    /// Save a secret; the value comes from a hidden prompt or stdin
+    Set {
+        name: Name,
+        /// The only host that it may be typed into, with its subdomains
+        #[arg(long, value_name = "HOST")]
+        site: String,
+    },
+    /// List the secrets' names and sites
+    Ls,
+    /// Remove a secret
+    Rm { name: Name },
+}
+
+#[derive(Args)]
+#[command(arg_required_else_help = true)]
+pub struct Login {
+    #[command(subcommand)]
+    pub verb: Option<LoginVerb>,
+    pub url: Option<String>,
+    /// What to grant it as [default: the host]
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Read a cookies.txt or Playwright's storage state instead of opening a window
+    #[arg(long, value_name = "FILE")]
+    pub import: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum LoginVerb {
+    /// List the saved logins
+    Ls,
+    /// Remove a saved login
+    Rm { name: Name },
+}
+
+#[derive(Subcommand)]
+pub enum ModelVerb {
+    /// Save a model, such as gpt-5-mini, claude-sonnet-5 or qwen3:8b
+    Add {
+        model: String,
+        /// What to call this configuration
+        #[arg(long, default_value = "default")]
+        name: Name,
+        /// openai, anthropic, gemini, openrouter, ollama, compatible or chatgpt [default: guessed]
+        #[arg(long)]
+        provider: Option<Provider>,
+        #[arg(long, value_name = "URL")]
+        base_url: Option<String>,
+    },
+    /// Save a model's key, encrypted; it comes from a hidden prompt or stdin
+    Key {
+        #[arg(default_value = "default")]
+        name: Name,
+    },
+    /// Use a ChatGPT subscription, with the tokens in the Codex CLI's auth.json
+    Import {
+        file: PathBuf,
+        #[arg(long)]
+        model: String,
+        #[arg(long, default_value = "default")]
+        name: Name,
+    },
+    /// List the saved models and their roles
+    Ls,
+    /// List the models that a saved one's provider offers
+    Available { name: Option<Name> },
+    /// Make one small call
+    Test { name: Option<Name> },
+    /// Remove a saved model and its key
+    Rm { name: Name },
+}
+
+#[derive(Subcommand)]
+pub enum DaemonVerb {
+    /// Run it in the foreground; other commands start it by themselves
+    Run,
+    /// Stop it; schedules pause until the next command
+    Stop,
+    /// Say whether it is running, without starting it
+    Status,
+}

@@ -1,0 +1,102 @@
+//! `errand secret` and `errand login`.
+
+use jiff::Timestamp;
+
+use super::{
+    Shell,
+    args::{Login, LoginVerb, SecretVerb},
+    cookies, input,
+    output::{self, Output},
+};
+use crate::{
+    domain::{Fault, Name, SiteSecret, parse_address, text},
+    protocol::{Command, LoginView, SecretView},
+};
+
+pub async fn secret(shell: &mut Shell, verb: SecretVerb) -> Result<Output, Fault> {
+    match verb {
+        SecretVerb::Set { name, site } => {
+            let secret =
+                SiteSecret { site: site.parse()?, value: input::read_secret(&format!("The value of {name}: "))? };
+            let text = format!("Saved {name}, to be typed on {} only. Grant it with --secret {name}.", secret.site);
+            shell.call(Command::SetSecret { name, secret }).await.map(|()| Output::done(text))
+        }
+        SecretVerb::Ls => {
+            let secrets: Vec<SecretView> = shell.call(Command::Secrets).await?;
+            let rows = secrets.iter().map(|secret| [secret.name.to_string(), secret.site.to_string()]);
+            Ok(Output::new(
+                &secrets,
+                output::table(["name", "site"], rows, "No secrets yet. Save one with `errand secret set`."),
+            ))
+        }
+        SecretVerb::Rm { name } => shell
+            .call(Command::RemoveSecret { name: name.clone() })
+            .await
+            .map(|()| Output::done(format!("Removed {name}."))),
+    }
+}
+
+pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
+    match login.verb {
+        Some(LoginVerb::Ls) => return list_logins(shell).await,
+        Some(LoginVerb::Rm { name }) => {
+            return shell
+                .call(Command::RemoveLogin { name: name.clone() })
+                .await
+                .map(|()| Output::done(format!("Removed {name}.")));
+        }
+        None => {}
+    }
+    let url =
+        parse_address(&login.url.ok_or_else(|| Fault::usage("Which site? Give its address: errand login URL."))?)?;
+    let name = login.name.unwrap_or_else(|| Name::of_site(&url));
+    let command = match login.import {
+        Some(file) => {
+            let unreadable = |why| {
+                Fault::usage(format!(
+                    "Cannot import {}: {why}. Give a cookies.txt, or Playwright's storage state.",
+                    file.display()
+                ))
+            };
+            Command::ImportLogin {
+                name: name.clone(),
+                url,
+                data: cookies::parse(&input::read_file(&file)?).map_err(unreadable)?,
+            }
+        }
+        None => Command::SignIn { name: name.clone(), url },
+    };
+    let mut saved: Box<LoginView> = shell.call_aloud(command).await?;
+    let flags = saved.proposed.flags().join(" ");
+    if !flags.is_empty()
+        && shell
+            .confirm(&format!("Signing in went through these:\n  {flags}\nGrant them together with this login?"))
+            .is_ok()
+    {
+        saved = shell.call(Command::ApproveLogin { name: name.clone(), grants: saved.proposed }).await?;
+    }
+    Ok(Output::new(
+        &saved,
+        format!("Saved the login {name}, with {} cookies. Grant it with --login {name}.", saved.cookies),
+    ))
+}
+
+async fn list_logins(shell: &mut Shell) -> Result<Output, Fault> {
+    let logins: Vec<LoginView> = shell.call(Command::Logins).await?;
+    let row = |login: &LoginView| {
+        [
+            login.name.to_string(),
+            login.url.to_string(),
+            text::relative(login.refreshed_at, Timestamp::now()),
+            login.grants.flags().join(" "),
+        ]
+    };
+    Ok(Output::new(
+        &logins,
+        output::table(
+            ["name", "site", "refreshed", "grants"],
+            logins.iter().map(row),
+            "No logins yet. Save one with `errand login URL`.",
+        ),
+    ))
+}

@@ -1,0 +1,172 @@
+//! The groups of flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::{
+    domain::{Fault, Grants, Inputs, PageOptions, Schedule, parse_address},
+    protocol::PageSpec,
+    tui::local_zone,
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Schedule")]
+pub struct ScheduleFlags {
+    /// An interval such as 30s, 15m or 1d
+    #[arg(long, value_name = "INTERVAL", group = "when")]
+    every: Option<String>,
+    /// A cron line such as "0 9 * * 1-5"
+    #[arg(long, value_name = "LINE", group = "when")]
+    cron: Option<String>,
+    /// The time zone of the schedule [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// No schedule
+    #[arg(long, group = "when")]
+    manual: bool,
+}
+
+impl ScheduleFlags {
+    pub fn zone(&self) -> Result<String, Fault> {
+        let zone = self.tz.clone().unwrap_or_else(local_zone);
+        Schedule::cron("* * * * *", &zone).map(|_| zone)
+    }
+
+    /// `current` is what a lone `--tz` applies to.
+    pub fn schedule(&self, current: &Schedule) -> Result<Option<Schedule>, Fault> {
+        match (&self.every, &self.cron, current) {
+            (Some(interval), ..) => Schedule::every(interval).map(Some),
+            (_, Some(line), Schedule::Cron { zone, .. }) if self.tz.is_none() => Schedule::cron(line, zone).map(Some),
+            (_, Some(line), _) => Schedule::cron(line, &self.zone()?).map(Some),
+            _ if self.manual => Ok(Some(Schedule::Manual)),
+            (.., Schedule::Cron { expression, .. }) if self.tz.is_some() => {
+                Schedule::cron(expression, &self.zone()?).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Grants (the address's own host and path need none)")]
+pub struct GrantFlags {
+    /// Another host, with its subdomains
+    #[arg(long, value_name = "HOST")]
+    allow: Vec<String>,
+    /// A sensitive page, such as /login
+    #[arg(long, value_name = "PATH")]
+    allow_path: Vec<String>,
+    /// A secret from `errand secret set`
+    #[arg(long, value_name = "NAME")]
+    secret: Vec<String>,
+    /// A login from `errand login`
+    #[arg(long, value_name = "NAME")]
+    login: Option<String>,
+    /// A folder to read and write files in
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+}
+
+impl GrantFlags {
+    pub fn grants(&self) -> Result<Grants, Fault> {
+        let mut grants = Grants::default();
+        let lists = [
+            ("allow", &self.allow[..]),
+            ("allow-path", &self.allow_path),
+            ("secret", &self.secret),
+            ("login", self.login.as_slice()),
+        ];
+        for (flag, values) in lists {
+            values.iter().try_for_each(|value| grants.set(flag, value))?;
+        }
+        if let Some(folder) = &self.workspace {
+            let missing =
+                || Fault::usage(format!("The workspace {} is not a folder. Create it first.", folder.display()));
+            grants.workspace = Some(folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?);
+        }
+        Ok(grants)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Browser (off restores a default)")]
+pub struct PageFlags {
+    /// [default: 1280x720]
+    #[arg(long, value_name = "WxH")]
+    viewport: Option<String>,
+    /// Such as de-DE
+    #[arg(long)]
+    locale: Option<String>,
+    /// The time zone that pages and the script see
+    #[arg(long, value_name = "ZONE")]
+    page_tz: Option<String>,
+    /// Such as http://host:3128 or socks5://host:1080
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// The proxy's user, and the secret that holds the password
+    #[arg(long, value_name = "USER:SECRET")]
+    proxy_auth: Option<String>,
+    /// The site's HTTP user, and the secret that holds the password
+    #[arg(long, value_name = "USER:SECRET")]
+    http_auth: Option<String>,
+    /// An extra header, sent to granted hosts only
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// Accept a certificate that no authority vouches for
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    accept_self_signed: Option<String>,
+    /// Leave consent dialogs alone
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    keep_consent: Option<String>,
+    /// Move, type and scroll as a person does
+    #[arg(long, value_name = "SEED", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    human_pace: Option<String>,
+}
+
+impl PageFlags {
+    pub fn applied_to(&self, mut options: PageOptions) -> Result<PageOptions, Fault> {
+        let headers = Some(self.header.join("\n")).filter(|_| !self.header.is_empty());
+        for (name, value) in [
+            ("viewport", &self.viewport),
+            ("locale", &self.locale),
+            ("page-tz", &self.page_tz),
+            ("proxy", &self.proxy),
+            ("proxy-auth", &self.proxy_auth),
+            ("http-auth", &self.http_auth),
+            ("header", &headers),
+            ("accept-self-signed", &self.accept_self_signed),
+            ("keep-consent", &self.keep_consent),
+            ("human-pace", &self.human_pace),
+        ] {
+            value.iter().try_for_each(|value| options.set(name, value))?;
+        }
+        Ok(options)
+    }
+
+    pub fn spec(&self, url: &str, grants: &GrantFlags) -> Result<PageSpec, Fault> {
+        Ok(PageSpec {
+            url: parse_address(url)?,
+            grants: grants.grants()?,
+            options: self.applied_to(PageOptions::default())?,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// A value for context.inputs
+    #[arg(long, value_name = "KEY=VALUE")]
+    input: Vec<String>,
+}
+
+impl InputFlags {
+    pub fn inputs(&self) -> Result<Inputs, Fault> {
+        let pair = |text: &String| {
+            let pair =
+                text.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(key, value)| (key.into(), value.into()));
+            pair.ok_or_else(|| Fault::usage(format!("{text:?} is not an input. Give one like city=Oslo.")))
+        };
+        self.input.iter().map(pair).collect()
+    }
+}

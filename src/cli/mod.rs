@@ -1,0 +1,151 @@
+//! The command line. Like the UI, it only speaks the protocol.
+
+mod args;
+mod cookies;
+mod credentials;
+mod demo;
+mod flags;
+mod input;
+mod models;
+mod new;
+mod output;
+mod runs;
+mod system;
+mod tasks;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::Parser;
+use serde_json::json;
+
+use self::{
+    args::{Cli, Verb},
+    output::Output,
+};
+use crate::{
+    config::Home,
+    daemon::{self, Client, Events},
+    domain::{Fault, FaultKind},
+    protocol::{Command, Event, Reply},
+};
+
+/// Runs the `errand` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // errand's own child processes; they must stay free of threads and of the runtime.
+    match arguments.get(1).and_then(|first| first.to_str()) {
+        Some("__worker") => return child_exit(crate::sandbox::serve()),
+        Some("__popup") => return child_exit(crate::notify::show_from_stdin()),
+        _ => {}
+    }
+    let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) if !json => error.exit(),
+        Err(error) if error.use_stderr() => {
+            return Output::from(Fault::usage(error.to_string().trim().trim_start_matches("error: "))).print(true);
+        }
+        Err(help) => return Output::new(&json!({"text": help.to_string()}), String::new()).print(true),
+    };
+    // One thread: a run is a rally of small messages, and each hop between threads would add to it.
+    let output = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let output = runtime.block_on(Box::pin(dispatch(cli)));
+            runtime.shutdown_background();
+            output
+        }
+        Err(error) => Err(FaultKind::Daemon.because(format!("errand could not start: {error}."))),
+    };
+    output.unwrap_or_else(Output::from).print(json)
+}
+
+fn child_exit(outcome: Result<(), Box<dyn std::error::Error>>) -> ExitCode {
+    outcome.map_or_else(
+        |error| Output::from(FaultKind::Daemon.because(error.to_string())).print_bare(),
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+async fn dispatch(cli: Cli) -> Result<Output, Fault> {
+    let shell = &mut Shell { home: Home::find()?, link: None, json: cli.json, yes: cli.yes };
+    let Some(verb) = cli.verb else { return system::open_ui(shell).await };
+    match verb {
+        Verb::Demo => demo::run().await,
+        Verb::New(new) => new::run(shell, new).await,
+        Verb::Add(add) => tasks::add(shell, add).await,
+        Verb::Set(set) => tasks::set(shell, set).await,
+        Verb::Check { file } => tasks::check(shell, &file).await,
+        Verb::Ls => tasks::list(shell).await,
+        Verb::Show { name } => tasks::show(shell, name).await,
+        Verb::Enable { name } => tasks::enable(shell, name, true).await,
+        Verb::Disable { name } => tasks::enable(shell, name, false).await,
+        Verb::Edit { name, script } => tasks::edit(shell, name, script).await,
+        Verb::Rm { name } => tasks::remove(shell, name).await,
+        Verb::Exec { file, url, inputs, grants, page } => {
+            let (source, page, inputs) = (input::read_file(&file)?, page.spec(&url, &grants)?, inputs.inputs()?);
+            runs::start(shell, Command::Exec { source, page, inputs }).await
+        }
+        Verb::Run { name } => runs::start(shell, Command::Run { task: name }).await,
+        Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,
+        Verb::Runs { name, limit } => runs::list(shell, name, limit).await,
+        Verb::Logs { follow, name_or_run } => runs::logs(shell, name_or_run, follow).await,
+        Verb::Inbox => runs::inbox(shell).await,
+        Verb::Answer { question } => runs::answer(shell, question).await,
+        Verb::Outline { url, expand, budget, grants, page } => {
+            system::outline(shell, page.spec(&url, &grants)?, budget, expand).await
+        }
+        Verb::Secret(verb) => credentials::secret(shell, verb).await,
+        Verb::Login(login) => credentials::login(shell, login).await,
+        Verb::Model(verb) => models::run(shell, verb).await,
+        Verb::Usage => models::usage(shell).await,
+        Verb::Config { key, value, .. } => system::configure(shell, key, value).await,
+        Verb::Network => system::network(shell).await,
+        Verb::Daemon(verb) => system::daemon(shell, verb).await,
+        Verb::Doctor => system::doctor(shell).await,
+        Verb::Completions { shell } => Ok(system::completions(shell)),
+    }
+}
+
+/// What every command works with. It connects on first use, so that bad input starts no daemon.
+struct Shell {
+    home: Home,
+    link: Option<(Client, Events)>,
+    json: bool,
+    yes: bool,
+}
+
+impl Shell {
+    async fn link(&mut self) -> Result<&mut (Client, Events), Fault> {
+        let link = match self.link.take() {
+            Some(link) => link,
+            None => daemon::connect(&self.home, daemon::environment()).await?,
+        };
+        Ok(self.link.insert(link))
+    }
+
+    async fn call<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
+        self.link().await?.0.call(command).await
+    }
+
+    /// Like [`Self::call`], with the command's progress on stderr.
+    async fn call_aloud<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
+        let (client, events) = self.link().await?;
+        let mut reply = std::pin::pin!(client.call(command));
+        loop {
+            tokio::select! {
+                biased;
+                Some(event) = events.recv() => if let Event::Progress(text) = event {
+                    output::tell(&format!("· {text}"));
+                },
+                reply = &mut reply => return reply,
+            }
+        }
+    }
+
+    fn confirm(&self, question: &str) -> Result<(), Fault> {
+        if self.yes || input::ask(&format!("{question} [y/N] "))?.to_lowercase().starts_with('y') {
+            return Ok(());
+        }
+        Err(FaultKind::Approval.because("Nothing was changed."))
+    }
+}

@@ -1,0 +1,157 @@
+//! `errand model` and `errand usage`.
+
+use std::path::Path;
+
+use super::{
+    Shell,
+    args::ModelVerb,
+    input,
+    output::{self, Output},
+};
+use crate::{
+    domain::*,
+    protocol::{Command, ModelView, SettingsView},
+};
+
+type Settings = Box<SettingsView>;
+
+pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
+    match verb {
+        ModelVerb::Add { model, name, provider, base_url } => {
+            let base_url = base_url.as_deref().map(parse_address).transpose()?;
+            let config = ModelConfig { provider, model, base_url, ..ModelConfig::default() };
+            let settings = save(shell, &name, &config).await?;
+            let has_key = settings.models.iter().any(|model| model.name == name && model.has_key);
+            let needs_key = config.provider().key_variable().is_some() && !has_key;
+            let next = if needs_key {
+                format!("Save its key with `errand model key {name}`.")
+            } else {
+                format!("Try it with `errand model test {name}`.")
+            };
+            Ok(Output::new(
+                &settings.models,
+                format!("Saved {name}: {} through {}. {next}", config.model, config.provider()),
+            ))
+        }
+        ModelVerb::Key { name } => {
+            find(shell, &name).await?;
+            let key = Some(input::read_secret("The key: ")?);
+            shell.call::<Settings>(Command::SetKey { model: name.clone(), key }).await?;
+            Ok(Output::done(format!("Saved, encrypted. Try it with `errand model test {name}`.")))
+        }
+        ModelVerb::Import { file, model, name } => {
+            let subscription = read_subscription(&file)?;
+            save(shell, &name, &ModelConfig { provider: Some(Provider::ChatGpt), model, ..ModelConfig::default() })
+                .await?;
+            shell.call::<()>(Command::SetSubscription { model: name.clone(), subscription }).await?;
+            Ok(Output::done(format!(
+                "Saved {name}. Once errand refreshes these tokens, Codex will ask you to sign in again."
+            )))
+        }
+        ModelVerb::Ls => list(shell).await,
+        ModelVerb::Available { name } => {
+            let names: Vec<String> = shell.call(Command::ListModels { model: name }).await?;
+            Ok(Output::new(&names, names.join("\n")))
+        }
+        ModelVerb::Test { name } => shell.call_aloud(Command::TestModel { model: name }).await.map(Output::done),
+        ModelVerb::Rm { name } => {
+            find(shell, &name).await?;
+            shell.call::<Settings>(Command::Configure { changes: vec![(format!("models.\"{name}\""), None)] }).await?;
+            shell.call::<Settings>(Command::SetKey { model: name.clone(), key: None }).await?;
+            Ok(Output::done(format!("Removed {name}.")))
+        }
+    }
+}
+
+async fn find(shell: &mut Shell, name: &Name) -> Result<ModelView, Fault> {
+    let unknown = || {
+        FaultKind::NotFound
+            .because(format!("There is no model named {name}. Save it with `errand model add MODEL --name {name}`."))
+    };
+    shell
+        .call::<Settings>(Command::Settings)
+        .await?
+        .models
+        .into_iter()
+        .find(|model| model.name == *name)
+        .ok_or_else(unknown)
+}
+
+async fn save(shell: &mut Shell, name: &Name, config: &ModelConfig) -> Result<Settings, Fault> {
+    let fields = [
+        ("provider", Some(config.provider().to_string())),
+        ("model", Some(config.model.clone())),
+        ("base_url", config.base_url.as_ref().map(ToString::to_string)),
+    ];
+    shell
+        .call(Command::Configure {
+            changes: fields.map(|(key, value)| (format!("models.\"{name}\".{key}"), value)).into(),
+        })
+        .await
+}
+
+fn read_subscription(file: &Path) -> Result<Subscription, Fault> {
+    let bad = |why: &str| {
+        Fault::usage(format!("Cannot import {}: {why}. Give the auth.json that `codex login` writes.", file.display()))
+    };
+    let auth: serde_json::Value = serde_json::from_str(&input::read_file(file)?).map_err(|_| bad("it is not JSON"))?;
+    let token = |name: &str| {
+        auth["tokens"][name].as_str().map(str::to_owned).ok_or_else(|| bad(&format!("it has no text at tokens.{name}")))
+    };
+    Ok(Subscription {
+        access_token: token("access_token")?.into(),
+        refresh_token: token("refresh_token")?.into(),
+        account_id: token("account_id")?,
+    })
+}
+
+async fn list(shell: &mut Shell) -> Result<Output, Fault> {
+    let settings: Settings = shell.call(Command::Settings).await?;
+    let row = |model: &ModelView| {
+        let roles = text::list(settings.roles.iter().filter(|(_, name)| **name == model.name).map(|(role, _)| role));
+        let (config, key) = (&model.config, if model.has_key { "saved" } else { "-" });
+        [
+            model.name.to_string(),
+            config.provider().to_string(),
+            config.model.clone(),
+            key.into(),
+            text::list(&config.base_url),
+            roles,
+        ]
+    };
+    let header = ["name", "provider", "model", "key", "address", "roles"];
+    let mut text = output::table(
+        header,
+        settings.models.iter().map(row),
+        "No models are saved. Add one with `errand model add`.\n",
+    );
+    text.extend(
+        settings
+            .model_from_environment
+            .as_ref()
+            .map(|model| format!("ERRAND_MODEL ({model}) goes before any that is saved.")),
+    );
+    Ok(Output::new(&settings.models, text))
+}
+
+pub async fn usage(shell: &mut Shell) -> Result<Output, Fault> {
+    let usage: Vec<Usage> = shell.call(Command::Usage).await?;
+    let row = |sum: &Usage| {
+        let task = sum.task.as_ref().map_or_else(|| "-".into(), Name::to_string);
+        let [calls, input, output] = [sum.calls, sum.input_tokens, sum.output_tokens].map(|count| count.to_string());
+        [
+            sum.day.to_string(),
+            task,
+            sum.purpose.to_string(),
+            sum.model.clone(),
+            calls,
+            input,
+            output,
+            sum.cost_in_words(),
+        ]
+    };
+    let header = ["day", "task", "purpose", "model", "calls", "tokens in", "tokens out", "cost"];
+    let mut text = output::table(header, usage.iter().map(row), "No model has been called.");
+    text.extend((!usage.is_empty()).then(|| Usage::total_in_words(&usage)));
+    Ok(Output::new(&usage, text))
+}

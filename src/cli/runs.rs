@@ -1,0 +1,237 @@
+//! The commands that start runs, and show what came of them.
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{
+    Shell, input,
+    output::{self, Output},
+};
+use crate::{
+    daemon::{Client, Events},
+    domain::*,
+    protocol::{Command, Event, TaskView},
+};
+
+pub async fn start(shell: &mut Shell, command: Command) -> Result<Output, Fault> {
+    let (client, events) = shell.link().await?;
+    client.call::<()>(Command::Subscribe).await?;
+    let id = client.call::<Box<Run>>(command).await?.id;
+    let canceller = client.clone();
+    tokio::spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() && canceller.request(Command::Cancel { run: id }).await.is_ok() {}
+    });
+    let run = follow(client, events, id, 0, &mut |lines| output::tell(&joined(lines))).await?;
+
+    let text = match &run.result {
+        _ if run.status != RunStatus::Ok => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => format!("{other:#}"),
+    };
+    if !shell.json {
+        run.notifications
+            .iter()
+            .filter(|_| run.error.is_none())
+            .for_each(|each| output::tell(&format!("notification: {}", each.body)));
+    }
+    let Some(fault) = &run.error else { return Ok(Output::new(&run, text)) };
+    let mut complaint = format!("{}: {}", run.status, fault.located());
+    if let Some((grant, task)) = fault.grant.as_ref().zip(run.task.as_ref()) {
+        complaint += &format!("\n  errand set {task} {}", grant.flag());
+    }
+    run.files.iter().for_each(|file| complaint += &format!("\n  kept {}", file.display()));
+    let code = if matches!(run.status, RunStatus::Refused | RunStatus::Blocked) { 3 } else { 1 };
+    Ok(Output::new(&run, text).failing(code, complaint))
+}
+
+fn joined(lines: &[LogLine]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// Passes on a run's log from line `next` until the run is over. Lines that were missed are fetched.
+async fn follow(
+    client: &Client,
+    events: &mut Events,
+    id: RunId,
+    mut next: u32,
+    show: &mut dyn FnMut(&[LogLine]),
+) -> Result<Box<Run>, Fault> {
+    let mut ended = std::pin::pin!(client.call::<Box<Run>>(Command::Wait { run: id }));
+    loop {
+        let (event, run) = tokio::select! {
+            biased;
+            Some(event) = events.recv() => (Some(event), None),
+            run = &mut ended => (None, Some(run?)),
+        };
+        let mut lines = match event {
+            Some(Event::Log { run, lines }) if run == id && lines.first().is_some_and(|line| line.index <= next) => {
+                lines
+            }
+            Some(Event::Log { run, .. }) if run != id => continue,
+            Some(Event::Log { .. } | Event::Lagged) | None => client.call(Command::Log { run: id, from: next }).await?,
+            Some(Event::Questions(open)) => {
+                for question in open.into_iter().filter(|question| question.run == id) {
+                    relay(client, question);
+                }
+                continue;
+            }
+            Some(_) => continue,
+        };
+        lines.retain(|line| line.index >= next);
+        if let Some(last) = lines.last() {
+            next = last.index + 1;
+            show(&lines);
+        }
+        if let Some(run) = run {
+            return Ok(run);
+        }
+    }
+}
+
+/// Takes the answer here if there is a terminal; any other client may be first.
+fn relay(client: &Client, question: Question) {
+    output::tell(&format!("The script asks: {}\nAnswer with `errand answer {}`.", question.text, question.id));
+    if input::has_terminal() {
+        let client = client.clone();
+        tokio::spawn(async move {
+            let text = tokio::task::spawn_blocking(|| input::ask("Or here: ")).await.ok()?.ok()?.into();
+            client.request(Command::Answer { question: question.id, text }).await.ok()
+        });
+    }
+}
+
+pub async fn cancel(shell: &mut Shell, of: String) -> Result<Output, Fault> {
+    let latest: Box<Run> = shell.call(Command::FindRun { of: Some(of) }).await?;
+    let run: Box<Run> = shell.call(Command::Cancel { run: latest.id }).await?;
+    let text = if latest.status.is_over() {
+        format!("Run {} had already ended.", run.id)
+    } else {
+        format!("Run {}: {}.", run.id, run.status)
+    };
+    Ok(Output::new(&run, text))
+}
+
+fn local(time: Timestamp) -> String {
+    TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
+}
+
+pub async fn list(shell: &mut Shell, task: Option<String>, limit: usize) -> Result<Output, Fault> {
+    let runs: Vec<Run> = shell.call(Command::Runs { task, limit }).await?;
+    let row = |run: &Run| {
+        [
+            run.id.to_string(),
+            text::list(&run.task),
+            local(run.started_at),
+            run.status.to_string(),
+            format!("{} ms", run.duration_ms),
+            run.summary(),
+        ]
+    };
+    Ok(Output::new(
+        &runs,
+        output::table(["run", "task", "started", "status", "took", "result"], runs.iter().map(row), "No runs yet."),
+    ))
+}
+
+pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Result<Output, Fault> {
+    let json = shell.json;
+    let (client, events) = shell.link().await?;
+    let mut goes_on = false;
+    if following {
+        client.call::<()>(Command::Subscribe).await?;
+        let is_meant = |view: &TaskView| of.as_ref().is_none_or(|name| view.task.name.as_str() == name);
+        goes_on = !json
+            && client
+                .call::<Vec<TaskView>>(Command::Tasks)
+                .await?
+                .iter()
+                .any(|view| is_meant(view) && view.task.next_run.is_some());
+    }
+    let (mut all, mut shown) = (Vec::new(), None);
+    let mut show = |lines: &[LogLine]| {
+        if json {
+            all.extend_from_slice(lines);
+        } else if !output::say(&joined(lines)) {
+            std::process::exit(0);
+        }
+    };
+    loop {
+        match client.call::<Box<Run>>(Command::FindRun { of: of.clone() }).await {
+            Ok(run) if shown != Some(run.id) => {
+                shown = Some(run.id);
+                if goes_on {
+                    output::say(&format!("{} {} run {}", local(run.started_at), text::list(&run.task), run.id));
+                }
+                let lines: Vec<LogLine> = client.call(Command::Log { run: run.id, from: 0 }).await?;
+                show(&lines);
+                if following {
+                    follow(client, events, run.id, lines.last().map_or(0, |line| line.index + 1), &mut show).await?;
+                }
+            }
+            Err(fault) if !goes_on || fault.kind != FaultKind::NotFound => return Err(fault),
+            _ => while events.recv().await.is_some_and(|event| !matches!(event, Event::Run(_) | Event::Lagged)) {},
+        }
+        if !goes_on {
+            return Ok(Output::new(&all, String::new()));
+        }
+    }
+}
+
+pub async fn inbox(shell: &mut Shell) -> Result<Output, Fault> {
+    let entries: Vec<InboxEntry> = shell.call(Command::Inbox { mark_read: true }).await?;
+    let entry = |entry: &InboxEntry| {
+        let Notification { title, body, .. } = &entry.notification;
+        format!(
+            "{} {}  {title}\n    {}\n",
+            if entry.read { ' ' } else { '*' },
+            local(entry.at),
+            body.replace('\n', "\n    ")
+        )
+    };
+    // The newest last, where the eye is.
+    let mut text: String = entries.iter().rev().map(entry).collect();
+    text.extend(
+        entries
+            .iter()
+            .find(|entry| !entry.read)
+            .and_then(|entry| entry.undelivered.as_ref())
+            .map(|why| format!("\n{why}")),
+    );
+    Ok(Output::new(&entries, if entries.is_empty() { "The inbox is empty.".into() } else { text }))
+}
+
+pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output, Fault> {
+    let open: Vec<Question> = shell.call(Command::Questions).await?;
+    let row = |question: &Question| [question.id.to_string(), text::list(&question.task), question.text.clone()];
+    let listing = Output::new(
+        &open,
+        output::table(["question", "task", "text"], open.iter().map(row), "No script is waiting for an answer."),
+    );
+    let question = match (&wanted, &open[..]) {
+        (Some(wanted), _) => {
+            let is_meant =
+                |question: &&Question| question.id.to_string() == *wanted || text::list(&question.task) == *wanted;
+            let closed = || {
+                FaultKind::NotFound
+                    .because(format!("There is no open question {wanted:?}. `errand answer` lists them."))
+            };
+            open.iter().find(is_meant).ok_or_else(closed)?
+        }
+        (None, [only]) => only,
+        (None, _) => return Ok(listing),
+    };
+    let answer = if input::has_terminal() {
+        input::ask(&format!("{} ", question.text))?
+    } else {
+        input::read_file("-".as_ref())?.trim().into()
+    };
+    match (answer.is_empty(), wanted) {
+        (true, None) => Ok(listing),
+        (true, Some(_)) => {
+            Err(FaultKind::Approval.because("No answer was given. Type it at the prompt, or pipe it in."))
+        }
+        _ => shell
+            .call(Command::Answer { question: question.id, text: answer.into() })
+            .await
+            .map(|()| Output::done("Answered.".into())),
+    }
+}

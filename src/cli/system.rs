@@ -1,0 +1,111 @@
+//! The commands about errand itself.
+
+use clap::CommandFactory;
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{
+    Shell,
+    args::{Cli, DaemonVerb},
+    output::{self, Output},
+};
+use crate::{
+    daemon::{self, Daemon},
+    domain::{Contact, Fault, text},
+    protocol::{Command, Finding, Health, OutlineView, PageSpec, SettingsView},
+    tui,
+};
+
+pub async fn open_ui(shell: &Shell) -> Result<Output, Fault> {
+    tui::run(&shell.home, daemon::environment(), tui::Opening::default()).await.map(|()| Output::done(String::new()))
+}
+
+pub async fn outline(
+    shell: &mut Shell,
+    page: PageSpec,
+    budget: Option<u32>,
+    expand: Option<String>,
+) -> Result<Output, Fault> {
+    let view: OutlineView =
+        shell.call(Command::Outline { page, budget: budget.map(|tokens| tokens as usize), expand }).await?;
+    view.flagged.iter().filter(|_| !shell.json).for_each(|finding| output::tell(finding));
+    Ok(Output::new(&view, format!("url: {}\ntitle: {}\n{}", view.url, view.title, view.outline)))
+}
+
+pub async fn configure(shell: &mut Shell, key: Option<String>, mut value: Option<String>) -> Result<Output, Fault> {
+    let Some(key) = key else {
+        let file = shell.home.config_file();
+        return Ok(Output::new(&json!({"file": file.to_string_lossy()}), file.display().to_string()));
+    };
+    if let Some(path) = value.as_mut().filter(|value| key == "browser" && value.contains('/')) {
+        *path = std::path::absolute(&path).map_or_else(|_| path.clone(), |path| path.display().to_string());
+    }
+    let settings: Box<SettingsView> = shell.call(Command::Configure { changes: vec![(key, value)] }).await?;
+    Ok(Output::new(&settings, format!("Saved in {}.", settings.file.display())))
+}
+
+pub async fn network(shell: &mut Shell) -> Result<Output, Fault> {
+    let contacts: Vec<Contact> = shell.call(Command::Network).await?;
+    let row = |contact: &Contact| {
+        [
+            contact.kind.to_string(),
+            contact.target.clone(),
+            contact.count.to_string(),
+            text::relative(contact.last_at, Timestamp::now()),
+        ]
+    };
+    Ok(Output::new(
+        &contacts,
+        output::table(["kind", "target", "times", "last"], contacts.iter().map(row), "errand has contacted no one."),
+    ))
+}
+
+pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
+    let stopped = |text: &str| Output::new(&json!({"running": false, "pid": null}), text.into());
+    if matches!(verb, DaemonVerb::Run) {
+        let daemon = Daemon::open(shell.home.clone()).await?;
+        for mut signals in
+            [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].into_iter().flat_map(signal)
+        {
+            let stopper = daemon.stopper();
+            tokio::spawn(async move { signals.recv().await.map(|()| stopper.cancel()) });
+        }
+        daemon.serve().await;
+        return Ok(stopped("The daemon has stopped."));
+    }
+    let Some((client, _, status)) = daemon::connect_if_running(&shell.home, daemon::environment()).await? else {
+        return Ok(stopped("The daemon is not running. Any other command starts it."));
+    };
+    if matches!(verb, DaemonVerb::Status) {
+        return Ok(Output::new(
+            &status,
+            format!("The daemon is running: errand {}, process {}.", status.version, status.pid),
+        ));
+    }
+    // It may be gone before it answers.
+    let _ = client.request(Command::Stop).await;
+    daemon::wait_until_stopped(&shell.home).await?;
+    Ok(stopped("The daemon has stopped. Schedules resume with the next errand command."))
+}
+
+pub async fn doctor(shell: &mut Shell) -> Result<Output, Fault> {
+    let unreachable =
+        |fault: Fault| vec![Finding { name: "daemon".into(), health: Health::Failed, detail: fault.message }];
+    let findings: Vec<Finding> = shell.call(Command::Doctor).await.unwrap_or_else(unreachable);
+    let line = |finding: &Finding| {
+        format!("{:<7}{:<9}{}\n", format!("{:?}", finding.health).to_lowercase(), finding.name, finding.detail)
+    };
+    let failed =
+        text::list(findings.iter().filter(|finding| finding.health == Health::Failed).map(|finding| &finding.name));
+    let output =
+        Output::new(&json!({"ok": failed.is_empty(), "checks": findings}), findings.iter().map(line).collect());
+    Ok(if failed.is_empty() { output } else { output.failing(1, format!("see to the {failed} first.")) })
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Output {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "errand", &mut script);
+    let script = String::from_utf8_lossy(&script).into_owned();
+    Output::new(&json!({"script": script}), script)
+}

@@ -1,0 +1,248 @@
+//! `config.toml`. It is read at each use, so an edit needs no restart, and holds only what the user set.
+
+use std::{collections::BTreeMap, io::ErrorKind, path::PathBuf, sync::LazyLock};
+
+use serde::Deserialize;
+use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+
+use super::{Home, write_private};
+use crate::{
+    domain::{Fault, FaultKind, Limits, ModelConfig, Name, Provider, Purpose, Secret, parse_address, text},
+    protocol::Environment,
+};
+
+type Prices = BTreeMap<String, [f64; 2]>;
+
+static PRICES: LazyLock<Prices> =
+    LazyLock::new(|| toml_edit::de::from_str(include_str!("../../assets/prices.toml")).expect("the bundled prices"));
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub browser: Option<PathBuf>,
+    desktop: Option<bool>,
+    pub vault_key: KeyPlace,
+    pub models: BTreeMap<Name, ModelConfig>,
+    pub roles: BTreeMap<Purpose, Name>,
+    pub spend: Spend,
+    prices: Prices,
+    pub limits: Limits,
+}
+
+/// Where a new vault's key goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyPlace {
+    /// Where there is none, a file.
+    #[default]
+    Keyring,
+    File,
+}
+
+/// Caps on model calls.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spend {
+    pub daily_usd: Option<f64>,
+    pub daily_tokens: Option<u64>,
+    pub task_usd: Option<f64>,
+    pub task_tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChosenModel {
+    pub config: ModelConfig,
+    /// The name under which the vault may hold its key.
+    pub saved_as: Option<Name>,
+    /// `ERRAND_API_KEY`, which goes before the vault's.
+    pub key: Option<Secret>,
+    /// The provider's own variable, which comes after.
+    pub fallback_key: Option<Secret>,
+}
+
+impl Config {
+    pub const DEFAULT_MODEL: &str = "default";
+
+    pub fn load(home: &Home) -> Result<Self, Fault> {
+        Self::parse(&read(home)?).map_err(|why| broken(home, &why))
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let config: Self = toml_edit::de::from_str(text).map_err(|error| {
+            let line = error.span().map(|span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
+            format!(
+                "{}{}",
+                line.map(|line| format!("line {line}: ")).unwrap_or_default(),
+                error.message().trim_end_matches('.')
+            )
+        })?;
+        if let Some((role, name)) = config.roles.iter().find(|(_, name)| !config.models.contains_key(*name)) {
+            return Err(format!("the {role} role names the model {name}, which is not among [models]"));
+        }
+        match serde_json::json!(config.limits).as_object().and_then(|all| all.iter().find(|(_, value)| *value == 0)) {
+            Some((name, _)) => Err(format!("limits.{name} must be at least 1")),
+            None => Ok(config),
+        }
+    }
+
+    /// Sets or removes dotted keys. The user's comments and order are kept.
+    pub fn change(home: &Home, changes: &[(String, Option<String>)]) -> Result<(), Fault> {
+        let document: DocumentMut = read(home)?
+            .parse()
+            .map_err(|_| Self::load(home).err().unwrap_or_else(|| broken(home, "it is not TOML")))?;
+        let attempt = |typed: bool| {
+            let mut document = document.clone();
+            for (key, value) in changes {
+                let literal = |text: &String| text.parse().ok().filter(|_| typed && !key.ends_with(".model"));
+                set(
+                    document.as_table_mut(),
+                    key,
+                    value.as_ref().map(|text| literal(text).unwrap_or_else(|| text.into())),
+                )?;
+            }
+            Self::parse(&document.to_string()).map(|_| document.to_string())
+        };
+        let text = attempt(true).or_else(|why| attempt(false).map_err(|_| why));
+        let text = text.map_err(|why| {
+            FaultKind::Config.because(format!("Nothing was changed: {why}. See docs/configuration.md."))
+        })?;
+        write_private(&home.config_file(), text.as_bytes()).map_err(|error| broken(home, &error.to_string()))
+    }
+
+    pub fn desktop(&self) -> bool {
+        self.desktop.unwrap_or(true)
+    }
+
+    pub fn browser(&self, environment: &Environment) -> Option<PathBuf> {
+        environment.browser().or_else(|| self.browser.clone())
+    }
+
+    /// Dollars per million tokens in and out, if known. A dated snapshot costs what its model does.
+    pub fn price(&self, model: &ModelConfig) -> Option<[f64; 2]> {
+        let name = model.model.rsplit('/').next().unwrap_or_default();
+        let undated = name.find("-20").map_or(name, |at| &name[..at]);
+        let own = [&model.model, name, undated].into_iter().find_map(|name| self.prices.get(name));
+        own.copied().or_else(|| match model.provider() {
+            Provider::ChatGpt => Some([0.0; 2]),
+            Provider::Ollama if model.base_url.is_none() => Some([0.0; 2]),
+            Provider::Ollama | Provider::Compatible => None,
+            _ => PRICES.get(undated).copied(),
+        })
+    }
+
+    /// The model for a purpose: `ERRAND_MODEL`, else its role's, else the default, else the only one.
+    pub fn model_for(&self, purpose: Purpose, environment: &Environment) -> Result<Option<ChosenModel>, Fault> {
+        let saved = |name: &str| self.models.keys().find(|key| key.as_str() == name);
+        let usable = || self.models.iter().filter(|(_, config)| !config.model.is_empty()).map(|(name, _)| name);
+        let name = match environment.get("ERRAND_MODEL") {
+            Some(model) if saved(model).is_none() => {
+                let named = model.split_once(':').and_then(|(provider, model)| Some((provider.parse().ok()?, model)));
+                let (provider, model) = named.map_or((None, model), |(provider, model)| (Some(provider), model));
+                return choose(
+                    ModelConfig { provider, model: model.into(), ..ModelConfig::default() },
+                    None,
+                    environment,
+                )
+                .map(Some);
+            }
+            Some(model) => saved(model),
+            None => self
+                .roles
+                .get(&purpose)
+                .or(usable().find(|name| name.as_str() == Self::DEFAULT_MODEL))
+                .or(usable().next()),
+        };
+        name.map(|name| self.model_named(name, environment)).transpose()
+    }
+
+    pub fn model_named(&self, name: &Name, environment: &Environment) -> Result<ChosenModel, Fault> {
+        let unknown =
+            || FaultKind::NotFound.because(format!("There is no model named {name}. `errand model ls` lists them."));
+        choose(self.models.get(name).ok_or_else(unknown)?.clone(), Some(name.clone()), environment)
+    }
+}
+
+fn choose(
+    mut config: ModelConfig,
+    mut saved_as: Option<Name>,
+    environment: &Environment,
+) -> Result<ChosenModel, Fault> {
+    if let Some(address) = environment.get("ERRAND_BASE_URL") {
+        // A saved key is for its saved address only.
+        (config.base_url, saved_as) = (Some(parse_address(address)?), None);
+    }
+    let secret = |variable: &str| environment.get(variable).map(|key| Secret::from(key.trim().to_owned()));
+    let fallback_key = config.provider().key_variable().and_then(secret);
+    Ok(ChosenModel { key: secret("ERRAND_API_KEY"), fallback_key, config, saved_as })
+}
+
+fn read(home: &Home) -> Result<String, Fault> {
+    match std::fs::read(home.config_file()) {
+        Ok(bytes) => text::decode(&bytes).map_err(|why| broken(home, why)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(broken(home, &error.to_string())),
+    }
+}
+
+fn broken(home: &Home, why: &str) -> Fault {
+    FaultKind::Config.because(format!(
+        "Cannot use {}: {why}. Correct the file; it has not been touched.",
+        home.config_file().display()
+    ))
+}
+
+fn set(mut table: &mut dyn TableLike, dotted: &str, value: Option<Value>) -> Result<(), String> {
+    let bad = || format!("{dotted:?} is not a key");
+    let mut keys = Key::parse(dotted).map_err(|_| bad())?;
+    let last = keys.pop().ok_or_else(bad)?;
+    for key in &keys {
+        let mut inner = Table::new();
+        inner.set_implicit(true);
+        table = table.entry(key.get()).or_insert(Item::Table(inner)).as_table_like_mut().ok_or_else(bad)?;
+    }
+    match (value, table.get_mut(last.get()).and_then(Item::as_value_mut)) {
+        (Some(mut value), Some(old)) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        (Some(value), None) => _ = table.insert(last.get(), Item::Value(value)),
+        (None, _) => _ = table.remove(last.get()),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_keeps_comments_and_a_bad_one_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        std::fs::write(home.config_file(), "# mine\n[limits]\nrun_seconds = 5 # short\n").unwrap();
+        let change = |key: &str, value: &str| Config::change(&home, &[(key.into(), Some(value.into()))]);
+        change("limits.run_seconds", "9").unwrap();
+        change("models.default.model", "4").unwrap();
+        assert!(change("limits.run_secs", "9").unwrap_err().message.contains("run_secs"));
+        assert!(change("limits.parallel_runs", "0").is_err());
+        let text = std::fs::read_to_string(home.config_file()).unwrap();
+        assert_eq!(text, "# mine\n[limits]\nrun_seconds = 9 # short\n\n[models.default]\nmodel = \"4\"\n");
+    }
+
+    #[test]
+    fn a_key_goes_only_to_its_own_address() {
+        let config = Config::parse("[models.default]\nmodel = 'gpt-5'").unwrap();
+        let chosen = |variables: &[(&str, &str)]| {
+            let environment = Environment::collect(|name| {
+                variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).into())
+            });
+            config.model_for(Purpose::Write, &environment).unwrap().unwrap()
+        };
+        let usual = chosen(&[("OPENAI_API_KEY", "k")]);
+        assert!(usual.saved_as.is_some() && usual.fallback_key.is_some());
+        assert_eq!(config.price(&usual.config), Some([1.25, 10.0]));
+        let elsewhere = chosen(&[("OPENAI_API_KEY", "k"), ("ERRAND_BASE_URL", "localhost:9/v1")]);
+        assert!(elsewhere.saved_as.is_none() && elsewhere.fallback_key.is_none());
+        assert_eq!(config.price(&elsewhere.config), None);
+    }
+}

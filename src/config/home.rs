@@ -1,0 +1,112 @@
+//! Where errand keeps things. All of it is the owner's alone.
+
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use etcetera::BaseStrategy;
+use sha2::{Digest, Sha256};
+
+use crate::domain::{Fault, FaultKind, RunId, TaskId};
+
+/// The shortest limit among the systems' socket addresses.
+const LONGEST_SOCKET_PATH: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    data: PathBuf,
+}
+
+impl Home {
+    pub const VARIABLE: &str = "ERRAND_HOME";
+
+    pub fn find() -> Result<Self, Fault> {
+        let lost = || FaultKind::Config.because("There is no home folder. Set ERRAND_HOME to a folder for errand.");
+        if let Some(folder) = std::env::var_os(Self::VARIABLE).filter(|folder| !folder.is_empty()) {
+            return Ok(Self::at(&std::path::absolute(folder).map_err(|_| lost())?));
+        }
+        let usual = etcetera::choose_base_strategy().map_err(|_| lost())?;
+        Ok(Self { config: usual.config_dir().join("errand"), data: usual.data_dir().join("errand") })
+    }
+
+    pub fn at(folder: &Path) -> Self {
+        Self { config: folder.into(), data: folder.into() }
+    }
+
+    pub fn create(&self) -> Result<(), Fault> {
+        let socket = self.socket();
+        for folder in [&self.config, &self.data, socket.parent().unwrap_or(&self.data)] {
+            make_private(folder).map_err(|error| {
+                let folder = folder.display();
+                FaultKind::Storage.because(format!(
+                    "Cannot use {folder}: {error}. Fix it, or set ERRAND_HOME to a folder of your own."
+                ))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        let socket = self.data.join("daemon.sock");
+        if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return socket;
+        }
+        let digest = Sha256::digest(self.data.as_os_str().as_encoded_bytes());
+        let name: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("/tmp/errand-{}/{name}.sock", rustix::process::geteuid().as_raw()).into()
+    }
+
+    /// Browser profiles and trials' files. It is emptied when the daemon starts.
+    pub fn scratch(&self) -> PathBuf {
+        self.data.join("scratch")
+    }
+
+    /// The files of a task's runs, or of runs without a task.
+    pub fn task_folder(&self, task: Option<TaskId>) -> PathBuf {
+        self.data.join("files").join(task.map_or_else(|| "exec".into(), |task| task.to_string()))
+    }
+
+    pub fn run_folder(&self, task: Option<TaskId>, run: RunId) -> PathBuf {
+        self.task_folder(task).join(run.to_string())
+    }
+}
+
+fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = fs::metadata(folder)?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    // The sticky bit marks a folder such as /tmp, which must not be taken from everyone else.
+    if metadata.mode() & 0o1000 != 0 {
+        return Err(io::Error::other("it is shared with other users"));
+    }
+    if metadata.mode() & 0o077 != 0 {
+        fs::set_permissions(folder, fs::Permissions::from_mode(metadata.mode() & 0o700))?;
+    }
+    Ok(rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)?)
+}
+
+/// Replaces a file whole or not at all, readable by its owner only.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    // A link into the user's dotfiles stays a link.
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    fs::File::open(folder)?.sync_all()
+}

@@ -1,0 +1,47 @@
+//! The process that owns the store and the browser, and the way that front ends reach it.
+
+mod client;
+mod server;
+mod start;
+
+pub use client::{Client, Events};
+pub use server::Daemon;
+pub use start::{connect, connect_if_running, wait_until_stopped};
+
+use crate::protocol::Environment;
+
+/// This process's variables, with a relative browser path made absolute.
+pub fn environment() -> Environment {
+    Environment::collect(|name| {
+        let value = std::env::var(name).ok()?;
+        let is_path = name == Environment::BROWSER && value.contains('/');
+        if is_path { std::path::absolute(value).ok()?.to_str().map(str::to_owned) } else { Some(value) }
+    })
+}
+
+/// The running binary. On Linux this stays the same one even after an upgrade has replaced the file.
+fn own_program() -> std::path::PathBuf {
+    if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe().unwrap_or_else(|_| "errand".into())
+    }
+}
+
+/// Writes each message as a line, until either end is gone.
+async fn write_lines<T: serde::Serialize>(
+    mut messages: tokio::sync::mpsc::Receiver<T>,
+    mut socket: tokio::net::unix::OwnedWriteHalf,
+) {
+    use tokio::io::AsyncWriteExt;
+    while let Some(mut line) = messages.recv().await.and_then(|message| serde_json::to_vec(&message).ok()) {
+        line.push(b'\n');
+        if socket.write_all(&line).await.is_err() {
+            return;
+        }
+    }
+}
+
+fn is_own_user(socket: &tokio::net::UnixStream) -> bool {
+    socket.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
+}

@@ -1,0 +1,112 @@
+//! Reaches the daemon, starting one if there is none, as tmux does.
+
+use std::{fs::File, process::Stdio, time::Duration};
+
+use tokio::{
+    net::UnixStream,
+    process::Child,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    Client, Events,
+    server::{try_lock, unusable},
+};
+use crate::{
+    config::Home,
+    domain::{Fault, FaultKind},
+    protocol::{Command, Environment, Status},
+};
+
+const START_TIME: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(5);
+const LONGEST_LOG: u64 = 1 << 20;
+
+fn stuck(home: &Home) -> Fault {
+    FaultKind::Daemon.because(format!(
+        "The daemon does not answer. See {}, and end the process `errand daemon run`.",
+        home.data().join("daemon.log").display()
+    ))
+}
+
+/// Any version will do here, so that an old daemon can be stopped.
+pub async fn connect_if_running(
+    home: &Home,
+    environment: Environment,
+) -> Result<Option<(Client, Events, Status)>, Fault> {
+    let Ok(socket) = UnixStream::connect(home.socket()).await else { return Ok(None) };
+    if !super::is_own_user(&socket) {
+        return Err(FaultKind::Daemon.because(format!(
+            "{} belongs to another user. Set ERRAND_HOME to a folder of your own.",
+            home.socket().display()
+        )));
+    }
+    let (client, events) = Client::over(socket);
+    let status = timeout(START_TIME, client.call(Command::Hello { environment })).await.map_err(|_| stuck(home))?;
+    // One that is just stopping hangs up.
+    Ok(status.ok().map(|status| (client, events, status)))
+}
+
+pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, Events), Fault> {
+    let (deadline, mut child) = (Instant::now() + START_TIME, None::<Child>);
+    while Instant::now() < deadline {
+        if let Some((client, events, status)) = connect_if_running(home, environment.clone()).await? {
+            if status.version != crate::VERSION {
+                let versions =
+                    format!("The daemon is errand {}, and this is errand {}", status.version, crate::VERSION);
+                return Err(FaultKind::Daemon.because(format!("{versions}. Run `errand daemon stop` and try again.")));
+            }
+            return Ok((client, events));
+        }
+        if let Some(ended) = child.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
+            // One that only lost the race for the lock is no failure.
+            match last_words(ended).await {
+                Some(fault) if fault.kind == FaultKind::Daemon => {}
+                fault => return Err(fault.unwrap_or_else(|| stuck(home))),
+            }
+        }
+        if child.is_none() {
+            home.create()?;
+            if try_lock(home)?.is_some() {
+                child = Some(spawn(home).map_err(|error| unusable(home, &error))?);
+            }
+        }
+        sleep(POLL).await;
+    }
+    Err(stuck(home))
+}
+
+async fn last_words(child: Child) -> Option<Fault> {
+    let mut said: serde_json::Value = serde_json::from_slice(&child.wait_with_output().await.ok()?.stdout).ok()?;
+    serde_json::from_value(said["error"].take()).ok()
+}
+
+fn spawn(home: &Home) -> std::io::Result<Child> {
+    let log = File::options().create(true).append(true).open(home.data().join("daemon.log"))?;
+    if log.metadata()?.len() > LONGEST_LOG {
+        log.set_len(0)?;
+    }
+    let mut command = tokio::process::Command::new(std::env::current_exe()?);
+    command.args(["daemon", "run", "--json"]).current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
+    if std::env::var_os(Home::VARIABLE).is_some_and(|folder| !folder.is_empty()) {
+        command.env(Home::VARIABLE, home.data());
+    }
+    command.envs(super::environment().browser().map(|browser| (Environment::BROWSER, browser)));
+    // Keys come with each client, and the browser must not inherit them.
+    for name in Environment::model_variables() {
+        command.env_remove(name);
+    }
+    // SAFETY: setsid is safe between fork and exec. A session of its own lets the daemon outlive the terminal.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
+}
+
+pub async fn wait_until_stopped(home: &Home) -> Result<(), Fault> {
+    let deadline = Instant::now() + START_TIME;
+    while try_lock(home)?.is_none() {
+        if Instant::now() > deadline {
+            return Err(stuck(home));
+        }
+        sleep(POLL).await;
+    }
+    Ok(())
+}

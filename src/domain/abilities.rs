@@ -1,0 +1,76 @@
+//! What a script can do, as the static check derives it and the run enforces it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Grants, Host, text::list};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Abilities {
+    pub actions: BTreeSet<Action>,
+    pub secrets: BTreeSet<String>,
+    /// It calls `context.notify`, and so decides for itself what is news.
+    pub notifies: bool,
+    pub asks: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Click,
+    Type,
+    Select,
+    Drag,
+    Upload,
+    AcceptDialog,
+}
+
+impl Action {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Click => "click",
+            Self::Type => "type",
+            Self::Select => "choose options",
+            Self::Drag => "drag",
+            Self::Upload => "upload files",
+            Self::AcceptDialog => "accept dialogs",
+        }
+    }
+}
+
+impl Abilities {
+    pub fn acts(&self) -> bool {
+        !self.actions.is_empty()
+    }
+
+    /// What the script may do and where, one sentence each.
+    pub fn in_words(&self, url: &Url, grants: &Grants) -> Vec<String> {
+        let hosts = list(grants.hosts.iter().chain(&Host::of(url)).collect::<BTreeSet<_>>());
+        let mut sentences = vec![if self.acts() {
+            format!("It can read, {} on {hosts}.", list(self.actions.iter().map(|action| action.verb())))
+        } else {
+            format!("It only reads pages on {hosts}. It cannot click or type.")
+        }];
+        if !grants.paths.is_empty() {
+            sentences.push(format!("It can open the sensitive pages under {}.", list(&grants.paths)));
+        }
+        if !self.secrets.is_empty() {
+            sentences.push(format!("It can type the secrets {}, each on its own site only.", list(&self.secrets)));
+        }
+        if let Some(login) = &grants.login {
+            sentences.push(format!("It is signed in with your saved login {login}."));
+        }
+        if let Some(folder) = &grants.workspace {
+            sentences.push(format!("It can read and write files in {}.", folder.display()));
+        }
+        if self.asks {
+            sentences.push("It can stop to ask you a question.".into());
+        }
+        let when = if self.notifies { "the script says so" } else { "its result changes" };
+        sentences.push(format!("You are notified when {when}."));
+        sentences
+    }
+}

@@ -1,0 +1,123 @@
+//! One execution of a script.
+
+use std::{fmt, path::PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Fault, FaultKind, Name, Notification, RunId, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub task: Option<Name>,
+    pub task_id: Option<TaskId>,
+    pub status: RunStatus,
+    pub result: Value,
+    pub changed: bool,
+    pub healed: bool,
+    pub notifications: Vec<Notification>,
+    pub error: Option<Fault>,
+    pub duration_ms: u64,
+    pub tokens: u64,
+    pub started_at: Timestamp,
+    pub trigger: Trigger,
+    pub version: Option<u32>,
+    /// It clicked, typed or the like, so repeating it may do something twice.
+    pub acted: bool,
+    /// Downloads, and the screenshot and outline of a failure.
+    pub files: Vec<PathBuf>,
+}
+
+impl Run {
+    pub fn queued(id: RunId, trigger: Trigger, now: Timestamp) -> Self {
+        Self {
+            id,
+            task: None,
+            task_id: None,
+            status: RunStatus::Queued,
+            result: Value::Null,
+            changed: false,
+            healed: false,
+            notifications: Vec::new(),
+            error: None,
+            duration_ms: 0,
+            tokens: 0,
+            started_at: now,
+            trigger,
+            version: None,
+            acted: false,
+            files: Vec::new(),
+        }
+    }
+
+    pub fn fail(&mut self, fault: Fault) {
+        self.status = match fault.kind {
+            FaultKind::Syntax | FaultKind::Refused | FaultKind::Approval => RunStatus::Refused,
+            FaultKind::Blocked => RunStatus::Blocked,
+            FaultKind::Timeout => RunStatus::Timeout,
+            FaultKind::Cancelled => RunStatus::Cancelled,
+            FaultKind::Interrupted => RunStatus::Interrupted,
+            _ => RunStatus::Failed,
+        };
+        self.error = Some(fault);
+    }
+
+    /// Its error or its result, for a list.
+    pub fn summary(&self) -> String {
+        match &self.error {
+            Some(fault) => fault.located(),
+            None if self.status.is_over() => super::text::value_in_words(&self.result),
+            None => String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Queued,
+    Running,
+    Ok,
+    Failed,
+    Refused,
+    Blocked,
+    Timeout,
+    Cancelled,
+    Interrupted,
+}
+
+impl RunStatus {
+    pub fn is_over(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+impl fmt::Display for RunStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Manual,
+    Schedule,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogLine {
+    /// Its place in the run's log, from 0.
+    pub index: u32,
+    /// Time since the run started.
+    pub ms: u64,
+    pub text: String,
+}
+
+impl fmt::Display for LogLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>3}.{:03}s {}", self.ms / 1000, self.ms % 1000, self.text)
+    }
+}

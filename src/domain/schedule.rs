@@ -1,0 +1,144 @@
+//! When a task runs.
+
+use std::fmt;
+
+use croner::Cron;
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Schedule {
+    #[default]
+    Manual,
+    Every {
+        seconds: u32,
+    },
+    Cron {
+        expression: String,
+        zone: String,
+    },
+}
+
+const UNITS: [(u32, &str); 5] = [(604_800, "week"), (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
+
+impl Schedule {
+    /// Reads an interval such as `15m`, `1h30m` or `2 days`.
+    pub fn every(text: &str) -> Result<Self, Fault> {
+        let days_are_fixed = jiff::SpanRelativeTo::days_are_24_hours();
+        text.trim()
+            .parse::<jiff::Span>()
+            .and_then(|span| span.to_duration(days_are_fixed))
+            .ok()
+            .and_then(|duration| u32::try_from(duration.as_secs()).ok())
+            .filter(|seconds| *seconds >= 1)
+            .map(|seconds| Self::Every { seconds })
+            .ok_or_else(|| {
+                Fault::usage(format!(
+                    "{text:?} is not an interval of a second or more. Give one like 30s, 15m, 2h or 1d."
+                ))
+            })
+    }
+
+    pub fn cron(expression: &str, zone: &str) -> Result<Self, Fault> {
+        TimeZone::get(zone)
+            .map_err(|_| Fault::usage(format!("{zone:?} is not a time zone. Give one like Europe/Oslo.")))?;
+        let bad = |why: String| {
+            Fault::usage(format!("{expression:?} is not a usable cron line ({why}). Give one like \"0 9 * * 1-5\"."))
+        };
+        expression.parse::<Cron>().map_err(|error| bad(error.to_string()))?;
+        let schedule = Self::Cron { expression: expression.trim().into(), zone: zone.into() };
+        schedule.next_after(Timestamp::UNIX_EPOCH).ok_or_else(|| bad("that date never comes".into()))?;
+        Ok(schedule)
+    }
+
+    pub fn next_after(&self, after: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Manual => None,
+            Self::Every { seconds } => after.checked_add(SignedDuration::from_secs((*seconds).into())).ok(),
+            Self::Cron { expression, zone } => {
+                // Matching on the wall clock, and placing each match once, is what makes a time
+                // that daylight saving skips or repeats run exactly once.
+                let (cron, zone) = (expression.parse::<Cron>().ok()?, TimeZone::get(zone).ok()?);
+                let mut wall = zone.to_datetime(Timestamp::from_second(after.as_second()).ok()?);
+                loop {
+                    wall = cron.find_next_occurrence(&wall, false).ok()?;
+                    let instant = zone.to_ambiguous_timestamp(wall).compatible().ok()?;
+                    if instant > after {
+                        return Some(instant);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The time after one that came due. It keeps the rhythm, and skips what was missed.
+    pub fn following(&self, due: Timestamp, now: Timestamp) -> Option<Timestamp> {
+        self.next_after(due).filter(|next| *next > now).or_else(|| self.next_after(now))
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Manual => f.write_str("manual"),
+            Self::Every { seconds } => {
+                let (size, unit) = UNITS.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or(UNITS[4]);
+                match seconds / size {
+                    1 => write!(f, "every {unit}"),
+                    count => write!(f, "every {count} {unit}s"),
+                }
+            }
+            Self::Cron { expression, zone } => match expression.parse::<Cron>() {
+                Ok(cron) => write!(f, "{} ({zone})", cron.describe().trim_end_matches('.')),
+                Err(_) => write!(f, "{expression} ({zone})"),
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn intervals_read_and_print() {
+        assert_eq!(Schedule::every("1h30m").unwrap().to_string(), "every 90 minutes");
+        assert_eq!(Schedule::every("1d").unwrap().to_string(), "every day");
+        for bad in ["0s", "500ms", "-5m", "soon", "15"] {
+            assert!(Schedule::every(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_daily_time_runs_once_a_day_through_daylight_saving() {
+        for zone in ["Europe/Oslo", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"] {
+            for expression in ["30 2 * * *", "30 1 * * *", "0 2 * * *"] {
+                let schedule = Schedule::cron(expression, zone).unwrap();
+                let zone = TimeZone::get(zone).unwrap();
+                let mut day = jiff::civil::date(2027, 1, 1);
+                let mut now = zone.to_timestamp(day.at(0, 0, 0, 0)).unwrap();
+                for _ in 0..365 {
+                    now = schedule.next_after(now).unwrap();
+                    assert_eq!(zone.to_datetime(now).date(), day);
+                    day = day.tomorrow().unwrap();
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_date_that_never_comes_is_refused() {
+        assert!(Schedule::cron("0 0 31 2 *", "UTC").is_err());
+    }
+
+    #[test]
+    fn missed_times_are_skipped_and_the_rhythm_is_kept() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let schedule = Schedule::Every { seconds: 60 };
+        assert_eq!(schedule.following(at(60), at(62)), Some(at(120)));
+        assert_eq!(schedule.following(at(60), at(1000)), Some(at(1060)));
+    }
+}

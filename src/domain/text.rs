@@ -1,0 +1,99 @@
+//! Strangers' text, made safe and short enough to show.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+/// Replaces what a terminal would obey, or what would reorder or hide the text around it.
+pub fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' => safe.push(c),
+            '\t' => safe.push_str("  "),
+            '\r' => {}
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' => safe.push('\u{fffd}'),
+            _ if c.is_control() => safe.push('\u{fffd}'),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+pub fn one_line(text: &str) -> String {
+    plain(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+pub fn shorten(text: &str, most: usize) -> String {
+    if text.chars().nth(most).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// "a, b and c".
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// A result without JSON's punctuation, where it is flat enough to do without.
+pub fn value_in_words(value: &Value) -> String {
+    let scalar = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().map(|(key, value)| format!("{key} {}", scalar(value))).collect::<Vec<_>>().join(", ")
+        }
+        other => scalar(other),
+    }
+}
+
+/// "in 5m" or "2h ago".
+pub fn relative(time: Timestamp, now: Timestamp) -> String {
+    let seconds = time.duration_since(now).as_secs_f64().round() as i64;
+    let units = [(86_400, 'd'), (3600, 'h'), (60, 'm')];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds.abs() >= size * 3 / 2).unwrap_or((1, 's'));
+    match (seconds.abs() + size / 2) / size {
+        0 => "now".into(),
+        count if seconds > 0 => format!("in {count}{unit}"),
+        count => format!("{count}{unit} ago"),
+    }
+}
+
+/// Decodes a text file: UTF-8 or UTF-16, with or without a byte order mark or CRLF.
+pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
+    use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [1..=127, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=127, ..] => (UTF_16BE, 0),
+        _ => (UTF_8, 0),
+    });
+    encoding
+        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+        .filter(|text| !text.contains('\0'))
+        .map(|text| text.replace("\r\n", "\n").replace('\r', "\n"))
+        .ok_or("it is not UTF-8 or UTF-16 text; save it as UTF-8")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_overrides_do_not_pass() {
+        assert_eq!(plain("a\x1b]52;c;x\x07\u{9b}b\u{202e}\r\n東"), "a�]52;c;x��b�\n東");
+    }
+
+    #[test]
+    fn files_from_other_systems_read_like_clean_ones() {
+        let wide: Vec<u8> = "\u{feff}a\r\né".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [&wide[..], &wide[2..], "\u{feff}a\r\né".as_bytes()] {
+            assert_eq!(decode(bytes).unwrap(), "a\né");
+        }
+        assert!(decode(b"caf\xe9").is_err());
+    }
+}

@@ -1,0 +1,154 @@
+//! Secrets and saved logins.
+
+use jiff::Timestamp;
+use url::Url;
+
+use super::{Caller, Engine};
+use crate::{
+    domain::*,
+    page::{Destination, LoadState, TabId, Wait},
+    policy::guard,
+    protocol::{LoginView, SecretView},
+};
+
+impl Engine {
+    /// Checks that what is granted exists, and adds the grants that come with a login.
+    pub(super) async fn complete_grants(&self, grants: &mut Grants) -> Result<(), Fault> {
+        if grants.secrets.is_empty() && grants.login.is_none() {
+            return Ok(());
+        }
+        let vault = self.runner.vault.read().await?;
+        grants.secrets.iter().try_for_each(|name| vault.secret(name).map(drop))?;
+        if let Some(name) = grants.login.clone() {
+            grants.merge(vault.login(&name)?.grants.clone());
+        }
+        Ok(())
+    }
+
+    pub(super) async fn secrets(&self) -> Result<Vec<SecretView>, Fault> {
+        Ok(self
+            .runner
+            .vault
+            .read()
+            .await?
+            .secrets
+            .into_iter()
+            .map(|(name, secret)| SecretView { name, site: secret.site })
+            .collect())
+    }
+
+    pub(super) async fn set_secret(&self, name: Name, secret: SiteSecret) -> Result<(), Fault> {
+        if secret.value.expose().is_empty() {
+            return Err(Fault::usage("The secret is empty. Type it at the prompt, or pipe it in."));
+        }
+        self.runner.vault.change(|vault| Ok(drop(vault.secrets.insert(name, secret)))).await
+    }
+
+    pub(super) async fn remove_secret(&self, name: Name) -> Result<(), Fault> {
+        self.runner
+            .vault
+            .change(move |vault| vault.secret(&name).map(drop).inspect(|()| drop(vault.secrets.remove(&name))))
+            .await
+    }
+
+    pub(super) async fn logins(&self) -> Result<Vec<LoginView>, Fault> {
+        Ok(self
+            .runner
+            .vault
+            .read()
+            .await?
+            .logins
+            .into_iter()
+            .map(|(name, login)| view(name, login, Grants::default()))
+            .collect())
+    }
+
+    pub(super) async fn sign_in(&self, name: Name, url: Url, caller: &Caller) -> Result<Box<LoginView>, Fault> {
+        let desktop = caller.environment.desktop();
+        if cfg!(target_os = "linux") && !desktop.contains_key("DISPLAY") && !desktop.contains_key("WAYLAND_DISPLAY") {
+            return Err(Fault::usage(
+                "There is no display for a browser window. Sign in on another machine, export the cookies, and use \
+                 `errand login URL --import FILE`.",
+            ));
+        }
+        let browser = self.config()?.browser(&caller.environment);
+        let visit = self.runner.browsers.window(browser.as_deref(), desktop).await?;
+        visit
+            .navigate(&Wait::new(TabId::default(), 60_000), &Destination::Url(url.to_string()), LoadState::Commit)
+            .await?;
+        caller.progress("Sign in in the browser window, then close the window.".into());
+        visit.deserted().await;
+        let (mut met, visited) = (Grants::default(), visit.traffic().0);
+        for address in visited.iter().filter_map(|address| Url::parse(address).ok()) {
+            met.hosts.extend(Host::of(&address));
+            met.paths.extend(guard::sensitive_route(&address));
+        }
+        self.runner.note_traffic(&visit);
+        self.save_login(name, url, visit.site_data().await?, met).await
+    }
+
+    /// An export often holds a whole browser's cookies; only the site's own are taken.
+    pub(super) async fn import_login(&self, name: Name, url: Url, mut data: SiteData) -> Result<Box<LoginView>, Fault> {
+        let site = Host::of(&url).map(Host::site);
+        let is_own = |host: &str| {
+            parse_address(host.trim_start_matches('.'))
+                .is_ok_and(|url| site.as_ref().is_some_and(|site| site.covers(&url)))
+        };
+        data.cookies.retain(|cookie| is_own(&cookie.domain));
+        data.storage.retain(|origin, _| is_own(origin));
+        self.save_login(name, url, data, Grants::default()).await
+    }
+
+    async fn save_login(
+        &self,
+        name: Name,
+        url: Url,
+        mut data: SiteData,
+        mut met: Grants,
+    ) -> Result<Box<LoginView>, Fault> {
+        data.storage.retain(|_, items| !items.is_empty());
+        if data == SiteData::default() {
+            let site = url.host_str().unwrap_or_default();
+            return Err(Fault::usage(format!(
+                "There are no cookies and no stored data of {site}, so no login was saved. Sign in there first."
+            )));
+        }
+        let saved = self.runner.vault.change(move |vault| {
+            let grants = vault.logins.get(&name).map(|old| old.grants.clone()).unwrap_or_default();
+            met.hosts.retain(|host| !grants.hosts.contains(host));
+            met.paths.retain(|path| !grants.paths.contains(path));
+            let login = Login { url, grants, data, refreshed_at: Timestamp::now() };
+            vault.logins.insert(name.clone(), login.clone());
+            Ok(Box::new(view(name, login, met)))
+        });
+        saved.await
+    }
+
+    pub(super) async fn approve_login(&self, name: Name, grants: Grants) -> Result<Box<LoginView>, Fault> {
+        let approved = self.runner.vault.change(move |vault| {
+            let mut login = vault.login(&name)?.clone();
+            login.grants.merge(Grants { hosts: grants.hosts, paths: grants.paths, ..Grants::default() });
+            vault.logins.insert(name.clone(), login.clone());
+            Ok(Box::new(view(name, login, Grants::default())))
+        });
+        approved.await
+    }
+
+    pub(super) async fn remove_login(&self, name: Name) -> Result<(), Fault> {
+        self.runner
+            .vault
+            .change(move |vault| vault.login(&name).map(drop).inspect(|()| drop(vault.logins.remove(&name))))
+            .await
+    }
+}
+
+fn view(name: Name, login: Login, proposed: Grants) -> LoginView {
+    LoginView {
+        name,
+        url: login.url,
+        cookies: login.data.cookies.len(),
+        grants: login.grants,
+        proposed,
+        refreshed_at: login.refreshed_at,
+    }
+}

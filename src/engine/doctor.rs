@@ -1,0 +1,60 @@
+//! Tries each thing that errand depends on.
+
+use super::{Caller, Engine};
+use crate::{
+    domain::{Fault, Purpose},
+    notify,
+    page::Setup,
+    protocol::{Finding, Health},
+};
+
+impl Engine {
+    pub(super) async fn examine(&self, caller: &Caller) -> Vec<Finding> {
+        let (loaded, environment) = (self.config(), &caller.environment);
+        let config = loaded.clone().unwrap_or_default();
+        let browser = async {
+            let chosen = config.browser(environment);
+            self.runner.browsers.visit(chosen.as_deref(), Setup::default()).await?;
+            let path = crate::browser::find_browser(chosen.as_deref(), false)?;
+            let root =
+                if rustix::process::geteuid().is_root() { "; as root, it runs without its own sandbox" } else { "" };
+            Ok(format!("{} at {}{root}", self.runner.browsers.product().await.unwrap_or_default(), path.display()))
+        };
+        let sandbox = self
+            .runner
+            .workers
+            .check("function run() {}", config.limits)
+            .await
+            .map(|_| "scripts run in a locked-down process".into());
+        let vault = self
+            .runner
+            .vault
+            .key_place()
+            .await
+            .map(|place| place.map_or_else(|| "empty".into(), |place| format!("its key is in {place}")));
+        let desktop =
+            notify::pop_up(&self.program, environment.desktop(), None).await.map(|()| "popups can be shown".into());
+        let model = config.model_for(Purpose::Write, environment).and_then(|chosen| {
+            let none = || {
+                Fault::usage(
+                    "None, so only the built-in recipes work. Add one in Settings, or with `errand model add`.",
+                )
+            };
+            let model = chosen.ok_or_else(none)?.config;
+            Ok(format!("{} through {}; `errand model test` tries it", model.model, model.provider()))
+        });
+        let finding = |name: &str, otherwise, outcome: Result<String, Fault>| match outcome {
+            Ok(detail) => Finding { name: name.into(), health: Health::Ok, detail },
+            Err(fault) => Finding { name: name.into(), health: otherwise, detail: fault.message },
+        };
+        vec![
+            finding("home", Health::Failed, Ok(self.runner.home.data().display().to_string())),
+            finding("config", Health::Failed, loaded.map(|_| self.runner.home.config_file().display().to_string())),
+            finding("browser", Health::Failed, browser.await),
+            finding("sandbox", Health::Failed, sandbox),
+            finding("vault", Health::Failed, vault),
+            finding("desktop", Health::Note, desktop),
+            finding("model", Health::Note, model),
+        ]
+    }
+}

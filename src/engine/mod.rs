@@ -1,0 +1,195 @@
+//! What the daemon does: it answers commands, starts runs on time, and delivers what they have to say.
+
+mod credentials;
+mod doctor;
+mod journal;
+mod outbox;
+mod proposals;
+mod questions;
+mod runs;
+mod scheduler;
+mod settings;
+mod tasks;
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use tokio::sync::{Notify, broadcast, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    config::{Config, Home},
+    domain::{Fault, RunId},
+    lock::Lock,
+    page::Browsers,
+    protocol::{Command, Environment, Event, Message, Reply, Status},
+    run::Runner,
+    sandbox::Workers,
+    store::Store,
+    vault::Vault,
+};
+
+const EVENTS_BUFFERED: usize = 1024;
+
+/// Its locks guard maps, and none is held across an await.
+pub struct Engine {
+    runner: Runner,
+    /// errand's own binary.
+    program: PathBuf,
+    events: broadcast::Sender<Event>,
+    /// The latest clients' browser and desktop, for what no client starts.
+    environment: Mutex<Environment>,
+    active: Mutex<HashMap<RunId, Arc<runs::Active>>>,
+    /// Told when a run ends.
+    vacancy: Notify,
+    timetable: scheduler::Timetable,
+    drafts: proposals::Drafts,
+    questions: questions::Questions,
+    mail: Notify,
+    pub stopping: CancellationToken,
+}
+
+/// The connection that a command came from.
+#[derive(Clone)]
+pub struct Caller {
+    pub environment: Arc<Environment>,
+    pub outgoing: mpsc::Sender<Message>,
+    pub closed: CancellationToken,
+    /// Cancelled by [`Command::Interrupt`], and when the connection closes.
+    pub interrupted: CancellationToken,
+}
+
+impl Engine {
+    pub async fn start(home: Home, program: PathBuf, environment: Environment) -> Result<Arc<Self>, Fault> {
+        let store = Store::open(home.data())?;
+        let _ = std::fs::remove_dir_all(home.scratch());
+        let (vault, browsers, workers) =
+            (Vault::new(home.clone()), Browsers::new(home.scratch()), Workers::new(program.clone()));
+        let engine = Arc::new(Self {
+            runner: Runner { home, store, vault, browsers, workers },
+            program,
+            events: broadcast::channel(EVENTS_BUFFERED).0,
+            environment: Mutex::new(environment.without_model()),
+            active: Mutex::default(),
+            vacancy: Notify::new(),
+            timetable: scheduler::Timetable::default(),
+            drafts: proposals::Drafts::default(),
+            questions: questions::Questions::default(),
+            mail: Notify::new(),
+            stopping: CancellationToken::new(),
+        });
+        engine.mark_interrupted().await?;
+        engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.next_run));
+        tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(engine.clone().keep_schedule()));
+        tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(engine.clone().deliver_mail()));
+        Ok(engine)
+    }
+
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.drain_runs().await;
+        self.runner.browsers.close().await;
+    }
+
+    /// Housekeeping, to be called every few seconds. True if nothing is scheduled or under way.
+    pub async fn tend(&self) -> bool {
+        self.runner.browsers.tend(&self.config().unwrap_or_default().limits).await;
+        self.timetable.is_empty() && self.active.locked().is_empty()
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Event> {
+        self.events.subscribe()
+    }
+
+    pub fn greet(&self, environment: &Environment) -> Status {
+        self.environment.locked().absorb(environment);
+        Status { running: true, pid: std::process::id(), version: crate::VERSION.into() }
+    }
+
+    fn store(&self) -> &Store {
+        &self.runner.store
+    }
+
+    fn config(&self) -> Result<Config, Fault> {
+        Config::load(&self.runner.home)
+    }
+
+    fn publish(&self, event: Event) {
+        let _ = self.events.send(event);
+    }
+
+    pub async fn handle(self: &Arc<Self>, command: Command, caller: &Caller) -> Result<Reply, Fault> {
+        Ok(match command {
+            Command::Hello { environment } => self.greet(&environment).into(),
+            // These concern the connection, which has seen to them.
+            Command::Subscribe | Command::Interrupt | Command::Stop => ().into(),
+            Command::Doctor => self.examine(caller).await.into(),
+
+            Command::Outline { page, budget, expand } => {
+                caller.may_interrupt(self.outline(page, budget, expand, caller)).await?.into()
+            }
+            Command::Propose(brief) => caller.may_interrupt(self.propose(brief, caller)).await?.into(),
+            Command::Amend { proposal, amendment } => {
+                caller.may_interrupt(self.amend(proposal, amendment, caller)).await?.into()
+            }
+            Command::Accept { proposal } => self.accept(proposal).await?.into(),
+            Command::Discard { proposal } => self.drafts.discard(proposal).into(),
+
+            Command::Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?.into(),
+            Command::Add { name, source, page, inputs, schedule } => {
+                self.add(name, source, page, inputs, schedule).await?.into()
+            }
+            Command::Change { task, change } => self.change(task, change).await?.into(),
+            Command::Remove { task } => self.remove(&task).await?.into(),
+            Command::Tasks => self.tasks()?.into(),
+            Command::Show { task } => self.detail(self.store().task_named(&task)?)?.into(),
+
+            Command::Exec { source, page, inputs } => self.exec(source, page, inputs, caller).await?.into(),
+            Command::Run { task } => self.run_now(&task, caller).await?.into(),
+            Command::Wait { run } => caller.may_interrupt(self.wait(run)).await?.into(),
+            Command::Cancel { run } => self.cancel(run).await?.into(),
+            Command::Runs { task, limit } => self.runs(task.as_deref(), limit)?.into(),
+            Command::FindRun { of } => self.find_run(of.as_deref())?.into(),
+            Command::Log { run, from } => self.log(run, from)?.into(),
+            Command::Questions => self.questions.open().into(),
+            Command::Answer { question, text } => self.questions.answer(question, &text)?.into(),
+            Command::Inbox { mark_read } => self.inbox(mark_read).await?.into(),
+
+            Command::Settings => self.settings(caller).await?.into(),
+            Command::Configure { changes } => self.configure(&changes, caller).await?.into(),
+            Command::SetKey { model, key } => self.set_key(model, key, caller).await?.into(),
+            Command::SetSubscription { model, subscription } => {
+                self.set_subscription(model, subscription).await?.into()
+            }
+            Command::TestModel { model } => caller.may_interrupt(self.test_model(model, caller)).await?.into(),
+            Command::ListModels { model } => caller.may_interrupt(self.list_models(model, caller)).await?.into(),
+            Command::Usage => self.usage()?.into(),
+            Command::Network => self.store().contacts()?.into(),
+
+            Command::Secrets => self.secrets().await?.into(),
+            Command::SetSecret { name, secret } => self.set_secret(name, secret).await?.into(),
+            Command::RemoveSecret { name } => self.remove_secret(name).await?.into(),
+            Command::Logins => self.logins().await?.into(),
+            Command::SignIn { name, url } => caller.may_interrupt(self.sign_in(name, url, caller)).await?.into(),
+            Command::ImportLogin { name, url, data } => self.import_login(name, url, data).await?.into(),
+            Command::ApproveLogin { name, grants } => self.approve_login(name, grants).await?.into(),
+            Command::RemoveLogin { name } => self.remove_login(name).await?.into(),
+        })
+    }
+}
+
+impl Caller {
+    async fn may_interrupt<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let stopped = || Err(crate::domain::FaultKind::Cancelled.because("Stopped."));
+        // Boxed, or every command would carry the size of the largest.
+        self.interrupted.run_until_cancelled(Box::pin(work)).await.unwrap_or_else(stopped)
+    }
+
+    /// Progress is dropped rather than let a slow client hold up the work.
+    fn progress(&self, text: String) {
+        let _ = self.outgoing.try_send(Message::Event(Event::Progress(text)));
+    }
+}

@@ -1,0 +1,119 @@
+//! The config file, the models in it, and what they have cost.
+
+use std::collections::BTreeMap;
+
+use super::{Caller, Engine, proposals::Narrator};
+use crate::{
+    authoring::Models,
+    config::Config,
+    domain::*,
+    protocol::{ModelView, SettingsView},
+};
+
+impl Engine {
+    pub(super) async fn settings(&self, caller: &Caller) -> Result<Box<SettingsView>, Fault> {
+        let config = self.config()?;
+        // A vault that is locked must not lock the user out of the settings.
+        let vault = self.runner.vault.read().await.unwrap_or_default();
+        let view = |(name, config): (&Name, &ModelConfig)| ModelView {
+            has_key: vault.keys.contains_key(name) || vault.subscriptions.contains_key(name),
+            name: name.clone(),
+            config: config.clone(),
+        };
+        Ok(Box::new(SettingsView {
+            file: self.runner.home.config_file(),
+            desktop: config.desktop(),
+            models: config.models.iter().map(view).collect(),
+            model_from_environment: caller.environment.get("ERRAND_MODEL").map(str::to_owned),
+            browser: config.browser,
+            roles: config.roles,
+        }))
+    }
+
+    pub(super) async fn configure(
+        &self,
+        changes: &[(String, Option<String>)],
+        caller: &Caller,
+    ) -> Result<Box<SettingsView>, Fault> {
+        if let Some((_, Some(browser))) = changes.iter().find(|(key, _)| key == "browser") {
+            crate::browser::find_browser(Some(browser.as_ref()), false)?;
+        }
+        Config::change(&self.runner.home, changes)?;
+        self.settings(caller).await
+    }
+
+    pub(super) async fn set_key(
+        &self,
+        model: Name,
+        key: Option<Secret>,
+        caller: &Caller,
+    ) -> Result<Box<SettingsView>, Fault> {
+        let key = key.map(|key| Secret::from(key.expose().trim().to_owned()));
+        if key
+            .as_ref()
+            .is_some_and(|key| key.expose().is_empty() || !key.expose().chars().all(|c| c.is_ascii_graphic()))
+        {
+            return Err(Fault::usage(
+                "That is not a key: a key is one word of plain letters, digits and signs. Paste it again.",
+            ));
+        }
+        let saved = self.runner.vault.read().await?;
+        if key.is_some() || saved.keys.contains_key(&model) || saved.subscriptions.contains_key(&model) {
+            let change = self.runner.vault.change(|vault| {
+                vault.subscriptions.remove(&model);
+                vault.keys.remove(&model);
+                Ok(vault.keys.extend(key.map(|key| (model, key))))
+            });
+            change.await?;
+        }
+        self.settings(caller).await
+    }
+
+    pub(super) async fn set_subscription(&self, model: Name, subscription: Subscription) -> Result<(), Fault> {
+        self.runner.vault.change(|vault| Ok(drop(vault.subscriptions.insert(model, subscription)))).await
+    }
+
+    fn models<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Models<'a> {
+        Models {
+            runner: &self.runner,
+            config,
+            environment: &narrator.1.environment,
+            observer: narrator,
+            proposal: self.store().new_id(),
+        }
+    }
+
+    pub(super) async fn test_model(&self, name: Option<Name>, caller: &Caller) -> Result<String, Fault> {
+        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let models = self.models(&config, &narrator);
+        models.test(&models.choose(Purpose::Write, name.as_ref())?).await
+    }
+
+    pub(super) async fn list_models(&self, name: Option<Name>, caller: &Caller) -> Result<Vec<String>, Fault> {
+        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let models = self.models(&config, &narrator);
+        models.available(&models.choose(Purpose::Write, name.as_ref())?).await
+    }
+
+    /// Summed by day, task, purpose and model; the latest day first.
+    pub(super) fn usage(&self) -> Result<Vec<Usage>, Fault> {
+        let mut sums = BTreeMap::new();
+        for call in self.store().usage(None)? {
+            let group = (
+                std::cmp::Reverse(call.day),
+                call.task.clone(),
+                call.purpose,
+                call.model.clone(),
+                call.cost_usd.is_some(),
+            );
+            let add = |sum: &mut Usage| {
+                sum.calls += call.calls;
+                sum.input_tokens += call.input_tokens;
+                sum.output_tokens += call.output_tokens;
+                sum.cost_usd = sum.cost_usd.zip(call.cost_usd).map(|(a, b)| a + b);
+            };
+            sums.entry(group).and_modify(add).or_insert(call);
+        }
+        Ok(sums.into_values().collect())
+    }
+}

@@ -1,0 +1,44 @@
+//! errand turns a web chore into a small checked script, and runs it on a schedule.
+//!
+//! The product is the `errand` binary; the library's only public item is its [`main`].
+//! Modules import downwards only, and a test holds them to it:
+//!
+//! ```text
+//! cli                                        commands; starts the UI
+//! tui                                        the terminal UI
+//! daemon                                     the socket, and starting on demand
+//! engine                                     tasks, runs, the schedule, the outbox
+//! authoring                                  from words to a script
+//! run                                        one execution of a script
+//! page                                       tabs, frames, actions, the site guard, the outline
+//! browser sandbox llm notify store vault     one outside thing each
+//! config                                     folders and config.toml
+//! protocol                                   commands, replies and events
+//! policy                                     the rules, as pure functions
+//! domain                                     plain data
+//! bundle lock                                two small tools
+//! ```
+
+mod authoring;
+mod browser;
+mod bundle;
+mod cli;
+mod config;
+mod daemon;
+mod domain;
+mod engine;
+mod llm;
+mod lock;
+mod notify;
+mod page;
+mod policy;
+mod protocol;
+mod run;
+mod sandbox;
+mod store;
+mod tui;
+mod vault;
+
+pub use cli::main;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,36 @@
+//! Refreshes the tokens of a ChatGPT sign-in.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{ModelError, error::root_cause};
+use crate::domain::{Secret, Subscription};
+
+const TOKEN_URL: &str = "https://auth.openai.com/oauth/token";
+/// The public id of the Codex CLI, to which the imported tokens were issued.
+const CLIENT_ID: &str = "app_EMoamEEZ73f0CkXaXp7hrann";
+
+#[derive(Deserialize)]
+struct Tokens {
+    access_token: Secret,
+    refresh_token: Option<Secret>,
+}
+
+/// Gives the new tokens, and the address that was asked. The old refresh token is spent by this.
+pub async fn refresh(old: &Subscription, token_url: Option<&Url>) -> (Result<Subscription, ModelError>, String) {
+    let address = token_url.map_or(TOKEN_URL, Url::as_str);
+    let request = json!({"client_id": CLIENT_ID, "grant_type": "refresh_token", "refresh_token": old.refresh_token});
+    let exchange = async {
+        let client = reqwest::Client::builder().timeout(Duration::from_secs(30)).build()?;
+        client.post(address).json(&request).send().await?.error_for_status()?.json::<Tokens>().await
+    };
+    let renewed = exchange.await.map_err(|error| ModelError::Refresh(root_cause(&error))).map(|tokens| Subscription {
+        access_token: tokens.access_token,
+        refresh_token: tokens.refresh_token.unwrap_or_else(|| old.refresh_token.clone()),
+        account_id: old.account_id.clone(),
+    });
+    (renewed, address.into())
+}

@@ -1,0 +1,100 @@
+//! Pictures of a page, and telling a page that turns errand away from an ordinary one.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{TabId, Visit, world::Ask};
+use crate::{
+    browser::{BrowserError, cdp::page},
+    domain::Fault,
+};
+
+const TALLEST: f64 = 16_384.0;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Paper {
+    format: String,
+    landscape: bool,
+    print_background: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
+    pub challenge: bool,
+    pub asks_password: bool,
+}
+
+impl Visit {
+    /// Base64. Secret fields, frames that may not be read, and whatever shows one of `private` are left blank.
+    pub async fn screenshot(
+        &self,
+        tab: TabId,
+        full_page: bool,
+        jpeg: bool,
+        private: &[String],
+    ) -> Result<String, Fault> {
+        let session = self.tab_session(tab)?;
+        let mut capture = page::CaptureScreenshotParams::default();
+        capture.format = jpeg.then_some(page::CaptureScreenshotFormat::Jpeg);
+        if full_page {
+            let metrics: Value = session.call_as(page::GetLayoutMetricsParams {}).await?;
+            let side = |name| metrics["cssContentSize"][name].as_f64().unwrap_or(1.0).min(TALLEST);
+            capture.clip =
+                Some(page::Viewport { x: 0.0, y: 0.0, width: side("width"), height: side("height"), scale: 1.0 });
+            capture.capture_beyond_viewport = Some(true);
+        }
+        self.covered(tab, private, async { Ok(session.call(capture).await?.data.into()) }).await
+    }
+
+    pub async fn pdf(&self, tab: TabId, paper: &Paper, private: &[String]) -> Result<String, Fault> {
+        let (width, height) = match paper.format.to_lowercase().as_str() {
+            "letter" => (8.5, 11.0),
+            "legal" => (8.5, 14.0),
+            "tabloid" => (11.0, 17.0),
+            "a3" => (11.7, 16.54),
+            "a4" => (8.27, 11.7),
+            "a5" => (5.83, 8.27),
+            _ => return Err(Fault::script("The format must be Letter, Legal, Tabloid, A3, A4 or A5.")),
+        };
+        let print = page::PrintToPdfParams {
+            paper_width: Some(width),
+            paper_height: Some(height),
+            landscape: Some(paper.landscape),
+            print_background: Some(paper.print_background),
+            ..Default::default()
+        };
+        let session = self.tab_session(tab)?;
+        self.covered(tab, private, async { Ok(session.call(print).await?.data.into()) }).await
+    }
+
+    async fn covered(
+        &self,
+        tab: TabId,
+        private: &[String],
+        capture: impl Future<Output = Result<String, BrowserError>>,
+    ) -> Result<String, Fault> {
+        let (frames, has_foreign) = {
+            let model = self.tracker.model();
+            let frames = model.frames.iter().filter(|(_, frame)| frame.tab == tab);
+            let (own, foreign): (Vec<_>, Vec<_>) = frames.partition(|(_, frame)| model.admit_frame(&frame.url).is_ok());
+            (own.into_iter().map(|(id, _)| id.clone()).collect::<Vec<_>>(), !foreign.is_empty())
+        };
+        let args = json!([private, has_foreign]);
+        for frame in &frames {
+            self.ask::<()>(frame, Ask::now("cover", &args)).await?;
+        }
+        let picture = capture.await;
+        for frame in &frames {
+            self.ask::<()>(frame, Ask::now("uncover", &args)).await?;
+        }
+        Ok(picture?)
+    }
+
+    pub async fn diagnose(&self) -> Diagnosis {
+        let Ok(frame) = self.main_frame(TabId::default()) else { return Diagnosis::default() };
+        let answer = self.ask(&frame, Ask::now("diagnose", &json!([]))).await;
+        answer.ok().and_then(|answer| answer.ready().ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,198 @@
+//! What is known of a visit's tabs and frames, kept current by the browser's events.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use crate::{
+    browser::{Session, cdp::input::DragData},
+    domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
+    policy::guard,
+};
+
+/// A visit's first tab is 0; popups count up from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TabId(pub(super) usize);
+
+pub type FrameId = String;
+
+/// What a visit may reach, and how its browser behaves.
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub grants: Grants,
+    pub options: PageOptions,
+    pub credentials: Credentials,
+    /// A person is at the window, and goes where they please.
+    pub attended: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub site: Option<(String, SiteSecret)>,
+    pub proxy: Option<(String, Secret)>,
+}
+
+/// What a script hears of.
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum PageEvent {
+    Url {
+        tab: TabId,
+        url: String,
+    },
+    Popup {
+        tab: TabId,
+        popup: TabId,
+        url: String,
+    },
+    Dialog {
+        tab: TabId,
+        r#type: String,
+        message: String,
+        default_value: String,
+    },
+    Download {
+        tab: TabId,
+        id: String,
+        name: String,
+        url: String,
+    },
+    Closed {
+        tab: TabId,
+    },
+    /// For the log alone.
+    Note {
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LoadState {
+    Commit,
+    DomContentLoaded,
+    #[default]
+    Load,
+    NetworkIdle,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Response {
+    pub status: u16,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+}
+
+pub struct Tab {
+    pub session: Session,
+    pub main_frame: FrameId,
+    pub opener: TabId,
+    /// The script has been told of it.
+    pub announced: bool,
+    pub closed: bool,
+    pub response: Option<Response>,
+    pub pointer: (f64, f64),
+    pub drag: Option<DragData>,
+}
+
+/// errand's isolated world in one document.
+#[derive(Clone)]
+pub struct World {
+    pub id: String,
+    pub session: Session,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Navigation {
+    #[default]
+    None,
+    Requested,
+    Loading,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    pub tab: TabId,
+    pub url: String,
+    pub world: Option<World>,
+    pub loader: String,
+    pub load_state: LoadState,
+    pub navigation: Navigation,
+    pub submits_form: bool,
+    /// Counts its navigations, also those within a document.
+    pub moves: u64,
+    /// It shows the browser's error page.
+    pub unreachable: bool,
+}
+
+pub struct Download {
+    pub id: String,
+    pub name: String,
+    /// Whether it arrived whole, once it has ended.
+    pub whole: Option<bool>,
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub setup: Setup,
+    pub tabs: Vec<Tab>,
+    pub frames: HashMap<FrameId, Frame>,
+    pub sessions: HashMap<String, TabId>,
+    pub downloads: Vec<Download>,
+    pub clipboard: String,
+    pub events: Option<mpsc::UnboundedSender<PageEvent>>,
+    /// What ends the run, whatever the script catches: a block, or a crash.
+    pub failure: Option<Fault>,
+    pub acted: bool,
+    pub next_popup_is_blank: bool,
+    /// Requests are answered with an empty page, to reach an origin's storage.
+    pub offline: bool,
+    pub answered_challenges: BTreeSet<String>,
+    /// Every top-level address that was asked for, without its query.
+    pub visited: BTreeSet<String>,
+    pub blocked: BTreeSet<String>,
+}
+
+impl Model {
+    /// True if a script is there to hear it.
+    pub fn emit(&self, event: PageEvent) -> bool {
+        self.events.as_ref().is_some_and(|events| events.send(event).is_ok())
+    }
+
+    pub fn note(&self, text: String) {
+        self.emit(PageEvent::Note { text });
+    }
+
+    pub fn fail(&mut self, fault: Fault) -> Fault {
+        self.failure.get_or_insert(fault).clone()
+    }
+
+    pub fn block(&mut self, address: &str, fault: Fault) -> Fault {
+        self.blocked.insert(guard::without_query(address));
+        self.fail(fault)
+    }
+
+    pub fn admit(&self, address: &str) -> Result<(), Fault> {
+        if self.setup.attended || self.offline || address.is_empty() || address.starts_with("about:blank") {
+            return Ok(());
+        }
+        match address.strip_prefix("blob:") {
+            Some(origin) => guard::admit_host(&self.setup.grants, origin).map(drop),
+            None => guard::admit(&self.setup.grants, address),
+        }
+    }
+
+    /// A frame with no address of its own holds what its parent put there.
+    pub fn admit_frame(&self, address: &str) -> Result<(), Fault> {
+        if address.starts_with("about:") || address.starts_with("data:") { Ok(()) } else { self.admit(address) }
+    }
+
+    pub fn is_main(&self, frame: &str) -> bool {
+        self.tabs.iter().any(|tab| tab.main_frame == frame)
+    }
+
+    pub fn main_frame(&self, tab: TabId) -> Option<&Frame> {
+        self.frames.get(&self.tabs.get(tab.0)?.main_frame)
+    }
+}

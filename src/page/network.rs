@@ -1,0 +1,121 @@
+//! Decides on each paused request, before it leaves the machine.
+
+use url::Url;
+
+use super::model::{Model, Navigation, Response};
+use crate::{
+    browser::{
+        PausedRequest, Session,
+        cdp::{
+            fetch::{self, AuthChallengeResponse, AuthChallengeResponseResponse as Answer, HeaderEntry},
+            network::ErrorReason,
+            target::CloseTargetParams,
+        },
+    },
+    policy::guard,
+};
+
+/// None if the request is another visit's.
+pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest) -> Option<()> {
+    let frame = model.frames.get(&paused.frame_id)?;
+    let (tab, is_main, url) = (frame.tab, model.is_main(&paused.frame_id), &paused.request.url);
+    let id = paused.request_id.clone();
+    if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
+        model.tabs[tab.0].response = pass_response(root, paused);
+        return Some(());
+    }
+    if model.offline {
+        let html = vec![HeaderEntry::new("Content-Type", "text/html")];
+        let body = Some(String::new().into());
+        root.send(fetch::FulfillRequestParams {
+            response_headers: Some(html),
+            body,
+            ..fetch::FulfillRequestParams::new(id, 200)
+        });
+        return Some(());
+    }
+    // A page's own frames load freely, but a form sent into one is still a form post.
+    let guarded = is_main || frame.submits_form || paused.request.method != "GET";
+    match if guarded { model.admit(url) } else { Ok(()) } {
+        Ok(()) => {
+            model.visited.extend(is_main.then(|| guard::without_query(url)));
+            root.send(fetch::ContinueRequestParams {
+                intercept_response: Some(is_main),
+                ..fetch::ContinueRequestParams::new(id)
+            });
+        }
+        Err(fault) => {
+            root.send(fetch::FailRequestParams::new(id, ErrorReason::Aborted));
+            model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None;
+            if model.acted || is_main && model.tabs[tab.0].announced {
+                model.block(url, fault);
+                return Some(());
+            }
+            // An advertisement that opens by itself is no reason to fail a run that only reads.
+            model.blocked.insert(guard::without_query(url));
+            model.note(fault.message);
+            if is_main {
+                root.send(CloseTargetParams::new(paused.frame_id.clone()));
+            }
+        }
+    }
+    Some(())
+}
+
+fn pass_response(root: &Session, paused: &PausedRequest) -> Option<Response> {
+    let named = paused.response_headers.iter().map(|header| (header.name.to_lowercase(), header.value.clone()));
+    let headers: std::collections::BTreeMap<_, _> = named.filter(|(name, _)| name != "set-cookie").collect();
+    let id = paused.request_id.clone();
+    if headers.get("content-type").is_some_and(|kind| kind.starts_with("application/pdf")) {
+        // A full browser would show it in a viewer that no locator reaches.
+        let name = headers.get("content-disposition").and_then(|value| value.find(';').map(|at| &value[at..]));
+        let others =
+            paused.response_headers.iter().filter(|header| !header.name.eq_ignore_ascii_case("content-disposition"));
+        let attachment = HeaderEntry::new("Content-Disposition", format!("attachment{}", name.unwrap_or_default()));
+        root.send(fetch::ContinueResponseParams {
+            response_code: paused.response_status_code.map(i64::from),
+            response_headers: Some(others.cloned().chain([attachment]).collect()),
+            ..fetch::ContinueResponseParams::new(id)
+        });
+    } else {
+        root.send(fetch::ContinueRequestParams::new(id));
+    }
+    Some(Response { status: paused.response_status_code?, url: paused.request.url.clone(), headers })
+}
+
+/// A task's extra headers can be tokens, so a page's third parties do not get them.
+pub fn add_headers(model: &Model, session: &Session, paused: &PausedRequest) {
+    let extra = &model.setup.options.headers;
+    let mut request = fetch::ContinueRequestParams::new(paused.request_id.clone());
+    if !extra.is_empty() && guard::admit_host(&model.setup.grants, &paused.request.url).is_ok() {
+        let kept =
+            paused.request.headers.iter().filter(|(name, _)| !extra.keys().any(|key| key.eq_ignore_ascii_case(name)));
+        request.headers = Some(kept.chain(extra).map(|(name, value)| HeaderEntry::new(name, value)).collect());
+    }
+    session.send(request);
+}
+
+/// Answers a challenge once, and only one from the secret's own site.
+pub fn authenticate(model: &mut Model, session: &Session, request: &str, from_proxy: bool, origin: &str) {
+    let credentials = &model.setup.credentials;
+    let pair = if from_proxy {
+        credentials.proxy.as_ref().map(|(user, password)| (user, password))
+    } else {
+        let own_site = credentials
+            .site
+            .as_ref()
+            .filter(|(_, secret)| Url::parse(origin).is_ok_and(|url| secret.site.covers(&url)));
+        own_site.map(|(user, secret)| (user, &secret.value))
+    };
+    let response = match pair {
+        Some((user, password)) if model.answered_challenges.insert(format!("{request} {from_proxy}")) => {
+            AuthChallengeResponse {
+                response: Answer::ProvideCredentials,
+                username: Some(user.clone()),
+                password: Some(password.expose().into()),
+            }
+        }
+        _ => AuthChallengeResponse::new(if model.setup.attended { Answer::Default } else { Answer::CancelAuth }),
+    };
+    session.send(fetch::ContinueWithAuthParams::new(request.to_owned(), response));
+}

@@ -1,0 +1,110 @@
+//! The browser's life: one Chromium for all runs, started on demand and closed when idle.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{Setup, Visit};
+use crate::{
+    browser::{Browser, Launch, find_browser},
+    domain::{Fault, Limits, PageOptions},
+};
+
+pub struct Browsers {
+    scratch: PathBuf,
+    current: Mutex<Option<Current>>,
+}
+
+struct Current {
+    browser: Arc<Browser>,
+    /// A blank visit, opened ahead.
+    spare: Option<Visit>,
+    last_used: Instant,
+}
+
+impl Browsers {
+    pub fn new(scratch: PathBuf) -> Self {
+        Self { scratch, current: Mutex::new(None) }
+    }
+
+    pub async fn visit(&self, program: Option<&Path>, setup: Setup) -> Result<Visit, Fault> {
+        let launch = Launch { program: find_browser(program, false)?, window: None };
+        // A browser can die between two runs without errand having heard of it yet.
+        match self.try_visit(&launch, setup.clone()).await {
+            Err((Some(browser), _)) => {
+                self.current.lock().await.take_if(|current| Arc::ptr_eq(&current.browser, &browser));
+                self.try_visit(&launch, setup).await
+            }
+            outcome => outcome,
+        }
+        .map_err(|(_, fault)| fault)
+    }
+
+    /// A failure names the browser that it happened in, if that was an old one.
+    async fn try_visit(&self, launch: &Launch, setup: Setup) -> Result<Visit, (Option<Arc<Browser>>, Fault)> {
+        let mut slot = self.current.lock().await;
+        slot.take_if(|current| current.browser.launch != *launch || !current.browser.root.is_connected());
+        let is_old = slot.is_some();
+        let current = match &mut *slot {
+            Some(current) => current,
+            None => {
+                let browser =
+                    Browser::start(launch.clone(), &self.scratch).await.map_err(|error| (None, error.into()))?;
+                slot.insert(Current { browser: Arc::new(browser), spare: None, last_used: Instant::now() })
+            }
+        };
+        current.last_used = Instant::now();
+        let needs_no_setup =
+            PageOptions { pace: None, keep_consent: false, ..setup.options.clone() } == PageOptions::default();
+        if let Some(spare) = current.spare.take_if(|_| needs_no_setup).filter(|spare| spare.failure().is_none()) {
+            spare.assign(setup);
+            return Ok(spare);
+        }
+        let browser = current.browser.clone();
+        drop(slot);
+        Visit::open(browser.clone(), setup).await.map_err(|fault| (is_old.then_some(browser), fault))
+    }
+
+    /// A browser of its own, with a window on the given display.
+    pub async fn window(&self, program: Option<&Path>, display: BTreeMap<String, String>) -> Result<Visit, Fault> {
+        let launch = Launch { program: find_browser(program, true)?, window: Some(display) };
+        Visit::open(
+            Arc::new(Browser::start(launch, &self.scratch).await?),
+            Setup { attended: true, ..Setup::default() },
+        )
+        .await
+    }
+
+    /// Opens a visit for the next run, if the browser is up.
+    pub async fn warm(&self) {
+        if let Some(current) = self.current.lock().await.as_mut().filter(|current| current.spare.is_none()) {
+            current.spare = Visit::open(current.browser.clone(), Setup::default()).await.ok();
+        }
+    }
+
+    /// Lets go of a browser that is idle or has grown. Runs that are using it keep it until they end.
+    pub async fn tend(&self, limits: &Limits) {
+        let Ok(mut slot) = self.current.try_lock() else { return };
+        slot.take_if(|current| {
+            if Arc::strong_count(&current.browser) > 1 + usize::from(current.spare.is_some()) {
+                current.last_used = Instant::now();
+            }
+            current.last_used.elapsed() > Duration::from_secs(limits.browser_idle_seconds)
+                || current.browser.memory_mb() > limits.browser_memory_mb
+        });
+    }
+
+    /// The running browser's name and version.
+    pub async fn product(&self) -> Option<String> {
+        self.current.lock().await.as_ref().map(|current| current.browser.product.clone())
+    }
+
+    pub async fn close(&self) {
+        self.current.lock().await.take();
+    }
+}

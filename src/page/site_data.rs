@@ -1,0 +1,102 @@
+//! Puts a saved login into a visit, and takes it out again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{Destination, LoadState, TabId, Visit, Wait};
+use crate::{
+    browser::cdp::{network, storage, target::CreateTargetParams},
+    domain::{Cookie, Fault, Secret, SiteData},
+};
+
+const STEP_MS: u64 = 10_000;
+
+type Items = BTreeMap<String, Secret>;
+
+impl Visit {
+    /// Gives the data as the browser has taken it, to be compared with what the visit leaves.
+    pub async fn restore(&self, data: &SiteData) -> Result<SiteData, Fault> {
+        let browser_context_id = Some(self.tracker.context.clone().into());
+        for cookie in &data.cookies {
+            // One at a time, since a cookie that the browser refuses would take the others with it.
+            let one = storage::SetCookiesParams {
+                cookies: vec![parameter(cookie)],
+                browser_context_id: browser_context_id.clone(),
+            };
+            self.tracker.browser.root.send(one);
+        }
+        Ok(SiteData { cookies: self.cookies().await?, storage: self.visit_origins(&data.storage).await? })
+    }
+
+    /// The visit's cookies, and the local storage of the origins that it has been to.
+    pub async fn site_data(&self) -> Result<SiteData, Fault> {
+        let cookies = self.cookies().await?;
+        let origin = |address: &String| Some(Url::parse(address).ok()?.origin().ascii_serialization());
+        let origins: BTreeSet<String> = self.tracker.model().visited.iter().filter_map(origin).collect();
+        let storage = self.visit_origins(&origins.into_iter().map(|origin| (origin, Items::new())).collect()).await?;
+        Ok(SiteData { cookies, storage })
+    }
+
+    async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
+        #[derive(Deserialize)]
+        struct Jar {
+            cookies: Vec<Cookie>,
+        }
+        let all = storage::GetCookiesParams { browser_context_id: Some(self.tracker.context.clone().into()) };
+        Ok(self.tracker.browser.root.call_as::<_, Jar>(all).await?.cookies)
+    }
+
+    /// Storage can be reached only from its origin, so a spare tab opens each, with no request leaving.
+    async fn visit_origins(&self, additions: &BTreeMap<String, Items>) -> Result<BTreeMap<String, Items>, Fault> {
+        let mut found = BTreeMap::new();
+        if additions.is_empty() {
+            return Ok(found);
+        }
+        let (tab, failure) = {
+            let mut model = self.tracker.model();
+            (model.offline, model.events) = (true, None);
+            (TabId(model.tabs.len()), model.failure.take())
+        };
+        let browser_context_id = Some(self.tracker.context.clone().into());
+        self.tracker
+            .browser
+            .root
+            .call(CreateTargetParams { browser_context_id, ..CreateTargetParams::new("about:blank") })
+            .await?;
+        Wait::new(tab, STEP_MS)
+            .for_the("a tab", self.tracker.until(|model| model.main_frame(tab)?.world.clone()))
+            .await?;
+        for (origin, items) in additions {
+            let mut wait = Wait::new(tab, STEP_MS);
+            self.navigate(&wait, &Destination::Url(origin.clone()), LoadState::Commit).await?;
+            found.insert(origin.clone(), self.settle(&mut wait, None, "localStorage", &json!([items])).await?.0);
+        }
+        self.close_tab(tab).await?;
+        let mut model = self.tracker.model();
+        (model.offline, model.failure) = (false, failure);
+        Ok(found)
+    }
+}
+
+fn parameter(cookie: &Cookie) -> network::CookieParam {
+    // Naming a domain would open a host's own cookie to its subdomains.
+    let for_subdomains = cookie.domain.starts_with('.');
+    let scheme = if cookie.secure { "https" } else { "http" };
+    network::CookieParam {
+        domain: for_subdomains.then(|| cookie.domain.clone()),
+        url: (!for_subdomains).then(|| format!("{scheme}://{}/", cookie.domain)),
+        path: Some(cookie.path.clone()),
+        secure: Some(cookie.secure),
+        http_only: Some(cookie.http_only),
+        same_site: cookie
+            .same_site
+            .as_deref()
+            .filter(|rule| cookie.secure || *rule != "None")
+            .and_then(|rule| rule.parse().ok()),
+        expires: (cookie.expires > 0.0).then(|| network::TimeSinceEpoch::new(cookie.expires)),
+        ..network::CookieParam::new(&cookie.name, cookie.value.expose())
+    }
+}

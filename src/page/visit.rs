@@ -1,0 +1,192 @@
+//! One browser context, used by one run and then thrown away.
+
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+
+use tokio::{sync::mpsc, time::timeout};
+
+use super::{
+    PageEvent, Setup, TabId,
+    model::{FrameId, Model},
+    pace::Pace,
+    tracker::Tracker,
+};
+use crate::{
+    browser::{
+        Browser, BrowserError, Listener, Session,
+        cdp::{browser as chrome, page, target},
+    },
+    domain::{Fault, FaultKind},
+    lock::Lock,
+};
+
+const OPEN_TIME: Duration = Duration::from_secs(60);
+
+pub struct Visit {
+    pub(super) tracker: Arc<Tracker>,
+    /// There is one pointer and one keyboard, so overlapping actions take turns.
+    pub(super) input: tokio::sync::Mutex<()>,
+    pub(super) pace: Mutex<Option<Pace>>,
+}
+
+impl Visit {
+    pub(super) async fn open(browser: Arc<Browser>, setup: Setup) -> Result<Self, Fault> {
+        let hung =
+            |_| FaultKind::Browser.because("The browser did not open a page in time. The machine may be overloaded.");
+        timeout(OPEN_TIME, Self::open_context(browser, setup)).await.map_err(hung)?
+    }
+
+    async fn open_context(browser: Arc<Browser>, setup: Setup) -> Result<Self, Fault> {
+        let root = browser.root.clone();
+        let proxy_server = setup.options.proxy.clone();
+        // Chromium would otherwise go around the proxy for loopback addresses.
+        let proxy_bypass_list = proxy_server.as_ref().map(|_| "<-loopback>".into());
+        let context = target::CreateBrowserContextParams { proxy_server, proxy_bypass_list, ..Default::default() };
+        let context = root.call(context).await?.browser_context_id;
+        root.send(chrome::SetDownloadBehaviorParams {
+            behavior: chrome::SetDownloadBehaviorBehavior::AllowAndName,
+            browser_context_id: Some(context.clone()),
+            download_path: Some(browser.download_folder().to_string_lossy().into()),
+            events_enabled: Some(true),
+        });
+        let tracker = Arc::new(Tracker::new(
+            browser,
+            context.inner().clone(),
+            Model { setup: setup.clone(), ..Model::default() },
+        ));
+        root.listen(Arc::downgrade(&tracker) as Weak<dyn Listener>);
+        let visit = Self { tracker, input: tokio::sync::Mutex::default(), pace: Mutex::default() };
+        visit.assign(setup);
+        let blank = target::CreateTargetParams::new("about:blank");
+        root.call(target::CreateTargetParams { browser_context_id: Some(context), ..blank }).await?;
+        let ready = |model: &Model| match &model.failure {
+            Some(fault) => Some(Err(fault.clone())),
+            None => model.main_frame(TabId::default())?.world.as_ref().map(|_| Ok(())),
+        };
+        visit.tracker.until(ready).await?;
+        Ok(visit)
+    }
+
+    /// Gives a visit that was opened ahead its grants.
+    pub(super) fn assign(&self, setup: Setup) {
+        *self.pace.locked() = setup.options.pace.map(Pace::new);
+        self.tracker.model().setup = setup;
+    }
+
+    /// From now on, dialogs wait for an answer from whoever hears these.
+    pub fn events(&self) -> mpsc::UnboundedReceiver<PageEvent> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.tracker.model().events = Some(sender);
+        receiver
+    }
+
+    pub fn failure(&self) -> Option<Fault> {
+        self.tracker.model().failure.clone()
+    }
+
+    /// Waits for a block or a crash.
+    pub async fn failed(&self) -> Fault {
+        self.tracker.until(|model| model.failure.clone()).await
+    }
+
+    /// Ends the run for a reason of the caller's.
+    pub fn fail(&self, fault: Fault) -> Fault {
+        self.tracker.model().fail(fault)
+    }
+
+    pub fn mark_acted(&self) {
+        self.tracker.model().acted = true;
+    }
+
+    /// The addresses that were opened, and those that were blocked.
+    pub fn traffic(&self) -> (BTreeSet<String>, BTreeSet<String>) {
+        let model = self.tracker.model();
+        (model.visited.clone(), model.blocked.clone())
+    }
+
+    pub fn url(&self) -> String {
+        self.tracker.model().main_frame(TabId::default()).map(|frame| frame.url.clone()).unwrap_or_default()
+    }
+
+    /// The HTTP status of the first tab's page.
+    pub fn status(&self) -> Option<u16> {
+        Some(self.tracker.model().tabs.first()?.response.as_ref()?.status)
+    }
+
+    pub(super) fn tab_session(&self, tab: TabId) -> Result<Session, Fault> {
+        let model = self.tracker.model();
+        let open = model.tabs.get(tab.0).filter(|tab| !tab.closed).map(|tab| tab.session.clone());
+        model.failure.clone().map_or(open.ok_or_else(|| Fault::script("The page has been closed.")), Err)
+    }
+
+    pub(super) fn main_frame(&self, tab: TabId) -> Result<FrameId, Fault> {
+        self.tab_session(tab)?;
+        Ok(self.tracker.model().tabs[tab.0].main_frame.clone())
+    }
+
+    /// The guard, for reading or acting in a frame as it is now.
+    pub(super) fn admit(&self, frame: &FrameId) -> Result<(), Fault> {
+        let mut model = self.tracker.model();
+        if let Some(fault) = &model.failure {
+            return Err(fault.clone());
+        }
+        let Some(url) = model.frames.get(frame).map(|frame| frame.url.clone()) else { return Ok(()) };
+        model.admit_frame(&url).map_err(|fault| model.block(&url, fault))
+    }
+
+    pub async fn answer_dialog(&self, tab: TabId, accept: bool, prompt_text: Option<String>) -> Result<(), Fault> {
+        match self.tab_session(tab)?.call(page::HandleJavaScriptDialogParams { accept, prompt_text }).await {
+            // A navigation may have closed it already.
+            Ok(_) | Err(BrowserError::Refused(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn close_tab(&self, tab: TabId) -> Result<(), Fault> {
+        let Ok(frame) = self.main_frame(tab) else { return Ok(()) };
+        self.tracker.browser.root.send(target::CloseTargetParams::new(frame));
+        self.tracker.until(|model| model.tabs[tab.0].closed.then_some(())).await;
+        Ok(())
+    }
+
+    /// Waits until a person has closed every tab.
+    pub async fn deserted(&self) {
+        self.tracker
+            .until(|model| (model.failure.is_some() || model.tabs.iter().all(|tab| tab.closed)).then_some(()))
+            .await;
+    }
+
+    pub fn download_ids(&self) -> Vec<String> {
+        self.tracker.model().downloads.iter().map(|download| download.id.clone()).collect()
+    }
+
+    /// Waits for a download, and gives the name that the site suggests and the file that it arrived in.
+    pub async fn downloaded(&self, id: &str) -> Result<(String, PathBuf), Fault> {
+        let ended = |model: &Model| match model.downloads.iter().find(|download| download.id == id) {
+            Some(download) => download.whole.map(|whole| whole.then(|| download.name.clone())),
+            None => Some(None),
+        };
+        let name =
+            self.tracker.until(ended).await.ok_or_else(|| FaultKind::Navigation.because("The download broke off."))?;
+        Ok((name, self.tracker.browser.download_folder().join(id)))
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let tracker = self.tracker.clone();
+        let disposed = tracker.browser.root.call(target::DisposeBrowserContextParams::new(tracker.context.clone()));
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        // The tracker lives on until the pages are gone, so that the guard does too.
+        runtime.spawn(async move {
+            let _ = timeout(OPEN_TIME, disposed).await;
+            for download in &tracker.model().downloads {
+                let _ = std::fs::remove_file(tracker.browser.download_folder().join(&download.id));
+            }
+        });
+    }
+}

@@ -1,0 +1,172 @@
+//! Waiting for an element: in slices, so that frames are found afresh and obstacles dealt with between them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{
+    TabId, Visit,
+    model::FrameId,
+    world::{Ask, Obstacle},
+};
+use crate::domain::{Fault, FaultKind};
+
+/// The first look is immediate. Within a slice, the page wakes the wait as soon as it changes.
+const SLICES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_millis(750)];
+/// How long past its deadline a page may take to say what it was waiting for.
+const GRACE: Duration = Duration::from_millis(1500);
+
+/// A locator, as the sandbox builds it and the page resolves it.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Target {
+    pub frames: Vec<Value>,
+    pub steps: Value,
+    pub strict: bool,
+}
+
+/// A frame, and the iframe elements that lead to it from the top.
+pub struct Place {
+    pub frame: FrameId,
+    pub through: Vec<(FrameId, u64)>,
+}
+
+/// The time that one step has.
+#[derive(Clone)]
+pub struct Wait {
+    pub(super) tab: TabId,
+    timeout: Duration,
+    started: Instant,
+    patience: Option<Duration>,
+    slices: usize,
+}
+
+impl Wait {
+    /// The message with which a step that has done nothing yet hands back to the script's locator handlers.
+    pub const NOT_READY: &str = "not ready";
+
+    /// A timeout of 0 means none.
+    pub fn new(tab: TabId, timeout_ms: u64) -> Self {
+        let timeout = Duration::from_millis(
+            if timeout_ms == 0 { u32::MAX } else { timeout_ms.try_into().unwrap_or(u32::MAX) }.into(),
+        );
+        Self { tab, timeout, started: Instant::now(), patience: None, slices: 0 }
+    }
+
+    pub fn with_patience(self, ms: Option<u64>) -> Self {
+        Self { patience: ms.map(Duration::from_millis), ..self }
+    }
+
+    pub(super) fn slice(&self) -> Duration {
+        let left = self.patience.unwrap_or(self.timeout).min(self.timeout).saturating_sub(self.started.elapsed());
+        SLICES[self.slices.min(SLICES.len() - 1)].min(left)
+    }
+
+    fn late(&self, kind: FaultKind, why: &str) -> Fault {
+        kind.because(format!("Timeout {}ms exceeded: {why}.", self.timeout.as_millis()))
+    }
+
+    /// Waits for something other than an element.
+    pub(super) async fn for_the<T>(&self, awaited: &str, event: impl Future<Output = T>) -> Result<T, Fault> {
+        let late = |_| self.late(FaultKind::Wait, &format!("waiting for {awaited}"));
+        tokio::time::timeout_at(self.started + self.timeout, event).await.map_err(late)
+    }
+
+    /// Ends a step whose page has stopped answering.
+    pub async fn bound<T>(self, step: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let hung = |_| self.late(FaultKind::Wait, "the page did not answer; it is loading, busy, or has a dialog open");
+        tokio::time::timeout_at(self.started + self.timeout + GRACE, step).await.map_err(hung)?
+    }
+}
+
+impl Visit {
+    /// Fails if the time is up; otherwise readies the next slice.
+    pub(super) async fn again(
+        &self,
+        wait: &mut Wait,
+        target: Option<&Target>,
+        obstacle: Obstacle,
+    ) -> Result<(), Fault> {
+        self.tab_session(wait.tab)?;
+        let elapsed = wait.started.elapsed();
+        if elapsed >= wait.timeout {
+            return Err(wait.late(FaultKind::Element, &obstacle.reason));
+        }
+        if target.is_some() && (obstacle.covered || wait.slices > 0) {
+            self.dismiss_consent(wait.tab, target, obstacle.covered).await?;
+        }
+        if wait.patience.is_some_and(|patience| elapsed >= patience) {
+            return Err(FaultKind::Wait.because(Wait::NOT_READY));
+        }
+        wait.slices += 1;
+        Ok(())
+    }
+
+    /// Finds the frame that a target is in, for one slice.
+    pub(super) async fn enter(&self, wait: &Wait, target: Option<&Target>) -> Result<Result<Place, Obstacle>, Fault> {
+        let mut place = Place { frame: self.main_frame(wait.tab)?, through: Vec::new() };
+        for steps in target.map_or(&[][..], |target| &target.frames) {
+            let iframe = Target { frames: Vec::new(), steps: steps.clone(), strict: true };
+            let ask = Ask { name: "frameElement", target: Some(&iframe), args: &json!([]), wait: wait.slice() };
+            let element = match self.ask(&place.frame, ask).await?.ready() {
+                Ok(element) => element,
+                Err(obstacle) => return Ok(Err(Obstacle::new(format!("looking for the frame, {}", obstacle.reason)))),
+            };
+            let Some(inner) = self.frame_in(&place.frame, element).await else {
+                tokio::time::sleep(wait.slice() / 10).await;
+                return Ok(Err(Obstacle::new("the frame has not loaded")));
+            };
+            place.through.push((std::mem::replace(&mut place.frame, inner), element));
+        }
+        Ok(Ok(place))
+    }
+
+    /// Repeats an operation of the page until it is ready.
+    pub(super) async fn settle<T: DeserializeOwned>(
+        &self,
+        wait: &mut Wait,
+        target: Option<&Target>,
+        name: &str,
+        args: &Value,
+    ) -> Result<(T, Place), Fault> {
+        loop {
+            let obstacle = match self.enter(wait, target).await? {
+                Ok(place) => {
+                    match self.ask(&place.frame, Ask { name, target, args, wait: wait.slice() }).await?.ready() {
+                        Ok(value) => return Ok((value, place)),
+                        Err(obstacle) => obstacle,
+                    }
+                }
+                Err(obstacle) => obstacle,
+            };
+            self.again(wait, target, obstacle).await?;
+        }
+    }
+
+    /// An operation that changes nothing, by its name in `assets/page`. The caller vouches for the name.
+    pub async fn read(
+        &self,
+        mut wait: Wait,
+        target: Option<&Target>,
+        name: &str,
+        args: &Value,
+    ) -> Result<Value, Fault> {
+        // These answer at once even when the frame is not there.
+        let without_frame = match (name, args[0].as_str()) {
+            ("count", _) => Some(json!(0)),
+            ("isVisible", _) => Some(json!(false)),
+            ("isHidden", _) => Some(json!(true)),
+            ("allTextContents" | "allInnerTexts" | "extract", _) => Some(json!([])),
+            ("waitFor", Some("hidden" | "detached")) => Some(Value::Null),
+            _ => None,
+        };
+        if let Some(answer) = without_frame
+            && target.is_some_and(|target| !target.frames.is_empty())
+            && self.enter(&wait, target).await?.is_err()
+        {
+            return Ok(answer);
+        }
+        Ok(self.settle(&mut wait, target, name, args).await?.0)
+    }
+}

@@ -1,0 +1,52 @@
+//! The variables that a client passes on, since the daemon may have been started from another shell.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{Provider, Secret};
+
+const MODEL: [&str; 3] = ["ERRAND_MODEL", "ERRAND_BASE_URL", "ERRAND_API_KEY"];
+const DESKTOP: [&str; 5] = ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Environment(BTreeMap<String, Secret>);
+
+impl Environment {
+    pub const BROWSER: &str = "ERRAND_BROWSER";
+
+    pub fn model_variables() -> impl Iterator<Item = &'static str> {
+        MODEL.into_iter().chain(Provider::ALL.into_iter().filter_map(Provider::key_variable))
+    }
+
+    pub fn collect(look_up: impl Fn(&str) -> Option<String>) -> Self {
+        let names = Self::model_variables().chain(DESKTOP).chain([Self::BROWSER]);
+        Self(
+            names
+                .filter_map(|name| Some((name.into(), look_up(name).filter(|value| !value.is_empty())?.into())))
+                .collect(),
+        )
+    }
+
+    pub fn without_model(mut self) -> Self {
+        self.0.retain(|name, _| !Self::model_variables().any(|variable| variable == name));
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(Secret::expose)
+    }
+
+    pub fn browser(&self) -> Option<PathBuf> {
+        self.get(Self::BROWSER).map(PathBuf::from)
+    }
+
+    pub fn desktop(&self) -> BTreeMap<String, String> {
+        DESKTOP.into_iter().filter_map(|name| Some((name.into(), self.get(name)?.into()))).collect()
+    }
+
+    /// Takes over a later client's browser and desktop, for the runs that no client starts.
+    pub fn absorb(&mut self, later: &Self) {
+        self.0.extend(later.clone().without_model().0);
+    }
+}

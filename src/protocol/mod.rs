@@ -1,0 +1,238 @@
+//! Everything that a front end can ask of the daemon, and hear from it. It reads as errand's table of contents.
+//!
+//! Each [`Request`] gets one reply with its id. On the socket, every message is one line of JSON.
+
+mod environment;
+mod views;
+
+pub use environment::Environment;
+use serde::{Deserialize, Serialize};
+use url::Url;
+pub use views::*;
+
+use crate::domain::*;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub id: u64,
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Comes first. Its shape never changes, so that any two versions can tell that they differ.
+    Hello {
+        environment: Environment,
+    },
+    Stop,
+    /// Starts the flow of [`Event`]s.
+    Subscribe,
+    /// Abandons this connection's slow commands.
+    Interrupt,
+    Doctor,
+
+    Outline {
+        page: PageSpec,
+        budget: Option<usize>,
+        expand: Option<String>,
+    },
+    Propose(Brief),
+    Amend {
+        proposal: ProposalId,
+        amendment: Amendment,
+    },
+    Accept {
+        proposal: ProposalId,
+    },
+    Discard {
+        proposal: ProposalId,
+    },
+
+    Check {
+        source: String,
+    },
+    Add {
+        name: Name,
+        source: String,
+        page: PageSpec,
+        inputs: Inputs,
+        schedule: Schedule,
+    },
+    Change {
+        task: String,
+        change: TaskChange,
+    },
+    Remove {
+        task: String,
+    },
+    Tasks,
+    Show {
+        task: String,
+    },
+
+    /// Answers with the queued run. The run is not stored, and ends with the connection.
+    Exec {
+        source: String,
+        page: PageSpec,
+        inputs: Inputs,
+    },
+    /// Answers with the queued run.
+    Run {
+        task: String,
+    },
+    /// Answers when the run is over.
+    Wait {
+        run: RunId,
+    },
+    Cancel {
+        run: RunId,
+    },
+    Runs {
+        task: Option<String>,
+        limit: usize,
+    },
+    /// `of` is a run's id, or a task's name for its latest run.
+    FindRun {
+        of: Option<String>,
+    },
+    Log {
+        run: RunId,
+        from: u32,
+    },
+    Questions,
+    Answer {
+        question: QuestionId,
+        text: Secret,
+    },
+    Inbox {
+        mark_read: bool,
+    },
+
+    Settings,
+    /// Sets dotted keys of the config file, all or none. No value removes a key.
+    Configure {
+        changes: Vec<(String, Option<String>)>,
+    },
+    SetKey {
+        model: Name,
+        key: Option<Secret>,
+    },
+    SetSubscription {
+        model: Name,
+        subscription: Subscription,
+    },
+    TestModel {
+        model: Option<Name>,
+    },
+    ListModels {
+        model: Option<Name>,
+    },
+    Usage,
+    Network,
+
+    Secrets,
+    SetSecret {
+        name: Name,
+        secret: SiteSecret,
+    },
+    RemoveSecret {
+        name: Name,
+    },
+    Logins,
+    /// Opens a window, and saves the login when the user has closed it.
+    SignIn {
+        name: Name,
+        url: Url,
+    },
+    ImportLogin {
+        name: Name,
+        url: Url,
+        data: SiteData,
+    },
+    /// From now on, granting the login grants these too.
+    ApproveLogin {
+        name: Name,
+        grants: Grants,
+    },
+    RemoveLogin {
+        name: Name,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Reply { id: u64, reply: Result<Reply, Fault> },
+    Event(Event),
+}
+
+macro_rules! replies {
+    ($($variant:ident($content:ty),)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Reply {
+            $($variant($content),)*
+        }
+        $(
+            impl From<$content> for Reply {
+                fn from(content: $content) -> Self {
+                    Self::$variant(content)
+                }
+            }
+
+            impl TryFrom<Reply> for $content {
+                type Error = Fault;
+
+                fn try_from(reply: Reply) -> Result<Self, Fault> {
+                    match reply {
+                        Reply::$variant(content) => Ok(content),
+                        _ => Err(FaultKind::Daemon.because("The daemon answered out of turn. Run `errand daemon stop`.")),
+                    }
+                }
+            }
+        )*
+    };
+}
+
+replies! {
+    Done(()),
+    Text(String),
+    Texts(Vec<String>),
+    Status(Status),
+    Findings(Vec<Finding>),
+    Outline(OutlineView),
+    Proposal(Box<Proposal>),
+    Abilities(Abilities),
+    Tasks(Vec<TaskView>),
+    Task(Box<TaskDetail>),
+    Run(Box<Run>),
+    Runs(Vec<Run>),
+    Log(Vec<LogLine>),
+    Questions(Vec<Question>),
+    Inbox(Vec<InboxEntry>),
+    Settings(Box<SettingsView>),
+    Usage(Vec<Usage>),
+    Network(Vec<Contact>),
+    Secrets(Vec<SecretView>),
+    Login(Box<LoginView>),
+    Logins(Vec<LoginView>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A step of one of this connection's own commands. It needs no subscription.
+    Progress(String),
+    /// The client was too slow and missed events. It asks again for what it shows; no run waits for it.
+    Lagged,
+    Tasks,
+    Run(Box<Run>),
+    /// Lines carry their index, so a gap can be filled with [`Command::Log`].
+    Log {
+        run: RunId,
+        lines: Vec<LogLine>,
+    },
+    Notified(InboxEntry),
+    Questions(Vec<Question>),
+}

@@ -1,0 +1,106 @@
+//! The calls that a script can make. The worker is not trusted: what is not listed here cannot be asked for.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    domain::{Action, Name},
+    page::{Destination, LoadState, Paper, PointerOptions, TabId, Target},
+};
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "camelCase")]
+pub enum Call {
+    Element { tab: TabId, target: Target, timeout: u64, patience: Option<u64>, operation: OnElement },
+    Tab { tab: TabId, timeout: u64, operation: OnTab },
+    Download { id: String, want: OfDownload },
+    File { path: String, operation: OnFile },
+    Sleep { ms: u64 },
+    Format { args: Vec<Value> },
+    Notify { text: String },
+    Ask { text: String },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "do", rename_all = "camelCase")]
+pub enum OnElement {
+    Read { what: String, args: Value },
+    BoundingBox,
+    Hover { options: PointerOptions },
+    Click { options: PointerOptions },
+    Check { checked: bool, options: PointerOptions },
+    Drag { onto: Target, from: PointerOptions, to: PointerOptions },
+    Fill { text: Typed, force: bool },
+    Type { text: Typed, delay: Option<u32> },
+    Press { key: String, delay: Option<u32> },
+    Select { wanted: Value, force: bool },
+    Upload { paths: Vec<String> },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "do", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum OnTab {
+    Navigate { to: Destination, until: LoadState },
+    Load { until: LoadState },
+    Read { what: String },
+    Scroll { pixels: f64 },
+    Wheel { x: f64, y: f64 },
+    Screenshot { path: Option<String>, full_page: bool, jpeg: bool },
+    Pdf { path: Option<String>, paper: Paper },
+    Close,
+    Dialog { accept: bool, text: Option<String> },
+    Press { key: String, delay: Option<u32> },
+    Type { text: String, delay: Option<u32> },
+    InsertText { text: String },
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Typed {
+    Plain(String),
+    Secret { secret: Name, totp: bool },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum OfDownload {
+    Path,
+    Text,
+    Copy(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum OnFile {
+    Read,
+    Write(String),
+    AppendCsv(Vec<Value>),
+}
+
+/// The operations of `assets/page` that a script may name. None of them acts.
+#[rustfmt::skip]
+pub const READS: &[&str] = &[
+    "count", "allTextContents", "allInnerTexts", "extract", "table", "textContent", "innerText", "innerHTML",
+    "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
+    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json",
+];
+
+impl Call {
+    pub fn action(&self) -> Option<Action> {
+        match self {
+            Self::Element { operation, .. } => match operation {
+                OnElement::Read { .. } | OnElement::BoundingBox | OnElement::Hover { .. } => None,
+                OnElement::Click { .. } | OnElement::Check { .. } => Some(Action::Click),
+                OnElement::Drag { .. } => Some(Action::Drag),
+                OnElement::Fill { .. } | OnElement::Type { .. } | OnElement::Press { .. } => Some(Action::Type),
+                OnElement::Select { .. } => Some(Action::Select),
+                OnElement::Upload { .. } => Some(Action::Upload),
+            },
+            Self::Tab { operation: OnTab::Press { .. } | OnTab::Type { .. } | OnTab::InsertText { .. }, .. } => {
+                Some(Action::Type)
+            }
+            Self::Tab { operation: OnTab::Dialog { accept: true, .. }, .. } => Some(Action::AcceptDialog),
+            _ => None,
+        }
+    }
+}

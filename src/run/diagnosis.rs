@@ -1,0 +1,47 @@
+//! Tells a run that was turned away from one whose script is at fault.
+
+use super::Outing;
+use crate::{
+    domain::{Abilities, Fault, FaultKind, Grant},
+    page::Visit,
+    policy::guard::{is_sign_in, without_query},
+};
+
+/// A better account of how a run ended, if there is one. A run that succeeded on such a page has read the wrong one.
+pub async fn diagnose(visit: &Visit, outing: &Outing, abilities: &Abilities, fault: Option<&Fault>) -> Option<Fault> {
+    let line = fault.and_then(|fault| fault.line);
+    let start = &outing.page.url;
+    // A script with secrets signs in by itself.
+    let login = outing.page.grants.login.as_ref().filter(|_| abilities.secrets.is_empty());
+    let expired = login.map(|name| {
+        let why = format!("The login {name} has expired: the site asks to sign in. Renew it with `errand login {start} --name {name}`.");
+        FaultKind::LoginExpired.because(why).at(line)
+    });
+    match fault {
+        Some(Fault { kind: FaultKind::Blocked, grant: Some(Grant::Host(_) | Grant::Path(_)), .. }) => {
+            return expired.filter(|_| visit.traffic().1.iter().any(|address| is_sign_in(address)));
+        }
+        Some(Fault {
+            kind: FaultKind::Blocked | FaultKind::Browser | FaultKind::Limit | FaultKind::Timeout, ..
+        }) => return None,
+        _ => {}
+    }
+    let status = visit.status().unwrap_or(200);
+    let suspect = fault.is_some() || matches!(status, 401 | 403 | 429 | 503);
+    let sent_to_sign_in = expired.is_some() && is_sign_in(&visit.url()) && !is_sign_in(start.as_str());
+    if !suspect && !sent_to_sign_in {
+        return None;
+    }
+    let page = visit.diagnose().await;
+    if page.challenge {
+        return Some(FaultKind::Challenge.because(format!(
+            "{} shows a challenge page, which errand does not solve. Run less often, or pass it once yourself with `errand login`.",
+            without_query(&visit.url())
+        )).at(line));
+    }
+    if expired.is_some() && (page.asks_password || status == 401) {
+        return expired;
+    }
+    let fault = fault.filter(|fault| fault.kind == FaultKind::Element && status >= 400)?;
+    Some(Fault { message: format!("{} The site answered HTTP {status}.", fault.message), ..fault.clone() })
+}

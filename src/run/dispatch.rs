@@ -1,0 +1,274 @@
+//! Carries out a script's calls, within what it was approved to do.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Mutex, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use tokio::{sync::OnceCell, time::Instant};
+
+use super::{
+    Observer, Outing,
+    call::{Call, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
+    files::{self, Folder},
+};
+use crate::{
+    domain::{Abilities, Action, Fault, FaultKind, Grant, SiteSecret, text::shorten},
+    lock::Lock,
+    page::{TabId, Target, Text, Visit, Wait},
+    policy::{scrub::Scrubber, totp},
+    vault::Contents,
+};
+
+const MOST_MESSAGES: usize = 100;
+
+pub struct Dispatcher<'a> {
+    pub visit: &'a Visit,
+    pub outing: &'a Outing,
+    pub abilities: &'a Abilities,
+    pub vault: &'a Contents,
+    pub observer: &'a dyn Observer,
+    pub folder: Folder,
+    pub scrubber: Mutex<Scrubber>,
+    pub progress: Mutex<Progress>,
+    pub acted: OnceCell<()>,
+    pub formatter: OnceCell<Visit>,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    pub messages: Vec<String>,
+    pub files: Vec<PathBuf>,
+    pub downloads: BTreeMap<String, PathBuf>,
+    /// Time spent waiting for a person, which does not count against the run.
+    pub excused: Duration,
+    pub asking_since: Option<Instant>,
+}
+
+impl Dispatcher<'_> {
+    pub fn log(&self, mut text: String) {
+        self.scrubber.locked().text(&mut text);
+        self.observer.log(text);
+    }
+
+    pub async fn call(&self, call: Value) -> Result<Value, Fault> {
+        let call: Call =
+            serde_json::from_value(call).map_err(|error| Fault::script(format!("A wrong argument: {error}.")))?;
+        if let Some(action) = call.action() {
+            self.permit(action).await?;
+        }
+        match call {
+            Call::Element { tab, target, timeout, patience, operation } => {
+                let wait = Wait::new(tab, timeout).with_patience(patience);
+                self.bounded(wait.clone(), self.on_element(wait, &target, operation)).await
+            }
+            Call::Tab { tab, timeout, operation } => {
+                let wait = Wait::new(tab, timeout);
+                self.bounded(wait.clone(), self.on_tab(tab, wait, operation)).await
+            }
+            Call::Download { id, want } => self.of_download(&id, want).await,
+            Call::File { path, operation } => self.on_file(&path, operation),
+            Call::Sleep { ms } => Ok(json!(tokio::time::sleep(Duration::from_millis(ms)).await)),
+            Call::Format { args } => {
+                self.formatter.get_or_try_init(|| self.visit.open_formatter()).await?.format(&args).await
+            }
+            Call::Notify { text } => self.notify(text),
+            Call::Ask { text } => self.ask(text).await,
+        }
+    }
+
+    /// The static check can be got round with a computed name; this cannot.
+    async fn permit(&self, action: Action) -> Result<(), Fault> {
+        if !self.abilities.actions.contains(&action) {
+            return Err(self.undeclared(action.verb()));
+        }
+        self.acted.get_or_try_init(|| self.observer.acting()).await?;
+        self.visit.mark_acted();
+        Ok(())
+    }
+
+    fn undeclared(&self, deed: &str) -> Fault {
+        let why = format!(
+            "Blocked: the script was not approved to {deed}. Call the method by its name, so that the check sees it."
+        );
+        self.visit.fail(FaultKind::Blocked.because(why))
+    }
+
+    /// At a human pace, a long text rightly takes longer than any step's timeout.
+    async fn bounded(&self, wait: Wait, step: impl Future<Output = Result<Value, Fault>>) -> Result<Value, Fault> {
+        if self.visit.is_paced() { step.await } else { wait.bound(step).await }
+    }
+
+    async fn read(&self, wait: Wait, target: Option<&Target>, what: &str, args: &Value) -> Result<Value, Fault> {
+        if !READS.contains(&what) {
+            return Err(Fault::script(format!("There is no method {what}.")));
+        }
+        self.visit.read(wait, target, what, args).await
+    }
+
+    async fn on_element(&self, wait: Wait, target: &Target, operation: OnElement) -> Result<Value, Fault> {
+        let visit = self.visit;
+        match operation {
+            OnElement::Read { what, args } => return self.read(wait, Some(target), &what, &args).await,
+            OnElement::BoundingBox => return visit.bounding_box(wait, target).await,
+            OnElement::Select { wanted, force } => return visit.select(wait, target, &wanted, force).await,
+            OnElement::Hover { options } => visit.hover(wait, target, &options).await?,
+            OnElement::Click { options } => visit.click(wait, target, &options, None).await?,
+            OnElement::Check { checked, options } => visit.click(wait, target, &options, Some(checked)).await?,
+            OnElement::Drag { onto, from, to } => visit.drag(wait, (target, &from), (&onto, &to)).await?,
+            OnElement::Fill { text, force } => visit.fill(wait, target, &self.text(text)?, force).await?,
+            OnElement::Type { text, delay } => {
+                visit.type_into(wait, target, &self.text(text)?, delay.unwrap_or(0)).await?
+            }
+            OnElement::Press { key, delay } => visit.press_on(wait, target, &key, delay.unwrap_or(0)).await?,
+            OnElement::Upload { paths } => {
+                let files: Result<Vec<_>, _> = paths.iter().map(|path| self.workspace()?.existing(path)).collect();
+                visit.upload(wait, target, &files?).await?;
+            }
+        }
+        Ok(Value::Null)
+    }
+
+    async fn on_tab(&self, tab: TabId, wait: Wait, operation: OnTab) -> Result<Value, Fault> {
+        let visit = self.visit;
+        match operation {
+            OnTab::Navigate { to, until } => return Ok(json!(visit.navigate(&wait, &to, until).await?)),
+            OnTab::Read { what } => return self.read(wait, None, &what, &json!([])).await,
+            OnTab::Screenshot { path, full_page, jpeg } => {
+                return self.keep_picture(path, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?);
+            }
+            OnTab::Pdf { path, paper } => {
+                return self.keep_picture(path, visit.pdf(tab, &paper, &self.secrets()).await?);
+            }
+            OnTab::Load { until } => visit.wait_for_load(&wait, until).await?,
+            OnTab::Scroll { pixels } => visit.scroll(wait, pixels).await?,
+            OnTab::Wheel { x, y } => visit.wheel(wait, (x, y)).await?,
+            OnTab::Close => visit.close_tab(tab).await?,
+            OnTab::Dialog { accept, text } => visit.answer_dialog(tab, accept, text).await?,
+            OnTab::Press { key, delay } => visit.press_key(&wait, &key, delay.unwrap_or(0)).await?,
+            OnTab::Type { text, delay } => visit.type_keys(&wait, &text, delay.unwrap_or(0)).await?,
+            OnTab::InsertText { text } => visit.insert_text(tab, &text).await?,
+        }
+        Ok(Value::Null)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        self.scrubber.locked().spellings().to_vec()
+    }
+
+    fn text(&self, typed: Typed) -> Result<Text, Fault> {
+        let (name, is_code) = match typed {
+            Typed::Plain(text) => return Ok(Text::Plain(text)),
+            Typed::Secret { secret, totp } => (secret, totp),
+        };
+        if !self.abilities.secrets.contains(name.as_str()) {
+            return Err(self.undeclared(&format!("use the secret {name}")));
+        }
+        if !self.outing.page.grants.secrets.contains(&name) {
+            return Err(self.visit.fail(Fault::needs(
+                Grant::Secret(name.clone()),
+                &format!("Blocked: the secret {name} is not granted."),
+            )));
+        }
+        let secret = self.vault.secret(&name)?.clone();
+        if !is_code {
+            return Ok(Text::Secret(secret));
+        }
+        let bad = || {
+            Fault::script(format!(
+                "The secret {name} is not a TOTP seed. Save the base32 key, or the otpauth:// address."
+            ))
+        };
+        let value = totp::code(secret.value.expose(), jiff::Timestamp::now()).ok_or_else(bad)?.into();
+        self.scrubber.locked().add(&value);
+        Ok(Text::Secret(SiteSecret { value, ..secret }))
+    }
+
+    fn workspace(&self) -> Result<Folder, Fault> {
+        let none = || {
+            self.visit.fail(
+                FaultKind::Blocked.because("Blocked: the script has no workspace. Grant one with --workspace DIR."),
+            )
+        };
+        self.outing.page.grants.workspace.clone().map(Folder).ok_or_else(none)
+    }
+
+    fn keep_picture(&self, path: Option<String>, encoded: String) -> Result<Value, Fault> {
+        if let Some(path) = path {
+            let folder = self.outing.page.grants.workspace.clone().map_or_else(|| self.folder.clone(), Folder);
+            let file = folder.write(&path, &BASE64_STANDARD.decode(&encoded).unwrap_or_default())?;
+            self.progress.locked().files.push(file);
+        }
+        Ok(encoded.into())
+    }
+
+    /// Waits for a download, and moves it into the run's folder.
+    pub async fn keep_download(&self, id: &str) -> Result<PathBuf, Fault> {
+        let (mut name, arrived) = self.visit.downloaded(id).await?;
+        let mut progress = self.progress.locked();
+        if let Some(kept) = progress.downloads.get(id) {
+            return Ok(kept.clone());
+        }
+        self.scrubber.locked().text(&mut name);
+        let kept = self.folder.adopt(&arrived, &name)?;
+        progress.downloads.insert(id.into(), kept.clone());
+        progress.files.push(kept.clone());
+        self.log(format!("downloaded {}", kept.display()));
+        Ok(kept)
+    }
+
+    async fn of_download(&self, id: &str, want: OfDownload) -> Result<Value, Fault> {
+        let file = self.keep_download(id).await?;
+        Ok(match want {
+            OfDownload::Path => file.to_string_lossy().into(),
+            OfDownload::Text => files::read_text(&file, self.outing.limits.memory_mb)?.into(),
+            OfDownload::Copy(path) => json!(self.workspace()?.copy_in(&file, &path)?),
+        })
+    }
+
+    fn on_file(&self, path: &str, operation: OnFile) -> Result<Value, Fault> {
+        let workspace = self.workspace()?;
+        match operation {
+            OnFile::Read => {
+                return Ok(files::read_text(&workspace.existing(path)?, self.outing.limits.memory_mb)?.into());
+            }
+            OnFile::Write(text) => _ = workspace.write(path, text.as_bytes())?,
+            OnFile::AppendCsv(rows) => workspace.append_csv(path, &rows)?,
+        }
+        Ok(Value::Null)
+    }
+
+    fn notify(&self, text: String) -> Result<Value, Fault> {
+        let text = shorten(&text, 4000);
+        self.log(format!("notify: {text}"));
+        let messages = &mut self.progress.locked().messages;
+        if messages.len() == MOST_MESSAGES {
+            return Err(FaultKind::Limit
+                .because(format!("A run may notify {MOST_MESSAGES} times. Join the messages into one.")));
+        }
+        messages.push(text);
+        Ok(Value::Null)
+    }
+
+    async fn ask(&self, question: String) -> Result<Value, Fault> {
+        if !self.abilities.asks {
+            return Err(self.undeclared("ask questions"));
+        }
+        if self.progress.locked().asking_since.replace(Instant::now()).is_some() {
+            return Err(self.visit.fail(Fault::script("A script may ask one question at a time.")));
+        }
+        let minutes = self.outing.limits.answer_minutes;
+        let answer = tokio::time::timeout(
+            Duration::from_secs(minutes.saturating_mul(60)),
+            self.observer.ask(shorten(&question, 1000)),
+        )
+        .await;
+        let mut progress = self.progress.locked();
+        let waited = progress.asking_since.take().map(|since| since.elapsed()).unwrap_or_default();
+        progress.excused += waited;
+        let unanswered = |_| {
+            self.visit
+                .fail(FaultKind::Wait.because(format!("No one answered in {minutes} minutes (limits.answer_minutes).")))
+        };
+        Ok(answer.map_err(unanswered)??.into())
+    }
+}

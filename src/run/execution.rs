@@ -1,0 +1,236 @@
+//! The loop between a worker and its visit, from the check to the outcome.
+
+use std::{sync::Mutex, time::Duration};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{
+    Observer, Opened, Outcome, Outing, Runner, Script, diagnosis::diagnose, dispatch::Dispatcher, files::Folder, look,
+};
+use crate::{
+    domain::{Fault, FaultKind, text::shorten},
+    lock::Lock,
+    page::{PageEvent, Wait},
+    policy::alerts::Success,
+    sandbox::{Job, Report, ToWorker, Worker},
+};
+
+const MOST_OPEN_CALLS: usize = 20_000;
+/// A failed page may be hung, so the looks at it after the end are brief.
+const AFTERMATH_TIME: Duration = Duration::from_secs(5);
+const LOGIN_TIME: Duration = Duration::from_secs(20);
+
+impl Runner {
+    pub async fn execute(&self, outing: &Outing, script: Script, observer: &dyn Observer) -> Outcome {
+        let job = Job {
+            source: script.source.clone(),
+            check_only: false,
+            url: outing.page.url.to_string(),
+            inputs: script.inputs.clone(),
+            state: script.state.clone(),
+            limits: outing.limits,
+            locale: outing.page.options.locale.clone(),
+            time_zone: outing.page.options.time_zone.clone(),
+        };
+        let start = async {
+            let (worker, abilities) = self.workers.start(&job).await?;
+            Ok((worker, abilities, self.open(outing).await?))
+        };
+        let (worker, abilities, opened) =
+            match script.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(cancelled())) {
+                Ok(started) => started,
+                Err(fault) => return Outcome { ending: Err(fault), acted: false, files: Vec::new(), sight: None },
+            };
+        let Opened { visit, vault, scrubber, mut login } = opened;
+        let dispatcher = Dispatcher {
+            visit: &visit,
+            outing,
+            abilities: &abilities,
+            vault: &vault,
+            observer,
+            folder: Folder(script.folder.clone()),
+            scrubber: Mutex::new(scrubber),
+            progress: Mutex::default(),
+            acted: tokio::sync::OnceCell::new(),
+            formatter: tokio::sync::OnceCell::new(),
+        };
+        let mut line = None;
+        let ending = tokio::select! {
+            biased;
+            () = script.cancel.cancelled() => Err(cancelled()),
+            fault = out_of_time(&dispatcher) => Err(fault),
+            ending = converse(worker, &dispatcher, &mut line) => ending,
+        };
+        let mut ending = ending.map_err(|fault| if fault.kind == FaultKind::Script { fault } else { fault.at(line) });
+        let mut sight = None;
+        if !script.cancel.is_cancelled() {
+            if let Ok(Some(fault)) =
+                timeout(AFTERMATH_TIME / 2, diagnose(&visit, outing, &abilities, ending.as_ref().err())).await
+            {
+                login.take_if(|_| fault.kind == FaultKind::LoginExpired);
+                ending = Err(fault);
+            }
+            if ending.as_ref().is_err_and(|fault| fault.kind != FaultKind::Browser) && visit.url().starts_with("http") {
+                sight = script.cancel.run_until_cancelled(keep_evidence(&dispatcher)).await.flatten();
+            }
+        }
+        if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(outing, &visit, login)).await {
+            dispatcher.log(format!("the login was not refreshed: {fault}"));
+        }
+        if let Err(fault) = &mut ending {
+            dispatcher.scrubber.locked().text(&mut fault.message);
+            observer.log(format!("failed: {}", fault.located()));
+        }
+        let files = std::mem::take(&mut dispatcher.progress.locked().files);
+        Outcome { ending, acted: dispatcher.acted.initialized(), files, sight }
+    }
+}
+
+fn cancelled() -> Fault {
+    FaultKind::Cancelled.because("The run was cancelled.")
+}
+
+async fn out_of_time(dispatcher: &Dispatcher<'_>) -> Fault {
+    let seconds = dispatcher.outing.limits.run_seconds.min(u32::MAX.into());
+    let end = Instant::now() + Duration::from_secs(seconds);
+    loop {
+        let (excused, asking) = {
+            let progress = dispatcher.progress.locked();
+            (progress.excused, progress.asking_since.map(|since| since.elapsed()))
+        };
+        let end = end + excused + asking.unwrap_or_default();
+        if asking.is_none() && Instant::now() >= end {
+            return FaultKind::Timeout.because(format!(
+                "The run took longer than {seconds} s. Do less in one run, or raise limits.run_seconds."
+            ));
+        }
+        sleep_until(end.max(Instant::now() + Duration::from_millis(100))).await;
+    }
+}
+
+/// Serves the script until it ends. `line` follows its latest call, for a failure that comes from elsewhere.
+async fn converse(mut worker: Worker, dispatcher: &Dispatcher<'_>, line: &mut Option<u32>) -> Result<Success, Fault> {
+    let mut events = dispatcher.visit.events();
+    let mut calls = FuturesUnordered::new();
+    let mut failed = std::pin::pin!(dispatcher.visit.failed());
+    let pass_on = |worker: &Worker, event| match event {
+        PageEvent::Note { text } => dispatcher.log(text),
+        event => {
+            let mut event = json!(event);
+            dispatcher.scrubber.locked().value(&mut event);
+            worker.send(&ToWorker::Event { event });
+        }
+    };
+    let (result, state) = loop {
+        tokio::select! {
+            biased;
+            fault = &mut failed => return Err(fault),
+            Some(event) = events.recv() => pass_on(&worker, event),
+            Some(reply) = calls.next() => {
+                // What happened during a call, such as a new address, is known to the script before the call returns.
+                while let Ok(event) = events.try_recv() {
+                    pass_on(&worker, event);
+                }
+                worker.send(&reply);
+            }
+            report = worker.next() => match report? {
+                Report::Call { .. } if calls.len() >= MOST_OPEN_CALLS => {
+                    return Err(FaultKind::Limit.because(format!("More than {MOST_OPEN_CALLS} calls are open at once. Await each one.")));
+                }
+                Report::Call { id, line: at, step, call } => {
+                    *line = at.or(*line);
+                    calls.push(answer(dispatcher, id, step.map(|step| shorten(&step, 400)), call));
+                }
+                Report::Log(text) => dispatcher.log(format!("console: {text}")),
+                Report::Done { result, state } => break (result, state),
+                Report::Failed(fault) => return Err(dispatcher.visit.failure().unwrap_or_else(|| from_script(fault))),
+                Report::Ready { .. } | Report::Checked(_) => {}
+            },
+        }
+    };
+    drop(worker);
+    // A notify that was not awaited has been heard, but may not have had its turn.
+    while let Some(Some(_)) = futures::FutureExt::now_or_never(calls.next()) {}
+    drop(calls);
+    for id in dispatcher.visit.download_ids() {
+        tokio::select! {
+            fault = &mut failed => return Err(fault),
+            kept = dispatcher.keep_download(&id) => kept?,
+        };
+    }
+    *line = None;
+    dispatcher.visit.failure().map_or_else(|| success(dispatcher, result, state), Err)
+}
+
+/// A worker's word is not taken for what only errand can find, or the UI would offer a grant of the script's choosing.
+fn from_script(fault: Fault) -> Fault {
+    use FaultKind::*;
+    let kind = if matches!(fault.kind, Element | Wait | Navigation | Limit | Browser | NotFound) {
+        fault.kind
+    } else {
+        Script
+    };
+    Fault { kind, grant: None, ..fault }
+}
+
+async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call: Value) -> ToWorker {
+    step.iter().for_each(|step| dispatcher.log(step.clone()));
+    let outcome = dispatcher.call(call).await;
+    let scrubber = dispatcher.scrubber.locked();
+    match outcome {
+        Ok(mut value) => {
+            scrubber.value(&mut value);
+            ToWorker::Value { id, value }
+        }
+        Err(mut error) => {
+            if let Some(step) = step.filter(|_| error.message != Wait::NOT_READY) {
+                error.message = format!("{step}: {}", error.message);
+            }
+            scrubber.text(&mut error.message);
+            ToWorker::Error { id, error }
+        }
+    }
+}
+
+fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) -> Result<Success, Fault> {
+    let limits = &dispatcher.outing.limits;
+    for (what, size, most) in [
+        ("result", result.to_string().len(), limits.result_kb),
+        ("state", json!(state).to_string().len(), limits.state_kb),
+    ] {
+        if size > most.saturating_mul(1024) {
+            let why = format!(
+                "The {what} is {} kB, and may be {most} kB. Keep less, or raise limits.{what}_kb.",
+                size.div_ceil(1024)
+            );
+            return Err(FaultKind::Limit.because(why));
+        }
+    }
+    // Stored inside a record, anything deeper could be written but never read back.
+    if std::iter::once(&result).chain(state.values()).any(|value| depth(value) > 100) {
+        return Err(FaultKind::Limit.because("The result or the state is nested more than 100 deep. Flatten it."));
+    }
+    let messages = std::mem::take(&mut dispatcher.progress.locked().messages);
+    let decides_itself = dispatcher.abilities.notifies || !messages.is_empty();
+    Ok(Success { result, state, messages, decides_itself })
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<look::Sight> {
+    let scrubber = dispatcher.scrubber.locked().clone();
+    let budget = dispatcher.outing.limits.outline_tokens;
+    let sight = timeout(AFTERMATH_TIME, look::see(dispatcher.visit, &scrubber, budget, None, true)).await.ok()?.ok()?;
+    let outline = dispatcher.folder.write("failure.txt", sight.to_string().as_bytes());
+    let picture = sight.picture().map(|picture| dispatcher.folder.write("failure.jpg", &picture));
+    dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
+    Some(sight)
+}

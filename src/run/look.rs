@@ -1,0 +1,122 @@
+//! Looks at a page with no script, and makes what is seen fit for a model.
+
+use std::{fmt, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{Opened, Outing, Runner, diagnosis::diagnose};
+use crate::{
+    domain::{Abilities, Fault, FaultKind, text::one_line},
+    page::{Destination, LoadState, TabId, Visit, Wait},
+    policy::{guard::without_query, scanner::Scanner, scrub::Scrubber},
+};
+
+const OPEN_MS: u64 = 30_000;
+const PROBE_MS: u64 = 4000;
+const LOOK_TIME: Duration = Duration::from_secs(90);
+
+/// A page, with secrets scrubbed and the scanner applied.
+#[derive(Clone, Default)]
+pub struct Sight {
+    pub url: String,
+    pub title: String,
+    pub outline: String,
+    /// A JPEG, in base64.
+    pub screenshot: Option<String>,
+    pub flagged: Vec<String>,
+    /// The answers to the probes that were asked for.
+    pub probed: Vec<Value>,
+}
+
+impl Sight {
+    pub fn picture(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.screenshot.as_ref()?).ok()
+    }
+}
+
+impl fmt::Display for Sight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "url: {}\ntitle: {}\n{}", self.url, self.title, self.outline)
+    }
+}
+
+pub(super) async fn see(
+    visit: &Visit,
+    scrubber: &Scrubber,
+    budget: usize,
+    expand: Option<&str>,
+    picture: bool,
+) -> Result<Sight, Fault> {
+    let outline = visit.outline(budget, expand).await?;
+    let mut scanner = Scanner::default();
+    scanner.inspect_hidden(&outline.hidden);
+    let [url, title, outline] = [visit.url(), one_line(&outline.title), outline.text].map(|mut text| {
+        scrubber.text(&mut text);
+        scanner.clean(&text)
+    });
+    let mut screenshot = None;
+    if picture {
+        // The outline is cut to a budget, and the picture is not.
+        let mut shown = Scanner::default();
+        let text = visit.read(Wait::new(TabId::default(), PROBE_MS), None, "allText", &json!([])).await?;
+        shown.clean(text.as_str().unwrap_or_default());
+        let private = [scanner.masked(), shown.masked(), shown.planted_words(), scrubber.spellings().to_vec()].concat();
+        screenshot = visit.screenshot(TabId::default(), false, true, &private).await.ok();
+    }
+    Ok(Sight { url, title, outline, screenshot, flagged: scanner.findings(), probed: Vec::new() })
+}
+
+impl Runner {
+    /// `probes` are operations of `assets/page`; one that finds nothing gives null.
+    pub async fn look(
+        &self,
+        outing: &Outing,
+        expand: Option<&str>,
+        picture: bool,
+        probes: &[&str],
+    ) -> Result<Sight, Fault> {
+        let Opened { visit, scrubber, login, .. } = self.open(outing).await?;
+        let looking = async {
+            let wait = Wait::new(TabId::default(), OPEN_MS);
+            let response = visit
+                .navigate(&wait, &Destination::Url(outing.page.url.to_string()), LoadState::DomContentLoaded)
+                .await?;
+            let is_file = || {
+                FaultKind::Navigation
+                    .because("That address is a file to download, not a page. Give the page that links to it.")
+            };
+            let status = response.ok_or_else(is_file)?.status;
+            visit.let_settle().await?;
+            if status >= 400 {
+                let why = format!(
+                    "{} answered HTTP {status}. Check the address, or try again later.",
+                    without_query(&visit.url())
+                );
+                return Err(FaultKind::Navigation.because(why));
+            }
+            let mut probed = Vec::new();
+            for probe in probes {
+                probed.push(
+                    visit
+                        .read(Wait::new(TabId::default(), PROBE_MS), None, probe, &json!([]))
+                        .await
+                        .unwrap_or_default(),
+                );
+            }
+            Ok(Sight { probed, ..see(&visit, &scrubber, outing.limits.outline_tokens, expand, picture).await? })
+        };
+        let hung =
+            |_| FaultKind::Wait.because("The page does not answer. Try again, or try a lighter page of the site.");
+        let seen = tokio::time::timeout(LOOK_TIME, looking)
+            .await
+            .map_err(hung)?
+            .map_err(|fault| visit.failure().unwrap_or(fault));
+        let turned_away =
+            tokio::time::timeout(LOOK_TIME / 10, diagnose(&visit, outing, &Abilities::default(), seen.as_ref().err()))
+                .await;
+        let seen = turned_away.ok().flatten().map_or(seen, Err);
+        self.close(outing, &visit, login.filter(|_| seen.is_ok())).await?;
+        seen
+    }
+}

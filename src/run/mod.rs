@@ -1,0 +1,145 @@
+//! One execution of a script: a worker and a visit, and every call between them.
+
+mod call;
+mod diagnosis;
+mod dispatch;
+mod execution;
+mod files;
+mod look;
+
+use std::path::PathBuf;
+
+use futures::future::BoxFuture;
+pub use look::Sight;
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    config::Home,
+    domain::{ContactKind, Fault, Host, Inputs, Limits, SiteData},
+    page::{Browsers, Credentials, Setup, Visit},
+    policy::{alerts::Success, scrub::Scrubber},
+    protocol::PageSpec,
+    sandbox::Workers,
+    store::Store,
+    vault::{Contents, Vault},
+};
+
+/// What runs are made with.
+pub struct Runner {
+    pub home: Home,
+    pub store: Store,
+    pub vault: Vault,
+    pub browsers: Browsers,
+    pub workers: Workers,
+}
+
+/// A page to open, and what with.
+#[derive(Clone)]
+pub struct Outing {
+    pub page: PageSpec,
+    pub browser: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+pub struct Script {
+    pub source: String,
+    pub inputs: Inputs,
+    pub state: Map<String, Value>,
+    /// Where its downloads, and the evidence of a failure, are kept.
+    pub folder: PathBuf,
+    pub cancel: CancellationToken,
+}
+
+/// Whoever started a run.
+pub trait Observer: Sync {
+    fn log(&self, text: String);
+    /// The script is about to act for the first time. The action waits for this.
+    fn acting(&self) -> BoxFuture<'_, Result<(), Fault>>;
+    fn ask(&self, question: String) -> BoxFuture<'_, Result<String, Fault>>;
+}
+
+pub struct Outcome {
+    pub ending: Result<Success, Fault>,
+    pub acted: bool,
+    pub files: Vec<PathBuf>,
+    /// The page as it was when the script failed.
+    pub sight: Option<Sight>,
+}
+
+/// A visit, with what it was given from the vault.
+struct Opened {
+    visit: Visit,
+    vault: Contents,
+    scrubber: Scrubber,
+    login: Option<SiteData>,
+}
+
+impl Runner {
+    /// Readies a worker and a page for the next run.
+    pub async fn warm(&self) {
+        tokio::join!(self.workers.warm(), self.browsers.warm());
+    }
+
+    async fn open(&self, outing: &Outing) -> Result<Opened, Fault> {
+        let PageSpec { url, grants, options } = &outing.page;
+        let passwords = options.http_auth.iter().chain(&options.proxy_auth).map(|(_, secret)| secret);
+        let names: Vec<_> = grants.secrets.iter().chain(passwords).collect();
+        let vault =
+            if names.is_empty() && grants.login.is_none() { Contents::default() } else { self.vault.read().await? };
+        let mut scrubber = Scrubber::default();
+        for name in names {
+            scrubber.add(&vault.secret(name)?.value);
+        }
+        let with_password = |pair: &Option<(String, _)>| {
+            pair.as_ref().map(|(user, name)| Ok::<_, Fault>((user.clone(), vault.secret(name)?.clone()))).transpose()
+        };
+        let proxy = options.proxy.as_deref().and_then(|proxy| crate::domain::parse_address(proxy).ok());
+        let for_proxy =
+            with_password(&options.proxy_auth)?.filter(|(_, secret)| proxy.is_some_and(|url| secret.site.covers(&url)));
+        let credentials = Credentials {
+            site: with_password(&options.http_auth)?,
+            proxy: for_proxy.map(|(user, secret)| (user, secret.value)),
+        };
+        let setup = Setup { grants: grants.with_address(url), options: options.clone(), credentials, attended: false };
+        let saved = grants.login.as_ref().map(|name| vault.login(name)).transpose()?;
+        let visit = self.browsers.visit(outing.browser.as_deref(), setup).await?;
+        let login = match saved {
+            Some(saved) => Some(visit.restore(&saved.data).await?),
+            None => None,
+        };
+        Ok(Opened { visit, vault, scrubber, login })
+    }
+
+    /// Keeps what the site has changed of a login, and notes the hosts that were contacted.
+    async fn close(&self, outing: &Outing, visit: &Visit, login: Option<SiteData>) -> Result<(), Fault> {
+        self.note_traffic(visit);
+        let (Some(name), Some(before)) = (outing.page.grants.login.clone(), login) else { return Ok(()) };
+        // A browser that has crashed has nothing newer to give.
+        let Ok(after) = visit.site_data().await else { return Ok(()) };
+        let refresh = move |vault: &mut Contents| {
+            if let Some(login) = vault.logins.get_mut(&name) {
+                login.data.refresh(&before, &after);
+                login.refreshed_at = jiff::Timestamp::now();
+            }
+            Ok(())
+        };
+        self.vault.change(refresh).await
+    }
+
+    pub fn note_traffic(&self, visit: &Visit) {
+        let (visited, blocked) = visit.traffic();
+        let host = |address: &String| Some((ContactKind::Site, Host::of(&address.parse().ok()?)?.to_string()));
+        let mut contacts: Vec<_> = visited.iter().filter_map(host).collect();
+        contacts.dedup();
+        contacts.extend(blocked.into_iter().take(100).map(|address| (ContactKind::Blocked, address)));
+        let store = self.store.clone();
+        tokio::spawn(async move {
+            store
+                .jot(move |store, changes| {
+                    Ok(contacts.iter().try_for_each(|(kind, target)| changes.count_contact(store, *kind, target))?)
+                })
+                .await
+        });
+    }
+}

@@ -1,0 +1,111 @@
+//! The worker process: checks one script, and runs it in QuickJS.
+
+use std::io::{self, BufRead, Write};
+
+use rquickjs::{CaughtError, Context, Ctx, Function, Object, Runtime, context::EvalOptions};
+
+use super::{Job, Report, confine, natives};
+use crate::{
+    bundle::bundle,
+    domain::{Fault, FaultKind},
+    policy::check::check,
+};
+
+const PRELUDE: &[&str] = &[
+    include_str!("../../assets/sandbox/bridge.js"),
+    include_str!("../../assets/sandbox/globals.js"),
+    include_str!("../../assets/sandbox/url.js"),
+    include_str!("../../assets/sandbox/locale.js"),
+    include_str!("../../assets/sandbox/locator.js"),
+    include_str!("../../assets/sandbox/page.js"),
+    include_str!("../../assets/sandbox/main.js"),
+];
+const STACK: usize = 2 << 20;
+
+/// The body of the hidden `__worker` command.
+pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
+    confine::die_with_parent();
+    let runtime = Runtime::new()?;
+    runtime.set_max_stack_size(STACK);
+    Context::full(&runtime)?.with(|ctx| {
+        let prelude =
+            format!("(native => {{\n{}\nreturn {{ start, receive, deliverDeferred, fail }};\n}})", bundle(PRELUDE));
+        let hooks: Object = evaluate::<Function>(&ctx, "errand", prelude)?.call((natives::install(&ctx)?,))?;
+        // The first check builds tables that need not be built while a run waits.
+        let _ = check("function run(page) { page.url() }");
+        report(&Report::Ready { version: crate::VERSION.into() });
+
+        let job_text = read_line().ok_or("no job came")?;
+        let job: Job = serde_json::from_str(&job_text)?;
+        natives::set_time_zone(job.time_zone.as_deref());
+        if let Err(error) = confine::confine(&job.limits) {
+            let why = format!("The script sandbox could not be locked down: {error}. It needs a kernel with seccomp.");
+            report(&Report::Failed(FaultKind::Daemon.because(why)));
+            return Ok(());
+        }
+        match check(&job.source) {
+            Ok(abilities) => report(&Report::Checked(abilities)),
+            Err(fault) => {
+                report(&Report::Failed(fault));
+                return Ok(());
+            }
+        }
+        if !job.check_only {
+            natives::limit_memory(&ctx, job.limits.memory_mb.saturating_mul(1 << 20));
+            if let Err(error) = run(&ctx, &hooks, &job, job_text) {
+                report(&Report::Failed(explain(&ctx, &hooks, error, &job)));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Feeds the script its replies. The prelude reports the end, and the daemon then kills the process.
+fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, job: &Job, job_text: String) -> rquickjs::Result<()> {
+    let hook = |name: &str| hooks.get::<_, Function>(name);
+    let (receive, deliver_deferred) = (hook("receive")?, hook("deliverDeferred")?);
+    let script: rquickjs::Value = evaluate(ctx, "script.js", format!("{}\n;run", job.source))?;
+    hook("start")?.call::<_, ()>((script, job_text))?;
+    loop {
+        // A job fails only when there is no memory left to reject its promise.
+        ctx.drain_jobs().map_err(|_| rquickjs::Error::Allocation)?;
+        if deliver_deferred.call::<_, bool>(())? {
+            continue;
+        }
+        let Some(message) = read_line() else { return Ok(()) };
+        receive.call::<_, ()>((message,))?;
+    }
+}
+
+/// Out of memory, the prelude may be unable to report; so it is given room first.
+fn explain<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, error: rquickjs::Error, job: &Job) -> Fault {
+    natives::limit_memory(ctx, usize::MAX);
+    let thrown = match CaughtError::from_error(ctx, error) {
+        CaughtError::Exception(exception) => exception.into_value(),
+        CaughtError::Value(value) => value,
+        CaughtError::Error(_) => rquickjs::Value::new_null(ctx.clone()),
+    };
+    let _ = hooks.get::<_, Function>("fail").and_then(|fail| fail.call::<_, ()>((thrown, job.limits.memory_mb)));
+    Fault::script("The script failed in a way that could not be reported.")
+}
+
+fn evaluate<'js, T: rquickjs::FromJs<'js>>(ctx: &Ctx<'js>, file: &str, source: String) -> rquickjs::Result<T> {
+    let mut options = EvalOptions::default();
+    options.filename = Some(file.into());
+    ctx.eval_with_options(source, options)
+}
+
+fn report(report: &Report) {
+    write_line(serde_json::to_string(report).unwrap_or_default());
+}
+
+pub fn write_line(mut line: String) {
+    line.push('\n');
+    if io::stdout().write_all(line.as_bytes()).is_err() {
+        std::process::exit(0);
+    }
+}
+
+pub fn read_line() -> Option<String> {
+    io::stdin().lock().lines().next()?.ok()
+}

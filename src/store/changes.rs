@@ -1,0 +1,146 @@
+//! The writes of one transaction. Each keeps the indexes that go with its record.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Serialize, de::IgnoredAny};
+
+use super::{Key, Store, StoreError};
+use crate::domain::*;
+
+const INBOX_KEPT: usize = 5000;
+const BLOCKED_KEPT: usize = 1000;
+
+type Write = Option<serde_json::Result<Vec<u8>>>;
+
+#[derive(Default)]
+pub struct Changes(BTreeMap<Key, Write>);
+
+impl Changes {
+    pub(super) fn put(&mut self, key: Key, value: &impl Serialize) {
+        self.0.insert(key, Some(serde_json::to_vec(value)));
+    }
+
+    pub(super) fn into_writes(self) -> impl Iterator<Item = (Key, Write)> {
+        self.0.into_iter()
+    }
+
+    fn remove(&mut self, key: Key) {
+        self.0.insert(key, None);
+    }
+
+    /// Removes the records under a key, but for the newest `kept`.
+    fn trim(&mut self, store: &Store, start: &Key, kept: usize) -> Result<(), StoreError> {
+        for entry in store.entries::<IgnoredAny>(start).rev().skip(kept) {
+            self.remove(entry?.0);
+        }
+        Ok(())
+    }
+
+    pub fn put_task(&mut self, store: &Store, task: &Task) -> Result<(), Fault> {
+        let old_name = store.task(task.id)?.map(|old| old.name);
+        if old_name.as_ref() != Some(&task.name) {
+            if store.is_taken(&task.name)? {
+                let name = &task.name;
+                return Err(Fault::usage(format!(
+                    "There is already a task named {name}. Choose another name, or `errand edit {name}`."
+                )));
+            }
+            old_name.iter().for_each(|name| self.remove(Key::name(name)));
+            self.put(Key::name(&task.name), &task.id);
+        }
+        self.put(Key::task(task.id), task);
+        Ok(())
+    }
+
+    pub fn put_version(
+        &mut self,
+        store: &Store,
+        task: TaskId,
+        version: &Version,
+        kept: usize,
+    ) -> Result<(), StoreError> {
+        self.trim(store, &Key::versions(task), kept.saturating_sub(1))?;
+        self.put(Key::version(task, version.number), version);
+        Ok(())
+    }
+
+    pub fn put_memory(&mut self, task: TaskId, memory: &Memory) {
+        self.put(Key::memory(task), memory);
+    }
+
+    pub fn remove_task(&mut self, store: &Store, task: &Task) -> Result<(), StoreError> {
+        for key in [Key::task(task.id), Key::name(&task.name), Key::memory(task.id)] {
+            self.remove(key);
+        }
+        self.trim(store, &Key::versions(task.id), 0)?;
+        self.trim_runs(store, task.id, 0).map(drop)
+    }
+
+    pub fn put_run(&mut self, task: TaskId, run: &Run) {
+        self.put(Key::run(run.id), run);
+        self.put(Key::history_entry(task, run.id), &run.id);
+        if run.status.is_over() { self.remove(Key::open_run(run.id)) } else { self.put(Key::open_run(run.id), &run.id) }
+    }
+
+    /// Gives the runs that it removes.
+    pub fn trim_runs(&mut self, store: &Store, task: TaskId, kept: usize) -> Result<Vec<RunId>, StoreError> {
+        let mut removed = Vec::new();
+        for entry in store.entries::<RunId>(&Key::history(task)).rev().skip(kept) {
+            let (key, run) = entry?;
+            [key, Key::run(run), Key::open_run(run)].into_iter().for_each(|key| self.remove(key));
+            self.trim(store, &Key::log(run), 0)?;
+            removed.push(run);
+        }
+        Ok(removed)
+    }
+
+    pub fn put_log(&mut self, run: RunId, lines: &[LogLine]) {
+        if let Some(first) = lines.first() {
+            self.put(Key::log_batch(run, first.index), &lines);
+        }
+    }
+
+    /// Puts a notification in the inbox, and in the outbox for delivery.
+    pub fn post(&mut self, entry: &InboxEntry) {
+        self.put_inbox_entry(entry);
+        self.put(Key::outbox_entry(entry.id), &entry.id);
+    }
+
+    pub fn put_inbox_entry(&mut self, entry: &InboxEntry) {
+        self.put(Key::inbox_entry(entry.id), entry);
+    }
+
+    pub fn delivered(&mut self, id: NotificationId) {
+        self.remove(Key::outbox_entry(id));
+    }
+
+    pub fn trim_inbox(&mut self, store: &Store) -> Result<(), StoreError> {
+        self.trim(store, &Key::inbox(), INBOX_KEPT)
+    }
+
+    pub fn put_usage(&mut self, store: &Store, proposal: ProposalId, usage: &Usage) {
+        self.put(Key::usage(proposal, store.new_id()), usage);
+    }
+
+    /// Books what a proposal has cost to the task that it became.
+    pub fn assign_usage(&mut self, store: &Store, proposal: ProposalId, task: &Name) -> Result<(), StoreError> {
+        for entry in store.entries::<Usage>(&Key::usages_of(proposal)) {
+            let (key, usage) = entry?;
+            self.put(key, &Usage { task: Some(task.clone()), ..usage });
+        }
+        Ok(())
+    }
+
+    pub fn count_contact(&mut self, store: &Store, kind: ContactKind, target: &str) -> Result<(), StoreError> {
+        let key = Key::contact(kind, target);
+        let count = store.get::<Contact>(&key)?.map_or(0, |contact| contact.count) + 1;
+        if count == 1 && kind == ContactKind::Blocked {
+            let mut blocked: Vec<(Key, Contact)> = store.entries(&Key::contact(kind, "")).collect::<Result<_, _>>()?;
+            blocked.sort_by_key(|(_, contact)| std::cmp::Reverse(contact.last_at));
+            blocked.into_iter().skip(BLOCKED_KEPT).for_each(|(key, _)| self.remove(key));
+        }
+        self.put(key, &Contact { kind, target: text::shorten(target, 300), count, last_at: Timestamp::now() });
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
+
+use crate::domain::{ContactKind, Name, NotificationId, ProposalId, RunId, TaskId, text::shorten};
+
+/// A record's key, or the start that a group of them shares.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(Vec<u8>);
+
+macro_rules! keys {
+    ($($name:ident($($part:ident: $kind:ty),*) = $layout:literal;)*) => {
+        impl Key {
+            $(pub fn $name($($part: $kind),*) -> Self {
+                Self(format!($layout).into_bytes())
+            })*
+        }
+    };
+}
+
+keys! {
+    serial() = "serial";
+    tasks() = "task/";
+    task(task: TaskId) = "task/{task}";
+    name(name: &Name) = "name/{name}";
+    memory(task: TaskId) = "memory/{task}";
+    versions(task: TaskId) = "version/{task}/";
+    version(task: TaskId, number: u32) = "version/{task}/{number:010}";
+    runs() = "run/";
+    run(run: RunId) = "run/{run}";
+    history(task: TaskId) = "history/{task}/";
+    history_entry(task: TaskId, run: RunId) = "history/{task}/{run}";
+    open_runs() = "open/";
+    open_run(run: RunId) = "open/{run}";
+    log(run: RunId) = "log/{run}/";
+    log_batch(run: RunId, first: u32) = "log/{run}/{first:010}";
+    inbox() = "inbox/";
+    inbox_entry(id: NotificationId) = "inbox/{id}";
+    outbox() = "outbox/";
+    outbox_entry(id: NotificationId) = "outbox/{id}";
+    usages() = "usage/";
+    usages_of(proposal: ProposalId) = "usage/{proposal}/";
+    usage(proposal: ProposalId, serial: u64) = "usage/{proposal}/{serial:020}";
+    contacts() = "contact/";
+}
+
+impl Key {
+    pub fn contact(kind: ContactKind, target: &str) -> Self {
+        Self(format!("contact/{kind}/{}", shorten(target, 300)).into_bytes())
+    }
+
+    /// A key that the database has given back.
+    pub(super) fn found(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}

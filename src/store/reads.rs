@@ -1,0 +1,116 @@
+//! Looking things up.
+
+use serde::de::DeserializeOwned;
+
+use super::{Key, Store, StoreError};
+use crate::domain::*;
+
+type Found<T> = Result<T, StoreError>;
+
+impl Store {
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &Key) -> Found<Option<T>> {
+        Ok(self.records.get(key.as_bytes())?.map(|value| serde_json::from_slice(&value)).transpose()?)
+    }
+
+    /// The records under a key, oldest first.
+    pub(super) fn entries<T: DeserializeOwned>(
+        &self,
+        start: &Key,
+    ) -> impl DoubleEndedIterator<Item = Found<(Key, T)>> + use<T> {
+        self.records.prefix(start.as_bytes()).map(|entry| {
+            let (key, value) = entry.into_inner()?;
+            Ok((Key::found(&key), serde_json::from_slice(&value)?))
+        })
+    }
+
+    fn values<T: DeserializeOwned>(&self, start: &Key) -> impl DoubleEndedIterator<Item = Found<T>> + use<T> {
+        self.entries(start).map(|entry| Ok(entry?.1))
+    }
+
+    pub fn tasks(&self) -> Found<Vec<Task>> {
+        self.values(&Key::tasks()).collect()
+    }
+
+    pub fn task(&self, id: TaskId) -> Found<Option<Task>> {
+        self.get(&Key::task(id))
+    }
+
+    pub fn is_taken(&self, name: &Name) -> Found<bool> {
+        Ok(self.get::<TaskId>(&Key::name(name))?.is_some())
+    }
+
+    pub fn task_named(&self, name: &str) -> Result<Task, Fault> {
+        let id = name.parse().ok().map(|name| self.get(&Key::name(&name))).transpose()?.flatten();
+        if let Some(task) = id.map(|id| self.task(id)).transpose()?.flatten() {
+            return Ok(task);
+        }
+        let tasks = self.tasks()?;
+        let names: Vec<&str> = tasks.iter().map(|task| task.name.as_str()).collect();
+        let name = text::shorten(name, 80);
+        let advice = match similar::get_close_matches(name.as_str(), &names, 1, 0.6).first() {
+            Some(closest) => format!("Did you mean {closest}?"),
+            None => "`errand ls` lists them.".into(),
+        };
+        Err(FaultKind::NotFound.because(format!("There is no task named {name:?}. {advice}")))
+    }
+
+    pub fn script(&self, task: &Task) -> Result<Version, Fault> {
+        let lost = || {
+            FaultKind::Storage
+                .because(format!("The script of {} is missing. Restore errand's home from a backup.", task.name))
+        };
+        self.get(&Key::version(task.id, task.version))?.ok_or_else(lost)
+    }
+
+    pub fn memory(&self, task: TaskId) -> Found<Memory> {
+        Ok(self.get(&Key::memory(task))?.unwrap_or_default())
+    }
+
+    pub fn run(&self, id: RunId) -> Found<Option<Run>> {
+        self.get(&Key::run(id))
+    }
+
+    /// Newest first.
+    pub fn runs(&self, task: Option<TaskId>, limit: usize) -> Found<Vec<Run>> {
+        match task {
+            Some(task) => self
+                .values(&Key::history(task))
+                .rev()
+                .take(limit)
+                .filter_map(|id| id.and_then(|id| self.run(id)).transpose())
+                .collect(),
+            None => self.values(&Key::runs()).rev().take(limit).collect(),
+        }
+    }
+
+    pub fn unfinished_runs(&self) -> Found<Vec<Run>> {
+        self.values(&Key::open_runs()).filter_map(|id| id.and_then(|id| self.run(id)).transpose()).collect()
+    }
+
+    pub fn log(&self, run: RunId) -> Found<Vec<LogLine>> {
+        Ok(self.values(&Key::log(run)).collect::<Found<Vec<Vec<LogLine>>>>()?.concat())
+    }
+
+    /// Newest first.
+    pub fn inbox(&self, limit: usize) -> Found<Vec<InboxEntry>> {
+        self.values(&Key::inbox()).rev().take(limit).collect()
+    }
+
+    pub fn inbox_entry(&self, id: NotificationId) -> Found<Option<InboxEntry>> {
+        self.get(&Key::inbox_entry(id))
+    }
+
+    /// What has not been delivered yet, oldest first.
+    pub fn outbox(&self) -> Found<Vec<NotificationId>> {
+        self.values(&Key::outbox()).collect()
+    }
+
+    /// One record for each model call.
+    pub fn usage(&self, of: Option<ProposalId>) -> Found<Vec<Usage>> {
+        self.values(&of.map_or_else(Key::usages, Key::usages_of)).collect()
+    }
+
+    pub fn contacts(&self) -> Found<Vec<Contact>> {
+        self.values(&Key::contacts()).collect()
+    }
+}
