@@ -120,6 +120,20 @@ function queryChain(chain, scope) {
   return [...new Set(candidates)].filter(element => matchesChain(element, chain, chain.length - 1, scope));
 }
 
+// Matches in a scope come before those in its shadow roots, so an early one can be had without looking for any.
+export function earlyMatch(selector, scope, index) {
+  const [chain, ...others] = parse(selector);
+  if (others.length > 0 || chain.some(compound => compound.tests.length > 0)) return undefined;
+  // The browser keeps this list current by itself, where a selector walks the whole scope each time.
+  const { native } = chain.at(-1);
+  const candidates = /^[a-z]+$/.test(native) && scope === document ? scope.getElementsByTagName(native) : scope.querySelectorAll(native);
+  if (chain.length === 1) return candidates[index];
+  for (let i = 0, left = index; i < candidates.length; i++) {
+    if (matchesChain(candidates[i], chain, chain.length - 1, scope) && left-- === 0) return candidates[i];
+  }
+  return undefined;
+}
+
 export function queryCss(selector, scope) {
   const chains = parse(selector);
   return chains.length === 1 ? queryChain(chains[0], scope) : inDocumentOrder(chains.flatMap(chain => queryChain(chain, scope)));

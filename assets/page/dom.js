@@ -18,7 +18,7 @@ export function memo(compute) {
 }
 
 export function forget() {
-  for (const answers of memos) answers.clear();
+  for (const answers of memos) if (answers.size > 0) answers.clear();
 }
 
 export const squeeze = text => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();

@@ -7,6 +7,16 @@ import { NotYet, until } from './watch.js';
 
 export const operations = { __proto__: null, ...readOperations, ...pointerOperations, ...fieldOperations };
 
+// A blank page that waits for its run draws and finds a little, so that fonts are loaded and this code is compiled.
+operations.warmUp = async () => {
+  document.body.innerHTML = '<h1>a</h1><ul><li><a href="#">b</a> <b>c</b></ul><label>d <input></label><button>e</button>';
+  const text = { text: 'b' };
+  for (const step of [{ selector: 'li > a' }, { text }, { role: 'link', options: { name: text } }]) {
+    await operations.aim({ steps: [step, { nth: 0 }] }, { presses: true });
+  }
+  document.body.replaceChildren();
+};
+
 const whole = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
 
 globalThis.errand = async request => {

@@ -1,5 +1,5 @@
 // Resolves a locator's steps to elements.
-import { queryCss, scan } from './css.js';
+import { earlyMatch, queryCss, scan } from './css.js';
 import { Mistake, elementsIn, inDocumentOrder, isVisible, preview, secretFields, textOf } from './dom.js';
 import { labelsOf, nameOf } from './names.js';
 import { STATES, isAriaHidden, roleOf } from './roles.js';
@@ -87,7 +87,6 @@ function finder(step) {
 }
 
 function advance(found, step, root) {
-  if (step.selector !== undefined) return stepsOf(step.selector).reduce((each, part) => advance(each, part, root), found);
   if (step.nth !== undefined) return found.slice(step.nth, step.nth + 1 || undefined);
   if (step.visible !== undefined) return found.filter(element => isVisible(element) === step.visible);
   if (step.hasText) return (test => found.filter(element => test(textOf(element)) === !step.not))(tester(step.hasText));
@@ -98,7 +97,22 @@ function advance(found, step, root) {
   return found.length === 1 ? find(found[0]) : [...new Set(found.flatMap(find))];
 }
 
-export const query = (steps, root = document) => steps.reduce((found, step) => advance(found, step, root), [root]);
+const selectors = new Map();
+
+export function query(locator, root = document) {
+  const steps = [];
+  for (const step of locator) {
+    if (step.selector !== undefined && !selectors.has(step.selector)) selectors.set(step.selector, stepsOf(step.selector));
+    steps.push(...(selectors.get(step.selector) ?? [step]));
+  }
+  let found = [root];
+  for (let i = 0; i < steps.length; i++) {
+    const early = found.length === 1 && steps[i].css && steps[i + 1]?.nth >= 0 && earlyMatch(steps[i].css, found[0], steps[i + 1].nth);
+    found = early ? [early] : advance(found, steps[i], root);
+    if (early) i++;
+  }
+  return found;
+}
 
 // The one element that a target means, or undefined.
 export function single({ steps, strict }) {

@@ -1,20 +1,20 @@
 // Notices when the page changes, so that waits wake at once and a calm page is not waited on at all.
 import { closest, forget, rootsIn } from './dom.js';
 
-const FRAME_MS = 17;
+const FRAME_MS = 16;
 // Properties, layout and media queries change with no mutation; a slow look catches those.
 const BACKSTOP_MS = 100;
 
 const watched = new WeakSet();
 let sleepers = [];
 let watchingSince = null;
-// What has happened since an element was last seen to be still: 0 nothing, 1 content, 2 what can move things.
+// What has happened since an element was last seen to be still: 0 nothing, 1 text has changed, 2 elements have.
 let unrest = 1;
 let lastChange = 0;
 
 function noticed(records) {
   if (records.length === 0) return;
-  const movesThings = record => record.type === 'attributes' || [...record.removedNodes].some(node => node.nodeType === Node.ELEMENT_NODE);
+  const movesThings = record => record.type === 'attributes' || [...record.removedNodes, ...record.addedNodes].some(node => node.nodeType === Node.ELEMENT_NODE);
   unrest = Math.max(unrest, records.some(movesThings) ? 2 : 1);
   lastChange = performance.now();
   for (const wake of sleepers.splice(0)) wake();
@@ -76,16 +76,17 @@ export async function until(attempt, ms) {
   }
 }
 
-function isAnimated(element) {
+function animationsOf(element) {
   const moves = ({ playState, effect }) => playState === 'running' && closest(element, at => at === effect?.target);
-  return element.getRootNode().getAnimations().some(moves) || document.getAnimations().some(moves);
+  return [...new Set([element.getRootNode(), document])].flatMap(root => root.getAnimations()).filter(moves);
 }
 
 // Whether an element keeps its place. It looks for as many frames as recent changes call for, which may be none.
 export async function isStill(element) {
   watch(rootsIn(document));
   noticed(observer.takeRecords());
-  if (isAnimated(element)) disturb();
+  const animations = animationsOf(element);
+  if (animations.length > 0) disturb();
   const place = () => JSON.stringify(element.getBoundingClientRect());
   const [before, started] = [place(), performance.now()];
   for (let frames = 0; frames < unrest || performance.now() < (unrest > 1 ? started : watchingSince) + FRAME_MS; frames++) {
@@ -95,6 +96,8 @@ export async function isStill(element) {
       return false;
     }
   }
+  // An animation shows no movement in the frame that starts it.
+  if (unrest > 1 && animationsOf(element).some(animation => animation.pending || !animations.includes(animation))) return false;
   if (lastChange < started) unrest = 0;
   return true;
 }

@@ -1,6 +1,7 @@
 // The worker's line to the daemon. Nothing here is trusted: the daemon checks every call again.
 
 const { parse, stringify } = JSON;
+const SCRIPT = 'script.js:';
 const pending = new Map();
 // Messages that arrived while a synchronous call waited for its own.
 const deferred = [];
@@ -16,8 +17,8 @@ export class Failure extends Error {
 }
 
 export function lineIn(stack) {
-  const found = /script\.js:(\d+)/.exec(stack);
-  return found ? Number(found[1]) : null;
+  const at = String(stack).indexOf(SCRIPT);
+  return at < 0 ? null : parseInt(stack.slice(at + SCRIPT.length), 10) || null;
 }
 
 export const currentLine = () => lineIn(new Error().stack);

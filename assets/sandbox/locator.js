@@ -11,14 +11,16 @@ export class SecretHandle {
 }
 
 export function spell(value) {
-  if (typeof value === 'string') return `'${value.replace(/['\\]/g, '\\$&').replace(/\n/g, '\\n')}'`;
+  if (typeof value === 'string') return `'${value.replaceAll('\\', '\\\\').replaceAll("'", "\\'").replaceAll('\n', '\\n')}'`;
   if (value instanceof SecretHandle) return `secret('${inner.get(value).secret}')`;
   if (Array.isArray(value)) return `[${value.map(spell).join(', ')}]`;
   if (typeof value !== 'object' || value === null || value instanceof RegExp || value instanceof Locator) return String(value);
   return `{ ${Object.entries(value).map(([key, part]) => `${key}: ${spell(part)}`).join(', ')} }`;
 }
 
-export const spellCall = (name, values) => `${name}(${values.filter(value => value !== undefined).map(spell).join(', ')})`;
+export function spellCall(name, [first, second]) {
+  return `${name}(${first === undefined ? '' : spell(first)}${second === undefined ? '' : `, ${spell(second)}`})`;
+}
 
 export function text(value, what) {
   if (typeof value !== 'string') throw new TypeError(`${what} must be a string, not ${value === null ? 'null' : typeof value}.`);
@@ -36,7 +38,7 @@ function matcher(value, exact) {
 function extend(from, steps, name, values) {
   const place = inner.get(from);
   const spelled = `${place.spelled && `${place.spelled}.`}${spellCall(name, values)}`;
-  return { ...place, steps: [...place.steps, ...steps], spelled };
+  return { tab: place.tab, frames: place.frames, steps: place.steps.concat(steps), spelled };
 }
 
 function stepsOf(locator, host) {
@@ -66,7 +68,7 @@ export class Scope {
 
   locator(selector, options) {
     const steps = selector instanceof Locator ? stepsOf(selector, this) : [{ selector: text(selector, 'A selector') }];
-    return new Locator(extend(this, [...steps, ...filters(this, options)], 'locator', [selector, options]));
+    return new Locator(extend(this, options ? steps.concat(filters(this, options)) : steps, 'locator', [selector, options]));
   }
 
   getByRole(role, options) {

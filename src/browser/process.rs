@@ -142,13 +142,11 @@ impl Browser {
 
     /// The memory that its processes do not share with others. It is 0 where there is no /proc.
     pub fn memory_mb(&self) -> u64 {
+        let group = self.group.map(|group| group.as_raw_nonzero().get().unsigned_abs().into());
         let private_kb = |process: PathBuf| {
-            let pid = Pid::from_raw(process.file_name()?.to_str()?.parse().ok()?)?;
-            rustix::process::getpgid(Some(pid)).ok().filter(|group| Some(*group) == self.group)?;
             let status = std::fs::read_to_string(process.join("status")).ok()?;
-            status
-                .lines()
-                .find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok())
+            let field = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok());
+            field("RssAnon:").filter(|_| field("NSpgid:") == group)
         };
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         processes.filter_map(|entry| private_kb(entry.path())).sum::<u64>() / 1024

@@ -13,6 +13,8 @@ use crate::{
 };
 
 const SHIFT: i64 = 8;
+const PLAIN_SIGNS: &str = r"`1234567890-=[]\;',./";
+const SHIFTED_SIGNS: &str = r#"~!@#$%^&*()_+{}|:"<>?"#;
 const COMMAND: &str = if cfg!(target_os = "macos") { "Meta" } else { "Control" };
 
 pub fn modifier_bit(name: &str) -> Option<i64> {
@@ -50,7 +52,8 @@ fn chord_events(chord: &str) -> Result<Vec<KeyEvent>, Fault> {
             || Fault::script(format!("There is no key {name:?}. Keys are like Enter, ArrowDown, a or Control+A."));
         let mut key = key_named(name).ok_or_else(unknown)?;
         if modifiers & SHIFT != 0 && key.key.len() == 1 {
-            key = key_named(&key.key.to_uppercase()).unwrap_or(key);
+            let shifted = PLAIN_SIGNS.find(key.key).map(|at| SHIFTED_SIGNS[at..=at].to_owned());
+            key = key_named(&shifted.unwrap_or_else(|| key.key.to_uppercase())).unwrap_or(key);
         }
         let event = |kind, modifiers| KeyEvent {
             modifiers: Some(modifiers),

@@ -21,7 +21,12 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
     let (tab, is_main, url) = (frame.tab, model.is_main(&paused.frame_id), &paused.request.url);
     let id = paused.request_id.clone();
     if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
-        model.tabs[tab.0].response = pass_response(root, paused);
+        let response = pass_response(root, paused);
+        match &response {
+            // The page stays as it is.
+            Some(Response { status: 204 | 205, .. }) => model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None,
+            _ => model.tabs[tab.0].response = response,
+        }
         return Some(());
     }
     if model.offline {
@@ -38,6 +43,10 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
     let guarded = is_main || frame.submits_form || paused.request.method != "GET";
     match if guarded { model.admit(url) } else { Ok(()) } {
         Ok(()) => {
+            let frame = model.frames.get_mut(&paused.frame_id)?;
+            if frame.navigation == Navigation::Requested {
+                frame.navigation = Navigation::Loading;
+            }
             model.visited.extend(is_main.then(|| guard::without_query(url)));
             root.send(fetch::ContinueRequestParams {
                 intercept_response: Some(is_main),

@@ -9,7 +9,7 @@ use std::{
 
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{Setup, Visit};
+use super::{Setup, TabId, Visit, Wait};
 use crate::{
     browser::{Browser, Launch, find_browser},
     domain::{Fault, Limits, PageOptions},
@@ -84,19 +84,30 @@ impl Browsers {
     pub async fn warm(&self) {
         if let Some(current) = self.current.lock().await.as_mut().filter(|current| current.spare.is_none()) {
             current.spare = Visit::open(current.browser.clone(), Setup::default()).await.ok();
+            if let Some(spare) = &current.spare {
+                let wait = Wait::new(TabId::default(), 1000);
+                let _ = wait.clone().bound(spare.read(wait, None, "warmUp", &serde_json::json!([]))).await;
+            }
         }
     }
 
     /// Lets go of a browser that is idle or has grown. Runs that are using it keep it until they end.
     pub async fn tend(&self, limits: &Limits) {
-        let Ok(mut slot) = self.current.try_lock() else { return };
-        slot.take_if(|current| {
+        let browser = {
+            let Ok(mut slot) = self.current.try_lock() else { return };
+            let Some(current) = slot.as_mut() else { return };
             if Arc::strong_count(&current.browser) > 1 + usize::from(current.spare.is_some()) {
                 current.last_used = Instant::now();
             }
-            current.last_used.elapsed() > Duration::from_secs(limits.browser_idle_seconds)
-                || current.browser.memory_mb() > limits.browser_memory_mb
-        });
+            if current.last_used.elapsed() > Duration::from_secs(limits.browser_idle_seconds) {
+                return *slot = None;
+            }
+            current.browser.clone()
+        };
+        let measured = browser.clone();
+        if tokio::task::spawn_blocking(move || measured.memory_mb()).await.unwrap_or(0) > limits.browser_memory_mb {
+            self.current.lock().await.take_if(|current| Arc::ptr_eq(&current.browser, &browser));
+        }
     }
 
     /// The running browser's name and version.
