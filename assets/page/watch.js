@@ -89,8 +89,10 @@ export async function isStill(element) {
   if (animations.length > 0) disturb();
   const place = () => JSON.stringify(element.getBoundingClientRect());
   const [before, started] = [place(), performance.now()];
-  for (let frames = 0; frames < unrest || performance.now() < (unrest > 1 ? started : watchingSince) + FRAME_MS; frames++) {
-    await nextFrame();
+  // Frames can come in quick succession, and a page that has just loaded has not been watched for long.
+  const timeLeft = () => (unrest > 1 ? started : watchingSince) + FRAME_MS - performance.now();
+  for (let frames = 0; frames < unrest || timeLeft() > 0; frames++) {
+    await (frames < unrest ? nextFrame() : pause(Math.ceil(timeLeft())));
     if (!element.isConnected || place() !== before) {
       disturb();
       return false;

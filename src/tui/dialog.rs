@@ -22,7 +22,7 @@ use crate::{
     protocol::Command,
 };
 
-const WIDEST: u16 = 76;
+const WIDEST: u16 = 80;
 
 pub enum Dialog {
     Confirm { question: String, command: Box<Command> },
