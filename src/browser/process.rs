@@ -145,7 +145,9 @@ impl Browser {
         let group = self.group.map(|group| group.as_raw_nonzero().get().unsigned_abs().into());
         let private_kb = |process: PathBuf| {
             let status = std::fs::read_to_string(process.join("status")).ok()?;
-            let field = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok());
+            let field = |name: &str| {
+                status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok())
+            };
             field("RssAnon:").filter(|_| field("NSpgid:") == group)
         };
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();

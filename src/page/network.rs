@@ -24,7 +24,9 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
         let response = pass_response(root, paused);
         match &response {
             // The page stays as it is.
-            Some(Response { status: 204 | 205, .. }) => model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None,
+            Some(Response { status: 204 | 205, .. }) => {
+                model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None
+            }
             _ => model.tabs[tab.0].response = response,
         }
         return Some(());

@@ -36,10 +36,11 @@ function* byStructure(element) {
 }
 
 // Locators for an element, best first. What is there to be read is not found by its text, which will change.
-function* candidates(element) {
+function* candidates(element, inRow) {
   const [role, testId] = [isAriaHidden(element) ? null : roleOf(element), element.getAttribute('data-testid')];
   if (testId) yield by('getByTestId', testId, { attribute: 'data-testid', value: { text: testId, exact: true } });
-  const name = role && !['row', 'cell', 'gridcell', 'heading'].includes(role) ? nameOf(element) : '';
+  // In a row, a link's text is that row's own, where a button's is the same in all.
+  const name = role && !['row', 'cell', 'gridcell', 'heading'].includes(role) && !(inRow && ['link', 'img'].includes(role)) ? nameOf(element) : '';
   if (name && name.length <= 60) yield* [byRole(role, name, false), byRole(role, name, true)];
   if (element.matches('input, textarea, select')) {
     const [label, hint] = [squeeze(labelsOf(element)[0] ?? ''), element.getAttribute('placeholder')];
@@ -54,8 +55,8 @@ function* candidates(element) {
   if (ROLES_ALONE.has(role) || CONTROLS.has(role)) yield by('getByRole', role, { role, options: {} });
   if (!['div', 'span'].includes(element.localName)) yield css(CSS.escape(element.localName));
   // The words before a value, such as "Price:", outlive the value.
-  const lead = /^[^\d$€£¥]{3,40}/.exec(squeeze(textOf(element)))?.[0].trim();
-  if (lead && !CONTROLS.has(role)) yield by('getByText', lead, { text: { text: lead } });
+  const lead = /^[^\d$€£¥:@]{3,40}(?::|(?=[\d$€£¥]))/.exec(squeeze(textOf(element)))?.[0].trim();
+  if (lead && !inRow && !CONTROLS.has(role)) yield by('getByText', lead, { text: { text: lead } });
 }
 
 function within(outer, inner) {
@@ -69,7 +70,7 @@ function findsOnly(locator, element, scope) {
 }
 
 function directLocator(element, scope) {
-  for (const candidate of candidates(element)) if (findsOnly(candidate, element, scope)) return candidate;
+  for (const candidate of candidates(element, scope !== document)) if (findsOnly(candidate, element, scope)) return candidate;
   return null;
 }
 

@@ -8,7 +8,7 @@ import { isStruck, nodesOf } from './tree.js';
 
 // Tried in turn until the outline fits.
 const DETAIL = [
-  { rows: 8, text: 300, margins: true },
+  { rows: 3, text: 300, margins: true, onlyLongLists: true },
   { rows: 3, text: 160, margins: true },
   { rows: 3, text: 120, margins: false },
   { rows: 2, text: 60, margins: false },
@@ -69,7 +69,8 @@ class Writer {
     for (const node of nodes) {
       if (this.cut) return;
       const ref = `${this.prefix}e${node.number}`;
-      const folded = node.rows?.length > this.detail.rows + 1 && node.index >= this.detail.rows;
+      const foldable = this.detail.onlyLongLists ? node.isList && node.rows.length > 12 : node.rows?.length > this.detail.rows + 1;
+      const folded = foldable && node.index >= this.detail.rows;
       if (folded && node.index === this.detail.rows) {
         this.add(node, depth, `… ${node.rows.length - node.index} more (expand ${ref}); all ${node.rows.length} @ ${this.scope}.${this.rowsCode(node).code}`);
       }

@@ -35,7 +35,7 @@ function markRows(branches) {
       if (branch.nodes.length > 1 || branch.nodes[0].element !== branch.element) {
         branch.nodes = [{ element: branch.element, role: 'item', text: '', children: branch.nodes }];
       }
-      Object.assign(branch.nodes[0], { rows, index });
+      Object.assign(branch.nodes[0], { rows, index, isList: listed || alike });
     });
   }
 }
@@ -63,7 +63,7 @@ function contentsOf(element, hiddenTexts) {
   return branches.flatMap(branch => branch.nodes);
 }
 
-// A node is {element, role, text, children}, and a row also has {rows, index}.
+// A node is {element, role, text, children}, and a row also has {rows, index, isList}.
 export function nodesOf(element, hiddenTexts) {
   const faded = styleOf(element).opacity === '0' && !element.matches('input') && element.getAnimations().length === 0;
   if (isUndrawn(element) || faded || (styleOf(element).display !== 'contents' && !element.checkVisibility())) {

@@ -1,0 +1,107 @@
+//! Imports point down only, and each outside crate has one home.
+
+use std::{fs, path::Path};
+
+use regex::Regex;
+
+/// From the bottom. Modules on one line do not know each other.
+const LAYERS: &[&[&str]] = &[
+    &["bundle", "lock"],
+    &["domain"],
+    &["policy"],
+    &["protocol"],
+    &["config"],
+    &["browser", "sandbox", "llm", "notify", "store", "vault"],
+    &["page"],
+    &["run"],
+    &["authoring"],
+    &["engine"],
+    &["daemon"],
+    &["tui"],
+    &["cli"],
+];
+
+fn sources(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => fs::read_to_string(path.with_extension("rs")).unwrap(),
+    }
+}
+
+fn modules() -> impl Iterator<Item = (usize, &'static str, String)> {
+    let code = |module| {
+        sources(&Path::new("src").join(module))
+            .lines()
+            .filter(|line| !line.trim().starts_with("//"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    (0..).zip(LAYERS).flat_map(move |(level, layer)| layer.iter().map(move |module| (level, *module, code(module))))
+}
+
+fn imports(code: &str) -> Vec<String> {
+    let paths = Regex::new(r"crate::(\w+)|crate::\{([^;]*);").unwrap();
+    let (nested, first_word) = (Regex::new(r"\{[^{}]*\}").unwrap(), Regex::new(r"^\s*(\w+)").unwrap());
+    let mut found = Vec::new();
+    for path in paths.captures_iter(code) {
+        let mut list = path.get(1).or(path.get(2)).unwrap().as_str().to_owned();
+        while nested.is_match(&list) {
+            list = nested.replace_all(&list, "").into();
+        }
+        found.extend(list.split(',').filter_map(|item| Some(first_word.captures(item)?[1].to_owned())));
+    }
+    found
+}
+
+#[test]
+fn every_module_has_a_layer() {
+    for entry in fs::read_dir("src").unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        assert!(["lib", "main"].contains(&name.as_str()) || LAYERS.concat().contains(&name.as_str()), "{name}");
+    }
+}
+
+#[test]
+fn imports_point_down() {
+    assert_eq!(imports("use crate::{a::{b, c}, d}; crate::e::f()"), ["a", "d", "e"]);
+    for (level, module, code) in modules() {
+        let is_front_end = matches!(module, "tui" | "cli");
+        for import in imports(&code).iter().filter(|import| *import != module && *import != "VERSION") {
+            assert!(LAYERS[..level].concat().contains(&import.as_str()), "{module} imports {import}");
+            let reaches_past_the_protocol =
+                ["engine", "authoring", "run", "page", "browser", "llm", "store", "vault"].contains(&import.as_str());
+            assert!(!(is_front_end && reaches_past_the_protocol), "{module} imports {import}");
+        }
+    }
+}
+
+#[test]
+fn each_crate_has_one_home() {
+    let homes = [
+        ("chromiumoxide", "browser"),
+        ("rquickjs", "sandbox"),
+        ("oxc", "policy"),
+        ("fjall", "store"),
+        ("genai", "llm"),
+        ("reqwest", "llm"),
+        ("notify_rust", "notify"),
+        ("aes_gcm", "vault"),
+        ("ratatui", "tui"),
+        ("crossterm", "tui"),
+        ("clap", "cli"),
+    ];
+    for (_, module, code) in modules() {
+        for (library, home) in homes {
+            assert_eq!(code.contains(&format!("{library}::")), module == home, "{library} in {module}");
+        }
+    }
+}
+
+#[test]
+fn the_lowest_layers_have_no_io_and_no_clock() {
+    for (_, module, code) in modules().filter(|(_, module, _)| ["domain", "policy", "protocol"].contains(module)) {
+        for impure in ["tokio", "fs::", "env::", "process::", "::now()"] {
+            assert!(!code.contains(impure), "{impure} in {module}");
+        }
+    }
+}

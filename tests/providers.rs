@@ -1,0 +1,143 @@
+//! Each provider, against a server that speaks its wire format.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+struct Wire {
+    provider: &'static str,
+    path: &'static str,
+    key_header: (&'static str, &'static str),
+    /// Where the user's text is in a request.
+    prompt: &'static str,
+    answer: Value,
+    refusal: (u16, Value),
+    models: (&'static str, Value),
+}
+
+fn wires() -> Vec<Wire> {
+    let chat_completions = |provider| Wire {
+        provider,
+        path: "/chat/completions",
+        key_header: ("authorization", "Bearer key-123"),
+        prompt: "/messages/1/content",
+        answer: json!({"id": "c", "object": "chat.completion", "model": "m-high", "usage": {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15},
+            "choices": [{"index": 0, "message": {"role": "assistant", "content": "OK"}, "finish_reason": "stop"}]}),
+        refusal: (
+            401,
+            json!({"error": {"message": "Bad key key-123", "type": "invalid_request_error", "code": "invalid_api_key"}}),
+        ),
+        models: ("/models", json!({"object": "list", "data": [{"id": "m-high", "object": "model"}]})),
+    };
+    let mut wires = Vec::from(["openai", "openrouter", "compatible"].map(chat_completions));
+    wires.push(Wire {
+        provider: "anthropic",
+        path: "/messages",
+        key_header: ("x-api-key", "key-123"),
+        prompt: "/messages/0/content",
+        answer: json!({"id": "m", "type": "message", "role": "assistant", "model": "m-high", "content": [{"type": "text", "text": "OK"}],
+            "stop_reason": "end_turn", "usage": {"input_tokens": 12, "output_tokens": 3}}),
+        refusal: (401, json!({"type": "error", "error": {"type": "authentication_error", "message": "Bad key key-123"}})),
+        models: ("/models", json!({"data": [{"id": "m-high", "type": "model"}], "has_more": false})),
+    });
+    wires.push(Wire {
+        provider: "gemini",
+        path: "/models/m-high:generateContent",
+        key_header: ("x-goog-api-key", "key-123"),
+        prompt: "/contents/0/parts/0/text",
+        answer: json!({"candidates": [{"content": {"role": "model", "parts": [{"text": "OK"}]}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 12, "candidatesTokenCount": 3, "totalTokenCount": 15}}),
+        refusal: (400, json!({"error": {"code": 400, "message": "Bad key key-123", "status": "INVALID_ARGUMENT", "details": [{"reason": "API_KEY_INVALID"}]}})),
+        models: ("/models", json!({"models": [{"name": "models/m-high"}]})),
+    });
+    wires.push(Wire {
+        provider: "ollama",
+        path: "/api/chat",
+        key_header: ("content-type", "application/json"),
+        prompt: "/messages/1/content",
+        answer: json!({"model": "m-high", "message": {"role": "assistant", "content": "OK"}, "done": true, "done_reason": "stop", "prompt_eval_count": 12, "eval_count": 3}),
+        refusal: (401, json!({"error": "Bad key key-123"})),
+        models: ("/api/tags", json!({"models": [{"name": "m-high", "model": "m-high"}]})),
+    });
+    wires
+}
+
+#[test]
+fn every_provider_answers_lists_retries_and_refuses() {
+    for wire in wires() {
+        let (errand, server) = (Errand::new(), Site::new(""));
+        errand.ok(&["model", "add", "m-high", "--provider", wire.provider, "--base-url", &server.url("")]);
+        assert_eq!(errand.feed(&["model", "key"], "key-123\n").code, 0);
+        assert!(errand.files_with("key-123").is_empty());
+
+        let busy =
+            |seconds| Page::json(json!({"error": {"message": "Slow down"}})).status(429).header("retry-after", seconds);
+        server.in_turn(
+            wire.path,
+            vec![busy("0"), Page::json(wire.answer), Page::json(wire.refusal.1).status(wire.refusal.0), busy("3600")],
+        );
+        assert_has(errand.ok(&["model", "test"]), "m-high answers");
+        let request = server.hits(wire.path).pop().unwrap();
+        assert_eq!(request.header(wire.key_header.0), wire.key_header.1);
+        assert_has(request.json().pointer(wire.prompt).unwrap(), "Say OK.");
+        assert_has(request.path + &request.body, "m-high");
+        let usage = &errand.json(&["usage"])[0];
+        assert_eq!((&usage["input_tokens"], &usage["output_tokens"]), (&json!(12), &json!(3)), "{}", wire.provider);
+
+        assert_has(errand.fails(1, &["model", "test"]), "Bad key [key]. The key was refused");
+        assert_has(errand.fails(1, &["model", "test"]), "Try again in 3600 s");
+        assert_eq!(server.hits(wire.path).len(), 4);
+
+        server.page(wire.models.0, Page::json(wire.models.1));
+        assert_eq!(errand.ok(&["model", "available"]), "m-high\n");
+        assert_eq!(errand.json(&["network"])[0]["kind"], "model");
+    }
+}
+
+#[test]
+fn a_provider_that_is_silent_garbled_or_has_no_key() {
+    let server = Site::new("");
+    let errand = Errand::new().with("ERRAND_MODEL", "m").with("ERRAND_BASE_URL", &server.url(""));
+    server.in_turn("/chat/completions", vec!["<h1>A web page</h1>".into(), Page::from("").slow(600_000)]);
+    assert_has(errand.fails(1, &["model", "test"]), "could not be read");
+    errand.ok(&["config", "limits.model_seconds", "1"]);
+    assert_has(errand.fails(1, &["model", "test"]), "limits.model_seconds");
+    assert_has(Errand::new().with("ERRAND_MODEL", "claude-sonnet-5").fails(1, &["model", "test"]), "ANTHROPIC_API_KEY");
+}
+
+#[test]
+fn a_subscription_is_refreshed_once_and_a_cut_off_stream_is_an_error() {
+    let (errand, server) = (Errand::new(), Site::new(""));
+    let auth = json!({"tokens": {"access_token": "stale", "refresh_token": "first", "account_id": "account"}});
+    errand.ok(&["model", "import", &errand.file("auth.json", auth.to_string()), "--model", "gpt-5"]);
+    errand.ok(&["config", "models.default.base_url", &server.url("")]);
+    errand.ok(&["config", "models.default.token_url", &server.url("/token")]);
+    let event = |data: Value| format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap());
+    let start =
+        event(json!({"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "delta": "OK"}));
+    let end = event(
+        json!({"type": "response.completed", "response": {"id": "r", "status": "completed", "model": "gpt-5", "output": [],
+        "usage": {"input_tokens": 12, "output_tokens": 3, "total_tokens": 15}}}),
+    );
+    let whole = Page::new("text/event-stream", format!("{start}{end}"));
+    server.page("/token", Page::json(json!({"access_token": "fresh", "refresh_token": "second"})).slow(300));
+    server.handle("/responses", move |hit| match (hit.header("authorization"), hit.header("chatgpt-account-id")) {
+        ("Bearer fresh", "account") => whole.clone(),
+        _ => Page::json(json!({"detail": "expired"})).status(401),
+    });
+
+    for call in [errand.spawn(&["model", "test"]), errand.spawn(&["model", "test"])] {
+        let output = call.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+    errand.ok(&["daemon", "stop"]);
+    errand.ok(&["model", "test"]);
+    assert_eq!(
+        server.hits("/token").iter().map(|hit| hit.json()["refresh_token"].clone()).collect::<Vec<_>>(),
+        ["first"]
+    );
+    assert_eq!(server.hits("/responses")[0].json()["stream"], true);
+
+    server.page("/responses", Page::new("text/event-stream", start));
+    assert_has(errand.fails(1, &["model", "test"]), "cut off");
+}

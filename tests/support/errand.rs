@@ -1,0 +1,167 @@
+//! The binary, with a home of its own and none of the developer's settings.
+
+use std::{
+    collections::BTreeMap,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use serde_json::Value;
+
+use super::Site;
+
+pub struct Errand {
+    folder: tempfile::TempDir,
+    pub env: BTreeMap<String, String>,
+    scripts: AtomicUsize,
+}
+
+pub struct Said {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Errand {
+    pub const BINARY: &str = env!("CARGO_BIN_EXE_errand");
+
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let inherited =
+            ["PATH", "ERRAND_BROWSER"].into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?)));
+        let errand = Self { folder, env: inherited.collect(), scripts: AtomicUsize::new(0) };
+        let (home, no_bus) = (errand.path("home"), format!("unix:path={}", errand.path("no-bus")));
+        let user = errand.path("");
+        errand
+            .with("ERRAND_HOME", &home)
+            .with("HOME", &user)
+            .with("DBUS_SESSION_BUS_ADDRESS", &no_bus)
+            .with("LANG", "C.UTF-8")
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).to_str().unwrap().into()
+    }
+
+    pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        std::fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// A script that opens its page on line 2, and has `body` from line 3.
+    pub fn script(&self, body: &str) -> String {
+        let name = format!("script-{}.js", self.scripts.fetch_add(1, Ordering::Relaxed));
+        self.file(&name, format!("async function run(page, context) {{\nawait page.goto(context.url);\n{body}\n}}\n"))
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        let mut command = Command::new(Self::BINARY);
+        command.args(args).env_clear().envs(&self.env).current_dir(self.folder.path());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    pub fn feed(&self, args: &[&str], input: &str) -> Said {
+        let mut child = self.spawn(args);
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Said { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn call(&self, args: &[&str]) -> Said {
+        self.feed(args, "")
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        let said = self.call(&[args, &["--json"]].concat());
+        serde_json::from_str(&said.out).unwrap_or_else(|_| panic!("no JSON: {} {}", said.out, said.err))
+    }
+
+    /// Gives its stdout.
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> String {
+        let said = self.call(args);
+        assert_eq!(said.code, 0, "{args:?}: {}", said.err);
+        said.out
+    }
+
+    /// Gives its stderr.
+    #[track_caller]
+    pub fn fails(&self, code: i32, args: &[&str]) -> String {
+        let said = self.call(args);
+        assert_eq!(said.code, code, "{args:?}: {} {}", said.out, said.err);
+        said.err
+    }
+
+    pub fn exec(&self, site: &Site, body: &str, flags: &[&str]) -> Value {
+        self.json(&[&["exec", &self.script(body), "--url", &site.url("/")], flags].concat())
+    }
+
+    /// The result of a script that must succeed.
+    #[track_caller]
+    pub fn result(&self, site: &Site, body: &str, flags: &[&str]) -> Value {
+        let mut run = self.exec(site, body, flags);
+        assert_eq!(run["status"], "ok", "{body}\n{}", run["error"]);
+        run["result"].take()
+    }
+
+    /// The error of a script that must end with `status`.
+    #[track_caller]
+    pub fn error(&self, site: &Site, status: &str, body: &str, flags: &[&str]) -> Value {
+        let mut run = self.exec(site, body, flags);
+        assert_eq!(run["status"], status, "{body}\n{run}");
+        run["error"].take()
+    }
+
+    #[track_caller]
+    pub fn add(&self, name: &str, site: &Site, body: &str, flags: &[&str]) {
+        self.ok(&[&["add", name, "--script", &self.script(body), "--url", &site.url("/")], flags].concat());
+    }
+
+    pub fn set_secret(&self, name: &str, site: &str, value: &str) {
+        assert_eq!(self.feed(&["secret", "set", name, "--site", site], &format!("{value}\n")).code, 0);
+    }
+
+    /// The files in the home that hold `text`.
+    pub fn files_with(&self, text: &str) -> Vec<PathBuf> {
+        fn walk(folder: &Path, text: &[u8], found: &mut Vec<PathBuf>) {
+            for path in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+                if path.is_dir() {
+                    walk(&path, text, found);
+                } else if std::fs::read(&path).is_ok_and(|bytes| {
+                    regex::bytes::Regex::new(&regex::escape(&String::from_utf8_lossy(text))).unwrap().is_match(&bytes)
+                }) {
+                    found.push(path);
+                }
+            }
+        }
+        let mut found = Vec::new();
+        walk(Path::new(&self.path("home")), text.as_bytes(), &mut found);
+        found
+    }
+
+    /// The ids of this errand's browser processes whose command line has `part`.
+    pub fn browser_processes(&self, part: &str) -> Vec<String> {
+        let listing = Command::new("ps").args(["axww", "-o", "pid=,args="]).output().unwrap().stdout;
+        let profile = format!("--user-data-dir={}", self.path("home"));
+        let listing = String::from_utf8_lossy(&listing);
+        let own = listing.lines().filter(|line| line.contains(&profile) && line.contains(part));
+        own.filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
+    }
+}
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        let _ = self.spawn(&["daemon", "stop"]).wait();
+    }
+}

@@ -1,0 +1,36 @@
+mod errand;
+mod model;
+mod programs;
+mod site;
+
+use std::time::{Duration, Instant};
+
+pub use errand::Errand;
+pub use model::{ScriptedModel, script_answer};
+pub use programs::{Desktop, Program, Terminal, free_port};
+pub use site::{Page, Site};
+
+/// Polls until `look` gives something. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}

@@ -1,0 +1,191 @@
+//! Real programs that tests run beside errand. Each ends with its test.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+use super::{Errand, eventually};
+
+pub struct Program(Child);
+
+impl Program {
+    pub fn start(command: &mut Command) -> Self {
+        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        Self(child.unwrap_or_else(|error| {
+            panic!("{:?}: {error}. `make test` installs what tests need.", command.get_program())
+        }))
+    }
+
+    pub fn serving(command: &mut Command, port: u16) -> Self {
+        let program = Self::start(command);
+        eventually("a server to listen", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+        program
+    }
+
+    fn first_line(&mut self) -> String {
+        BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        let _ = Command::new("kill").arg(self.0.id().to_string()).stderr(Stdio::null()).status();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A display and a session bus of their own.
+pub struct Desktop {
+    pub display: String,
+    pub bus: String,
+    folder: tempfile::TempDir,
+    programs: Vec<Program>,
+}
+
+impl Desktop {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        // With no service folders, the bus starts nothing by itself.
+        let config = format!(
+            "<busconfig><type>session</type><listen>unix:dir={}</listen><policy context='default'>\
+             <allow send_destination='*'/><allow receive_sender='*'/><allow own='*'/></policy></busconfig>",
+            folder.path().display()
+        );
+        std::fs::write(folder.path().join("bus.conf"), config).unwrap();
+        let mut bus = Program::start(
+            Command::new("dbus-daemon").args(["--print-address", "--config-file"]).arg(folder.path().join("bus.conf")),
+        );
+        let mut screen = Program::start(Command::new("Xvfb").args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]));
+        Self {
+            display: format!(":{}", screen.first_line()),
+            bus: bus.first_line(),
+            folder,
+            programs: vec![bus, screen],
+        }
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("PATH", std::env::var("PATH").unwrap())
+            .env("HOME", self.folder.path())
+            .env("LANG", "C.UTF-8");
+        command.env("DISPLAY", &self.display).env("DBUS_SESSION_BUS_ADDRESS", &self.bus);
+        command
+    }
+
+    fn with_service(mut self, program: Program, name: &str) -> Self {
+        self.programs.insert(0, program);
+        let ask = [
+            "--session",
+            "--print-reply",
+            "--dest=org.freedesktop.DBus",
+            "/",
+            "org.freedesktop.DBus.GetNameOwner",
+            &format!("string:{name}"),
+        ];
+        eventually(name, || self.command("dbus-send").args(ask).output().unwrap().status.success().then_some(()));
+        self
+    }
+
+    pub fn with_dunst(self) -> Self {
+        let dunst = Program::start(&mut self.command("dunst"));
+        self.with_service(dunst, "org.freedesktop.Notifications")
+    }
+
+    pub fn with_keyring(self) -> Self {
+        let keyring = Program::start(
+            self.command("bash")
+                .args(["-c", "exec gnome-keyring-daemon --foreground --unlock --components=secrets <<< password"]),
+        );
+        self.with_service(keyring, "org.freedesktop.secrets")
+    }
+
+    /// What dunst has shown, as JSON text.
+    pub fn popups(&self) -> String {
+        self.command("dunstctl").arg("close-all").output().unwrap();
+        let list = [
+            "--session",
+            "--print-reply",
+            "--dest=org.freedesktop.Notifications",
+            "/org/freedesktop/Notifications",
+            "org.dunstproject.cmd0.NotificationListHistory",
+        ];
+        String::from_utf8(self.command("dbus-send").args(list).output().unwrap().stdout).unwrap()
+    }
+
+    pub fn host(&self, errand: Errand) -> Errand {
+        errand.with("DISPLAY", &self.display).with("DBUS_SESSION_BUS_ADDRESS", &self.bus)
+    }
+}
+
+/// The binary in an 80x24 tmux of its own.
+pub struct Terminal {
+    socket: String,
+}
+
+impl Terminal {
+    pub fn open(errand: &Errand, arguments: &str) -> Self {
+        let terminal = Self { socket: errand.path("tmux") };
+        let line = format!(
+            "'{}' {arguments}; echo \"exit $? $(stty -a | grep -o -- '-*icanon')\"; exec sleep 600",
+            Errand::BINARY
+        );
+        let mut tmux = Command::new("tmux");
+        tmux.env_clear().envs(&errand.env).args([
+            "-u",
+            "-f",
+            "/dev/null",
+            "-S",
+            &terminal.socket,
+            "new",
+            "-d",
+            "-x",
+            "80",
+            "-y",
+            "24",
+            &line,
+        ]);
+        assert!(tmux.status().expect("tmux; `make test` installs it").success());
+        terminal
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        String::from_utf8(Command::new("tmux").args(["-u", "-S", &self.socket]).args(args).output().unwrap().stdout)
+            .unwrap()
+    }
+
+    pub fn press(&self, keys: &[&str]) -> &Self {
+        self.tmux(&[&["send-keys"], keys].concat());
+        self
+    }
+
+    pub fn write(&self, text: &str) -> &Self {
+        self.press(&["-l", text])
+    }
+
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    #[track_caller]
+    pub fn expect(&self, text: &str) -> &Self {
+        eventually(text, || self.screen().contains(text).then_some(()));
+        self
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.screen());
+        }
+        self.tmux(&["kill-server"]);
+    }
+}
