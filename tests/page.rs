@@ -137,7 +137,7 @@ fn shadow_roots_and_hostile_pages() {
 #[test]
 fn dialogs_popups_and_downloads() {
     let site = Site::new(
-        "<script>alert('hello')</script><button onclick='this.textContent = confirm(`Sure?`) + prompt(`Who?`)'>Ask</button>
+        "<script>alert('hello')</script><button onclick='this.textContent = `` + confirm(`Sure?`) + prompt(`Who?`)'>Ask</button>
          <a href=/tab target=_blank>Tab</a><a href=/file>File</a><a href=/bill>Bill</a>",
     );
     site.page("/tab", "<h1>In a tab</h1>")

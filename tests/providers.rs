@@ -21,13 +21,13 @@ fn wires() -> Vec<Wire> {
         path: "/chat/completions",
         key_header: ("authorization", "Bearer key-123"),
         prompt: "/messages/1/content",
-        answer: json!({"id": "c", "object": "chat.completion", "model": "m-high", "usage": {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15},
+        answer: json!({"id": "c", "object": "chat.completion", "model": "model-1", "usage": {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15},
             "choices": [{"index": 0, "message": {"role": "assistant", "content": "OK"}, "finish_reason": "stop"}]}),
         refusal: (
             401,
             json!({"error": {"message": "Bad key key-123", "type": "invalid_request_error", "code": "invalid_api_key"}}),
         ),
-        models: ("/models", json!({"object": "list", "data": [{"id": "m-high", "object": "model"}]})),
+        models: ("/models", json!({"object": "list", "data": [{"id": "model-1", "object": "model"}]})),
     };
     let mut wires = Vec::from(["openai", "openrouter", "compatible"].map(chat_completions));
     wires.push(Wire {
@@ -35,29 +35,29 @@ fn wires() -> Vec<Wire> {
         path: "/messages",
         key_header: ("x-api-key", "key-123"),
         prompt: "/messages/0/content",
-        answer: json!({"id": "m", "type": "message", "role": "assistant", "model": "m-high", "content": [{"type": "text", "text": "OK"}],
+        answer: json!({"id": "m", "type": "message", "role": "assistant", "model": "model-1", "content": [{"type": "text", "text": "OK"}],
             "stop_reason": "end_turn", "usage": {"input_tokens": 12, "output_tokens": 3}}),
         refusal: (401, json!({"type": "error", "error": {"type": "authentication_error", "message": "Bad key key-123"}})),
-        models: ("/models", json!({"data": [{"id": "m-high", "type": "model"}], "has_more": false})),
+        models: ("/models", json!({"data": [{"id": "model-1", "type": "model"}], "has_more": false})),
     });
     wires.push(Wire {
         provider: "gemini",
-        path: "/models/m-high:generateContent",
+        path: "/models/model-1:generateContent",
         key_header: ("x-goog-api-key", "key-123"),
         prompt: "/contents/0/parts/0/text",
         answer: json!({"candidates": [{"content": {"role": "model", "parts": [{"text": "OK"}]}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": 12, "candidatesTokenCount": 3, "totalTokenCount": 15}}),
         refusal: (400, json!({"error": {"code": 400, "message": "Bad key key-123", "status": "INVALID_ARGUMENT", "details": [{"reason": "API_KEY_INVALID"}]}})),
-        models: ("/models", json!({"models": [{"name": "models/m-high"}]})),
+        models: ("/models", json!({"models": [{"name": "models/model-1"}]})),
     });
     wires.push(Wire {
         provider: "ollama",
         path: "/api/chat",
         key_header: ("content-type", "application/json"),
         prompt: "/messages/1/content",
-        answer: json!({"model": "m-high", "message": {"role": "assistant", "content": "OK"}, "done": true, "done_reason": "stop", "prompt_eval_count": 12, "eval_count": 3}),
+        answer: json!({"model": "model-1", "message": {"role": "assistant", "content": "OK"}, "done": true, "done_reason": "stop", "prompt_eval_count": 12, "eval_count": 3}),
         refusal: (401, json!({"error": "Bad key key-123"})),
-        models: ("/api/tags", json!({"models": [{"name": "m-high", "model": "m-high"}]})),
+        models: ("/api/tags", json!({"models": [{"name": "model-1", "model": "model-1"}]})),
     });
     wires
 }
@@ -66,7 +66,7 @@ fn wires() -> Vec<Wire> {
 fn every_provider_answers_lists_retries_and_refuses() {
     for wire in wires() {
         let (errand, server) = (Errand::new(), Site::new(""));
-        errand.ok(&["model", "add", "m-high", "--provider", wire.provider, "--base-url", &server.url("")]);
+        errand.ok(&["model", "add", "model-1", "--provider", wire.provider, "--base-url", &server.url("")]);
         assert_eq!(errand.feed(&["model", "key"], "key-123\n").code, 0);
         assert!(errand.files_with("key-123").is_empty());
 
@@ -76,11 +76,11 @@ fn every_provider_answers_lists_retries_and_refuses() {
             wire.path,
             vec![busy("0"), Page::json(wire.answer), Page::json(wire.refusal.1).status(wire.refusal.0), busy("3600")],
         );
-        assert_has(errand.ok(&["model", "test"]), "m-high answers");
+        assert_has(errand.ok(&["model", "test"]), "model-1 answers");
         let request = server.hits(wire.path).pop().unwrap();
         assert_eq!(request.header(wire.key_header.0), wire.key_header.1);
         assert_has(request.json().pointer(wire.prompt).unwrap(), "Say OK.");
-        assert_has(request.path + &request.body, "m-high");
+        assert_has(request.path + &request.body, "model-1");
         let usage = &errand.json(&["usage"])[0];
         assert_eq!((&usage["input_tokens"], &usage["output_tokens"]), (&json!(12), &json!(3)), "{}", wire.provider);
 
@@ -89,7 +89,7 @@ fn every_provider_answers_lists_retries_and_refuses() {
         assert_eq!(server.hits(wire.path).len(), 4);
 
         server.page(wire.models.0, Page::json(wire.models.1));
-        assert_eq!(errand.ok(&["model", "available"]), "m-high\n");
+        assert_eq!(errand.ok(&["model", "available"]), "model-1\n");
         assert_eq!(errand.json(&["network"])[0]["kind"], "model");
     }
 }
@@ -97,9 +97,10 @@ fn every_provider_answers_lists_retries_and_refuses() {
 #[test]
 fn a_provider_that_is_silent_garbled_or_has_no_key() {
     let server = Site::new("");
-    let errand = Errand::new().with("ERRAND_MODEL", "m").with("ERRAND_BASE_URL", &server.url(""));
+    let errand = Errand::new().with("ERRAND_MODEL", "m-high").with("ERRAND_BASE_URL", &server.url(""));
     server.in_turn("/chat/completions", vec!["<h1>A web page</h1>".into(), Page::from("").slow(600_000)]);
     assert_has(errand.fails(1, &["model", "test"]), "could not be read");
+    assert_eq!(server.hits("/chat/completions")[0].json()["model"], "m-high");
     errand.ok(&["config", "limits.model_seconds", "1"]);
     assert_has(errand.fails(1, &["model", "test"]), "limits.model_seconds");
     assert_has(Errand::new().with("ERRAND_MODEL", "claude-sonnet-5").fails(1, &["model", "test"]), "ANTHROPIC_API_KEY");

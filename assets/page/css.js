@@ -1,5 +1,5 @@
 // CSS selectors that pass through open shadow roots and know Playwright's pseudo-classes.
-import { Mistake, elementsIn, inDocumentOrder, isTextless, isVisible, parentOf, rootsIn, secretFields, textOf } from './dom.js';
+import { Mistake, elementsIn, inDocumentOrder, isTextless, isVisible, matches, parentOf, rootsIn, secretFields, selectAll, textOf } from './dom.js';
 import { hasTextNode, ownsText, tester, unquote } from './text.js';
 
 // Calls back with each position that is outside quotes and brackets. It may return a position to go on from.
@@ -101,7 +101,7 @@ function parse(selector) {
 
 function matchesChain(element, chain, index, scope) {
   const { native, tests, combinator, isScope } = chain[index];
-  if ((element === scope && !isScope) || !element.matches(native)) return false;
+  if ((element === scope && !isScope) || !matches(element, native)) return false;
   if (index > 0) {
     const next = '+~'.includes(combinator) ? at => at.previousElementSibling : at => (at === scope ? null : parentOf(at));
     let at = next(element);
@@ -115,7 +115,7 @@ function queryChain(chain, scope) {
   const { native, tests } = chain.at(-1);
   const candidates = chain[0].isScope
     ? [scope.documentElement ?? scope, ...elementsIn('+~'.includes(chain[1]?.combinator) ? (scope.parentNode ?? scope) : scope)]
-    : rootsIn(scope).flatMap(root => Array.from(root.querySelectorAll(native)));
+    : rootsIn(scope).flatMap(root => Array.from(selectAll(root, native)));
   if (chain.length === 1 && tests.length === 0) return candidates;
   return [...new Set(candidates)].filter(element => matchesChain(element, chain, chain.length - 1, scope));
 }
@@ -126,7 +126,7 @@ export function earlyMatch(selector, scope, index) {
   if (others.length > 0 || chain.some(compound => compound.tests.length > 0)) return undefined;
   // The browser keeps this list current by itself, where a selector walks the whole scope each time.
   const { native } = chain.at(-1);
-  const candidates = /^[a-z]+$/.test(native) && scope === document ? scope.getElementsByTagName(native) : scope.querySelectorAll(native);
+  const candidates = /^[a-z]+$/.test(native) && scope === document ? scope.getElementsByTagName(native) : selectAll(scope, native);
   if (chain.length === 1) return candidates[index];
   for (let i = 0, left = index; i < candidates.length; i++) {
     if (matchesChain(candidates[i], chain, chain.length - 1, scope) && left-- === 0) return candidates[i];

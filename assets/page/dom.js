@@ -23,7 +23,15 @@ export function forget() {
 
 export const squeeze = text => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text);
-export const parentOf = element => element.parentElement ?? element.parentNode?.host ?? null;
+
+// A form's fields hide its own members of the same name, such as `children`.
+const member = (node, name) => (node instanceof HTMLFormElement ? Reflect.get(Element.prototype, name, node) : node[name]);
+export const matches = (element, selector) => member(element, 'matches').call(element, selector);
+export const selectAll = (scope, selector) => member(scope, 'querySelectorAll').call(scope, selector);
+export const childrenOf = element => [...member(element, 'children')];
+export const shadowOf = element => member(element, 'shadowRoot');
+export const parentOf = element => member(element, 'parentElement') ?? element.parentNode?.host ?? null;
+
 export const styleOf = memo(element => getComputedStyle(element));
 
 export function closest(element, test) {
@@ -34,22 +42,22 @@ export function closest(element, test) {
 // The nodes that are drawn inside an element.
 export function drawnChildren(element) {
   const assigned = element.localName === 'slot' ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : [...(element.shadowRoot ?? element).childNodes];
+  return assigned.length > 0 ? assigned : [...(shadowOf(element) ?? element).childNodes];
 }
 
 // A scope and the shadow roots under it.
 export const rootsIn = memo(scope => {
   const roots = [scope];
-  if (scope.shadowRoot) roots.push(...rootsIn(scope.shadowRoot));
-  const all = scope.querySelectorAll('*');
+  if (shadowOf(scope)) roots.push(...rootsIn(shadowOf(scope)));
+  const all = selectAll(scope, '*');
   for (let i = 0, count = all.length; i < count; i++) {
-    const root = all[i].shadowRoot;
+    const root = shadowOf(all[i]);
     if (root) roots.push(...rootsIn(root));
   }
   return roots;
 });
 
-export const elementsIn = memo(scope => rootsIn(scope).flatMap(root => [...root.querySelectorAll('*')]));
+export const elementsIn = memo(scope => rootsIn(scope).flatMap(root => [...selectAll(root, '*')]));
 
 export function inDocumentOrder(elements) {
   const trail = element => (element ? [...trail(element.getRootNode().host), element] : []);
@@ -87,7 +95,7 @@ export const textOf = memo(node => {
     if (child.nodeType === Node.TEXT_NODE) text += child.data;
     else if (child.nodeType === Node.ELEMENT_NODE) text += textOf(child);
   }
-  return node.shadowRoot ? text + textOf(node.shadowRoot) : text;
+  return shadowOf(node) ? text + textOf(shadowOf(node)) : text;
 });
 
 export const shownText = element => element.innerText ?? element.textContent;

@@ -1,5 +1,5 @@
 // Readies fields for typing, chooses options, and keeps secrets and the clipboard to this run.
-import { Mistake, activeElement, hold, isFrame, preview, secretFields, squeeze } from './dom.js';
+import { Mistake, activeElement, hold, isFrame, matches, preview, secretFields, squeeze } from './dom.js';
 import { control, isDisabled, missing, unready } from './pointer.js';
 import { single } from './query.js';
 import { NotYet } from './watch.js';
@@ -17,7 +17,7 @@ function announce(field) {
 
 export function isEditable(element) {
   const field = control(element);
-  if (!field.matches('input, textarea, select, [aria-readonly], [role=textbox]') && !field.isContentEditable) {
+  if (!matches(field, 'input, textarea, select, [aria-readonly], [role=textbox]') && !field.isContentEditable) {
     throw new Mistake(`${preview(field)} is not an input, a textarea or an editable element.`);
   }
   return !isDisabled(field) && !field.hasAttribute('readonly') && field.getAttribute('aria-readonly') !== 'true';

@@ -1,5 +1,5 @@
 // Accessible names, after the W3C's name computation.
-import { drawnChildren, elementsIn, memo, secretFields, squeeze, styleOf, textOf } from './dom.js';
+import { childrenOf, drawnChildren, elementsIn, memo, secretFields, squeeze, styleOf, textOf } from './dom.js';
 import { isAriaHidden, roleOf, words } from './roles.js';
 
 const FROM_CONTENT = words('button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox menuitemradio option radio row rowheader switch tab tooltip treeitem');
@@ -55,7 +55,7 @@ function nativeName(element, walk) {
   if (['input', 'textarea', 'select'].includes(tag)) return attribute('title') ?? attribute('placeholder') ?? '';
   if (tag === 'img' || tag === 'area') return attribute('alt') ?? attribute('title') ?? '';
   const captionTag = element instanceof SVGElement ? 'title' : CAPTIONS[tag];
-  const caption = captionTag && [...element.children].find(child => child.localName === captionTag);
+  const caption = captionTag && childrenOf(element).find(child => child.localName === captionTag);
   return caption ? of(caption) : null;
 }
 

@@ -1,5 +1,5 @@
 // Finds where to point at an element, and makes sure that the press lands on it or on nothing.
-import { Mistake, forget, heldElement, hold, isFrame, isVisible, parentOf, preview, styleOf } from './dom.js';
+import { Mistake, forget, heldElement, hold, isFrame, isVisible, matches, parentOf, preview, styleOf } from './dom.js';
 import { single } from './query.js';
 import { STATES } from './roles.js';
 import { NotYet, disturb, isStill, nextFrame } from './watch.js';
@@ -32,7 +32,7 @@ function arm(target, element) {
 
 // A label stands for its control.
 export function control(element) {
-  return element.matches(FIELDS) || element.isContentEditable ? element : (element.closest('label')?.control ?? element);
+  return matches(element, FIELDS) || element.isContentEditable ? element : (element.closest('label')?.control ?? element);
 }
 
 export function isDisabled(element) {
@@ -116,7 +116,7 @@ export async function aimAt(element, { position, force, presses, checked, trappe
     return new NotYet(element.isConnected ? `${preview(element)} is moving` : 'the element keeps being replaced');
   }
   forget();
-  const target = element.matches(FIELDS) ? element : (element.closest('button, a, [role=button], [role=link]') ?? element);
+  const target = matches(element, FIELDS) ? element : (element.closest('button, a, [role=button], [role=link]') ?? element);
   const blocked = force ? null : (unready(element, { enabled: presses }) ?? obstacle(target, element, () => pointOn(element, position)));
   const point = pointOn(element, position);
   if (blocked || !point) return blocked ?? new NotYet(`${preview(element)} is outside the viewport`);

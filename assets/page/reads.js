@@ -1,5 +1,5 @@
 // What a locator can ask of its elements.
-import { Mistake, hold, isFrame, isVisible, preview, secretFields, shownText, squeeze } from './dom.js';
+import { Mistake, hold, isFrame, isVisible, matches, preview, secretFields, selectAll, shownText, squeeze } from './dom.js';
 import { holdsSecret, isEditable } from './fields.js';
 import { control, isChecked, isDisabled, missing } from './pointer.js';
 import { query, single } from './query.js';
@@ -32,7 +32,7 @@ function extractField(row, field) {
 
 // The cells of each row, with a cell that spans repeated in every place that it covers.
 function gridOf(table) {
-  const withRole = (scope, roles) => [...scope.querySelectorAll('*')].filter(element => roles.includes(roleOf(element)));
+  const withRole = (scope, roles) => [...selectAll(scope, '*')].filter(element => roles.includes(roleOf(element)));
   const rows = [...(table.rows ?? withRole(table, ['row']))];
   const grid = rows.map(() => []);
   rows.forEach((row, y) => {
@@ -46,7 +46,7 @@ function gridOf(table) {
 }
 
 function tableOf(element) {
-  const table = element.matches('table, [role=table], [role=grid]') ? element : element.querySelector('table, [role=table], [role=grid]');
+  const table = matches(element, 'table, [role=table], [role=grid]') ? element : element.querySelector('table, [role=table], [role=grid]');
   if (!table) throw new Mistake(`${preview(element)} is not a table.`);
   const grid = gridOf(readable(table));
   const text = cell => (cell ? squeeze(shownText(cell)) : '');
@@ -72,7 +72,7 @@ export const readOperations = {
   isHidden: target => !readOperations.isVisible(target),
   textContent: ofOne(element => readable(element).textContent),
   innerText: ofOne(element => shownText(readable(element))),
-  innerHTML: ofOne(element => readable(element).innerHTML),
+  innerHTML: ofOne(element => readable([...secretFields].find(field => element.contains(field) && field.getAttribute('value')) ?? element).innerHTML),
   getAttribute: ofOne(attribute),
   isChecked: ofOne(isChecked),
   isEnabled: ofOne(element => !isDisabled(element)),
@@ -83,7 +83,7 @@ export const readOperations = {
 
   inputValue: ofOne(element => {
     const field = control(element);
-    if (!field.matches('input, textarea, select')) throw new Mistake(`${preview(field)} is not an input, a textarea or a select.`);
+    if (!matches(field, 'input, textarea, select')) throw new Mistake(`${preview(field)} is not an input, a textarea or a select.`);
     return readable(field).value;
   }),
 

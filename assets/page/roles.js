@@ -1,5 +1,5 @@
 // ARIA roles and states, as the HTML accessibility mappings give them.
-import { closest, drawnChildren, isVisible, memo, parentOf, styleOf } from './dom.js';
+import { closest, drawnChildren, isVisible, matches, memo, parentOf, shadowOf, styleOf } from './dom.js';
 
 export const words = text => new Set(text.split(' '));
 
@@ -8,9 +8,9 @@ const INPUT_ROLES = { button: 'button', checkbox: 'checkbox', file: 'button', hi
 const SECTIONS = 'article:not([role]), aside:not([role]), main:not([role]), nav:not([role]), section:not([role]), [role=article], [role=complementary], [role=main], [role=navigation], [role=region]';
 const GLOBAL_ARIA = '[aria-label], [aria-labelledby], [aria-describedby], [aria-controls], [aria-current], [aria-live], [aria-owns], [aria-hidden]';
 
-const isNamed = element => element.matches('[aria-label], [aria-labelledby]');
+const isNamed = element => matches(element, '[aria-label], [aria-labelledby]');
 const ifLinked = element => (element.hasAttribute('href') ? 'link' : null);
-const unlessInSection = role => element => (closest(element, at => at.matches(SECTIONS)) ? null : role);
+const unlessInSection = role => element => (closest(element, at => matches(at, SECTIONS)) ? null : role);
 const inGrid = cell => ['grid', 'treegrid'].includes(cell.closest('table')?.getAttribute('role'));
 
 function inputRole(input) {
@@ -47,7 +47,7 @@ const explicitRole = element => element.getAttribute('role')?.split(/\s+/).find(
 
 function isPresentational(element) {
   const focusable = 'a[href], button:enabled, input:enabled, select:enabled, textarea:enabled, [tabindex]';
-  return ['none', 'presentation'].includes(explicitRole(element)) && !element.matches(`${GLOBAL_ARIA}, ${focusable}`);
+  return ['none', 'presentation'].includes(explicitRole(element)) && !matches(element, `${GLOBAL_ARIA}, ${focusable}`);
 }
 
 export const roleOf = memo(element => {
@@ -62,7 +62,7 @@ export const roleOf = memo(element => {
 });
 
 const isInHiddenTree = memo(element => {
-  if (element.parentElement?.shadowRoot && !element.assignedSlot) return true;
+  if (element.parentElement && shadowOf(element.parentElement) && !element.assignedSlot) return true;
   if (styleOf(element).display === 'none' || element.getAttribute('aria-hidden')?.toLowerCase() === 'true') return true;
   return Boolean(parentOf(element)) && isInHiddenTree(parentOf(element));
 });
@@ -84,7 +84,7 @@ const threeWay = value => (value === 'mixed' ? 'mixed' : value === 'true');
 // Each gives undefined where the state does not apply.
 export const STATES = {
   checked(element) {
-    if (element.matches('input[type=checkbox], input[type=radio]')) return element.indeterminate ? 'mixed' : element.checked;
+    if (matches(element, 'input[type=checkbox], input[type=radio]')) return element.indeterminate ? 'mixed' : element.checked;
     return CHECKABLE.has(roleOf(element)) ? threeWay(element.getAttribute('aria-checked')) : undefined;
   },
   pressed: element => threeWay(element.getAttribute('aria-pressed')),
@@ -95,7 +95,7 @@ export const STATES = {
   },
   level: element => Number(/^h([1-6])$/.exec(element.localName)?.[1] ?? element.getAttribute('aria-level')),
   disabled(element) {
-    if (element.matches(':disabled:not(fieldset)')) return true;
+    if (matches(element, ':disabled:not(fieldset)')) return true;
     const marked = DISABLEABLE.has(roleOf(element)) && closest(element, at => /^(true|false)$/i.test(at.getAttribute('aria-disabled')));
     return Boolean(marked) && marked.getAttribute('aria-disabled').toLowerCase() === 'true';
   },

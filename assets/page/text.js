@@ -1,5 +1,5 @@
 // Matching elements by their text.
-import { isTextless, squeeze, textOf } from './dom.js';
+import { isTextless, shadowOf, squeeze, textOf } from './dom.js';
 
 // A pattern is {text, exact} or a RegExp's {source, flags}.
 export function tester(pattern) {
@@ -16,7 +16,7 @@ export function tester(pattern) {
 // True of the smallest element that holds the text.
 export function ownsText(element, test) {
   if (isTextless(element) || !test(textOf(element))) return false;
-  if (element.shadowRoot && test(textOf(element.shadowRoot))) return false;
+  if (shadowOf(element) && test(textOf(shadowOf(element)))) return false;
   for (let child = element.firstElementChild; child; child = child.nextElementSibling) {
     if (!isTextless(child) && test(textOf(child))) return false;
   }

@@ -6,7 +6,6 @@ import { SecretHandle, spellCall, text } from './locator.js';
 import { openFirstPage, pageEvent } from './page.js';
 
 let ended = false;
-let memoryMb = 0;
 
 function contextOf({ url, inputs, state }) {
   const file = (name, path, operation) => call({ op: 'file', path: text(path, 'A path'), operation }, `files.${spellCall(name, [path])}`);
@@ -28,13 +27,9 @@ function contextOf({ url, inputs, state }) {
   };
 }
 
-function faultOf(error, limitMb) {
+function faultOf(error) {
   if (error instanceof Failure) return error.fault;
   const line = error instanceof Error ? lineIn(error.stack) : null;
-  // With no room left for an error object, QuickJS throws null.
-  if (error === null || error?.message === 'out of memory') {
-    return { kind: 'limit', line, message: `The script ran out of memory (${limitMb} MB). Keep less at once, or raise limits.memory_mb.` };
-  }
   if (/^Maximum call stack|^stack overflow/.test(error?.message)) {
     return { kind: 'limit', line, message: 'The script ran out of stack: a function calls itself too deeply.' };
   }
@@ -43,9 +38,8 @@ function faultOf(error, limitMb) {
   return { kind: 'script', line, message: String(message).slice(0, 4000) };
 }
 
-export function fail(error, limitMb = memoryMb) {
-  native.liftMemoryLimit();
-  if (!ended) send({ failed: faultOf(error, limitMb) });
+export function fail(error) {
+  if (!ended) send({ failed: faultOf(error) });
   ended = true;
 }
 
@@ -59,7 +53,6 @@ function storable(_, value) {
 export async function start(run, jobText) {
   try {
     const job = JSON.parse(jobText);
-    memoryMb = job.limits.memory_mb;
     setLocale(job.locale, job.time_zone);
     listen(pageEvent);
     reportCallbackErrors(fail);

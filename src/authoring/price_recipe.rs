@@ -15,7 +15,7 @@ use crate::domain::{
 /// What the recipe needs to know of a page.
 pub const PROBES: [&str; 2] = ["prices", "structuredData"];
 
-const TEMPLATE: &str = include_str!("../../assets/recipes/price.js");
+const TEMPLATE: &str = include_str!("../../assets/recipes/price.js.template");
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")

@@ -60,7 +60,9 @@ const FLAGS: &[&str] = &[
     "--allow-pre-commit-input",
     // A preloaded or cached page would be shown without a request for the site guard to stop.
     "--disable-back-forward-cache",
-    "--enable-features=PreloadingConfig:preloading_config/%5B%7B%22preloading_type%22%3A%22Prefetch%22%2C%22preloading_predictor%22%3A%22SpeculationRules%22%2C%22holdback%22%3Atrue%7D%5D",
+    // The headless shell reads no preferences and has no switch for prefetching, but its queue can be given no room.
+    "--enable-features=PrefetchSchedulerTesting:kPrefetchSchedulerTestingActiveSetSizeLimitForBase/0/\
+     kPrefetchSchedulerTestingActiveSetSizeLimitForBurst/0",
     "--disable-features=Prerender2,Prerender2FallbackPrefetchSpecRules,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
      OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying,RenderDocument",
 ];

@@ -107,7 +107,7 @@ pub async fn remove(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 
 pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
     let abilities: Abilities = shell.call(Command::Check { source: input::read_file(file)? }).await?;
-    let deeds = ["read"].into_iter().chain(abilities.actions.iter().map(|action| action.verb())).map(str::to_owned);
+    let deeds = abilities.verbs().map(str::to_owned);
     let deeds = text::list(deeds.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
     Ok(Output::done(format!("{} passes. It can {deeds}.", file.display()))
         .with("abilities", &abilities)

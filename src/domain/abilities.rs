@@ -46,11 +46,15 @@ impl Abilities {
         !self.actions.is_empty()
     }
 
+    pub fn verbs(&self) -> impl Iterator<Item = &'static str> {
+        ["read"].into_iter().chain(self.actions.iter().map(|action| action.verb()))
+    }
+
     /// What the script may do and where, one sentence each.
     pub fn in_words(&self, url: &Url, grants: &Grants) -> Vec<String> {
         let hosts = list(grants.hosts.iter().chain(&Host::of(url)).collect::<BTreeSet<_>>());
         let mut sentences = vec![if self.acts() {
-            format!("It can read, {} on {hosts}.", list(self.actions.iter().map(|action| action.verb())))
+            format!("It can {} on {hosts}.", list(self.verbs()))
         } else {
             format!("It only reads pages on {hosts}. It cannot click or type.")
         }];

@@ -6,7 +6,6 @@ use url::Url;
 use super::{Caller, Engine};
 use crate::{
     domain::*,
-    page::{Destination, LoadState, TabId, Wait},
     policy::guard,
     protocol::{LoginView, SecretView},
 };
@@ -73,9 +72,7 @@ impl Engine {
         }
         let browser = self.config()?.browser(&caller.environment);
         let visit = self.runner.browsers.window(browser.as_deref(), desktop).await?;
-        visit
-            .navigate(&Wait::new(TabId::default(), 60_000), &Destination::Url(url.to_string()), LoadState::Commit)
-            .await?;
+        visit.start_at(&url)?;
         caller.progress("Sign in in the browser window, then close the window.".into());
         visit.deserted().await;
         let (mut met, visited) = (Grants::default(), visit.traffic().0);

@@ -12,7 +12,7 @@ use super::{
     model::{FrameId, Model, Navigation, Response},
 };
 use crate::{
-    browser::cdp::page,
+    browser::cdp::{page, runtime::EvaluateParams},
     domain::{Fault, FaultKind},
     policy::guard::without_query,
 };
@@ -80,6 +80,12 @@ impl Visit {
             }
             None => Ok(None),
         }
+    }
+
+    /// For a person: with no blank page to go back to, and with errors left to the window.
+    pub fn start_at(&self, url: &Url) -> Result<(), Fault> {
+        let go = EvaluateParams::new(format!("location.replace({})", Value::from(url.as_str())));
+        self.tab_session(TabId::default()).map(|session| session.send(go))
     }
 
     fn admit_destination(&self, address: &str) -> Result<String, Fault> {

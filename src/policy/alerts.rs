@@ -121,7 +121,7 @@ mod tests {
         assert!(settle(memory, Some(json!({"tags": ["c", "a  b"], "price": 24.50}))).is_empty());
         assert_eq!(
             settle(memory, Some(json!({"price": 19.99, "tags": ["c", "d"]}))),
-            ["price 24.5 → 19.99\ntags new: d\ntags gone: a b"]
+            ["price 24.5 → 19.99\ntags new: d\ntags gone: a  b"]
         );
     }
 

@@ -4,6 +4,7 @@
 //! so neither ever runs in the daemon.
 
 mod confine;
+mod memory;
 mod message;
 mod natives;
 mod pool;

@@ -8,7 +8,7 @@ use icu_collator::{
     preferences::CollationNumericOrdering,
 };
 use icu_locale_core::Locale;
-use rquickjs::{Ctx, Function, Object, qjs};
+use rquickjs::{Ctx, Function, Object};
 use serde_json::json;
 use url::{Url, form_urlencoded, quirks};
 
@@ -25,14 +25,7 @@ pub fn install<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
     native.set("parseQuery", Function::new(ctx.clone(), parse_query)?)?;
     native.set("encodeQuery", Function::new(ctx.clone(), encode_query)?)?;
     native.set("compare", Function::new(ctx.clone(), compare)?)?;
-    native.set("liftMemoryLimit", Function::new(ctx.clone(), |ctx: Ctx| limit_memory(&ctx, usize::MAX))?)?;
     Ok(native)
-}
-
-/// `Runtime::set_memory_limit` needs the lock that a running context holds.
-pub fn limit_memory(ctx: &Ctx, bytes: usize) {
-    // SAFETY: the context is alive, and this thread holds its runtime's lock.
-    unsafe { qjs::JS_SetMemoryLimit(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), bytes as _) }
 }
 
 /// Loads the zone that `Date` uses, while files can still be opened.

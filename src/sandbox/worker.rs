@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 use rquickjs::{CaughtError, Context, Ctx, Function, Object, Runtime, context::EvalOptions};
 
-use super::{Job, Report, confine, natives};
+use super::{Job, Report, confine, memory, natives};
 use crate::{
     bundle::bundle,
     domain::{Fault, FaultKind},
@@ -25,7 +25,7 @@ const STACK: usize = 2 << 20;
 /// The body of the hidden `__worker` command.
 pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
     confine::die_with_parent();
-    let runtime = Runtime::new()?;
+    let runtime = Runtime::new_with_alloc(memory::Metered::default())?;
     runtime.set_max_stack_size(STACK);
     Context::full(&runtime)?.with(|ctx| {
         let prelude =
@@ -51,9 +51,9 @@ pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
         if !job.check_only {
-            natives::limit_memory(&ctx, job.limits.memory_mb.saturating_mul(1 << 20));
+            memory::limit(job.limits.memory_mb);
             if let Err(error) = run(&ctx, &hooks, &job, job_text) {
-                report(&Report::Failed(explain(&ctx, &hooks, error, &job)));
+                report(&Report::Failed(explain(&ctx, &hooks, error)));
             }
         }
         Ok(())
@@ -67,8 +67,7 @@ fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, job: &Job, job_text: String) ->
     let script: rquickjs::Value = evaluate(ctx, "script.js", format!("{}\n;run", job.source))?;
     hook("start")?.call::<_, ()>((script, job_text))?;
     loop {
-        // A job fails only when there is no memory left to reject its promise.
-        ctx.drain_jobs().map_err(|_| rquickjs::Error::Allocation)?;
+        ctx.drain_jobs().map_err(|_| rquickjs::Error::Unknown)?;
         if deliver_deferred.call::<_, bool>(())? {
             continue;
         }
@@ -77,15 +76,14 @@ fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, job: &Job, job_text: String) ->
     }
 }
 
-/// Out of memory, the prelude may be unable to report; so it is given room first.
-fn explain<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, error: rquickjs::Error, job: &Job) -> Fault {
-    natives::limit_memory(ctx, usize::MAX);
+/// Has the prelude report what was thrown outside `run`. What this gives is heard only if it cannot.
+fn explain<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, error: rquickjs::Error) -> Fault {
     let thrown = match CaughtError::from_error(ctx, error) {
         CaughtError::Exception(exception) => exception.into_value(),
         CaughtError::Value(value) => value,
         CaughtError::Error(_) => rquickjs::Value::new_null(ctx.clone()),
     };
-    let _ = hooks.get::<_, Function>("fail").and_then(|fail| fail.call::<_, ()>((thrown, job.limits.memory_mb)));
+    let _ = hooks.get::<_, Function>("fail").and_then(|fail| fail.call::<_, ()>((thrown,)));
     Fault::script("The script failed in a way that could not be reported.")
 }
 
@@ -95,7 +93,7 @@ fn evaluate<'js, T: rquickjs::FromJs<'js>>(ctx: &Ctx<'js>, file: &str, source: S
     ctx.eval_with_options(source, options)
 }
 
-fn report(report: &Report) {
+pub fn report(report: &Report) {
     write_line(serde_json::to_string(report).unwrap_or_default());
 }
 

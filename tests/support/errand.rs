@@ -152,11 +152,13 @@ impl Errand {
 
     /// The ids of this errand's browser processes whose command line has `part`.
     pub fn browser_processes(&self, part: &str) -> Vec<String> {
-        let listing = Command::new("ps").args(["axww", "-o", "pid=,args="]).output().unwrap().stdout;
-        let profile = format!("--user-data-dir={}", self.path("home"));
-        let listing = String::from_utf8_lossy(&listing);
-        let own = listing.lines().filter(|line| line.contains(&profile) && line.contains(part));
-        own.filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
+        let listing = Command::new("ps").args(["axww", "-o", "pid=,pgid=,args="]).output().unwrap().stdout;
+        let (listing, profile) = (String::from_utf8_lossy(&listing), format!("--user-data-dir={}", self.path("home")));
+        let field = |line: &str, at| line.split_whitespace().nth(at).unwrap().to_owned();
+        let groups: Vec<_> =
+            listing.lines().filter(|line| line.contains(&profile)).map(|line| field(line, 1)).collect();
+        let own = listing.lines().filter(|line| groups.contains(&field(line, 1)) && line.contains(part));
+        own.map(|line| field(line, 0)).collect()
     }
 }
 

@@ -1,5 +1,5 @@
 // What scripts would otherwise use evaluate for: structured data, the main text, and JSON.
-import { Mistake, drawnChildren, secretFields, squeeze, styleOf } from '../dom.js';
+import { Mistake, childrenOf, drawnChildren, matches, secretFields, selectAll, squeeze, styleOf } from '../dom.js';
 import { operations } from '../main.js';
 import { readOperations } from '../reads.js';
 import { roleOf } from '../roles.js';
@@ -16,7 +16,7 @@ function jsonLdItems(script) {
 
 function microdataItem(scope) {
   const item = { '@type': scope.getAttribute('itemtype')?.split('/').at(-1) };
-  for (const element of scope.querySelectorAll('[itemprop]')) {
+  for (const element of selectAll(scope, '[itemprop]')) {
     if (element.parentElement.closest('[itemscope]') !== scope || secretFields.has(element)) continue;
     const plain = element.getAttribute('content') ?? element.href ?? element.src ?? element.getAttribute('datetime') ?? element.getAttribute('value');
     const value = element.hasAttribute('itemscope') ? microdataItem(element) : (plain ?? squeeze(element.textContent));
@@ -57,7 +57,7 @@ function markdownOf(node) {
   const [tag, style] = [node.localName, styleOf(node)];
   const aside = ['navigation', 'banner', 'contentinfo', 'complementary', 'search', 'dialog'].includes(roleOf(node));
   if (aside || style.display === 'none' || style.visibility !== 'visible' || secretFields.has(node)) return '';
-  if (node.matches('script, style, noscript, select, textarea, button, svg, iframe')) return '';
+  if (matches(node, 'script, style, noscript, select, textarea, button, svg, iframe')) return '';
   if (tag === 'br') return '\n';
   if (tag === 'img') return node.alt ? `![${squeeze(node.alt)}](${node.src.startsWith('data:') ? '' : node.src})` : '';
   if (tag === 'pre') return `\n\n\`\`\`\n${node.innerText.trimEnd().replaceAll(' ', KEPT_SPACE)}\n\`\`\`\n\n`;
@@ -70,7 +70,7 @@ function markdownOf(node) {
   if (/^h[1-6]$/.test(tag)) return `\n\n${'#'.repeat(Number(tag[1]))} ${squeeze(inside)}\n\n`;
   if (tag === 'blockquote') return `\n\n${tidy(inside).replace(/^/gm, '> ')}\n\n`;
   if (tag === 'li') {
-    const bullet = node.parentElement?.localName === 'ol' ? `${[...node.parentElement.children].indexOf(node) + 1}.` : '-';
+    const bullet = node.parentElement?.localName === 'ol' ? `${childrenOf(node.parentElement).indexOf(node) + 1}.` : '-';
     return `\n${bullet} ${tidy(inside).replace(/\n+/g, `\n${KEPT_SPACE.repeat(bullet.length + 1)}`)}`;
   }
   return /^(inline|contents)/.test(style.display) ? inside : `\n\n${inside}\n\n`;

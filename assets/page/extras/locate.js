@@ -1,5 +1,5 @@
 // The locator generator: the sturdiest locator that finds an element and nothing else.
-import { closest, parentOf, squeeze, textOf } from '../dom.js';
+import { childrenOf, closest, matches, parentOf, squeeze, textOf } from '../dom.js';
 import { labelsOf, nameOf } from '../names.js';
 import { query } from '../query.js';
 import { STATES, isAriaHidden, roleOf, words } from '../roles.js';
@@ -42,7 +42,7 @@ function* candidates(element, inRow) {
   // In a row, a link's text is that row's own, where a button's is the same in all.
   const name = role && !['row', 'cell', 'gridcell', 'heading'].includes(role) && !(inRow && ['link', 'img'].includes(role)) ? nameOf(element) : '';
   if (name && name.length <= 60) yield* [byRole(role, name, false), byRole(role, name, true)];
-  if (element.matches('input, textarea, select')) {
+  if (matches(element, 'input, textarea, select')) {
     const [label, hint] = [squeeze(labelsOf(element)[0] ?? ''), element.getAttribute('placeholder')];
     if (label && label.length <= 60) yield by('getByLabel', label, { label: { text: label } });
     if (hint) yield by('getByPlaceholder', hint, { attribute: 'placeholder', value: { text: hint } });
@@ -75,7 +75,7 @@ function directLocator(element, scope) {
 }
 
 function pathStep(element) {
-  const twins = [...element.parentNode.children].filter(other => other.localName === element.localName);
+  const twins = childrenOf(element.parentNode).filter(other => other.localName === element.localName);
   return CSS.escape(element.localName) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(element) + 1})` : '');
 }
 

@@ -1,5 +1,5 @@
 // Recognises what stands between a script and its page: consent dialogs, challenges, sign-in forms.
-import { closest, elementsIn, heldElement, hold, isFrame, isVisible, squeeze, styleOf, textOf } from '../dom.js';
+import { closest, elementsIn, heldElement, hold, isFrame, isVisible, matches, squeeze, styleOf, textOf } from '../dom.js';
 import { operations } from '../main.js';
 import { nameOf } from '../names.js';
 import { aimAt, elementAt } from '../pointer.js';
@@ -12,8 +12,8 @@ const CONSENT_TOOLS = /onetrust|cookiebot|didomi|qc-cmp|sp_message|usercentrics|
 const REJECTS = /^(reject|decline|deny|refuse|disagree|do not (accept|consent)|i (decline|do not (accept|agree))|continue without|no,? thanks|(use |accept |allow )?(only )?(strictly )?(necessary|essential|required)|(alle )?ablehnen|nur (notwendige|essenzielle|erforderliche)|(tout )?refuser|continuer sans|rechazar|rifiuta|(alles )?weigeren|avvis|afvis|neka|avböj|odrzuć|rejeitar|recusar|hylkää)(?![\p{L}])/iu;
 const ACCEPTS = /^((i )?(accept|agree|allow|understand)( all| and (close|continue)| & (close|continue))?( cookies)?|ok(ay)?|got it|close|dismiss|(alle )?(akzeptieren|zustimmen)|einverstanden|(tout |j')?accepter?|aceptar( todo| todas)?|accetta( tutt[io])?|(alles )?accepteren|akkoord|(godta|godkänn|acceptera)( all[ea])?|akceptuję|aceitar( todos)?)[.!]?$/iu;
 
-const floats = element => ['fixed', 'sticky', 'absolute'].includes(styleOf(element).position) || element.matches('dialog, [role=dialog], [role=alertdialog]');
-const isButton = element => ['button', 'link'].includes(roleOf(element)) || element.matches('a, [onclick]');
+const floats = element => ['fixed', 'sticky', 'absolute'].includes(styleOf(element).position) || matches(element, 'dialog, [role=dialog], [role=alertdialog]');
+const isButton = element => ['button', 'link'].includes(roleOf(element)) || matches(element, 'a, [onclick]');
 const isLink = element => /^(?!#|javascript:)./.test(element.getAttribute('href') ?? '');
 
 function choiceIn(dialog) {

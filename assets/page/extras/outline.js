@@ -1,5 +1,5 @@
 // The outline: the tree as lines that fit a budget, each with a reference and a locator.
-import { Mistake, clip, hold, secretFields } from '../dom.js';
+import { Mistake, clip, hold, matches, secretFields } from '../dom.js';
 import { operations } from '../main.js';
 import { STATES } from '../roles.js';
 import { NotYet, quietFor } from '../watch.js';
@@ -24,7 +24,7 @@ function statesOf({ element, role }) {
   if (isStruck(element)) states.push('struck out');
   if (element.localName === 'select') states.push(`options: ${clip(Array.from(element.options, option => option.label).join(' | '), 160)}`);
   if (element.localName === 'input' && role === 'textbox' && element.type !== 'text') states.push(element.type);
-  const showsValue = element.matches('input, textarea, select') && !['button', 'checkbox', 'radio'].includes(role) && element.type !== 'password';
+  const showsValue = matches(element, 'input, textarea, select') && !['button', 'checkbox', 'radio'].includes(role) && element.type !== 'password';
   if (showsValue && element.value && !secretFields.has(element)) states.push(`value: ${JSON.stringify(clip(element.value, 60))}`);
   if (role === 'link' && element.getAttribute('href')) states.push(clip(element.getAttribute('href').replace(/\s/g, ''), 60));
   return states.length > 0 ? ` [${states.join(', ')}]` : '';

@@ -1,5 +1,5 @@
 // Finds the price of the product that a page is about, among struck-out and neighbouring ones.
-import { closest, elementsIn, isVisible, parentOf, shownText, squeeze, styleOf, textOf } from '../dom.js';
+import { childrenOf, closest, elementsIn, isVisible, matches, parentOf, shownText, squeeze, styleOf, textOf } from '../dom.js';
 import { operations } from '../main.js';
 import { NotYet } from '../watch.js';
 import { locatorFor } from './locate.js';
@@ -37,8 +37,8 @@ function score(element, heading, buyButton) {
     [2, heading && stepsBetween(heading, element) <= 2 && heading.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING],
     [1, buyButton && stepsBetween(buyButton, element) <= 2],
     [-5, NOT_THE_PRICE.test(leadOf(element)) || near.slice(0, 2).some(at => !at.contains(heading) && NOT_THE_PRICE.test(marks(at)))],
-    [-6, inside(at => at.matches('header, footer, nav, aside') || ELSEWHERE.test(marks(at)))],
-    [-3, inside(at => at.matches('a[href], li, option'))],
+    [-6, inside(at => matches(at, 'header, footer, nav, aside') || ELSEWHERE.test(marks(at)))],
+    [-3, inside(at => matches(at, 'a[href], li, option'))],
     [-2, squeeze(textOf(element)).length > 40],
   ];
   return signs.reduce((sum, [weight, holds]) => sum + (holds ? weight : 0), 0);
@@ -47,7 +47,7 @@ function score(element, heading, buyButton) {
 // A sale wraps the price in new tags, so the script reads the box around it, less what is struck out.
 function boxAround(element) {
   let box = element;
-  const alone = at => [...at.children].every(child => child === box || child.matches('del, s, strike') || !/\d/.test(child.textContent));
+  const alone = at => childrenOf(at).every(child => child === box || matches(child, 'del, s, strike') || !/\d/.test(child.textContent));
   const sameAmount = at => alone(at) && ![...at.childNodes].some(node => node.nodeType === Node.TEXT_NODE && /\d/.test(node.data));
   for (const at of lineage(element).slice(1, 4)) {
     const worthIt = box.closest('ins') || box.localName === 'bdi' || at.classList.contains('price');
@@ -61,9 +61,9 @@ function boxAround(element) {
 operations.prices = () => {
   const all = document.body ? elementsIn(document.body).filter(isVisible) : [];
   const heading = all.find(element => element.localName === 'h1');
-  const buyButton = all.find(element => element.matches('button, input[type=submit]') && BUYS.test(textOf(element)));
+  const buyButton = all.find(element => matches(element, 'button, input[type=submit]') && BUYS.test(textOf(element)));
   const bareNumber = element => PRICE_WORD.test(marks(element)) && /^\d[\d.,\s–-]*$/.test(squeeze(textOf(element)));
-  const smallest = element => showsAmount(element) && ![...element.children].some(child => showsAmount(child) && isVisible(child) && !isStruck(child));
+  const smallest = element => showsAmount(element) && !childrenOf(element).some(child => showsAmount(child) && isVisible(child) && !isStruck(child));
   const live = element => !closest(element, isStruck) && AMOUNT.test([...element.childNodes].filter(node => !node.matches?.('del, s, strike')).map(node => node.textContent).join(''));
   const amounts = all.filter(element => (smallest(element) && live(element)) || (bareNumber(element) && !closest(element, isStruck) && !showsAmount(parentOf(element))));
   const ranked = amounts.slice(0, 300).map(element => ({ element, score: score(element, heading, buyButton) })).sort((a, b) => b.score - a.score);

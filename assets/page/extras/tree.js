@@ -1,5 +1,5 @@
 // The page's accessibility tree without its wrappers: what can be read or acted on, and what groups it.
-import { drawnChildren, isFrame, isVisible, secretFields, squeeze, styleOf } from '../dom.js';
+import { drawnChildren, isFrame, isVisible, matches, secretFields, squeeze, styleOf } from '../dom.js';
 import { nameOf } from '../names.js';
 import { roleOf, words } from '../roles.js';
 import { CONTROLS, stableClasses } from './locate.js';
@@ -19,7 +19,7 @@ function isConcealed(element) {
 
 // Markup inside a sentence that says nothing of its own.
 const isPlainPhrase = element =>
-  element.matches(PHRASING) && !element.matches('[id], [role], [data-testid], [itemprop], [onclick]') && !element.firstElementChild &&
+  matches(element, PHRASING) && !matches(element, '[id], [role], [data-testid], [itemprop], [onclick]') && !element.firstElementChild &&
   stableClasses(element).length === 0 && !isUndrawn(element) && !isConcealed(element) && !isStruck(element) && !/\d/.test(element.textContent);
 
 const kindOf = element => [element.localName, ...stableClasses(element).slice(0, 1)].join('.');
@@ -65,16 +65,16 @@ function contentsOf(element, hiddenTexts) {
 
 // A node is {element, role, text, children}, and a row also has {rows, index, isList}.
 export function nodesOf(element, hiddenTexts) {
-  const faded = styleOf(element).opacity === '0' && !element.matches('input') && element.getAnimations().length === 0;
+  const faded = styleOf(element).opacity === '0' && !matches(element, 'input') && element.getAnimations().length === 0;
   if (isUndrawn(element) || faded || (styleOf(element).display !== 'contents' && !element.checkVisibility())) {
-    if (!element.matches('script, style')) hiddenTexts.push(element.textContent);
+    if (!matches(element, 'script, style')) hiddenTexts.push(element.textContent);
     return [];
   }
   const role = roleOf(element);
   const leaf = (kind, text, children = []) => (isVisible(element) ? [{ element, role: kind, text, children }] : []);
   if (isFrame(element)) return leaf('iframe', element.title);
   if (role === 'img') return nameOf(element) ? leaf(role, nameOf(element)) : [];
-  if (element.matches('input, textarea, select') || secretFields.has(element)) return leaf(role ?? 'textbox', nameOf(element));
+  if (matches(element, 'input, textarea, select') || secretFields.has(element)) return leaf(role ?? 'textbox', nameOf(element));
   if (element.localName === 'label' && element.control && !element.contains(element.control)) return [];
   const children = contentsOf(element, hiddenTexts);
   const onlyText = children.every(child => child.role === 'text' || child.role === 'img');
