@@ -105,8 +105,14 @@ impl Models<'_> {
         let renewal = tokio::spawn(async move {
             let _turn = turn;
             let (renewed, address) = llm::refresh(&old, token_url.as_ref()).await;
-            let saved =
-                async { vault.change(|contents| Ok(drop(contents.subscriptions.insert(name, renewed?)))).await };
+            let saved = async {
+                vault
+                    .change(|contents| {
+                        contents.subscriptions.insert(name, renewed?);
+                        Ok(())
+                    })
+                    .await
+            };
             (saved.await, address)
         });
         let (saved, address) = renewal.await.map_err(|error| FaultKind::Model.because(error.to_string()))?;
@@ -141,7 +147,13 @@ impl Models<'_> {
             cost_usd,
         };
         let proposal = self.proposal;
-        self.runner.store.commit(move |store, changes| Ok(changes.put_usage(store, proposal, &usage))).await?;
+        self.runner
+            .store
+            .commit(move |store, changes| {
+                changes.put_usage(store, proposal, &usage);
+                Ok(())
+            })
+            .await?;
         Ok(completion)
     }
 

@@ -40,7 +40,13 @@ impl Engine {
         if secret.value.expose().is_empty() {
             return Err(Fault::usage("The secret is empty. Type it at the prompt, or pipe it in."));
         }
-        self.runner.vault.change(|vault| Ok(drop(vault.secrets.insert(name, secret)))).await
+        self.runner
+            .vault
+            .change(|vault| {
+                vault.secrets.insert(name, secret);
+                Ok(())
+            })
+            .await
     }
 
     pub(super) async fn remove_secret(&self, name: Name) -> Result<(), Fault> {

@@ -65,7 +65,14 @@ impl<'a> Journal<'a> {
         self.engine.publish(Event::Log { run: run.id, lines: lines.clone() });
         if run.task_id.is_some() {
             // A store that cannot be written fails the run when it is settled.
-            let _ = self.engine.store().jot(move |_, changes| Ok(changes.put_log(run.id, &lines))).await;
+            let _ = self
+                .engine
+                .store()
+                .jot(move |_, changes| {
+                    changes.put_log(run.id, &lines);
+                    Ok(())
+                })
+                .await;
         }
     }
 }
@@ -91,7 +98,14 @@ impl Observer for Journal<'_> {
         self.active.run.locked().acted = true;
         let run = self.active.snapshot();
         match run.task_id {
-            Some(task) => self.engine.store().commit(move |_, changes| Ok(changes.put_run(task, &run))).boxed(),
+            Some(task) => self
+                .engine
+                .store()
+                .commit(move |_, changes| {
+                    changes.put_run(task, &run);
+                    Ok(())
+                })
+                .boxed(),
             None => futures::future::ok(()).boxed(),
         }
     }

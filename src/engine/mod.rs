@@ -136,7 +136,10 @@ impl Engine {
                 caller.may_interrupt(self.amend(proposal, amendment, caller)).await?.into()
             }
             Command::Accept { proposal } => self.accept(proposal).await?.into(),
-            Command::Discard { proposal } => self.drafts.discard(proposal).into(),
+            Command::Discard { proposal } => {
+                self.drafts.discard(proposal);
+                Reply::Done(())
+            }
 
             Command::Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?.into(),
             Command::Add { name, source, page, inputs, schedule } => {

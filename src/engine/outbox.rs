@@ -45,7 +45,8 @@ impl Engine {
             if let Some((entry, fault)) = store.inbox_entry(id)?.zip(failure) {
                 changes.put_inbox_entry(&InboxEntry { undelivered: Some(fault.message), ..entry });
             }
-            Ok(changes.delivered(id))
+            changes.delivered(id);
+            Ok(())
         });
         record.await
     }

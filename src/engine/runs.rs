@@ -73,7 +73,12 @@ impl Engine {
         let queued = Run::queued(self.store().new_id(), trigger, Timestamp::now());
         let run = Run { task: Some(task.name.clone()), task_id: Some(task.id), ..queued };
         let (id, record) = (task.id, run.clone());
-        self.store().jot(move |_, changes| Ok(changes.put_run(id, &record))).await?;
+        self.store()
+            .jot(move |_, changes| {
+                changes.put_run(id, &record);
+                Ok(())
+            })
+            .await?;
         Ok(self.enqueue(run, None, environment))
     }
 
@@ -192,7 +197,12 @@ impl Engine {
                 }
                 active.run.locked().version = Some(task.version);
                 let record = active.snapshot();
-                self.store().jot(move |_, changes| Ok(changes.put_run(task.id, &record))).await?;
+                self.store()
+                    .jot(move |_, changes| {
+                        changes.put_run(task.id, &record);
+                        Ok(())
+                    })
+                    .await?;
                 let page = PageSpec { url: task.url, grants: task.grants, options: task.options };
                 (source, page, task.inputs, self.store().memory(task.id)?.state)
             }

@@ -62,7 +62,8 @@ impl Engine {
             let change = self.runner.vault.change(|vault| {
                 vault.subscriptions.remove(&model);
                 vault.keys.remove(&model);
-                Ok(vault.keys.extend(key.map(|key| (model, key))))
+                vault.keys.extend(key.map(|key| (model, key)));
+                Ok(())
             });
             change.await?;
         }
@@ -70,7 +71,13 @@ impl Engine {
     }
 
     pub(super) async fn set_subscription(&self, model: Name, subscription: Subscription) -> Result<(), Fault> {
-        self.runner.vault.change(|vault| Ok(drop(vault.subscriptions.insert(model, subscription)))).await
+        self.runner
+            .vault
+            .change(|vault| {
+                vault.subscriptions.insert(model, subscription);
+                Ok(())
+            })
+            .await
     }
 
     fn models<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Models<'a> {

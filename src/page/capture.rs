@@ -36,8 +36,8 @@ impl Visit {
         private: &[String],
     ) -> Result<String, Fault> {
         let session = self.tab_session(tab)?;
-        let mut capture = page::CaptureScreenshotParams::default();
-        capture.format = jpeg.then_some(page::CaptureScreenshotFormat::Jpeg);
+        let format = jpeg.then_some(page::CaptureScreenshotFormat::Jpeg);
+        let mut capture = page::CaptureScreenshotParams { format, ..Default::default() };
         if full_page {
             let metrics: Value = session.call_as(page::GetLayoutMetricsParams {}).await?;
             let side = |name| metrics["cssContentSize"][name].as_f64().unwrap_or(1.0).min(TALLEST);

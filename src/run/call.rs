@@ -11,7 +11,7 @@ use crate::{
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase")]
 pub enum Call {
-    Element { tab: TabId, target: Target, timeout: u64, patience: Option<u64>, operation: OnElement },
+    Element { tab: TabId, target: Box<Target>, timeout: u64, patience: Option<u64>, operation: OnElement },
     Tab { tab: TabId, timeout: u64, operation: OnTab },
     Download { id: String, want: OfDownload },
     File { path: String, operation: OnFile },
@@ -29,7 +29,7 @@ pub enum OnElement {
     Hover { options: PointerOptions },
     Click { options: PointerOptions },
     Check { checked: bool, options: PointerOptions },
-    Drag { onto: Target, from: PointerOptions, to: PointerOptions },
+    Drag { onto: Box<Target>, from: Box<PointerOptions>, to: Box<PointerOptions> },
     Fill { text: Typed, force: bool },
     Type { text: Typed, delay: Option<u32> },
     Press { key: String, delay: Option<u32> },

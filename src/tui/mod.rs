@@ -127,7 +127,9 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
                     drop(screen);
                     let edited = tokio::task::spawn_blocking(move || edit_script(&source)).await;
                     screen = Screen::take()?;
-                    let _ = edited.map(|edited| feed.send(Input::Edited(subject, edited)));
+                    if let Ok(edited) = edited {
+                        let _ = feed.send(Input::Edited(subject, edited));
+                    }
                 }
                 Effect::Request(command) => {
                     let client = match &link {
