@@ -8,6 +8,7 @@ mod browser;
 mod commands;
 mod content;
 mod guard;
+mod imports;
 mod layers;
 mod logins;
 mod page;

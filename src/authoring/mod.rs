@@ -7,6 +7,7 @@ mod writer;
 
 use jiff::tz::TimeZone;
 pub use models::Models;
+pub use review::{Subject, review};
 use tokio_util::sync::CancellationToken;
 
 use self::{price_recipe::Wish, writer::Written};
@@ -260,7 +261,17 @@ impl Drafter<'_> {
             ..draft.proposal.clone()
         };
         self.observer.log("Having the script reviewed".into());
-        next.reviews = review::review(models, &next, &draft.revisions, &draft.proposal.source).await?;
+        let mut wishes = vec![format!("The user's request: {}", next.request)];
+        wishes.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));
+        wishes.extend(
+            next.asked
+                .iter()
+                .map(|grant| format!("Asked for by the script's writer, not by the user: {}", grant.flag())),
+        );
+        let Proposal { url, abilities, source, .. } = &next;
+        let subject =
+            Subject { wishes, url, grants: &next.all_grants(), abilities, source, earlier: &draft.proposal.source };
+        next.reviews = review(models, &subject).await?;
         next.tokens = models.spent()?.iter().map(Usage::tokens).sum();
         draft.proposal = next;
         Ok(())
@@ -285,6 +296,7 @@ impl Drafter<'_> {
             .map_err(|error| FaultKind::Storage.because(format!("Cannot make a folder for the trial: {error}.")))?;
         let script = Script {
             source: draft.proposal.source.clone(),
+            first_match: false,
             inputs: Inputs::new(),
             state: serde_json::Map::new(),
             folder: folder.path().into(),

@@ -1,14 +1,15 @@
-//! The two reviews of a model's script. Neither sees the page, or the other's verdict.
+//! The two reviews of a model's or an imported script. Neither sees the page, or the other's verdict.
 
 use serde::Deserialize;
 use serde_json::json;
+use url::Url;
 
 use super::{
     Models,
     models::{fenced, schema},
 };
 use crate::{
-    domain::{Fault, FaultKind, Proposal, Purpose, Review, text},
+    domain::{Abilities, Fault, FaultKind, Grants, Purpose, Review, text},
     llm::Prompt,
 };
 
@@ -18,29 +19,27 @@ struct Verdict {
     approve: bool,
 }
 
+/// What the reviewers are shown.
+pub struct Subject<'a> {
+    /// What the script is for, and who asked for what.
+    pub wishes: Vec<String>,
+    pub url: &'a Url,
+    pub grants: &'a Grants,
+    pub abilities: &'a Abilities,
+    pub source: &'a str,
+    /// The script that it replaces, if any.
+    pub earlier: &'a str,
+}
+
 /// A refusal is final: were the writer told the reason, a fooled one could try again until it slipped through.
-pub async fn review(
-    models: &Models<'_>,
-    proposal: &Proposal,
-    revisions: &[String],
-    earlier: &str,
-) -> Result<Vec<Review>, Fault> {
-    let mut parts = vec![format!("The user's request: {}", proposal.request)];
-    parts.extend(revisions.iter().map(|revision| format!("The user then asked: {revision}")));
-    parts.push(format!("The user's page (context.url): {}", proposal.url));
-    parts.extend(
-        proposal
-            .asked
-            .iter()
-            .map(|grant| format!("Asked for by the script's writer, not by the user: {}", grant.flag())),
-    );
-    parts.push(format!(
-        "The static check found: {}",
-        proposal.abilities.in_words(&proposal.url, &proposal.all_grants()).join(" ")
-    ));
-    parts.push(fenced("script", &proposal.source));
-    if !earlier.is_empty() && earlier != proposal.source {
-        let change = similar::TextDiff::from_lines(earlier, &proposal.source).unified_diff().to_string();
+pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Review>, Fault> {
+    let Subject { wishes, url, grants, abilities, source, earlier } = subject;
+    let mut parts = wishes.clone();
+    parts.push(format!("The user's page (context.url): {url}"));
+    parts.push(format!("The static check found: {}", abilities.in_words(url, grants).join(" ")));
+    parts.push(fenced("script", source));
+    if !earlier.is_empty() && earlier != source {
+        let change = similar::TextDiff::from_lines(*earlier, *source).unified_diff().to_string();
         parts.push(format!(
             "It is a change to an earlier script. Look hardest at what is new:\n{}",
             fenced("script", &change)
@@ -67,7 +66,7 @@ async fn one(models: &Models<'_>, purpose: Purpose, system: &str, user: &str) ->
     let reason = text::shorten(&text::one_line(&verdict.reason), 300);
     if !verdict.approve {
         return Err(FaultKind::Refused.because(format!(
-            "The {purpose} refused the model's script: \"{reason}\" Nothing of it was run. Reword the request, or write the \
+            "The {purpose} refused the script: \"{reason}\" Nothing of it was run. Reword the request, or write the \
              script yourself and use `errand add`."
         )));
     }

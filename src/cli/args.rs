@@ -84,6 +84,17 @@ pub enum Verb {
     },
     /// Remove a task with its runs and files
     Rm { name: String },
+    /// Print tasks as JSON, with checksums and without secrets or headers
+    Export { names: Vec<String> },
+    /// Read tasks from an export of errand or Cohand; they wait for `errand approve`
+    Import {
+        file: PathBuf,
+        /// The page to start from, in place of the file's
+        #[arg(long)]
+        url: Option<String>,
+    },
+    /// Look over an imported task, and enable it
+    Approve { name: String },
     /// Print a page as the model sees it
     Outline {
         url: String,

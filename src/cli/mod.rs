@@ -80,6 +80,9 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Enable { name } => tasks::enable(shell, name, true).await,
         Verb::Disable { name } => tasks::enable(shell, name, false).await,
         Verb::Edit { name, script } => tasks::edit(shell, name, script).await,
+        Verb::Export { names } => tasks::export(shell, names).await,
+        Verb::Import { file, url } => tasks::import(shell, &file, url).await,
+        Verb::Approve { name } => tasks::approve(shell, name).await,
         Verb::Rm { name } => tasks::remove(shell, name).await,
         Verb::Exec { file, url, inputs, grants, page } => {
             let (source, page, inputs) = (input::read_file(&file)?, page.spec(&url, &grants)?, inputs.inputs()?);

@@ -19,11 +19,12 @@ pub struct Output {
     /// For stderr.
     complaint: Option<String>,
     code: u8,
+    always_json: bool,
 }
 
 impl Output {
     pub fn new(value: &impl Serialize, text: String) -> Self {
-        Self { json: json!(value), text, complaint: None, code: 0 }
+        Self { json: json!(value), text, complaint: None, code: 0, always_json: false }
     }
 
     pub fn done(text: String) -> Self {
@@ -34,6 +35,10 @@ impl Output {
         Self { code, complaint: Some(complaint), ..self }
     }
 
+    pub fn always_json(self) -> Self {
+        Self { always_json: true, ..self }
+    }
+
     /// Adds a field to the JSON.
     pub fn with(mut self, key: &str, value: &impl Serialize) -> Self {
         self.json[key] = json!(value);
@@ -41,7 +46,7 @@ impl Output {
     }
 
     pub fn print(self, as_json: bool) -> ExitCode {
-        if as_json {
+        if as_json || self.always_json {
             // JSON leaves some of what a terminal obeys unescaped.
             let escape = |c: char| {
                 if plain(&c.to_string()).starts_with(c) { c.into() } else { format!("\\u{:04x}", u32::from(c)) }

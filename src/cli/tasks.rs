@@ -33,6 +33,7 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
     let when = match task.next_run {
         Some(next) => format!("Its schedule: {}; next {}.", task.schedule, text::relative(next, Timestamp::now())),
         None if task.enabled => format!("It has no schedule; `errand run {}` runs it.", task.name),
+        None if task.approval.is_empty() => format!("It waits for `errand approve {}`.", task.name),
         None => format!("It is disabled; `errand enable {}` resumes it.", task.name),
     };
     if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.next_run.is_some())
@@ -135,7 +136,37 @@ pub async fn list(shell: &mut Shell) -> Result<Output, Fault> {
 
 pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {
     let detail: Box<TaskDetail> = shell.call(Command::Show { task }).await?;
-    let facts =
-        output::facts(&[vec![("Name", detail.view.task.name.to_string())], detail.facts(Timestamp::now())].concat());
-    Ok(Output::new(&detail, format!("{facts}\n{}", detail.script.source)))
+    Ok(Output::new(&detail, in_full(&detail)))
+}
+
+fn in_full(detail: &TaskDetail) -> String {
+    let facts = [vec![("Name", detail.view.task.name.to_string())], detail.facts(Timestamp::now())].concat();
+    format!("{}\n{}", output::facts(&facts), detail.script.source)
+}
+
+pub async fn export(shell: &mut Shell, tasks: Vec<String>) -> Result<Output, Fault> {
+    let text: String = shell.call(Command::Export { tasks }).await?;
+    // Always as JSON: as text, a script's odd characters would be made harmless, and its checksum wrong.
+    Ok(Output::new(&serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default(), String::new()).always_json())
+}
+
+pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Result<Output, Fault> {
+    let command =
+        Command::Import { text: input::read_file(file)?, url: url.as_deref().map(parse_address).transpose()? };
+    let tasks: Vec<TaskView> = shell.call(command).await?;
+    let line = |view: &TaskView| {
+        format!("Imported {0}, disabled and unreviewed. Look it over with `errand approve {0}`.\n", view.task.name)
+    };
+    Ok(Output::new(
+        &tasks,
+        if tasks.is_empty() { "The file holds no tasks.".into() } else { tasks.iter().map(line).collect() },
+    ))
+}
+
+pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
+    let detail: Box<TaskDetail> = shell.call(Command::Show { task }).await?;
+    output::tell(&in_full(&detail));
+    shell.confirm("Approve and enable it?")?;
+    let approved = shell.call_aloud(detail.approval()).await?;
+    saved(shell, approved).await
 }

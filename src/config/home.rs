@@ -8,9 +8,8 @@ use std::{
 };
 
 use etcetera::BaseStrategy;
-use sha2::{Digest, Sha256};
 
-use crate::domain::{Fault, FaultKind, RunId, TaskId};
+use crate::domain::{Fault, FaultKind, RunId, TaskId, text::checksum};
 
 /// The shortest limit among the systems' socket addresses.
 const LONGEST_SOCKET_PATH: usize = 100;
@@ -63,8 +62,7 @@ impl Home {
         if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {
             return socket;
         }
-        let digest = Sha256::digest(self.data.as_os_str().as_encoded_bytes());
-        let name: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = &checksum(&self.data.to_string_lossy())[..24];
         format!("/tmp/errand-{}/{name}.sock", rustix::process::geteuid().as_raw()).into()
     }
 

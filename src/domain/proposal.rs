@@ -71,8 +71,7 @@ impl Proposal {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let mut rows = vec![("Name", self.name.to_string()), ("Page", self.url.to_string())];
         rows.push(("Written by", self.author.to_string()));
-        let review = |review: &Review| format!("{} approved by {}: {}", review.subject, review.model, review.reason);
-        rows.extend(self.reviews.iter().map(|each| ("Review", review(each))));
+        rows.extend(self.reviews.iter().map(|review| ("Review", review.to_string())));
         rows.extend(self.notes.iter().map(|note| ("Note", note.clone())));
         rows.push(("May do", self.abilities.in_words(&self.url, &self.all_grants()).join(" ")));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));

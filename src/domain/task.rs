@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::{Abilities, Fault, Grants, PageOptions, Schedule, TaskId};
@@ -25,7 +24,7 @@ pub struct Task {
     pub inputs: Inputs,
     pub enabled: bool,
     pub version: u32,
-    /// A digest of the script, address and grants that the user approved.
+    /// A digest of the script, address and grants that the user approved. An import has none at first.
     pub approval: String,
     pub created_at: Timestamp,
     pub next_run: Option<Timestamp>,
@@ -36,16 +35,20 @@ impl Task {
         self.approval = self.digest(source);
     }
 
-    pub fn is_approved(&self, source: &str) -> bool {
-        self.approval == self.digest(source)
+    pub fn require_approval(&self, source: &str) -> Result<(), Fault> {
+        let why = format!(
+            "You have not approved this script with these grants. Look them over with `errand approve {}`.",
+            self.name
+        );
+        if self.approval == self.digest(source) { Ok(()) } else { Err(super::FaultKind::Approval.because(why)) }
     }
 
     /// Spelled out field by field, so that a grant added in a later version keeps old approvals valid.
-    fn digest(&self, source: &str) -> String {
+    pub fn digest(&self, source: &str) -> String {
         let Grants { hosts, paths, secrets, login, workspace } = &self.grants;
         let workspace = workspace.as_ref().map(|folder| folder.to_string_lossy());
         let bound = serde_json::json!([source, self.url, hosts, paths, secrets, login, workspace]);
-        Sha256::digest(bound.to_string()).iter().map(|byte| format!("{byte:02x}")).collect()
+        super::text::checksum(&bound.to_string())
     }
 
     pub fn plan_next_run(&mut self, now: Timestamp) {
@@ -60,6 +63,9 @@ pub struct Version {
     pub author: Author,
     pub abilities: Abilities,
     pub reviews: Vec<Review>,
+    /// A locator that matches several elements takes the first, as it did in Cohand.
+    #[serde(default)]
+    pub first_match: bool,
     pub created_at: Timestamp,
 }
 
@@ -69,6 +75,7 @@ pub enum Author {
     User,
     Recipe(String),
     Model(String),
+    Import,
 }
 
 impl fmt::Display for Author {
@@ -76,6 +83,7 @@ impl fmt::Display for Author {
         match self {
             Self::User => f.write_str("you (needs no review)"),
             Self::Recipe(name) => write!(f, "the built-in {name} recipe, with no model (needs no review)"),
+            Self::Import => f.write_str("someone else: it was imported"),
             Self::Model(name) => write!(f, "the model {name}"),
         }
     }
@@ -87,6 +95,12 @@ pub struct Review {
     pub subject: String,
     pub model: String,
     pub reason: String,
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} approved by {}: {}", self.subject, self.model, self.reason)
+    }
 }
 
 /// What a task carries from one run to the next.

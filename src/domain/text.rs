@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 /// Replaces what a terminal would obey, or what would reorder or hide the text around it.
 pub fn plain(text: &str) -> String {
@@ -62,6 +63,11 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
         count if seconds > 0 => format!("in {count}{unit}"),
         count => format!("{count}{unit} ago"),
     }
+}
+
+/// SHA-256, in hex.
+pub fn checksum(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Decodes a text file: UTF-8 or UTF-16, with or without a byte order mark or CRLF.

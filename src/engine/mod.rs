@@ -2,6 +2,7 @@
 
 mod credentials;
 mod doctor;
+mod imports;
 mod journal;
 mod outbox;
 mod proposals;
@@ -147,6 +148,9 @@ impl Engine {
             }
             Command::Change { task, change } => self.change(task, change).await?.into(),
             Command::Remove { task } => self.remove(&task).await?.into(),
+            Command::Export { tasks } => self.export(&tasks)?.into(),
+            Command::Import { text, url } => self.import(&text, url).await?.into(),
+            Command::Approve { task, seen } => self.approve(task, seen, caller).await?.into(),
             Command::Tasks => self.tasks()?.into(),
             Command::Show { task } => self.detail(self.store().task_named(&task)?)?.into(),
 

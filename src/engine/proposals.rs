@@ -93,7 +93,8 @@ impl Engine {
         let grants = proposal.all_grants();
         let Proposal { name, request, url, source, author, abilities, schedule, options, reviews, .. } = proposal;
         let task = Task { request: Some(request), ..self.new_task(name, PageSpec { url, grants, options }, schedule) };
-        let version = Version { number: 1, source, author, abilities, reviews, created_at: Timestamp::now() };
+        let version =
+            Version { number: 1, source, author, abilities, reviews, first_match: false, created_at: Timestamp::now() };
         self.create(task, version, Some(id)).await.inspect(|_| self.drafts.discard(id))
     }
 

@@ -182,19 +182,13 @@ impl Engine {
         environment: &Environment,
     ) -> Result<(Outing, Script), Fault> {
         let (id, task) = (active.snapshot().id, active.snapshot().task_id);
-        let (source, page, inputs, state) = match once {
-            Some(once) => (once.source, once.page, once.inputs, serde_json::Map::new()),
+        let (source, page, inputs, state, first_match) = match once {
+            Some(once) => (once.source, once.page, once.inputs, serde_json::Map::new(), false),
             None => {
                 let gone = || FaultKind::Cancelled.because("The task has been removed.");
                 let task = self.store().task(task.ok_or_else(gone)?)?.ok_or_else(gone)?;
-                let source = self.store().script(&task)?.source;
-                if !task.is_approved(&source) {
-                    let why = format!(
-                        "The script or the grants are not those that you approved. Look them over with `errand edit {}`.",
-                        task.name
-                    );
-                    return Err(FaultKind::Approval.because(why));
-                }
+                let Version { source, first_match, .. } = self.store().script(&task)?;
+                task.require_approval(&source)?;
                 active.run.locked().version = Some(task.version);
                 let record = active.snapshot();
                 self.store()
@@ -204,12 +198,13 @@ impl Engine {
                     })
                     .await?;
                 let page = PageSpec { url: task.url, grants: task.grants, options: task.options };
-                (source, page, task.inputs, self.store().memory(task.id)?.state)
+                (source, page, task.inputs, self.store().memory(task.id)?.state, first_match)
             }
         };
         self.publish(Event::Run(active.snapshot()));
         let script = Script {
             source,
+            first_match,
             inputs,
             state,
             folder: self.runner.home.run_folder(task, id),

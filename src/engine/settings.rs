@@ -80,7 +80,7 @@ impl Engine {
             .await
     }
 
-    fn models<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Models<'a> {
+    pub(super) fn models<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Models<'a> {
         Models {
             runner: &self.runner,
             config,

@@ -26,7 +26,7 @@ impl Engine {
         Ok(Box::new(TaskDetail { view: self.view(task)?, script, state }))
     }
 
-    async fn users_version(&self, source: String) -> Result<Version, Fault> {
+    pub(super) async fn users_version(&self, source: String) -> Result<Version, Fault> {
         let abilities = self.runner.workers.check(&source, self.config()?.limits).await?;
         Ok(Version {
             number: 1,
@@ -34,6 +34,7 @@ impl Engine {
             author: Author::User,
             abilities,
             reviews: Vec::new(),
+            first_match: false,
             created_at: Timestamp::now(),
         })
     }
@@ -86,7 +87,7 @@ impl Engine {
         self.announce(saved.await?)
     }
 
-    fn announce(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
+    pub(super) fn announce(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
         self.timetable.set(task.id, task.next_run);
         self.publish(Event::Tasks);
         self.detail(task)
@@ -103,18 +104,21 @@ impl Engine {
         let saved = self.store().commit(move |store, changes| {
             let mut task = store.task_named(&name)?;
             let mut script = store.script(&task)?;
-            let approved = task.is_approved(&script.source) || edit.is_some();
+            let approval = task.require_approval(&script.source);
+            if change.enabled == Some(true) {
+                approval.clone()?;
+            }
             if change.url.as_ref().is_some_and(|url| *url != task.url) {
                 // Another page's result is not a change of this one's.
                 changes.put_memory(task.id, &Memory { baseline: None, ..store.memory(task.id)? });
             }
             if let Some(edit) = edit.filter(|edit| edit.source != script.source) {
                 task.version += 1;
-                script = Version { number: task.version, ..edit };
+                script = Version { number: task.version, first_match: script.first_match, ..edit };
                 changes.put_version(store, task.id, &script, kept)?;
             }
             apply(&mut task, change)?;
-            if approved {
+            if approval.is_ok() {
                 task.approve(&script.source);
             }
             changes.put_task(store, &task)?;

@@ -7,4 +7,5 @@ pub mod guard;
 pub mod scanner;
 pub mod scrub;
 pub mod totp;
+pub mod transfer;
 pub mod wording;

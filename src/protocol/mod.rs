@@ -66,6 +66,18 @@ pub enum Command {
     Remove {
         task: String,
     },
+    Export {
+        tasks: Vec<String>,
+    },
+    Import {
+        text: String,
+        url: Option<Url>,
+    },
+    /// `seen` is the digest of the script and grants that the user was shown.
+    Approve {
+        task: String,
+        seen: String,
+    },
     Tasks,
     Show {
         task: String,

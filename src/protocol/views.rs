@@ -101,6 +101,7 @@ impl TaskView {
     pub fn state(&self) -> String {
         match &self.last_run {
             _ if self.running => "running".into(),
+            _ if self.task.approval.is_empty() => "unapproved".into(),
             _ if !self.task.enabled => "disabled".into(),
             Some(run) => run.status.to_string(),
             None => "new".into(),
@@ -122,6 +123,14 @@ pub struct TaskDetail {
 }
 
 impl TaskDetail {
+    /// The command that approves it exactly as it is shown here.
+    pub fn approval(&self) -> super::Command {
+        super::Command::Approve {
+            task: self.view.task.name.to_string(),
+            seen: self.view.task.digest(&self.script.source),
+        }
+    }
+
     /// Its facts as labelled rows, for either front end.
     pub fn facts(&self, now: Timestamp) -> Vec<(&'static str, String)> {
         let (task, last_run) = (&self.view.task, self.view.last_run.as_ref());
@@ -151,6 +160,10 @@ impl TaskDetail {
             ),
             ("Script", format!("version {}, by {}", self.script.number, self.script.author)),
         ];
+        rows.extend(self.script.reviews.iter().map(|review| ("Review", review.to_string())));
+        if self.script.author == Author::Import && self.script.reviews.is_empty() {
+            rows.push(("Review", "unreviewed; with a model configured, approving has it reviewed".into()));
+        }
         rows.retain(|(_, value)| !value.is_empty());
         rows
     }

@@ -28,6 +28,7 @@ pub struct Dispatcher<'a> {
     pub vault: &'a Contents,
     pub observer: &'a dyn Observer,
     pub folder: Folder,
+    pub first_match: bool,
     pub scrubber: Mutex<Scrubber>,
     pub progress: Mutex<Progress>,
     pub acted: OnceCell<()>,
@@ -57,7 +58,8 @@ impl Dispatcher<'_> {
             self.permit(action).await?;
         }
         match call {
-            Call::Element { tab, target, timeout, patience, operation } => {
+            Call::Element { tab, mut target, timeout, patience, operation } => {
+                target.strict &= !self.first_match;
                 let wait = Wait::new(tab, timeout).with_patience(patience);
                 self.bounded(wait.clone(), self.on_element(wait, &target, operation)).await
             }

@@ -51,6 +51,7 @@ impl Runner {
             vault: &vault,
             observer,
             folder: Folder(script.folder.clone()),
+            first_match: script.first_match,
             scrubber: Mutex::new(scrubber),
             progress: Mutex::default(),
             acted: tokio::sync::OnceCell::new(),

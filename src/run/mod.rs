@@ -44,6 +44,7 @@ pub struct Outing {
 
 pub struct Script {
     pub source: String,
+    pub first_match: bool,
     pub inputs: Inputs,
     pub state: Map<String, Value>,
     /// Where its downloads, and the evidence of a failure, are kept.

@@ -65,6 +65,7 @@ pub const BINDINGS: &[Binding] = &[
     on(Pane::Chat, &["Esc"], Action::Discard, "discard"),
     on(Pane::Chat, &["Enter"], Action::Send, "send"),
     on(Pane::Chat, &["^J"], Action::NewLine, "new line"),
+    on(Pane::Tasks, &["y"], Action::Accept, "approve"),
     on(Pane::Tasks, &["a"], Action::Grant, "allow"),
     on(Pane::Tasks, &["r"], Action::Run, "run"),
     on(Pane::Tasks, &["e"], Action::Edit, "edit"),

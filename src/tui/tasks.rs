@@ -42,6 +42,7 @@ impl Tasks {
     pub fn offers(&self, action: Action) -> bool {
         self.selected().is_some_and(|view| match action {
             Action::Grant => view.wanted_grant().is_some(),
+            Action::Accept => view.task.approval.is_empty(),
             Action::Open => view.last_run.is_some(),
             _ => true,
         })
@@ -103,6 +104,12 @@ impl App {
                 ))
             }
             Action::Grant => view.wanted_grant().into_iter().for_each(|grant| self.grant(name, grant.clone())),
+            Action::Accept => {
+                let confirm = |detail: &TaskDetail| {
+                    Dialog::confirm(format!("Approve and enable {task}, as it is shown?"), detail.approval())
+                };
+                self.dialog = self.tasks.detail().map(confirm);
+            }
             Action::Edit => {
                 if let Some(source) = self.tasks.detail().map(|detail| detail.script.source.clone()) {
                     self.edit(Subject::Task(name.clone()), &source);
