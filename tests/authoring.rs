@@ -44,10 +44,42 @@ fn the_recipe_picks_the_products_own_price() {
         "<h1>Fan</h1><span style='text-decoration:line-through'>$50</span> <span>$42</span> <span>You save $8</span>".into(),
         "<div class=related><p class=price>$9.00</p></div><main><h1>Fan</h1><p class=price><span>$</span><span>42</span></p></main>".into(),
         "<h1>Vifte</h1><div id=app></div><script>setTimeout(() => app.innerHTML = '<b>42,00 kr</b>', 900)</script>".into(),
+        "<h1>Fläkt</h1><div class=price>42:-</div><p>Frakt 99 kr</p>".into(),
+        "<h1>Fan</h1><span class=promo-price>42<sup class=promo-price__fraction>00</sup></span>".into(),
+        "<h1>Fan</h1><p class=price>Was £49.99 Now £42.00</p>".into(),
         format!("<h1>Fan</h1>{}", offer("42.00")),
         format!("<h1>Fan</h1><p class=price>$42.00</p>{}", offer("55.00")),
     ] {
         assert_eq!(new(&errand, "watch the price", &Site::new(&html), &["--yes"])["trial"]["result"], json!({"price": 42}), "{html}");
+    }
+}
+
+#[test]
+fn the_recipe_follows_a_price_into_and_out_of_a_sale() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    let for_readers = "style='position:absolute;width:1px;height:1px;overflow:hidden'";
+    let tags = [
+        "<span class=amount>$45</span>".into(),
+        format!("<del>$45</del><span {for_readers}>It cost $45.</span><ins><span class=amount>$35</span></ins>"),
+    ];
+    let panes = [("", "hidden"), ("hidden", "")].map(|(usual, sale)| {
+        format!("<span class=price__regular {usual}>$45</span><span class=price__sale {sale}><s>$45</s> $35</span>")
+    });
+    for states in [tags, panes] {
+        let show = |at: usize| {
+            site.page("/", format!("<main><div class=summary><h1>Pot</h1><p class=price>{}</p></div><ul><li>Mug <p class=price><ins>$9</ins></ul></main>", states[at]))
+        };
+        for first in [0, 1] {
+            show(first);
+            let task = new(&errand, "watch the price", &site, &["--yes"]);
+            show(1 - first);
+            assert_eq!(
+                errand.json(&["run", task["name"].as_str().unwrap()])["result"]["price"],
+                [35, 45][first],
+                "{}",
+                task["script"]["source"]
+            );
+        }
     }
 }
 

@@ -48,7 +48,7 @@ fn a_failed_run_keeps_no_state_and_sends_no_messages() {
             .collect::<Vec<_>>()
     };
     assert_eq!(told(""), ["message number 1"]);
-    assert_eq!(told("<title>x</title>"), ["failure line 4: broken"]);
+    assert_eq!(told("<title>x</title>"), ["failure It failed, and you will hear when it works again. line 4: broken"]);
     assert_eq!(told("<title>x</title>"), [""; 0]);
     assert_eq!(told(""), ["recovery Working again.", "message number 2"]);
     let statuses: Vec<_> =

@@ -17,11 +17,6 @@ fn no_document_goes_to_another_host() {
         (format!("<a id=go href={away} target=_blank rel=noopener>x</a>"), click.into()),
         (format!("<button id=go onclick='window.open().location = `{away}`'>x</button>"), click.into()),
         (format!("<form method=post action={away}><button id=go>x</button></form>"), click.into()),
-        (
-            format!("<iframe name=f></iframe><form method=post target=f action={away}><button id=go>x</button></form>"),
-            click.into(),
-        ),
-        (format!("<iframe name=f></iframe><form target=f action={away}><button id=go>x</button></form>"), click.into()),
     ] {
         site.page("/", &html);
         assert_eq!(errand.error(&site, "blocked", &script, &[])["grant"], json!({"host": "localhost"}), "{html}");
@@ -37,6 +32,28 @@ fn no_document_goes_to_another_host() {
         errand.fails(2, &["exec", &errand.script(""), "--url", &site.url("/"), "--allow", "co.uk"]),
         "public suffix",
     );
+}
+
+#[test]
+fn a_form_sent_into_a_frame_is_stopped_and_a_strangers_own_is_not() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    for method in ["get", "post"] {
+        site.page(
+            "/",
+            format!(
+                "<iframe name=f></iframe><form method={method} target=f action={}><button>x</button></form>",
+                site.elsewhere("/away")
+            ),
+        );
+        errand.result(&site, "await page.click('button'); await page.waitForLoadState('networkidle')", &[]);
+    }
+    assert!(site.hits("/away").is_empty());
+    assert_has(errand.ok(&["network"]), "/away");
+
+    site.page("/advert", "<form method=post action=/next></form><script>onmessage = () => document.forms[0].submit()</script>")
+        .page("/next", "<script>top.postMessage('moved', '*')</script>")
+        .page("/", format!("<iframe src={}></iframe><button onclick='onmessage = () => this.remove(); frames[0].postMessage(0, `*`)'>x</button>", site.elsewhere("/advert")));
+    errand.result(&site, "await page.click('button'); await page.locator('button').waitFor({state: 'detached'})", &[]);
 }
 
 #[test]
@@ -75,6 +92,14 @@ fn a_frame_of_another_host_loads_but_is_out_of_reach() {
     ] {
         errand.error(&site, "blocked", script, &[]);
     }
+    site.page("/", format!("<input id=own><p id=host><template shadowrootmode=closed><iframe style='width:100%' src={}></iframe></template></p>", site.elsewhere("/widget")));
+    errand.error(&site, "blocked", "await page.click('#host')", &[]);
+    errand.error(
+        &site,
+        "blocked",
+        "await page.press('#own', 'Tab'); await page.waitForLoadState('networkidle'); await page.keyboard.type('x')",
+        &[],
+    );
     assert!(site.hits("/touched").is_empty());
 }
 

@@ -35,6 +35,30 @@ fn a_click_that_may_have_landed_is_not_repeated() {
 }
 
 #[test]
+fn a_click_that_errand_cannot_see_is_not_repeated() {
+    let site = Site::new(
+        "<p id=host><template shadowrootmode=closed><iframe style='width:100%' srcdoc='<script>onclick = () => top.document.title += 1</script>'></iframe></template></p>",
+    );
+    assert_eq!(Errand::new().result(&site, "await page.click('#host'); return page.title()", &[]), "1");
+}
+
+#[test]
+fn overlapping_typing_takes_turns() {
+    let script = "const fields = await page.locator('input').all();
+        await Promise.all(fields.map((field, at) => field.pressSequentially(`${at}${at}`, {delay: 1.5})));
+        return Promise.all(fields.map(field => field.inputValue()))";
+    assert_eq!(Errand::new().result(&Site::new("<input><input>"), script, &[]), json!(["00", "11"]));
+}
+
+#[test]
+fn a_dialog_that_only_mentions_cookies_is_left_alone() {
+    let site = Site::new(
+        "<h1>Bakery</h1><div style='position:fixed;inset:0'>Join our cookie sale! <button onclick='this.parentNode.remove()'>Decline</button></div>",
+    );
+    assert_has(Errand::new().error(&site, "failed", "await page.hover('h1', {timeout: 1500})", &[]), "covers it");
+}
+
+#[test]
 fn a_failure_names_the_line_the_locator_and_the_obstacle() {
     let (errand, site) = (
         Errand::new(),

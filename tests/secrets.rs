@@ -38,11 +38,33 @@ fn a_field_that_holds_a_secret_cannot_be_read_matched_or_copied() {
         await page.press('#pw', 'ControlOrMeta+A'); await page.press('#pw', 'ControlOrMeta+C'); await page.press('#other', 'ControlOrMeta+V');
         return [await refused(page.inputValue('#pw')), await refused(page.getAttribute('#pw', 'value')), await refused(page.innerHTML('form')),
           await refused(page.locator('//input[starts-with(@value, "c")]').count()), await page.locator('[value^=c]').count(),
-          await page.locator('form:has([value^=c])').count(), await page.locator('input:nth-child(1 of [value^=c]) + input').count(), await page.inputValue('#other')]"#
+          await page.locator('form:has([value^=c])').count(), await page.locator('form:nth-child(1 of :has([value^=c]))').count(), await page.inputValue('#other')]"#
     );
     assert_eq!(
         errand.result(&site, &script, &["--secret", "pw"]),
         json!(["refused", "refused", "refused", "refused", 0, 0, 0, ""])
+    );
+}
+
+#[test]
+fn a_secret_is_followed_into_a_new_field() {
+    let (errand, site) = (errand(), Site::new(""));
+    let field = "<input id=pw><a href=/on>On</a><button onclick='pw.replaceWith(pw.cloneNode())'>Show</button>";
+    site.page("/on", "on").page("/", field);
+    for renewal in [
+        "await page.click('button')",
+        "await page.click('a'); await page.goBack(); await page.waitForLoadState('networkidle')",
+    ] {
+        let script = format!(
+            "{TYPE} {renewal}; await page.press('#pw', 'End'); await page.press('#pw', 'Backspace'); return page.inputValue('#pw')"
+        );
+        assert_has(errand.error(&site, "failed", &script, &["--secret", "pw"]), "holds a secret");
+    }
+    site.page("/", "<script>onload = () => { document.open(); document.write('<input id=pw><input id=other>'); document.close() }</script>");
+    let copy = "await page.press('#pw', 'ControlOrMeta+A'); await page.press('#pw', 'ControlOrMeta+C'); await page.press('#other', 'ControlOrMeta+V');";
+    assert_eq!(
+        errand.result(&site, &format!("{TYPE} {copy} return page.inputValue('#other')"), &["--secret", "pw"]),
+        ""
     );
 }
 

@@ -68,8 +68,9 @@ function parseCompound(source, combinator) {
   compound.native ||= '*';
   document.createDocumentFragment().querySelector(compound.native);
   // Frameworks copy what is typed into attributes, where a selector could guess at it.
-  if (/[[\\]/.test(compound.native.replace(/\[\s*(?:name|type|id|class|role)\s*[~|^$*]?=[^\]\\]*\]/g, ''))) {
-    compound.tests.push(element => !secretFields.has(element) || !/value|\\/i.test(compound.native));
+  if (/value|\\/i.test(compound.native)) {
+    const looksAround = compound.native.includes('(');
+    compound.tests.push(element => (looksAround ? secretFields.size === 0 : !secretFields.has(element)));
   }
   return compound;
 }

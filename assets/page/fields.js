@@ -1,5 +1,5 @@
 // Readies fields for typing, chooses options, and keeps secrets and the clipboard to this run.
-import { Mistake, activeElement, hold, isFrame, matches, preview, secretFields, squeeze } from './dom.js';
+import { Mistake, activeElement, elementsIn, forget, hold, isFrame, matches, preview, secretFields, squeeze } from './dom.js';
 import { control, isDisabled, missing, unready } from './pointer.js';
 import { single } from './query.js';
 import { NotYet } from './watch.js';
@@ -52,10 +52,28 @@ function onClipboardEvent(event) {
   if (usual && event.type === 'cut') document.execCommand('delete');
 }
 
-for (const type of attended ? [] : ['copy', 'cut', 'paste', 'dragstart']) addEventListener(type, onClipboardEvent, { capture: true });
-addEventListener('errand-clipboard', event => errandCopied(String(event.detail)));
+const onCopyButton = event => errandCopied(String(event.detail));
+
+// The secrets that this run has typed on this site. Going back, or a "show password" button, puts one in a new field.
+export const typedSecrets = [];
+
+export function markSecretFields() {
+  if (typedSecrets.length === 0) return;
+  for (const field of elementsIn(document)) {
+    if (matches(field, 'input, textarea') && typedSecrets.some(secret => field.value.includes(secret))) secretFields.add(field);
+  }
+  forget();
+}
+
 // A page may move the focus from box to box while a code is typed.
-for (const type of ['keydown', 'input']) addEventListener(type, () => typingSecret && secretFields.add(activeElement()), { capture: true });
+const onTyping = () => (typingSecret ? secretFields.add(activeElement()) : markSecretFields());
+
+export function listenToFields() {
+  if (attended) return;
+  for (const type of ['copy', 'cut', 'paste', 'dragstart']) addEventListener(type, onClipboardEvent, { capture: true });
+  for (const type of ['keydown', 'beforeinput', 'input']) addEventListener(type, onTyping, { capture: true });
+  addEventListener('errand-clipboard', onCopyButton);
+}
 
 function optionMatches(option, { any, value, label, index }) {
   const labelled = text => squeeze(option.label) === squeeze(text);
@@ -105,7 +123,13 @@ export const fieldOperations = {
   },
 
   blur: target => (single(target) ? (single(target).blur(), null) : missing()),
-  focusedFrame: () => (isFrame(activeElement()) ? hold(activeElement()) : null),
+  hasFocus: () => document.hasFocus(),
+
+  focusedFrame() {
+    const active = activeElement();
+    if (isFrame(active)) return { frame: hold(active) };
+    return active && matches(active, 'input, textarea, select, button, a') ? 'field' : 'unknown';
+  },
 
   typingSecret(_, on) {
     typingSecret = on;

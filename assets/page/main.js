@@ -1,7 +1,7 @@
 // The one door into errand's isolated world. The extras add their operations when they are first needed.
 import { Mistake, forget } from './dom.js';
-import { fieldOperations } from './fields.js';
-import { pointerOperations } from './pointer.js';
+import { fieldOperations, listenToFields, markSecretFields } from './fields.js';
+import { listenForPresses, pointerOperations } from './pointer.js';
 import { readOperations } from './reads.js';
 import { NotYet, until } from './watch.js';
 
@@ -17,6 +17,23 @@ operations.warmUp = async () => {
   document.body.replaceChildren();
 };
 
+let listenedRoot;
+
+// First before the page's own listeners, and again whenever document.open() may have removed them.
+function listen() {
+  if (listenedRoot === document.documentElement) return;
+  listenedRoot = document.documentElement;
+  listenForPresses();
+  listenToFields();
+}
+listen();
+
+function attempt(name, target, args) {
+  listen();
+  markSecretFields();
+  return operations[name](target, ...args);
+}
+
 const whole = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
 
 globalThis.errand = async request => {
@@ -24,7 +41,7 @@ globalThis.errand = async request => {
   if (!operations[name]) return '"unloaded"';
   let answer;
   try {
-    const value = await until(() => operations[name](target, ...args), ms);
+    const value = await until(() => attempt(name, target, args), ms);
     answer = value instanceof NotYet ? { waiting: value } : { value: value ?? null };
   } catch (error) {
     answer = { mistake: error instanceof Mistake ? error.message : String(error) };

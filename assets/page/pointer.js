@@ -19,14 +19,11 @@ function spring(event) {
   event.stopImmediatePropagation();
 }
 
-// Added before the page's own listeners, and again in case document.open() has removed them.
-function listenForPresses() {
+export function listenForPresses() {
   for (const type of PRESS_EVENTS) addEventListener(type, spring, { capture: true });
 }
-listenForPresses();
 
 function arm(target, element) {
-  listenForPresses();
   trap = { target, element };
 }
 
@@ -123,7 +120,7 @@ export async function aimAt(element, { position, force, presses, checked, trappe
   const hit = elementAt(point);
   // A press on a frame is delivered inside it, where no trap is set.
   if (trapped) arm(force || isFrame(hit) ? window : target, element);
-  return { ...point, frame: isFrame(hit) ? hold(hit) : null };
+  return { ...point, frame: isFrame(hit) ? hold(hit) : null, scroll: [scrollX, scrollY] };
 }
 
 // Where a frame's content starts, and how far it is scaled.

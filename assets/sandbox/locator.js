@@ -129,8 +129,10 @@ function perform(locator, name, shown, operation, options) {
 
 const read = (locator, what, args, options) => perform(locator, what, args, { do: 'read', what, args }, options);
 
+export const delayOf = options => Math.max(0, Math.round(options?.delay) || 0);
+
 export function pointerOptions({ button, clickCount, modifiers, position, force, trial, delay, noWaitAfter } = {}) {
-  return { button, clickCount, modifiers, position, force, trial, delay, noWaitAfter };
+  return { button, clickCount, modifiers, position, force, trial, delay: delayOf({ delay }), noWaitAfter };
 }
 
 const act = (locator, name, shown, operation, options) => perform(locator, name, shown, operation, options).then(() => {});
@@ -153,6 +155,7 @@ export class Locator extends Scope {
     await read(this, 'waitFor', [state], options);
   }
 
+  async price(options) { return JSON.parse(native.parsePrice(await read(this, 'price', [], options))); }
   async extract(fields) { return read(this, 'extract', [{ ...fields }]); }
   async getAttribute(name, options) { return read(this, 'getAttribute', [text(name, 'An attribute')], options); }
   async click(options) { return act(this, 'click', [], { do: 'click', options: pointerOptions(options) }, options); }
@@ -164,8 +167,8 @@ export class Locator extends Scope {
   async fill(value, options) { return act(this, 'fill', [value], { do: 'fill', text: typed(value), force: Boolean(options?.force) }, options); }
   async clear(options) { return this.fill('', options); }
   async type(value, options) { return this.pressSequentially(value, options); }
-  async pressSequentially(value, options) { return act(this, 'type', [value], { do: 'type', text: typed(value), delay: options?.delay }, options); }
-  async press(key, options) { return act(this, 'press', [key], { do: 'press', key: text(key, 'A key'), delay: options?.delay }, options); }
+  async pressSequentially(value, options) { return act(this, 'type', [value], { do: 'type', text: typed(value), delay: delayOf(options) }, options); }
+  async press(key, options) { return act(this, 'press', [key], { do: 'press', key: text(key, 'A key'), delay: delayOf(options) }, options); }
   async focus(options) { await read(this, 'focus', [], options); }
   async blur(options) { await read(this, 'blur', [], options); }
   async scrollIntoViewIfNeeded(options) { await read(this, 'scrollIntoViewIfNeeded', [], options); }

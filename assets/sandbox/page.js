@@ -1,7 +1,7 @@
 // Pages, and the dialogs, downloads and popups that come from them.
 import { Failure, call, currentLine } from './bridge.js';
 import { runCallback, sleep } from './globals.js';
-import { Locator, Scope, inner, spell, spellCall, text } from './locator.js';
+import { Locator, Scope, delayOf, inner, spell, spellCall, text } from './locator.js';
 
 const EVENTS = ['dialog', 'popup', 'download'];
 const tabs = new Map();
@@ -106,8 +106,8 @@ class Page extends Scope {
     super({ tab, frames: [], steps: [], spelled: '' });
     const keys = (name, operation, shown) => tab.ask(operation, `keyboard.${spellCall(name, [shown])}`).then(() => {});
     this.keyboard = {
-      press: async (key, options) => keys('press', { do: 'press', key: text(key, 'A key'), delay: options?.delay }, key),
-      type: async (value, options) => keys('type', { do: 'type', text: text(value, 'The text to type'), delay: options?.delay }, value),
+      press: async (key, options) => keys('press', { do: 'press', key: text(key, 'A key'), delay: delayOf(options) }, key),
+      type: async (value, options) => keys('type', { do: 'type', text: text(value, 'The text to type'), delay: delayOf(options) }, value),
       insertText: async value => keys('insertText', { do: 'insertText', text: text(value, 'The text to type') }, value),
     };
     this.mouse = { wheel: async (x, y) => void (await tab.ask({ do: 'wheel', x, y }, spellCall('mouse.wheel', [x, y]))) };

@@ -161,10 +161,11 @@ impl Drafter<'_> {
         let beyond = || {
             Fault::usage(format!(
                 "A recipe can change its amount (\"below $15\") or its schedule (\"every 10 minutes\"). For more, edit the \
-                 script, or {ADD_A_MODEL}."
+                 script, or use a model: {ADD_A_MODEL}."
             ))
         };
-        self.follow_recipe(draft, &Wish::in_words(&rest).ok_or_else(beyond)?).await?;
+        let wish = Wish::in_words(&rest).or_else(|| Wish::in_words(&rest.replace("make it ", "below ")));
+        self.follow_recipe(draft, &wish.ok_or_else(beyond)?).await?;
         draft.proposal.request = format!("{}; then: {words}", draft.proposal.request);
         Ok(())
     }

@@ -34,12 +34,12 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
 static BEYOND: LazyLock<Regex> = LazyLock::new(|| {
     let deeds = "buy|order|purchase|add|click|book|bid|submit|fill|download|save|export|e-?mail|post|sign|log ?in|compare|search|find";
     let conditions = "above|over|more|higher|exceeds?|rises?|up|increases?|between|percent|half|stock|available|unless|except|not|never|or";
-    let others =
-        "cheapest|lowest|average|all|any|each|every|prices|shipping|delivery|rating|reviews?|weekdays?|weekends?|until";
+    let others = "cheapest|lowest|average|all|any|each|every|prices|shipping|delivery|rating|reviews?|weekdays?|weekends?|until|twice|times|month|monthly|daily|year|[0-9]+ ?[ap]m";
     pattern(&format!(r"%|\p{{Sc}}|\b(?:{deeds}|{conditions}|{others})\b"))
 });
-static PRICE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:price|costs?|cheaper)\b"));
-static DROP_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:drops?|falls?|down|cheaper|lower|reduced)\b"));
+static PRICE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:price|costs?|cheaper|on sale)\b"));
+static DROP_WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:drops?|falls?|down|cheaper|lower|reduced|on sale)\b"));
 static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
     let words = "tell|let|me|know|notify|alert|ping|when|if|once|it|its|s|this|that|is|drops?|falls?|goes|gets|please|make|instead|check|and";
     pattern(&format!(r"^(?:\W*\b(?:{words})\b)*\W*$"))
@@ -185,6 +185,7 @@ mod tests {
             ("when it falls to 99", below(99.0, None, true)),
             ("watch the price", Wish::Changes),
             ("let me know if the price drops", Wish::Drops),
+            ("ping me when it goes on sale", Wish::Drops),
         ] {
             assert_eq!(Wish::in_words(words), Some(wish), "{words}");
         }

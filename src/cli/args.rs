@@ -51,6 +51,7 @@ pub enum Verb {
     /// Stop a run, or a task's latest run
     Cancel { name_or_run: String },
     /// List the tasks
+    #[command(alias = "list")]
     Ls,
     /// Show a task and its script
     Show { name: String },
@@ -207,6 +208,7 @@ pub enum SecretVerb {
         site: String,
     },
     /// List the secrets' names and sites
+    #[command(alias = "list")]
     Ls,
     /// Remove a secret
     Rm { name: Name },
@@ -229,6 +231,7 @@ pub struct Login {
 #[derive(Subcommand)]
 pub enum LoginVerb {
     /// List the saved logins
+    #[command(alias = "list")]
     Ls,
     /// Remove a saved login
     Rm { name: Name },
@@ -262,6 +265,7 @@ pub enum ModelVerb {
         name: Name,
     },
     /// List the saved models and their roles
+    #[command(alias = "list")]
     Ls,
     /// List the models that a saved one's provider offers
     Available { name: Option<Name> },

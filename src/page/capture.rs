@@ -3,7 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{TabId, Visit, world::Ask};
+use super::{
+    TabId, Visit,
+    model::{Frame, FrameId},
+    world::Ask,
+};
 use crate::{
     browser::{BrowserError, cdp::page},
     domain::Fault,
@@ -75,13 +79,17 @@ impl Visit {
         private: &[String],
         capture: impl Future<Output = Result<String, BrowserError>>,
     ) -> Result<String, Fault> {
-        let (frames, has_foreign) = {
-            let model = self.tracker.model();
-            let frames = model.frames.iter().filter(|(_, frame)| frame.tab == tab);
-            let (own, foreign): (Vec<_>, Vec<_>) = frames.partition(|(_, frame)| model.admit_frame(&frame.url).is_ok());
-            (own.into_iter().map(|(id, _)| id.clone()).collect::<Vec<_>>(), !foreign.is_empty())
-        };
-        let args = json!([private, has_foreign]);
+        let foreign = self.foreign_frames(tab);
+        let is_own = |id: &FrameId, frame: &Frame| frame.tab == tab && !foreign.contains(id);
+        let frames: Vec<_> = self
+            .tracker
+            .model()
+            .frames
+            .iter()
+            .filter(|(id, frame)| is_own(id, frame))
+            .map(|(id, _)| id.clone())
+            .collect();
+        let args = json!([private, !foreign.is_empty()]);
         for frame in &frames {
             self.ask::<()>(frame, Ask::now("cover", &args)).await?;
         }

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tokio::sync::MutexGuard;
 use url::Url;
 
 use super::{
     Target, Visit, Wait,
     model::{FrameId, World},
     wait::Place,
-    world::{Ask, Obstacle},
+    world::{Ask, Obstacle, share_secret},
 };
 use crate::{
     browser::cdp::dom::SetFileInputFilesParams,
@@ -98,12 +99,30 @@ impl Visit {
             );
             return Err(model.block(&url, FaultKind::Blocked.because(why)));
         }
+        if !model.typed_secrets.contains(secret) {
+            model.typed_secrets.push(secret.clone());
+            model.frames.values().for_each(|frame| share_secret(frame, secret));
+        }
         Ok(model.frames.get(&place.frame).and_then(|frame| frame.world.clone()))
     }
 
+    /// Focuses an element in its turn, so that no other action moves the focus until the turn is dropped.
+    async fn take_focus(&self, wait: &mut Wait, target: &Target) -> Result<(Place, MutexGuard<'_, ()>), Fault> {
+        loop {
+            let ((), place) = self.settle(wait, Some(target), "waitFor", &json!(["attached"])).await?;
+            let turn = self.input.lock().await;
+            match self.ask(&place.frame, Ask { target: Some(target), ..Ask::now("focus", &json!([])) }).await?.ready() {
+                Ok(()) => return Ok((place, turn)),
+                Err(obstacle) => {
+                    drop(turn);
+                    self.again(wait, Some(target), obstacle).await?;
+                }
+            }
+        }
+    }
+
     pub async fn type_into(&self, mut wait: Wait, target: &Target, text: &Text, delay_ms: u32) -> Result<(), Fault> {
-        let ((), place) = self.settle(&mut wait, Some(target), "focus", &json!([])).await?;
-        let _turn = self.input.lock().await;
+        let (place, _turn) = self.take_focus(&mut wait, target).await?;
         let secret = match text {
             Text::Plain(text) => return self.type_keys(&wait, text, delay_ms).await,
             Text::Secret(secret) => secret,
@@ -124,8 +143,7 @@ impl Visit {
     }
 
     pub async fn press_on(&self, mut wait: Wait, target: &Target, chord: &str, delay_ms: u32) -> Result<(), Fault> {
-        self.settle::<()>(&mut wait, Some(target), "focus", &json!([])).await?;
-        let _turn = self.input.lock().await;
+        let _held = self.take_focus(&mut wait, target).await?;
         self.press_key(&wait, chord, delay_ms).await
     }
 

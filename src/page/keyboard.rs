@@ -1,9 +1,17 @@
 //! Key presses, on a US layout, to whatever has the focus.
 
-use futures::future::join_all;
-use serde_json::{Value, json};
+use std::time::Duration;
 
-use super::{TabId, Visit, Wait, model::FrameId, world::Ask};
+use futures::future::join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{
+    TabId, Visit, Wait,
+    model::FrameId,
+    world::{Answer, Ask},
+};
 use crate::{
     browser::{
         KeyDefinition, USKEYBOARD_LAYOUT,
@@ -16,6 +24,17 @@ const SHIFT: i64 = 8;
 const PLAIN_SIGNS: &str = r"`1234567890-=[]\;',./";
 const SHIFTED_SIGNS: &str = r#"~!@#$%^&*()_+{}|:"<>?"#;
 const COMMAND: &str = if cfg!(target_os = "macos") { "Meta" } else { "Control" };
+
+/// An advertisement that hangs must not hold up typing.
+const FOREIGN_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Focus {
+    Frame(u64),
+    Field,
+    Unknown,
+}
 
 pub fn modifier_bit(name: &str) -> Option<i64> {
     match name {
@@ -92,13 +111,26 @@ impl Visit {
         if self.tracker.model().frames.values().filter(|frame| frame.tab == tab).count() == 1 {
             return Ok(frame);
         }
-        while let Ok(Some(element)) = self.ask(&frame, Ask::now("focusedFrame", &json!([]))).await?.ready()
-            && let Some(inner) = self.frame_in(&frame, element).await
-        {
-            frame = inner;
+        loop {
+            match self.ask(&frame, Ask::now("focusedFrame", &json!([]))).await?.ready() {
+                Ok(Focus::Frame(element)) if let Some(inner) = self.frame_in(&frame, element).await => frame = inner,
+                Ok(Focus::Field) => break,
+                _ => {
+                    join_all(self.foreign_frames(tab).iter().map(|foreign| self.refuse_focus_in(foreign))).await;
+                    break;
+                }
+            }
         }
         self.admit(&frame)?;
         Ok(frame)
+    }
+
+    /// A closed shadow root hides where the focus is, so the frame itself is asked.
+    async fn refuse_focus_in(&self, foreign: &FrameId) {
+        let answer = timeout(FOREIGN_TIME, self.ask_unguarded(foreign, Ask::now("hasFocus", &json!([])))).await;
+        if matches!(answer, Ok(Ok(Answer::Ready(true)))) {
+            let _ = self.admit(foreign);
+        }
     }
 
     pub async fn press_key(&self, wait: &Wait, chord: &str, delay_ms: u32) -> Result<(), Fault> {

@@ -145,6 +145,7 @@ pub struct Model {
     /// What ends the run, whatever the script catches: a block, or a crash.
     pub failure: Option<Fault>,
     pub acted: bool,
+    pub typed_secrets: Vec<SiteSecret>,
     pub next_popup_is_blank: bool,
     /// Requests are answered with an empty page, to reach an origin's storage.
     pub offline: bool,

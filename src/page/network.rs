@@ -41,8 +41,12 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
         });
         return Some(());
     }
-    // A page's own frames load freely, but a form sent into one is still a form post.
-    let guarded = is_main || frame.submits_form || paused.request.method != "GET";
+    // A page's own frames load freely, but a form that it sends into one is still a form post.
+    let from_a_stranger =
+        paused.request.headers.get("Origin").is_some_and(|origin| {
+            origin.starts_with("http") && guard::admit_host(&model.setup.grants, origin).is_err()
+        });
+    let guarded = is_main || (frame.submits_form || paused.request.method != "GET") && !from_a_stranger;
     match if guarded { model.admit(url) } else { Ok(()) } {
         Ok(()) => {
             let frame = model.frames.get_mut(&paused.frame_id)?;
@@ -58,11 +62,11 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
         Err(fault) => {
             root.send(fetch::FailRequestParams::new(id, ErrorReason::Aborted));
             model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None;
-            if model.acted || is_main && model.tabs[tab.0].announced {
+            if is_main && (model.acted || model.tabs[tab.0].announced) {
                 model.block(url, fault);
                 return Some(());
             }
-            // An advertisement that opens by itself is no reason to fail a run that only reads.
+            // A tracker's hidden form, or an advertisement that opens by itself, is no reason to fail the run.
             model.blocked.insert(guard::without_query(url));
             model.note(fault.message);
             if is_main {

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     browser::{
         Session,
+        cdp::dom::{DescribeNodeParams, GetNodeForLocationParams},
         cdp::input::{
             DispatchDragEventParams, DispatchDragEventType, DispatchMouseEventParams as MouseEvent,
             DispatchMouseEventType as MouseKind, MouseButton, SetInterceptDragsParams,
@@ -48,6 +49,8 @@ pub(super) enum Aimed {
         x: f64,
         y: f64,
         frame: Option<u64>,
+        #[serde(default)]
+        scroll: (f64, f64),
     },
     /// It is checked, or unchecked, already.
     Done {},
@@ -140,6 +143,12 @@ impl Visit {
         {
             self.admit(&inner)?;
         }
+        if let Ok(Aimed::Point { x, y, scroll, .. }) = aimed
+            && args[0]["presses"] == true
+            && !self.foreign_frames(wait.tab).is_empty()
+        {
+            self.admit_point(&world, (x + scroll.0, y + scroll.1)).await?;
+        }
         Ok(match aimed {
             Ok(aimed) => self.carry_out_of_frames(world, aimed, &place, &args[0]).await?.map(|aim| (aim, place)),
             Err(obstacle) => Err(obstacle),
@@ -153,7 +162,7 @@ impl Visit {
         place: &Place,
         options: &Value,
     ) -> Tried<Option<Aim>> {
-        let Aimed::Point { x, y, frame } = aimed else { return Ok(Ok(None)) };
+        let Aimed::Point { x, y, frame, .. } = aimed else { return Ok(Ok(None)) };
         let mut aim = Aim { point: (x, y), worlds: vec![world], blind: frame.is_some() || options["force"] == true };
         for (outer, element) in place.through.iter().rev() {
             let args = json!([element, {"x": aim.point.0, "y": aim.point.1}, options]);
@@ -209,12 +218,26 @@ impl Visit {
             Answer::Gone => Sprung { verdict: Some("hit".into()), checked: None },
             Answer::NotYet(_) => self.disarm(&aim.worlds[..1]).await,
         };
-        self.disarm(&aim.worlds[1..]).await;
-        Ok(match sprung.verdict {
+        let mut verdict = sprung.verdict;
+        for outer in &aim.worlds[1..] {
+            let strayed = self.disarm(std::slice::from_ref(outer)).await.verdict;
+            verdict = verdict.or(strayed);
+        }
+        // A press that no trap saw may still have landed, so only one that was swallowed counts as a miss.
+        Ok(match verdict {
             Some(verdict) if verdict != "hit" => Err(Obstacle { reason: verdict, covered: true }),
-            None if !aim.blind => Err(Obstacle::new("the press did not reach it")),
             _ => Ok(sprung.checked),
         })
+    }
+
+    /// A closed shadow root can hide a frame from the page's script, but not from the browser.
+    async fn admit_point(&self, world: &World, (x, y): (f64, f64)) -> Result<(), Fault> {
+        let at = GetNodeForLocationParams::new(x as i64, y as i64);
+        let Ok(hit) = world.session.call(at).await else { return Ok(()) };
+        let node = DescribeNodeParams { backend_node_id: Some(hit.backend_node_id), ..Default::default() };
+        let node: Value = world.session.call_as(node).await.unwrap_or_default();
+        self.admit(hit.frame_id.inner())?;
+        node["node"]["frameId"].as_str().map_or(Ok(()), |inner| self.admit(&inner.into()))
     }
 
     async fn disarm(&self, worlds: &[World]) -> Sprung {

@@ -86,7 +86,8 @@ impl Browsers {
             current.spare = Visit::open(current.browser.clone(), Setup::default()).await.ok();
             if let Some(spare) = &current.spare {
                 let wait = Wait::new(TabId::default(), 1000);
-                let _ = wait.clone().bound(spare.read(wait, None, "warmUp", &serde_json::json!([]))).await;
+                let _ =
+                    wait.clone().bound(Duration::ZERO, spare.read(wait, None, "warmUp", &serde_json::json!([]))).await;
             }
         }
     }

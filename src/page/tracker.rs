@@ -163,6 +163,8 @@ impl Tracker {
             Event::WorldCreated { context } if context.name == world::NAME => {
                 let world = World { id: context.unique_id.clone(), session: session.clone() };
                 frame(model, tab, &context.aux_data.frame_id).world = Some(world);
+                let frame = model.frames.get(&context.aux_data.frame_id)?;
+                model.typed_secrets.iter().for_each(|secret| world::share_secret(frame, secret));
             }
             Event::WorldDestroyed { execution_context_unique_id: id } => forget_worlds(model, |world| world.id == *id),
             Event::WorldsCleared {} => forget_worlds(model, |world| world.session.id() == session.id()),

@@ -128,6 +128,13 @@ impl Visit {
         Ok(self.tracker.model().tabs[tab.0].main_frame.clone())
     }
 
+    /// A tab's frames that may not be read or acted in.
+    pub(super) fn foreign_frames(&self, tab: TabId) -> Vec<FrameId> {
+        let model = self.tracker.model();
+        let inner = model.frames.iter().filter(|(id, frame)| frame.tab == tab && !model.is_main(id));
+        inner.filter(|(_, frame)| model.admit_frame(&frame.url).is_err()).map(|(id, _)| id.clone()).collect()
+    }
+
     /// The guard, for reading or acting in a frame as it is now.
     pub(super) fn admit(&self, frame: &FrameId) -> Result<(), Fault> {
         let mut model = self.tracker.model();

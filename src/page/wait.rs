@@ -74,9 +74,9 @@ impl Wait {
     }
 
     /// Ends a step whose page has stopped answering.
-    pub async fn bound<T>(self, step: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    pub async fn bound<T>(self, pauses: Duration, step: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         let hung = |_| self.late(FaultKind::Wait, "the page did not answer; it is loading, busy, or has a dialog open");
-        tokio::time::timeout_at(self.started + self.timeout + GRACE, step).await.map_err(hung)?
+        tokio::time::timeout_at(self.started + self.timeout + pauses + GRACE, step).await.map_err(hung)?
     }
 }
 

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{
     Target, Visit,
-    model::{FrameId, World},
+    model::{Frame, FrameId, Model, World},
 };
 use crate::{
     browser::{
@@ -22,7 +22,7 @@ use crate::{
         },
     },
     bundle::bundle,
-    domain::{Fault, FaultKind},
+    domain::{Fault, FaultKind, SiteSecret},
 };
 
 pub const NAME: &str = "errand";
@@ -65,6 +65,13 @@ pub fn install(session: &Session, attended: bool) {
     session.send(AddScript { world_name: Some(NAME.into()), run_immediately: Some(true), ..AddScript::new(source) });
     if !attended {
         session.send(AddScript::new(include_str!("../../assets/page/clipboard.js")));
+    }
+}
+
+/// Lets a document of a secret's own site recognise any field that holds it.
+pub fn share_secret(frame: &Frame, secret: &SiteSecret) {
+    if let Some(world) = frame.world.as_ref().filter(|_| frame.url.parse().is_ok_and(|url| secret.site.covers(&url))) {
+        world.session.send(in_world(world, &format!("typedSecrets.push({})", json!(secret.value))));
     }
 }
 
@@ -184,7 +191,7 @@ impl Visit {
             }
         }
         // The reply can come before the news of the document's end; asking again at once would spin.
-        let still_there = |model: &super::model::Model| {
+        let still_there = |model: &Model| {
             model.frames.values().any(|frame| frame.world.as_ref().is_some_and(|each| each.id == world.id))
         };
         let _ =

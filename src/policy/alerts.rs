@@ -46,7 +46,11 @@ pub fn settle_success(run: &mut Run, memory: &mut Memory, success: Success) {
 pub fn settle_failure(run: &mut Run, memory: &mut Memory) {
     let stopped = matches!(run.status, RunStatus::Cancelled | RunStatus::Interrupted);
     if run.task.is_some() && !stopped && !std::mem::replace(&mut memory.failing, true) {
-        tell(run, NotificationKind::Failure, run.summary());
+        tell(
+            run,
+            NotificationKind::Failure,
+            format!("It failed, and you will hear when it works again. {}", run.summary()),
+        );
     }
 }
 
@@ -129,7 +133,7 @@ mod tests {
     fn failure_and_recovery_are_each_told_once() {
         let memory = &mut Memory::default();
         settle(memory, Some(json!(1)));
-        assert_eq!(settle(memory, None), ["broke"]);
+        assert!(settle(memory, None)[0].ends_with("broke"));
         assert!(settle(memory, None).is_empty());
         assert_eq!(settle(memory, Some(json!(1))), ["Working again."]);
     }

@@ -14,7 +14,9 @@ const DAYS: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday",
 static INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
     let count = format!(r"(?:(?<count>[0-9]+|other|half an?|half|fifteen|twenty|thirty|{})[ -]?)?", NUMBERS.join("|"));
     let unit = r"(?<unit>s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?)";
-    pattern(&format!(r"\b(?:(?:every|each|once an?|once per) {count}{unit}|(?<adverb>hourly|daily|weekly))\b"))
+    pattern(&format!(
+        r"\b(?:(?<times>twice|[a-z0-9]+ times) )?(?:(?:every|each|once an?|once per|an?|per) {count}{unit}|(?<adverb>hourly|daily|weekly))\b"
+    ))
 });
 static CALENDAR: LazyLock<Regex> = LazyLock::new(|| {
     let day = format!(r"(?:weekday|workday|weekend|morning|afternoon|evening|night|{})", DAYS.join("|"));
@@ -24,6 +26,9 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let hour = format!("(?<hour>[0-9]{{1,2}}|noon|midnight|{})", NUMBERS.join("|"));
     pattern(&format!(r"\bat {hour}(?::(?<minute>[0-9]{{2}}))? ?(?<half>am|pm|o'clock)?(?:$|[ ,;!?]|\.(?:$| ))"))
 });
+
+static TOO_INTRICATE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bat [a-z0-9:]+ ?(?:am|pm)?(?:,| and) (?:at )?(?:[0-9]|noon|midnight)|\bmonth"));
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
@@ -62,6 +67,10 @@ fn has_known_suffix(name: &str) -> bool {
 /// The schedule that a request names, and the request in lower case without those words.
 pub fn split_schedule(request: &str, zone: &str) -> (Option<Schedule>, String) {
     let request = request.to_lowercase();
+    // More than these words can be trusted with; a model is left to read it.
+    if TOO_INTRICATE.is_match(&request) {
+        return (None, request);
+    }
     let calendar = CALENDAR.find(&request).map(|found| found.as_str());
     let interval = INTERVAL.captures(&request).and_then(|found| interval(&found));
     let daily = interval == Some(Schedule::Every { seconds: 86_400 });
@@ -108,6 +117,14 @@ fn interval(found: &regex::Captures) -> Option<Schedule> {
         Some(count) if count.starts_with("half") => size / 2,
         Some(count) => number(count)?.checked_mul(size)?,
     };
+    let times = match found.name("times").map(|times| times.as_str().trim_end_matches(" times")) {
+        Some("twice") => 2,
+        Some(times) => number(times)?,
+        // "For a day" is no interval.
+        None if ["a ", "an ", "per "].iter().any(|start| found[0].starts_with(start)) => return None,
+        None => 1,
+    };
+    let seconds = seconds.checked_div(times)?;
     (seconds > 0).then_some(Schedule::Every { seconds })
 }
 
@@ -148,6 +165,10 @@ mod tests {
             ("every 5s", Schedule::every("5s").ok()),
             ("every half hour", Schedule::every("30m").ok()),
             ("hourly", Schedule::every("1h").ok()),
+            ("twice a day", Schedule::every("12h").ok()),
+            ("3 times daily", Schedule::every("8h").ok()),
+            ("at 9am and 5pm every day", None),
+            ("for a day", None),
             ("when it sells at 19.99", None),
         ] {
             assert_eq!(split_schedule(words, "UTC").0, schedule, "{words}");

@@ -1,5 +1,7 @@
 //! The calls that a script can make. The worker is not trusted: what is not listed here cannot be asked for.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -31,8 +33,8 @@ pub enum OnElement {
     Check { checked: bool, options: PointerOptions },
     Drag { onto: Box<Target>, from: Box<PointerOptions>, to: Box<PointerOptions> },
     Fill { text: Typed, force: bool },
-    Type { text: Typed, delay: Option<u32> },
-    Press { key: String, delay: Option<u32> },
+    Type { text: Typed, delay: u32 },
+    Press { key: String, delay: u32 },
     Select { wanted: Value, force: bool },
     Upload { paths: Vec<String> },
 }
@@ -49,8 +51,8 @@ pub enum OnTab {
     Pdf { path: Option<String>, paper: Paper },
     Close,
     Dialog { accept: bool, text: Option<String> },
-    Press { key: String, delay: Option<u32> },
-    Type { text: String, delay: Option<u32> },
+    Press { key: String, delay: u32 },
+    Type { text: String, delay: u32 },
     InsertText { text: String },
 }
 
@@ -59,6 +61,16 @@ pub enum OnTab {
 pub enum Typed {
     Plain(String),
     Secret { secret: Name, totp: bool },
+}
+
+impl Typed {
+    /// At most how many keys it takes.
+    fn keys(&self) -> usize {
+        match self {
+            Self::Plain(text) => text.len(),
+            Self::Secret { .. } => 128,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -80,12 +92,26 @@ pub enum OnFile {
 /// The operations of `assets/page` that a script may name. None of them acts.
 #[rustfmt::skip]
 pub const READS: &[&str] = &[
-    "count", "allTextContents", "allInnerTexts", "extract", "table", "textContent", "innerText", "innerHTML",
+    "count", "allTextContents", "allInnerTexts", "extract", "table", "price", "textContent", "innerText", "innerHTML",
     "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
     "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json",
 ];
 
 impl Call {
+    /// The pauses that a step makes on purpose, which do not count as the page hanging.
+    pub fn pauses(&self, paced: bool) -> Duration {
+        let (keys, delay) = match self {
+            Self::Element { operation: OnElement::Fill { text, .. }, .. } => (text.keys(), 0),
+            Self::Element { operation: OnElement::Type { text, delay }, .. } => (text.keys(), *delay),
+            Self::Tab { operation: OnTab::Type { text, delay }, .. } => (text.len(), *delay),
+            Self::Element { operation: OnElement::Press { delay, .. }, .. }
+            | Self::Tab { operation: OnTab::Press { delay, .. }, .. } => (1, *delay),
+            _ => (0, 0),
+        };
+        let (each, travel) = if paced { (600, 5000) } else { (0, 0) };
+        Duration::from_millis(keys as u64 * u64::from(delay.max(each)) + travel)
+    }
+
     pub fn action(&self) -> Option<Action> {
         match self {
             Self::Element { operation, .. } => match operation {

@@ -57,15 +57,16 @@ impl Dispatcher<'_> {
         if let Some(action) = call.action() {
             self.permit(action).await?;
         }
+        let pauses = call.pauses(self.visit.is_paced());
         match call {
             Call::Element { tab, mut target, timeout, patience, operation } => {
                 target.strict &= !self.first_match;
                 let wait = Wait::new(tab, timeout).with_patience(patience);
-                self.bounded(wait.clone(), self.on_element(wait, &target, operation)).await
+                wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await
             }
             Call::Tab { tab, timeout, operation } => {
                 let wait = Wait::new(tab, timeout);
-                self.bounded(wait.clone(), self.on_tab(tab, wait, operation)).await
+                wait.clone().bound(pauses, self.on_tab(tab, wait, operation)).await
             }
             Call::Download { id, want } => self.of_download(&id, want).await,
             Call::File { path, operation } => self.on_file(&path, operation),
@@ -95,11 +96,6 @@ impl Dispatcher<'_> {
         self.visit.fail(FaultKind::Blocked.because(why))
     }
 
-    /// At a human pace, a long text rightly takes longer than any step's timeout.
-    async fn bounded(&self, wait: Wait, step: impl Future<Output = Result<Value, Fault>>) -> Result<Value, Fault> {
-        if self.visit.is_paced() { step.await } else { wait.bound(step).await }
-    }
-
     async fn read(&self, wait: Wait, target: Option<&Target>, what: &str, args: &Value) -> Result<Value, Fault> {
         if !READS.contains(&what) {
             return Err(Fault::script(format!("There is no method {what}.")));
@@ -118,10 +114,8 @@ impl Dispatcher<'_> {
             OnElement::Check { checked, options } => visit.click(wait, target, &options, Some(checked)).await?,
             OnElement::Drag { onto, from, to } => visit.drag(wait, (target, &from), (&onto, &to)).await?,
             OnElement::Fill { text, force } => visit.fill(wait, target, &self.text(text)?, force).await?,
-            OnElement::Type { text, delay } => {
-                visit.type_into(wait, target, &self.text(text)?, delay.unwrap_or(0)).await?
-            }
-            OnElement::Press { key, delay } => visit.press_on(wait, target, &key, delay.unwrap_or(0)).await?,
+            OnElement::Type { text, delay } => visit.type_into(wait, target, &self.text(text)?, delay).await?,
+            OnElement::Press { key, delay } => visit.press_on(wait, target, &key, delay).await?,
             OnElement::Upload { paths } => {
                 let files: Result<Vec<_>, _> = paths.iter().map(|path| self.workspace()?.existing(path)).collect();
                 visit.upload(wait, target, &files?).await?;
@@ -146,8 +140,8 @@ impl Dispatcher<'_> {
             OnTab::Wheel { x, y } => visit.wheel(wait, (x, y)).await?,
             OnTab::Close => visit.close_tab(tab).await?,
             OnTab::Dialog { accept, text } => visit.answer_dialog(tab, accept, text).await?,
-            OnTab::Press { key, delay } => visit.press_key(&wait, &key, delay.unwrap_or(0)).await?,
-            OnTab::Type { text, delay } => visit.type_keys(&wait, &text, delay.unwrap_or(0)).await?,
+            OnTab::Press { key, delay } => visit.press_key(&wait, &key, delay).await?,
+            OnTab::Type { text, delay } => visit.type_keys(&wait, &text, delay).await?,
             OnTab::InsertText { text } => visit.insert_text(tab, &text).await?,
         }
         Ok(Value::Null)

@@ -20,6 +20,8 @@ use crate::{
 const MOST_OPEN_CALLS: usize = 20_000;
 /// A failed page may be hung, so the looks at it after the end are brief.
 const AFTERMATH_TIME: Duration = Duration::from_secs(5);
+/// How long a script that has ended waits for a download that it left running.
+const DOWNLOAD_TIME: Duration = Duration::from_secs(30);
 const LOGIN_TIME: Duration = Duration::from_secs(20);
 
 impl Runner {
@@ -158,8 +160,10 @@ async fn converse(mut worker: Worker, dispatcher: &Dispatcher<'_>, line: &mut Op
     for id in dispatcher.visit.download_ids() {
         tokio::select! {
             fault = &mut failed => return Err(fault),
-            kept = dispatcher.keep_download(&id) => kept?,
-        };
+            kept = timeout(DOWNLOAD_TIME, dispatcher.keep_download(&id)) => if !matches!(kept, Ok(Ok(_))) {
+                dispatcher.log("a download was not kept: it broke off, or the script did not wait for it".into());
+            },
+        }
     }
     *line = None;
     dispatcher.visit.failure().map_or_else(|| success(dispatcher, result, state), Err)

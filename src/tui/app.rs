@@ -17,7 +17,7 @@ use super::{
     theme::Theme,
 };
 use crate::{
-    domain::{Fault, FaultKind, InboxEntry, Name, Question},
+    domain::{Fault, FaultKind, InboxEntry, Name, NotificationKind, Question},
     protocol::{Command, Event, Reply},
 };
 
@@ -238,8 +238,10 @@ impl App {
             Event::Log { run, lines } => self.on_log(run, lines),
             Event::Notified(entry) => {
                 let text = format!("{}: {}", entry.notification.title, entry.notification.body);
-                match self.pane {
-                    Pane::Chat => self.chat.notice(text),
+                match (self.pane, entry.notification.kind) {
+                    (Pane::Chat, NotificationKind::Failure) => self.chat.error(text),
+                    (Pane::Chat, _) => self.chat.notice(text),
+                    (_, NotificationKind::Failure) => self.tell(Tone::Bad, text),
                     _ => self.tell(Tone::Good, text),
                 }
                 self.inbox.insert(0, entry);

@@ -81,6 +81,10 @@ impl Chat {
         self.add(Entry::Notice(text));
     }
 
+    pub fn error(&mut self, text: String) {
+        self.add(Entry::Error(text));
+    }
+
     pub fn key(&mut self, key: KeyEvent) {
         if key.code != KeyCode::Enter && super::keys::name(key) != "^J" {
             self.editor.input(key);
@@ -243,7 +247,7 @@ impl App {
             Ok(_) => {}
             Err(fault) => {
                 let hint = if fault.grant.is_some() { " Ctrl+G does that." } else { "" };
-                chat.add(Entry::Error(format!("{}{hint}", fault.located())));
+                chat.error(format!("{}{hint}", fault.located()));
                 chat.proposal.take_if(|_| fault.kind == FaultKind::NotFound);
                 // The words go back in the editor, to be corrected rather than typed again.
                 let words = match command {

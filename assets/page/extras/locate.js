@@ -11,7 +11,7 @@ export const quote = text => `'${text.replace(/['\\]/g, '\\$&').replace(/\s/g, c
 
 // Build tools make names like css-1x2y3z and :r1:, which change with each release.
 const isGenerated = name => /\d{3}|[a-z]\d[a-z\d]*\d|^(css|sc|jsx|svelte|ember|radix)-|[_-][a-zA-Z]*\d[a-zA-Z]+\w*$|[^\w-]|^\d/.test(name);
-const isStyling = name => /^(is-|has-|js-)?(active|selected|open|hover|focus|visible|hidden|odd|even|first|last|flex|grid|row|col|block|clearfix)$|^-?([mp][trblxy]?|w|h|gap|col|bg|font|text|border|rounded|items|justify|d)-/.test(name);
+const isStyling = name => /^(is-|has-|js-)?(active|selected|open|hover|focus|visible|hidden|odd|even|first|last|flex|grid|row|col|block|clearfix)$|(on-?sale|sold-?out|in-?stock)$|^-?([mp][trblxy]?|w|h|gap|col|bg|font|text|border|rounded|items|justify|d)-/.test(name);
 
 export const stableClasses = element => [...element.classList].filter(name => !isGenerated(name) && !isStyling(name));
 
@@ -94,6 +94,8 @@ export function locatorFor(element, scope = document) {
   const index = query(exact.steps, scope).indexOf(element);
   return findsOnly(exact, element, scope) ? exact : nth(exact, index);
 }
+
+export const locatorWithin = (outer, element) => within(locatorFor(outer), locatorFor(element, outer));
 
 export const nth = (locator, index) => ({ code: `${locator.code}.nth(${index})`, steps: [...locator.steps, { nth: index }] });
 

@@ -7,9 +7,10 @@ import { query } from '../query.js';
 import { roleOf } from '../roles.js';
 import { NotYet } from '../watch.js';
 
-const ABOUT_COOKIES = /cookie|gdpr|your privacy|privacy (choices|preferences)|tracking technolog|informasjonskapsl|datenschutzeinstell|traceurs|eväste|kakor/i;
+// Not the word alone, which a bakery uses too.
+const ABOUT_COOKIES = /\b(uses?|using|allow|accept|stores?|sets?|verwende\w*|nutz\w+|utili[sz]\w+|usa\w*|gebruik\w*|bruker|bruger|använder|używa\w*|wykorzyst\w+|käyt\w+)\b[^.!?]{0,60}(cookies|informasjonskapsl|eväste|kakor|plik\w+ cookie|tracking technolog)|cookie.?(policy|settings|preferences|consent|notice|einstellungen|richtlinie)|value your privacy|privacy (choices|preferences)|store and\/or access information/i;
 const CONSENT_TOOLS = /onetrust|cookiebot|didomi|qc-cmp|sp_message|usercentrics|truste|cmpbox|osano|iubenda|cookie|consent/i;
-const REJECTS = /^(reject|decline|deny|refuse|disagree|do not (accept|consent)|i (decline|do not (accept|agree))|continue without|no,? thanks|(use |accept |allow )?(only )?(strictly )?(necessary|essential|required)|(alle )?ablehnen|nur (notwendige|essenzielle|erforderliche)|(tout )?refuser|continuer sans|rechazar|rifiuta|(alles )?weigeren|avvis|afvis|neka|avböj|odrzuć|rejeitar|recusar|hylkää)(?![\p{L}])/iu;
+const REJECTS = /^(reject|decline|deny|refuse|disagree|do not (accept|consent)|i (decline|do not (accept|agree))|continue without \p{L}+|no,? thanks|((use|accept|allow) )?(only )?(strictly )?(necessary|essential|required)|(alle )?ablehnen|nur (notwendige|essenzielle|erforderliche)|(tout )?refuser|continuer sans accepter|rechazar|rifiuta|(alles )?weigeren|avvis|afvis|neka|avböj|odrzuć|rejeitar|recusar|hylkää)( (all|alle|alla|tod[oa]s?|tutt[io]|wszystkie|kaikki|optional|additional|analytics|non-essential|cookies|only|akzeptieren|and close|& close))*[\s.!→]*$/iu;
 const ACCEPTS = /^((i )?(accept|agree|allow|understand)( all| and (close|continue)| & (close|continue))?( cookies)?|ok(ay)?|got it|close|dismiss|(alle )?(akzeptieren|zustimmen)|einverstanden|(tout |j')?accepter?|aceptar( todo| todas)?|accetta( tutt[io])?|(alles )?accepteren|akkoord|(godta|godkänn|acceptera)( all[ea])?|akceptuję|aceitar( todos)?)[.!]?$/iu;
 
 const floats = element => ['fixed', 'sticky', 'absolute'].includes(styleOf(element).position) || matches(element, 'dialog, [role=dialog], [role=alertdialog]');
@@ -23,9 +24,7 @@ function choiceIn(dialog) {
   const buttons = elementsIn(dialog).filter(element => isButton(element) && isVisible(element) && !isLink(element));
   const label = button => nameOf(button) || squeeze(textOf(button));
   const labelled = pattern => buttons.find(button => label(button).length < 60 && pattern.test(label(button)));
-  // "Delete your cookie recipe? OK" is not about consent.
-  const asksConsent = /\b(we|site|website|our|wir|nous|vi|usamos|utiliz\w+|gebruik\w*|accept|consent|allow)\b/i.test(text);
-  const button = asksConsent && (labelled(REJECTS) ?? labelled(ACCEPTS));
+  const button = labelled(REJECTS) ?? labelled(ACCEPTS);
   return button ? { button: hold(button), label: label(button), rejects: REJECTS.test(label(button)) } : null;
 }
 

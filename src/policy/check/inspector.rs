@@ -26,6 +26,7 @@ fn why_not_global(name: &str) -> Option<&'static str> {
         "fetch" | "XMLHttpRequest" | "WebSocket" | "EventSource" => "use page.goto() and page.json() on a granted host",
         "Proxy" | "Reflect" | "globalThis" => "it hides what the code touches; name things directly",
         "document" | "window" | "navigator" | "localStorage" => "a script runs outside the page; use a locator",
+        "expect" => "Playwright's test runner is not here; use locator.waitFor(), or throw an error",
         _ => return None,
     })
 }
@@ -91,8 +92,13 @@ impl<'s> Inspector<'s> {
     /// A call on what may be a part of the API. When in doubt, it counts.
     fn method_call(&mut self, owner: Owner, name: &str, call: &CallExpression) {
         if matches!(name, "secret" | "totp") {
-            match call.arguments.first() {
-                Some(Argument::StringLiteral(secret)) => drop(self.abilities.secrets.insert(secret.value.to_string())),
+            let written = match call.arguments.first() {
+                Some(Argument::StringLiteral(secret)) => Some(secret.value.to_string()),
+                Some(Argument::TemplateLiteral(secret)) => secret.single_quasi().map(|text| text.to_string()),
+                _ => None,
+            };
+            match written {
+                Some(secret) => drop(self.abilities.secrets.insert(secret)),
                 _ => self.refuse(
                     call.span,
                     "A computed secret",
@@ -144,9 +150,7 @@ impl<'a> Visit<'a> for Inspector<'_> {
         self.visit_expression(&call.callee);
         let target = match (callee, &call.callee) {
             (Some(member), _) => member.static_property_name().map(|name| (self.owners.of(member.object()), name)),
-            (None, Expression::Identifier(function)) if matches!(function.name.as_str(), "secret" | "totp") => {
-                Some((Owner::Unknown, function.name.as_str()))
-            }
+            (None, function) if self.owners.of(function) == Owner::SecretMaker => Some((Owner::Unknown, "secret")),
             _ => None,
         };
         if let Some((owner @ (Owner::Api(_) | Owner::Unknown), name)) = target {
@@ -158,8 +162,10 @@ impl<'a> Visit<'a> for Inspector<'_> {
     fn visit_binding_property(&mut self, property: &BindingProperty<'a>) {
         if let Some(name) = property.key.static_name() {
             self.property(Owner::Unknown, &name, property.span);
-            if matches!(&*name, "notify" | "ask") {
-                self.member_used(&name);
+            match &*name {
+                "notify" | "ask" => self.member_used(&name),
+                "secret" | "totp" => self.owners.bind(&property.value, Owner::SecretMaker),
+                _ => {}
             }
         }
         walk::walk_binding_property(self, property);
@@ -184,7 +190,7 @@ impl<'a> Visit<'a> for Inspector<'_> {
     }
 
     fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
-        if function.id.as_ref().is_some_and(|id| id.name == "run") {
+        if function.id.as_ref().is_some_and(|id| self.owners.is_run(id)) {
             self.owners.bind_run(&function.params);
         }
         walk::walk_function(self, function, flags);
@@ -193,7 +199,7 @@ impl<'a> Visit<'a> for Inspector<'_> {
     fn visit_variable_declarator(&mut self, declarator: &VariableDeclarator<'a>) {
         match &declarator.init {
             Some(Expression::ArrowFunctionExpression(function))
-                if declarator.id.get_identifier_name().is_some_and(|name| name == "run") =>
+                if declarator.id.get_binding_identifier().is_some_and(|id| self.owners.is_run(id)) =>
             {
                 self.owners.bind_run(&function.params);
             }

@@ -91,6 +91,7 @@ mod tests {
             "for (const page of [1, 2]) page.toFixed(); const rows = await page.locator('a').all(); rows.length",
             "page.on('dialog', d => { d.type(); d.dismiss() }); context.state.click = context.inputs.type",
             "const item = await page.json(); return [item.content, item.request, item.type]",
+            "const secret = text => text.length; secret(context.url); { const run = line => line.trim() }",
             "let x = page.locator('a'); x = await x.textContent(); x.trim()",
         ] {
             assert_eq!(check_body(body), Ok(Abilities::default()), "{body}");
@@ -100,7 +101,7 @@ mod tests {
     #[test]
     fn abilities_are_derived_through_helpers() {
         let abilities = check_body(
-            "const go = async it => it.click(); const {notify} = context;
+            "const go = async it => it.click(); const {notify, totp} = context; totp(`bank`);
              await page.getByLabel('x').fill(context.secret('bank'))",
         )
         .unwrap();

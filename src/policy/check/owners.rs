@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use oxc::{
-    ast::ast::{BindingPattern, CallExpression, Expression, FormalParameters, IdentifierReference},
+    ast::ast::{BindingIdentifier, BindingPattern, CallExpression, Expression, FormalParameters, IdentifierReference},
     semantic::{Scoping, SymbolId},
 };
 
@@ -12,6 +12,8 @@ pub enum Owner {
     /// An object with a section in the reference.
     Api(&'static str),
     Locators,
+    /// `secret` or `totp`, taken out of the context.
+    SecretMaker,
     /// Certainly not a part of the API.
     Plain,
     Unknown,
@@ -41,6 +43,10 @@ impl<'s> Owners<'s> {
         {
             self.symbols.insert(identifier.symbol_id(), owner);
         }
+    }
+
+    pub fn is_run(&self, name: &BindingIdentifier) -> bool {
+        self.scoping.get_root_binding("run".into()) == Some(name.symbol_id())
     }
 
     pub fn bind_run(&mut self, parameters: &FormalParameters) {
