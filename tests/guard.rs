@@ -100,6 +100,20 @@ fn a_frame_of_another_host_loads_but_is_out_of_reach() {
         "await page.press('#own', 'Tab'); await page.waitForLoadState('networkidle'); await page.keyboard.type('x')",
         &[],
     );
+    site.page("/widget", "<script>location = 'data:text/html,<script>top.postMessage(0, `*`)<\\/script>'</script>");
+    site.page(
+        "/",
+        format!(
+            "<script>onmessage = () => document.body.append('Moved')</script><iframe src={}></iframe>",
+            site.elsewhere("/widget")
+        ),
+    );
+    errand.error(
+        &site,
+        "blocked",
+        "await page.getByText('Moved').waitFor(); await page.frameLocator('iframe').locator('p').count()",
+        &[],
+    );
     assert!(site.hits("/touched").is_empty());
 }
 

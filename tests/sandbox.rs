@@ -69,7 +69,7 @@ fn everyday_javascript_works() {
         await new Promise(resolve => setTimeout(resolve, 1));
         const link = new URL('../x?a=1', 'https://a.test/b/c/');
         link.searchParams.set('q', 'é &');
-        const noon = new Date(Date.UTC(2027, 0, 5, 12));
+        noon = new Date(Date.UTC(2027, 0, 5, 12));
         return [link.href, (9876.5).toLocaleString(), noon.toLocaleDateString('en-GB', {dateStyle: 'long'}), noon.getHours(),
           ['Zoo', 'ärm', 'b10', 'b9'].sort((a, b) => a.localeCompare(b, 'de', {numeric: true})), context.parsePrice('ab 1.299,00 €'), context.inputs, new Set([1]), '😀'[0]]";
     assert_eq!(

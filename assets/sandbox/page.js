@@ -208,7 +208,7 @@ function dialogOf(tab, { type, message, defaultValue }) {
     type: () => type,
     message: () => message,
     defaultValue: () => defaultValue,
-    accept: async reply => answer(true, reply === undefined ? defaultValue : text(reply, 'The answer'), 'dialog.accept()'),
+    accept: async reply => answer(true, text(reply ?? '', 'The answer'), 'dialog.accept()'),
     dismiss: () => answer(false, undefined, 'dialog.dismiss()'),
   };
 }

@@ -248,12 +248,16 @@ impl Tracker {
 
 /// `pushState` and service workers change the address with no request, so the guard looks here too.
 fn moved(model: &mut Model, id: &FrameId, url: String) -> Option<()> {
+    let is_main = model.is_main(id);
     let frame = model.frames.get_mut(id)?;
-    frame.url.clone_from(&url);
+    // A stranger's frame does not become the page's own by moving to an address that has no host.
+    if is_main || url.starts_with("http") || !frame.url.starts_with("http") {
+        frame.url.clone_from(&url);
+    }
     frame.navigation = Navigation::None;
     frame.moves += 1;
     let tab = frame.tab;
-    if model.is_main(id) {
+    if is_main {
         match model.admit(&url) {
             Ok(()) => announce(model, tab, url),
             Err(fault) => drop(model.block(&url, fault)),

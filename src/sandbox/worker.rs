@@ -28,8 +28,10 @@ pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let runtime = Runtime::new_with_alloc(memory::Metered::default())?;
     runtime.set_max_stack_size(STACK);
     Context::full(&runtime)?.with(|ctx| {
-        let prelude =
-            format!("(native => {{\n{}\nreturn {{ start, receive, deliverDeferred, fail }};\n}})", bundle(PRELUDE));
+        let prelude = format!(
+            "(native => {{\n'use strict';\n{}\nreturn {{ start, receive, deliverDeferred, fail }};\n}})",
+            bundle(PRELUDE)
+        );
         let hooks: Object = evaluate::<Function>(&ctx, "errand", prelude)?.call((natives::install(&ctx)?,))?;
         // The first check builds tables that need not be built while a run waits.
         let _ = check("function run(page) { page.url() }");
@@ -89,7 +91,8 @@ fn explain<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, error: rquickjs::Error) -> 
 
 fn evaluate<'js, T: rquickjs::FromJs<'js>>(ctx: &Ctx<'js>, file: &str, source: String) -> rquickjs::Result<T> {
     let mut options = EvalOptions::default();
-    options.filename = Some(file.into());
+    // Scripts written for Playwright seldom ask for strict mode, and some lean on its absence.
+    (options.filename, options.strict) = (Some(file.into()), false);
     ctx.eval_with_options(source, options)
 }
 

@@ -23,8 +23,8 @@ pub fn check(source: &str) -> Result<Abilities, Fault> {
         FaultKind::Syntax.because(format!("Syntax error: {}.", error.message.trim_end_matches('.'))).at(line)
     };
     let allocator = Allocator::default();
-    // As a module, so that `import` gets its own refusal rather than a syntax error.
-    let parsed = Parser::new(&allocator, source, SourceType::mjs()).parse();
+    // A module is parsed too, so that `import` gets its own refusal rather than a syntax error.
+    let parsed = Parser::new(&allocator, source, SourceType::unambiguous()).parse();
     if let Some(error) = parsed.diagnostics.errors().next() {
         return Err(syntax(error));
     }
@@ -92,6 +92,7 @@ mod tests {
             "page.on('dialog', d => { d.type(); d.dismiss() }); context.state.click = context.inputs.type",
             "const item = await page.json(); return [item.content, item.request, item.type]",
             "const secret = text => text.length; secret(context.url); { const run = line => line.trim() }",
+            "const package = 1; for (i = 0; i < package; i++);",
             "let x = page.locator('a'); x = await x.textContent(); x.trim()",
         ] {
             assert_eq!(check_body(body), Ok(Abilities::default()), "{body}");
@@ -114,6 +115,7 @@ mod tests {
     fn a_syntax_error_or_a_missing_run_says_so() {
         let fault = check_body("\nlet a = ;").unwrap_err();
         assert_eq!((fault.kind, fault.line), (FaultKind::Syntax, Some(3)));
+        assert!(check("import fs from 'fs'; function run() {}").unwrap_err().message.starts_with("import is not"));
         assert!(check("let a").unwrap_err().message.contains("no run function"));
         assert!(check("const run = async page => page.evaluate(1)").is_err());
     }
