@@ -39,13 +39,14 @@ fn a_browser_that_is_idle_or_has_grown_is_closed() {
 
 #[test]
 fn a_crash_or_a_hang_fails_only_its_own_run() {
-    let (errand, site) = (Errand::new(), Site::new("<title>Fine</title><button onclick='for (;;);'>Hang</button>"));
+    let (errand, site) =
+        (Errand::new(), Site::new("<title>Fine</title><img src=/shown><button onclick='for (;;);'>Hang</button>"));
     assert_has(errand.error(&site, "failed", "await page.click('button', {timeout: 3000})", &[]), "did not answer");
     errand.add("waits", &site, "await page.waitForEvent('popup', {timeout: 0}).catch(() => {})", &[]);
     for (victims, mention) in [("--type=renderer", "page crashed"), ("", "")] {
-        let loads = site.hits("/").len();
+        let loads = site.hits("/shown").len();
         let waiting = errand.spawn(&["run", "waits", "--json"]);
-        eventually("the page", || (site.hits("/").len() > loads).then_some(()));
+        eventually("the page", || (site.hits("/shown").len() > loads).then_some(()));
         kill(&errand.browser_processes(victims));
         let run = String::from_utf8(waiting.wait_with_output().unwrap().stdout).unwrap();
         assert_has(&run, r#""status":"failed""#);

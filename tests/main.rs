@@ -13,6 +13,7 @@ mod layers;
 mod logins;
 mod page;
 mod providers;
+mod recipes;
 mod sandbox;
 mod secrets;
 mod terminal;

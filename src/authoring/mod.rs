@@ -1,7 +1,7 @@
 //! From plain words to a checked, reviewed and tried script.
 
 mod models;
-mod price_recipe;
+mod recipes;
 mod review;
 mod writer;
 
@@ -10,7 +10,7 @@ pub use models::Models;
 pub use review::{Subject, review};
 use tokio_util::sync::CancellationToken;
 
-use self::{price_recipe::Wish, writer::Written};
+use self::{recipes::Recipe, writer::Written};
 use crate::{
     config::Config,
     domain::*,
@@ -84,11 +84,11 @@ impl Drafter<'_> {
         }
         let no_recipe = || {
             Fault::usage(format!(
-                "No built-in recipe fits that request. Without a model, errand can watch a price: \"watch the price\", or \
-                 \"tell me when it drops below $20\". Anything else needs a model: {ADD_A_MODEL}."
+                "No built-in recipe fits that request. Without a model you can say {}. Anything else needs a model: {ADD_A_MODEL}.",
+                Recipe::EXAMPLES
             ))
         };
-        let wish = if self.has_model()? { None } else { Some(Wish::in_words(&words).ok_or_else(no_recipe)?) };
+        let recipe = if self.has_model()? { None } else { Some(Recipe::fitting(&words).ok_or_else(no_recipe)?) };
 
         let mut proposal = Proposal {
             id: self.runner.store.new_id(),
@@ -108,12 +108,12 @@ impl Drafter<'_> {
             tokens: 0,
         };
         self.observer.log(format!("Looking at {}", proposal.url));
-        let probes: &[&str] = if wish.is_some() { &price_recipe::PROBES } else { &[] };
-        let sight = self.runner.look(&self.outing(&proposal), None, wish.is_none(), probes).await?;
+        let probes = recipe.as_ref().map(Recipe::probes).unwrap_or_default();
+        let sight = self.runner.look(&self.outing(&proposal), None, recipe.is_none(), probes).await?;
         proposal.name = self.name(&brief, sight.title.split(['|', '–', '—', '·']).next().unwrap_or_default())?;
         let mut draft = Draft { proposal, brief, sight, revisions: Vec::new(), tries_left: TRIES };
-        match wish {
-            Some(wish) => self.follow_recipe(&mut draft, &wish).await?,
+        match recipe {
+            Some(recipe) => self.follow_recipe(&mut draft, &recipe).await?,
             None => self.write(&mut draft, None).await?,
         }
         Ok(draft)
@@ -164,8 +164,11 @@ impl Drafter<'_> {
                  script, or use a model: {ADD_A_MODEL}."
             ))
         };
-        let wish = Wish::in_words(&rest).or_else(|| Wish::in_words(&rest.replace("make it ", "below ")));
-        self.follow_recipe(draft, &wish.ok_or_else(beyond)?).await?;
+        let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
+        // The page was probed for the first recipe only.
+        let recipe =
+            recipe.filter(|recipe| recipe.probes().len() == draft.sight.probed.len() || recipe.probes().is_empty());
+        self.follow_recipe(draft, &recipe.ok_or_else(beyond)?).await?;
         draft.proposal.request = format!("{}; then: {words}", draft.proposal.request);
         Ok(())
     }
@@ -182,12 +185,12 @@ impl Drafter<'_> {
         Ok(name)
     }
 
-    async fn follow_recipe(&self, draft: &mut Draft, wish: &Wish) -> Result<(), Fault> {
-        self.observer.log("Writing the script with the price recipe".into());
-        for (source, note) in wish.scripts(&draft.sight.probed)? {
+    async fn follow_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
+        self.observer.log(format!("Writing the script with the {} recipe", recipe.name()));
+        for (source, note) in recipe.suggest(&draft.sight.probed)? {
             draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
             draft.proposal.source = source;
-            draft.proposal.author = Author::Recipe("price".into());
+            draft.proposal.author = Author::Recipe(recipe.name().into());
             draft.proposal.notes = vec![note];
             if self.try_if_harmless(draft).await?.is_none() {
                 break;

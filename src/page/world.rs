@@ -53,6 +53,7 @@ static EXTRAS: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../assets/page/extras/obstacles.js"),
         include_str!("../../assets/page/extras/cover.js"),
         include_str!("../../assets/page/extras/prices.js"),
+        include_str!("../../assets/page/extras/lists.js"),
     ]);
     format!("{{\n{code}}}")
 });

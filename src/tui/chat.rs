@@ -23,7 +23,7 @@ use crate::{
 
 const GREETING: &str = "Describe a web chore, with its address. For example:\n\n  \
     tell me when shop.example.com/kettle drops below $20\n\n\
-    Watching a price needs no model; for anything else, add one in Settings. \
+    Watching a price, stock, a list or a page needs no model; for anything else, add one in Settings. \
     Grants go at the end, as in --allow HOST, --secret NAME or --login NAME.";
 const ENTRIES_KEPT: usize = 1000;
 

@@ -128,6 +128,10 @@ impl Errand {
         self.ok(&[&["add", name, "--script", &self.script(body), "--url", &site.url("/")], flags].concat());
     }
 
+    pub fn propose(&self, request: &str, site: &Site, flags: &[&str]) -> Value {
+        self.json(&[&["new", request, "--url", &site.url("/")], flags].concat())
+    }
+
     pub fn set_secret(&self, name: &str, site: &str, value: &str) {
         assert_eq!(self.feed(&["secret", "set", name, "--site", site], &format!("{value}\n")).code, 0);
     }

@@ -56,7 +56,7 @@ function* candidates(element, inRow) {
   if (!['div', 'span'].includes(element.localName)) yield css(CSS.escape(element.localName));
   // The words before a value, such as "Price:", outlive the value.
   const lead = /^[^\d$€£¥:@]{3,40}(?::|(?=[\d$€£¥]))/.exec(squeeze(textOf(element)))?.[0].trim();
-  if (lead && !inRow && !CONTROLS.has(role)) yield by('getByText', lead, { text: { text: lead } });
+  if (lead && !inRow && !CONTROLS.has(role) && element.childElementCount < 2) yield by('getByText', lead, { text: { text: lead } });
 }
 
 function within(outer, inner) {

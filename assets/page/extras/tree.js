@@ -22,7 +22,7 @@ const isPlainPhrase = element =>
   matches(element, PHRASING) && !matches(element, '[id], [role], [data-testid], [itemprop], [onclick]') && !element.firstElementChild &&
   stableClasses(element).length === 0 && !isUndrawn(element) && !isConcealed(element) && !isStruck(element) && !/\d/.test(element.textContent);
 
-const kindOf = element => [element.localName, ...stableClasses(element).slice(0, 1)].join('.');
+export const kindOf = element => [CSS.escape(element.localName), ...stableClasses(element).slice(0, 1)].join('.');
 
 // Marks runs of siblings of one kind as rows, so that they can be folded.
 function markRows(branches) {

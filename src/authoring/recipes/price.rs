@@ -6,20 +6,14 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{ONLY_FILLER, Suggestion, pattern};
 use crate::domain::{
     Fault, FaultKind,
     price::{self, Price},
     text::{list, shorten},
 };
 
-/// What the recipe needs to know of a page.
-pub const PROBES: [&str; 2] = ["prices", "structuredData"];
-
-const TEMPLATE: &str = include_str!("../../assets/recipes/price.js.template");
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
-}
+const TEMPLATE: &str = include_str!("../../../assets/recipes/price.js.template");
 
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     let amount =
@@ -40,10 +34,6 @@ static BEYOND: LazyLock<Regex> = LazyLock::new(|| {
 static PRICE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:price|costs?|cheaper|on sale)\b"));
 static DROP_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(?:drops?|falls?|down|cheaper|lower|reduced|on sale)\b"));
-static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "tell|let|me|know|notify|alert|ping|when|if|once|it|its|s|this|that|is|drops?|falls?|goes|gets|please|make|instead|check|and";
-    pattern(&format!(r"^(?:\W*\b(?:{words})\b)*\W*$"))
-});
 
 #[derive(Debug, PartialEq)]
 pub enum Wish {
@@ -87,7 +77,7 @@ impl Wish {
     }
 
     /// The scripts to try, best first, each with a note on what it reads.
-    pub fn scripts(&self, probed: &[Value]) -> Result<Vec<(String, String)>, Fault> {
+    pub fn scripts(&self, probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
         let shown: Vec<Shown> = probed.first().and_then(|found| Vec::deserialize(found).ok()).unwrap_or_default();
         let shown: Vec<(Shown, Price)> =
             shown.into_iter().filter_map(|each| price::parse(&each.text).map(|price| (each, price))).collect();
@@ -116,7 +106,7 @@ impl Wish {
         if scripts.is_empty() {
             let why = format!(
                 "The price recipe found no price on that page. Give the product's own page, or use a model: {}.",
-                super::ADD_A_MODEL
+                crate::authoring::ADD_A_MODEL
             );
             return Err(FaultKind::Element.because(why));
         }

@@ -1,0 +1,123 @@
+//! The recipes for stock, new items, a piece of text, and any change.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{ONLY_FILLER, Suggestion, pattern};
+use crate::{
+    authoring::ADD_A_MODEL,
+    domain::{Fault, FaultKind, text::shorten},
+};
+
+static WORDING: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r#"(?:text |words? )?["“'‘](?<text>[^"“”]+)["”'’] (?:(?<gone>disappears|is gone|goes away)|appears|shows up)"#,
+        r"\b(?<stock>(?:back )?in stock(?: again)?|available again|restocked)\b",
+        r"\b(?<items>new [a-z]+)(?: (?:appears?|shows? up|(?:is|are) (?:posted|added|listed)))?\b",
+        r"\b(?:(?:anything|something) )?(?:changes|changed|updated)\b",
+    ];
+    pattern(&forms.join("|"))
+});
+
+#[derive(Debug, PartialEq)]
+pub enum Wish {
+    InStock,
+    NewItems,
+    Text { text: String, appears: bool },
+    AnyChange,
+}
+
+#[derive(Deserialize)]
+struct List {
+    container: String,
+    rows: String,
+    link: String,
+    count: usize,
+    first: String,
+}
+
+impl Wish {
+    pub fn in_words(words: &str) -> Option<Self> {
+        let found = WORDING.captures(words).filter(|_| ONLY_FILLER.is_match(&WORDING.replace(words, " ")))?;
+        match (found.name("text"), found.name("stock"), found.name("items")) {
+            (Some(text), ..) => Some(Self::Text { text: text.as_str().into(), appears: found.name("gone").is_none() }),
+            (_, Some(_), _) => Some(Self::InStock),
+            (.., Some(items)) => (!items.as_str().contains("price")).then_some(Self::NewItems),
+            _ => Some(Self::AnyChange),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::InStock => "stock",
+            Self::NewItems => "new items",
+            Self::Text { .. } => "text",
+            Self::AnyChange => "page change",
+        }
+    }
+
+    pub fn script(&self, probed: &[Value]) -> Result<Suggestion, Fault> {
+        Ok(match self {
+            Self::InStock => (
+                include_str!("../../../assets/recipes/stock.js.template").into(),
+                "It goes by the page's product data, or else by its buy button and its words for sold out.".into(),
+            ),
+            Self::AnyChange => (
+                include_str!("../../../assets/recipes/change.js.template").into(),
+                "It compares the page's main text, less relative times and whatever differs between two loads.".into(),
+            ),
+            Self::Text { text, appears } => {
+                let template = include_str!("../../../assets/recipes/text.js.template");
+                let script = template
+                    .replace("APPEARS", &appears.to_string())
+                    .replace("TEXT", &Value::from(text.as_str()).to_string());
+                (script, format!("It looks for \"{text}\" in what the page shows, in any case."))
+            }
+            Self::NewItems => {
+                let none = || {
+                    FaultKind::Element.because(format!("The recipe found no list of two or more links on that page. Give the page of the list, or use a model: {ADD_A_MODEL}."))
+                };
+                let list = probed.first().and_then(|found| List::deserialize(found).ok()).ok_or_else(none)?;
+                let parts = [("CONTAINER", list.container), ("ROWS", list.rows), ("LINK", list.link)];
+                // In one pass, since a page's locator may itself hold one of these words.
+                let part = |found: &regex::Captures| {
+                    parts.iter().find(|(name, _)| *name == &found[0]).map(|(_, code)| code.clone()).unwrap_or_default()
+                };
+                let script = pattern("CONTAINER|ROWS|LINK")
+                    .replace_all(include_str!("../../../assets/recipes/items.js.template"), part);
+                (
+                    script.into(),
+                    format!(
+                        "It watches the list of {} items that now starts with \"{}\".",
+                        list.count,
+                        shorten(&list.first, 60)
+                    ),
+                )
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_requests_fit() {
+        for (words, wish) in [
+            ("let me know when it's back in stock", Some(Wish::InStock)),
+            ("tell me when there are new listings", Some(Wish::NewItems)),
+            ("watch this page for changes", Some(Wish::AnyChange)),
+            ("ping me when 'sold out' disappears", Some(Wish::Text { text: "sold out".into(), appears: false })),
+            ("tell me when size m is in stock", None),
+            ("tell me when it is not in stock", None),
+            ("tell me about new rust jobs", None),
+            ("tell me when the price changes", None),
+        ] {
+            assert_eq!(Wish::in_words(words), wish, "{words}");
+        }
+    }
+}
