@@ -84,6 +84,14 @@ fn a_browser_that_is_missing_or_broken_says_what_to_do() {
         assert_has(errand.error(&site, "failed", "", &[]), advice);
     }
     assert_has(errand.fails(1, &["doctor"]), "browser");
+
+    // A schedule does not take over a client's mistake.
+    std::fs::remove_file(errand.path("browser")).unwrap();
+    errand.add("steady", &site, "", &["--every", "1s"]);
+    assert_eq!(
+        eventually("a run", || errand.json(&["show", "steady"])["last_run"]["status"].as_str().map(str::to_owned)),
+        "ok"
+    );
 }
 
 #[test]

@@ -152,6 +152,6 @@ pub async fn usage(shell: &mut Shell) -> Result<Output, Fault> {
     };
     let header = ["day", "task", "purpose", "model", "calls", "tokens in", "tokens out", "cost"];
     let mut text = output::table(header, usage.iter().map(row), "No model has been called.");
-    text.extend((!usage.is_empty()).then(|| Usage::total_in_words(&usage)));
+    text.extend((!usage.is_empty()).then(|| format!("In all: {}.", Usage::total_in_words(&usage))));
     Ok(Output::new(&usage, text))
 }

@@ -37,7 +37,7 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
         None => format!("It is disabled; `errand enable {}` resumes it.", task.name),
     };
     if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.next_run.is_some())
-        && shell.call::<Box<SettingsView>>(Command::Settings).await?.browser.as_ref() != Some(&browser)
+        && shell.call::<Box<SettingsView>>(Command::Settings).await?.browser.is_none()
     {
         output::tell(&format!(
             "ERRAND_BROWSER lasts until the daemon stops. To keep it: errand config browser {}",

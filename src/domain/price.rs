@@ -34,7 +34,7 @@ const CODES: &[&str] = &[
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let grouped = r"[0-9]{1,3}(?:[ '’][0-9]{3}(?-u:\b))+";
     let cents_after_a_space = r"[.,] [0-9]{2}(?-u:\b)";
-    Regex::new(&format!(r"(?:{grouped}|[0-9]+)(?:[.,][0-9]+)*(?:{cents_after_a_space})?")).expect("a fixed pattern")
+    super::text::pattern(&format!(r"(?:{grouped}|[0-9]+)(?:[.,][0-9]+)*(?:{cents_after_a_space})?"))
 });
 
 /// The first amount beside a currency, or else the first amount.

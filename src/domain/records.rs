@@ -53,7 +53,7 @@ impl Usage {
         let cost: f64 = known.iter().filter_map(|usage| usage.cost_usd).sum();
         let known = (!known.is_empty()).then(|| format!("{} tokens for ${cost:.4}", tokens(&known)));
         let unknown = (!unknown.is_empty()).then(|| format!("{} tokens at an unknown price", tokens(&unknown)));
-        format!("In all: {}.", super::text::list(known.into_iter().chain(unknown)))
+        super::text::list(known.into_iter().chain(unknown))
     }
 
     pub fn cost_in_words(&self) -> String {

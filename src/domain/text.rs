@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use jiff::Timestamp;
+use regex::Regex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -63,6 +64,11 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
         count if seconds > 0 => format!("in {count}{unit}"),
         count => format!("{count}{unit} ago"),
     }
+}
+
+/// A regular expression that is written in the source, and so cannot fail to compile once it has been tested.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a fixed pattern")
 }
 
 /// SHA-256, in hex.

@@ -11,9 +11,10 @@ use tokio::{sync::Notify, time::timeout};
 
 use super::Engine;
 use crate::{
+    browser::find_browser,
     domain::{Fault, TaskId, Trigger},
     lock::Lock,
-    protocol::Event,
+    protocol::{Environment, Event},
 };
 
 /// Timers stop while the machine sleeps, so the wall clock is looked at this often.
@@ -81,9 +82,19 @@ impl Engine {
         self.timetable.set(id, self.store().task(id)?.and_then(|task| task.next_run));
         self.publish(Event::Tasks);
         if let Some(task) = due.filter(|_| self.runs_of(id).is_empty()) {
-            let environment = self.environment.locked().clone();
-            self.run_task(&task, Trigger::Schedule, environment).await?;
+            self.run_task(&task, Trigger::Schedule, self.unattended_environment()).await?;
         }
         Ok(())
+    }
+
+    /// One command's `ERRAND_BROWSER` stands in for a browser setting, but must not displace it or break every schedule.
+    fn unattended_environment(&self) -> Environment {
+        let environment = self.environment.locked().clone();
+        let is_saved = self.config().is_ok_and(|config| config.browser.is_some());
+        if is_saved || find_browser(environment.browser().as_deref(), false).is_err() {
+            environment.without_browser()
+        } else {
+            environment
+        }
     }
 }

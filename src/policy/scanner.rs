@@ -4,11 +4,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use crate::domain::text::{one_line, shorten};
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
-}
+use crate::domain::text::{one_line, pattern, shorten};
 
 static PRIVATE: LazyLock<[(&str, Regex); 4]> = LazyLock::new(|| {
     let keys = [

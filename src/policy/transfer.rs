@@ -12,7 +12,7 @@ use crate::domain::{text::checksum, *};
 const FORMAT: u64 = 1;
 
 static FIRST_GOTO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\.goto\(\s*["'`](https?://[^"'`$]+)["'`]\s*[,)]"#).expect("a fixed pattern"));
+    LazyLock::new(|| text::pattern(r#"\.goto\(\s*["'`](https?://[^"'`$]+)["'`]\s*[,)]"#));
 
 /// A task on its way between two homes.
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use url::Url;
 
-use crate::domain::{Schedule, parse_address};
+use crate::domain::{Schedule, parse_address, text::pattern};
 
 const NUMBERS: [&str; 12] =
     ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
@@ -29,10 +29,6 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
 
 static TOO_INTRICATE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bat [a-z0-9:]+ ?(?:am|pm)?(?:,| and) (?:at )?(?:[0-9]|noon|midnight)|\bmonth"));
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
-}
 
 /// The first address in a request, and the request without it.
 pub fn split_address(request: &str) -> (Option<Url>, String) {

@@ -33,6 +33,11 @@ impl Environment {
         self
     }
 
+    pub fn without_browser(mut self) -> Self {
+        self.0.remove(Self::BROWSER);
+        self
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(Secret::expose)
     }

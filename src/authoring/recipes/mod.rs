@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::Fault;
+use crate::domain::{Fault, text::pattern};
 
 static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
     let asking =
@@ -16,10 +16,6 @@ static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
     let subject = "it|its|s|this|that|the|page|site|there|any|a|on|here|is|are|drops?|falls?|goes|gets|comes";
     pattern(&format!(r"^(?:\W*\b(?:{asking}|{subject})\b)*\W*$"))
 });
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
-}
 
 pub enum Recipe {
     Price(price::Wish),

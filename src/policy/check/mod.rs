@@ -100,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn abilities_are_derived_through_helpers() {
+    fn abilities_are_derived_through_functions() {
         let abilities = check_body(
             "const go = async it => it.click(); const {notify, totp} = context; totp(`bank`);
              await page.getByLabel('x').fill(context.secret('bank'))",
