@@ -21,13 +21,17 @@ fn wires() -> Vec<Wire> {
         path: "/chat/completions",
         key_header: ("authorization", "Bearer key-123"),
         prompt: "/messages/1/content",
-        answer: json!({"id": "c", "object": "chat.completion", "model": "model-1", "usage": {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15},
+        answer: json!({"id": "c", "object": "chat.completion", "created": 1, "model": "model-1",
+            "usage": {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15},
             "choices": [{"index": 0, "message": {"role": "assistant", "content": "OK"}, "finish_reason": "stop"}]}),
         refusal: (
             401,
             json!({"error": {"message": "Bad key key-123", "type": "invalid_request_error", "code": "invalid_api_key"}}),
         ),
-        models: ("/models", json!({"object": "list", "data": [{"id": "model-1", "object": "model"}]})),
+        models: (
+            "/models",
+            json!({"object": "list", "data": [{"id": "model-1", "object": "model", "created": 1, "owned_by": "x"}]}),
+        ),
     };
     let mut wires = Vec::from(["openai", "openrouter", "compatible"].map(chat_completions));
     wires.push(Wire {
@@ -38,7 +42,8 @@ fn wires() -> Vec<Wire> {
         answer: json!({"id": "m", "type": "message", "role": "assistant", "model": "model-1", "content": [{"type": "text", "text": "OK"}],
             "stop_reason": "end_turn", "usage": {"input_tokens": 12, "output_tokens": 3}}),
         refusal: (401, json!({"type": "error", "error": {"type": "authentication_error", "message": "Bad key key-123"}})),
-        models: ("/models", json!({"data": [{"id": "model-1", "type": "model"}], "has_more": false})),
+        models: ("/models", json!({"data": [{"id": "model-1", "type": "model", "display_name": "One", "lifecycle": "active",
+            "created_at": "2026-01-01T00:00:00Z"}], "has_more": false})),
     });
     wires.push(Wire {
         provider: "gemini",
@@ -114,12 +119,14 @@ fn a_subscription_is_refreshed_once_and_a_cut_off_stream_is_an_error() {
     errand.ok(&["config", "models.default.base_url", &server.url("")]);
     errand.ok(&["config", "models.default.token_url", &server.url("/token")]);
     let event = |data: Value| format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap());
-    let start =
-        event(json!({"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "delta": "OK"}));
-    let end = event(
-        json!({"type": "response.completed", "response": {"id": "r", "status": "completed", "model": "gpt-5", "output": [],
-        "usage": {"input_tokens": 12, "output_tokens": 3, "total_tokens": 15}}}),
-    );
+    let start = event(json!({"type": "response.output_text.delta", "output_index": 0, "content_index": 0,
+        "item_id": "i", "logprobs": [], "sequence_number": 1, "delta": "OK"}));
+    let end = event(json!({"type": "response.completed", "sequence_number": 2, "response": {
+        "id": "r", "object": "response", "created_at": 1, "status": "completed", "model": "gpt-5", "output": [],
+        "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
+        "usage": {"input_tokens": 12, "output_tokens": 3, "total_tokens": 15,
+            "input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}},
+    }}));
     let whole = Page::new("text/event-stream", format!("{start}{end}"));
     server.page("/token", Page::json(json!({"access_token": "fresh", "refresh_token": "second"})).slow(300));
     server.handle("/responses", move |hit| match (hit.header("authorization"), hit.header("chatgpt-account-id")) {
