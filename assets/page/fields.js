@@ -122,7 +122,13 @@ export const fieldOperations = {
     return null;
   },
 
-  blur: target => (single(target) ? (single(target).blur(), null) : missing()),
+  blur(target) {
+    const element = single(target);
+    if (!element) return missing();
+    element.blur();
+    return null;
+  },
+
   hasFocus: () => document.hasFocus(),
 
   focusedFrame() {

@@ -174,15 +174,10 @@ impl Drafter<'_> {
     }
 
     fn name(&self, brief: &Brief, words: &str) -> Result<Name, Fault> {
-        let base = Name::from_words(words);
-        let mut name = brief.name.clone().unwrap_or_else(|| base.clone());
-        for number in 2.. {
-            if brief.name.is_some() || !self.runner.store.is_taken(&name)? {
-                break;
-            }
-            name = base.numbered(number);
+        match &brief.name {
+            Some(chosen) => Ok(chosen.clone()),
+            None => Ok(self.runner.store.free_name(&Name::from_words(words), |_| false)?),
         }
-        Ok(name)
     }
 
     async fn follow_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {

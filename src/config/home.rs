@@ -39,14 +39,13 @@ impl Home {
     pub fn create(&self) -> Result<(), Fault> {
         let socket = self.socket();
         for folder in [&self.config, &self.data, socket.parent().unwrap_or(&self.data)] {
-            make_private(folder).map_err(|error| {
-                let folder = folder.display();
-                FaultKind::Storage.because(format!(
-                    "Cannot use {folder}: {error}. Fix it, or set ERRAND_HOME to a folder of your own."
-                ))
-            })?;
+            make_private(folder).map_err(|error| unusable(folder, &error))?;
         }
         Ok(())
+    }
+
+    pub fn unusable(&self, error: &io::Error) -> Fault {
+        unusable(&self.data, error)
     }
 
     pub fn data(&self) -> &Path {
@@ -79,6 +78,12 @@ impl Home {
     pub fn run_folder(&self, task: Option<TaskId>, run: RunId) -> PathBuf {
         self.task_folder(task).join(run.to_string())
     }
+}
+
+fn unusable(folder: &Path, error: &io::Error) -> Fault {
+    let folder = folder.display();
+    FaultKind::Storage
+        .because(format!("Cannot use {folder}: {error}. Fix it, or set ERRAND_HOME to a folder of your own."))
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {

@@ -39,19 +39,12 @@ pub struct Daemon {
 
 /// None while a daemon holds it. The system frees it however that one dies.
 pub(super) fn try_lock(home: &Home) -> Result<Option<File>, Fault> {
-    let file = File::create(home.data().join("daemon.lock")).map_err(|error| unusable(home, &error))?;
+    let file = File::create(home.data().join("daemon.lock")).map_err(|error| home.unusable(&error))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(unusable(home, &error)),
+        Err(TryLockError::Error(error)) => Err(home.unusable(&error)),
     }
-}
-
-pub(super) fn unusable(home: &Home, error: &std::io::Error) -> Fault {
-    FaultKind::Storage.because(format!(
-        "Cannot use {}: {error}. Fix it, or set ERRAND_HOME to a folder of your own.",
-        home.data().display()
-    ))
 }
 
 impl Daemon {
@@ -65,7 +58,7 @@ impl Daemon {
             let listener = UnixListener::bind(home.socket())?;
             fs::set_permissions(home.socket(), fs::Permissions::from_mode(0o600)).map(|()| listener)
         };
-        let listener = bind().map_err(|error| unusable(&home, &error))?;
+        let listener = bind().map_err(|error| home.unusable(&error))?;
         Ok(Self { home, engine, listener, _lock: lock })
     }
 

@@ -8,10 +8,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{
-    Client, Events,
-    server::{try_lock, unusable},
-};
+use super::{Client, Events, server::try_lock};
 use crate::{
     config::Home,
     domain::{Fault, FaultKind},
@@ -68,7 +65,7 @@ pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, E
         if child.is_none() {
             home.create()?;
             if try_lock(home)?.is_some() {
-                child = Some(spawn(home).map_err(|error| unusable(home, &error))?);
+                child = Some(spawn(home).map_err(|error| home.unusable(&error))?);
             }
         }
         sleep(POLL).await;

@@ -46,11 +46,7 @@ impl Engine {
         let saved = self.store().commit(move |store, changes| {
             let mut tasks: Vec<Task> = Vec::new();
             for (mut task, version, memory) in arrivals {
-                let (wanted, mut number) = (task.name.clone(), 1);
-                while store.is_taken(&task.name)? || tasks.iter().any(|other| other.name == task.name) {
-                    number += 1;
-                    task.name = wanted.numbered(number);
-                }
+                task.name = store.free_name(&task.name, |name| tasks.iter().any(|other| other.name == *name))?;
                 changes.put_task(store, &task)?;
                 changes.put_version(store, task.id, &version, 1)?;
                 changes.put_memory(task.id, &memory);

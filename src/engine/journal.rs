@@ -98,11 +98,11 @@ impl Observer for Journal<'_> {
         self.active.run.locked().acted = true;
         let run = self.active.snapshot();
         match run.task_id {
-            Some(task) => self
+            Some(_) => self
                 .engine
                 .store()
                 .commit(move |_, changes| {
-                    changes.put_run(task, &run);
+                    changes.put_run(&run);
                     Ok(())
                 })
                 .boxed(),

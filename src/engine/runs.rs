@@ -72,14 +72,17 @@ impl Engine {
     ) -> Result<Box<Run>, Fault> {
         let queued = Run::queued(self.store().new_id(), trigger, Timestamp::now());
         let run = Run { task: Some(task.name.clone()), task_id: Some(task.id), ..queued };
-        let (id, record) = (task.id, run.clone());
+        self.jot_run(run.clone()).await?;
+        Ok(self.enqueue(run, None, environment))
+    }
+
+    async fn jot_run(&self, run: Run) -> Result<(), Fault> {
         self.store()
             .jot(move |_, changes| {
-                changes.put_run(id, &record);
+                changes.put_run(&run);
                 Ok(())
             })
-            .await?;
-        Ok(self.enqueue(run, None, environment))
+            .await
     }
 
     fn enqueue(self: &Arc<Self>, run: Run, once: Option<Once>, environment: Environment) -> Box<Run> {
@@ -129,12 +132,7 @@ impl Engine {
                 .because("errand hit a bug in this run. Please report it, with daemon.log from errand's home."))
         };
         let outcome = std::panic::AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(crashed);
-        let outcome = outcome.unwrap_or_else(|fault| Outcome {
-            ending: Err(fault),
-            acted: false,
-            files: Vec::new(),
-            sight: None,
-        });
+        let outcome = outcome.unwrap_or_else(Outcome::unstarted);
         journal.flush().await;
 
         let mut run = *active.snapshot();
@@ -150,7 +148,7 @@ impl Engine {
 
     /// First come, first served, up to the limit; and a task never overlaps itself.
     async fn wait_for_turn(&self, active: &Active, most: usize) {
-        let (id, task) = (active.snapshot().id, active.snapshot().task_id);
+        let Run { id, task_id: task, .. } = *active.snapshot();
         loop {
             let vacancy = self.vacancy.notified();
             let others: Vec<_> = self
@@ -181,7 +179,7 @@ impl Engine {
         config: &Config,
         environment: &Environment,
     ) -> Result<(Outing, Script), Fault> {
-        let (id, task) = (active.snapshot().id, active.snapshot().task_id);
+        let Run { id, task_id: task, .. } = *active.snapshot();
         let (source, page, inputs, state, first_match) = match once {
             Some(once) => (once.source, once.page, once.inputs, serde_json::Map::new(), false),
             None => {
@@ -190,13 +188,7 @@ impl Engine {
                 let Version { source, first_match, .. } = self.store().script(&task)?;
                 task.require_approval(&source)?;
                 active.run.locked().version = Some(task.version);
-                let record = active.snapshot();
-                self.store()
-                    .jot(move |_, changes| {
-                        changes.put_run(task.id, &record);
-                        Ok(())
-                    })
-                    .await?;
+                self.jot_run(*active.snapshot()).await?;
                 let page = PageSpec { url: task.url, grants: task.grants, options: task.options };
                 (source, page, task.inputs, self.store().memory(task.id)?.state, first_match)
             }
@@ -238,7 +230,7 @@ impl Engine {
                 return Ok((run, Vec::new(), Vec::new()));
             }
             let expired = changes.trim_runs(store, task, kept)?;
-            changes.put_run(task, &run);
+            changes.put_run(&run);
             changes.put_memory(task, &memory);
             let entries: Vec<_> = run
                 .notifications
@@ -253,7 +245,7 @@ impl Engine {
         for old in expired {
             // Downloads are the user's, and stay; a folder that holds nothing else goes.
             let folder = self.runner.home.run_folder(Some(task), old);
-            let _ = ["failure.txt", "failure.jpg"].map(|name| std::fs::remove_file(folder.join(name)));
+            let _ = [Outcome::OUTLINE_FILE, Outcome::PICTURE_FILE].map(|name| std::fs::remove_file(folder.join(name)));
             let _ = std::fs::remove_dir(folder);
         }
         Ok(run)
@@ -270,7 +262,7 @@ impl Engine {
         let mark = |store: &crate::store::Store, changes: &mut crate::store::Changes| {
             for mut run in store.unfinished_runs()? {
                 run.fail(interrupted(run.acted));
-                run.task_id.iter().for_each(|task| changes.put_run(*task, &run));
+                changes.put_run(&run);
             }
             Ok(changes.trim_inbox(store)?)
         };

@@ -9,7 +9,7 @@ use url::Url;
 use super::{
     Target, Visit, Wait,
     model::{FrameId, World},
-    wait::Place,
+    wait::{Place, Tried},
     world::{Ask, Obstacle, share_secret},
 };
 use crate::{
@@ -34,13 +34,7 @@ impl Visit {
         }
     }
 
-    async fn try_fill(
-        &self,
-        wait: &Wait,
-        target: &Target,
-        text: &Text,
-        force: bool,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    async fn try_fill(&self, wait: &Wait, target: &Target, text: &Text, force: bool) -> Tried<()> {
         let _turn = self.input.lock().await;
         let place = match self.enter(wait, Some(target)).await? {
             Ok(place) => place,
@@ -70,7 +64,7 @@ impl Visit {
         place: &Place,
         secret: &SiteSecret,
         force: bool,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    ) -> Tried<()> {
         // The field may be on a page that is still to come, so the site is judged only once it is there.
         let there = Ask { name: "waitFor", target: Some(target), args: &json!(["attached"]), wait: wait.slice() };
         if let Err(obstacle) = self.ask::<Value>(&place.frame, there).await?.ready() {

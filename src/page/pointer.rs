@@ -11,8 +11,8 @@ use super::{
     TabId, Target, Visit, Wait,
     keyboard::modifier_bit,
     model::World,
-    wait::Place,
-    world::{Answer, Ask, Obstacle},
+    wait::{Place, Tried},
+    world::{Answer, Ask, Obstacle, frame_owned_by},
 };
 use crate::{
     browser::{
@@ -65,14 +65,18 @@ pub(super) struct Aim {
     blind: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Sprung {
     verdict: Option<String>,
     checked: Option<bool>,
 }
 
-/// What came of one try at an element.
-type Tried<T> = Result<Result<T, Obstacle>, Fault>;
+impl Sprung {
+    /// A document that can no longer say may have been left because of the press.
+    fn presumed_hit() -> Self {
+        Self { verdict: Some("hit".into()), checked: None }
+    }
+}
 
 impl Visit {
     /// Clicks once. With `checked`, only if the element is not in that state yet.
@@ -176,7 +180,9 @@ impl Visit {
             match answer.ready() {
                 Ok(Aimed::Point { x, y, .. }) => aim.point = (x, y),
                 other => {
-                    self.disarm(&aim.worlds).await;
+                    for world in &aim.worlds {
+                        self.disarm(world).await;
+                    }
                     return Ok(Err(other.err().unwrap_or_default()));
                 }
             }
@@ -215,12 +221,12 @@ impl Visit {
             .await?
         {
             Answer::Ready(sprung) => sprung,
-            Answer::Gone => Sprung { verdict: Some("hit".into()), checked: None },
-            Answer::NotYet(_) => self.disarm(&aim.worlds[..1]).await,
+            Answer::Gone => Sprung::presumed_hit(),
+            Answer::NotYet(_) => self.disarm(&aim.worlds[0]).await,
         };
         let mut verdict = sprung.verdict;
         for outer in &aim.worlds[1..] {
-            let strayed = self.disarm(std::slice::from_ref(outer)).await.verdict;
+            let strayed = self.disarm(outer).await.verdict;
             verdict = verdict.or(strayed);
         }
         // A press that no trap saw may still have landed, so only one that was swallowed counts as a miss.
@@ -235,19 +241,14 @@ impl Visit {
         let at = GetNodeForLocationParams::new(x as i64, y as i64);
         let Ok(hit) = world.session.call(at).await else { return Ok(()) };
         let node = DescribeNodeParams { backend_node_id: Some(hit.backend_node_id), ..Default::default() };
-        let node: Value = world.session.call_as(node).await.unwrap_or_default();
+        let inner = frame_owned_by(&world.session, node).await;
         self.admit(hit.frame_id.inner())?;
-        node["node"]["frameId"].as_str().map_or(Ok(()), |inner| self.admit(&inner.into()))
+        inner.map_or(Ok(()), |inner| self.admit(&inner))
     }
 
-    async fn disarm(&self, worlds: &[World]) -> Sprung {
-        let mut sprung = Sprung::default();
-        for world in worlds {
-            let answer = self.ask_world(world, Ask::now("disarm", &json!([false]))).await;
-            let unknown = || Sprung { verdict: Some("hit".into()), checked: None };
-            sprung = answer.ok().and_then(|answer| answer.ready().ok()).unwrap_or_else(unknown);
-        }
-        sprung
+    async fn disarm(&self, world: &World) -> Sprung {
+        let answer = self.ask_world(world, Ask::now("disarm", &json!([false]))).await;
+        answer.ok().and_then(|answer| answer.ready().ok()).unwrap_or_else(Sprung::presumed_hit)
     }
 
     /// Travels to a point at the task's pace, and gives the last move to be sent.

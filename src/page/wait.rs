@@ -32,6 +32,9 @@ pub struct Place {
     pub through: Vec<(FrameId, u64)>,
 }
 
+/// What came of one try at an element.
+pub type Tried<T> = Result<Result<T, Obstacle>, Fault>;
+
 /// The time that one step has.
 #[derive(Clone)]
 pub struct Wait {
@@ -104,7 +107,7 @@ impl Visit {
     }
 
     /// Finds the frame that a target is in, for one slice.
-    pub(super) async fn enter(&self, wait: &Wait, target: Option<&Target>) -> Result<Result<Place, Obstacle>, Fault> {
+    pub(super) async fn enter(&self, wait: &Wait, target: Option<&Target>) -> Tried<Place> {
         let mut place = Place { frame: self.main_frame(wait.tab)?, through: Vec::new() };
         for steps in target.map_or(&[][..], |target| &target.frames) {
             let iframe = Target { frames: Vec::new(), steps: steps.clone(), strict: true };

@@ -211,10 +211,13 @@ impl Visit {
     /// The frame inside an iframe element.
     pub(super) async fn frame_in(&self, frame: &FrameId, element: u64) -> Option<FrameId> {
         let (session, object) = self.handle(frame, element).await?;
-        let described: Value =
-            session.call_as(DescribeNodeParams { object_id: Some(object), ..Default::default() }).await.ok()?;
-        described["node"]["frameId"].as_str().map(str::to_owned)
+        frame_owned_by(&session, DescribeNodeParams { object_id: Some(object), ..Default::default() }).await
     }
+}
+
+pub async fn frame_owned_by(session: &Session, node: DescribeNodeParams) -> Option<FrameId> {
+    let described: Value = session.call_as(node).await.ok()?;
+    described["node"]["frameId"].as_str().map(str::to_owned)
 }
 
 fn in_world(world: &World, code: &str) -> EvaluateParams {

@@ -43,7 +43,7 @@ impl Runner {
         let (worker, abilities, opened) =
             match script.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(cancelled())) {
                 Ok(started) => started,
-                Err(fault) => return Outcome { ending: Err(fault), acted: false, files: Vec::new(), sight: None },
+                Err(fault) => return Outcome::unstarted(fault),
             };
         let Opened { visit, vault, scrubber, mut login } = opened;
         let dispatcher = Dispatcher {
@@ -234,8 +234,8 @@ async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<look::Sight> {
     let scrubber = dispatcher.scrubber.locked().clone();
     let budget = dispatcher.outing.limits.outline_tokens;
     let sight = timeout(AFTERMATH_TIME, look::see(dispatcher.visit, &scrubber, budget, None, true)).await.ok()?.ok()?;
-    let outline = dispatcher.folder.write("failure.txt", sight.to_string().as_bytes());
-    let picture = sight.picture().map(|picture| dispatcher.folder.write("failure.jpg", &picture));
+    let outline = dispatcher.folder.write(Outcome::OUTLINE_FILE, sight.to_string().as_bytes());
+    let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture));
     dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
     Some(sight)
 }

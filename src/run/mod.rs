@@ -68,6 +68,16 @@ pub struct Outcome {
     pub sight: Option<Sight>,
 }
 
+impl Outcome {
+    /// The files that show the page of a failed run.
+    pub const OUTLINE_FILE: &str = "failure.txt";
+    pub const PICTURE_FILE: &str = "failure.jpg";
+
+    pub fn unstarted(fault: Fault) -> Self {
+        Self { ending: Err(fault), acted: false, files: Vec::new(), sight: None }
+    }
+}
+
 /// A visit, with what it was given from the vault.
 struct Opened {
     visit: Visit,

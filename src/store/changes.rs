@@ -77,7 +77,9 @@ impl Changes {
         self.trim_runs(store, task.id, 0).map(drop)
     }
 
-    pub fn put_run(&mut self, task: TaskId, run: &Run) {
+    /// A run without a task is not stored.
+    pub fn put_run(&mut self, run: &Run) {
+        let Some(task) = run.task_id else { return };
         self.put(Key::run(run.id), run);
         self.put(Key::history_entry(task, run.id), &run.id);
         if run.status.is_over() { self.remove(Key::open_run(run.id)) } else { self.put(Key::open_run(run.id), &run.id) }

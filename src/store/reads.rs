@@ -39,6 +39,16 @@ impl Store {
         Ok(self.get::<TaskId>(&Key::name(name))?.is_some())
     }
 
+    /// `wanted`, or else its first numbered form that no task has and that is not `claimed`.
+    pub fn free_name(&self, wanted: &Name, claimed: impl Fn(&Name) -> bool) -> Found<Name> {
+        let (mut name, mut number) = (wanted.clone(), 1);
+        while self.is_taken(&name)? || claimed(&name) {
+            number += 1;
+            name = wanted.numbered(number);
+        }
+        Ok(name)
+    }
+
     pub fn task_named(&self, name: &str) -> Result<Task, Fault> {
         let id = name.parse().ok().map(|name| self.get(&Key::name(&name))).transpose()?.flatten();
         if let Some(task) = id.map(|id| self.task(id)).transpose()?.flatten() {
