@@ -162,7 +162,9 @@ impl Engine {
             let asking: Vec<_> = self.questions.open().iter().map(|question| question.run).collect();
             let working =
                 others.iter().filter(|run| run.status == RunStatus::Running && !asking.contains(&run.id)).count();
-            if working < most && !others.iter().any(|run| task.is_some() && run.task_id == task && run.id < id) {
+            // Runs are queued after a write, so a later id can have started before this one arrived.
+            let is_ahead = |run: &Run| run.id < id || run.status == RunStatus::Running;
+            if working < most && !others.iter().any(|run| task.is_some() && run.task_id == task && is_ahead(run)) {
                 let mut run = active.run.locked();
                 (run.status, run.started_at) = (RunStatus::Running, Timestamp::now());
                 return;
