@@ -10,6 +10,7 @@ install:
 
 test:
 	@scripts/install-missing run test
+	@scripts/install-servers
 	cargo test --locked
 
 lint:
@@ -18,7 +19,7 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	npx eslint --max-warnings 0 .
-	shellcheck .ci/run scripts/install-missing
+	shellcheck .ci/run scripts/*
 
 bench:
 	@scripts/install-missing run bench

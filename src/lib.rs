@@ -8,11 +8,12 @@
 //! tui                                        the terminal UI
 //! daemon                                     the socket, and starting on demand
 //! engine                                     tasks, runs, the schedule, the outbox
+//! mend                                       repairs a script after its site has changed
 //! authoring                                  from words to a script
 //! run                                        one execution of a script
 //! page                                       tabs, frames, actions, the site guard, the outline
 //! browser sandbox llm notify store vault     one outside thing each
-//! config                                     folders and config.toml
+//! config files                               folders and config.toml; the files that users hand in
 //! protocol                                   commands, replies and events
 //! policy                                     the rules, as pure functions
 //! domain                                     plain data
@@ -27,8 +28,10 @@ mod config;
 mod daemon;
 mod domain;
 mod engine;
+mod files;
 mod llm;
 mod lock;
+mod mend;
 mod notify;
 mod page;
 mod policy;
@@ -40,5 +43,8 @@ mod tui;
 mod vault;
 
 pub use cli::main;
+// For examples/relocate.rs, which measures the relocator. They are no part of the interface.
+#[doc(hidden)]
+pub use {domain::Fingerprint, policy::relocate::relocate};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,11 +10,12 @@ const LAYERS: &[&[&str]] = &[
     &["domain"],
     &["policy"],
     &["protocol"],
-    &["config"],
+    &["config", "files"],
     &["browser", "sandbox", "llm", "notify", "store", "vault"],
     &["page"],
     &["run"],
     &["authoring"],
+    &["mend"],
     &["engine"],
     &["daemon"],
     &["tui"],
@@ -69,7 +70,8 @@ fn imports_point_down() {
         for import in imports(&code).iter().filter(|import| *import != module && *import != "VERSION") {
             assert!(LAYERS[..level].concat().contains(&import.as_str()), "{module} imports {import}");
             let reaches_past_the_protocol =
-                ["engine", "authoring", "run", "page", "browser", "llm", "store", "vault"].contains(&import.as_str());
+                ["engine", "mend", "authoring", "run", "page", "browser", "llm", "store", "vault"]
+                    .contains(&import.as_str());
             assert!(!(is_front_end && reaches_past_the_protocol), "{module} imports {import}");
         }
     }
@@ -83,7 +85,9 @@ fn each_crate_has_one_home() {
         ("oxc", "policy"),
         ("fjall", "store"),
         ("genai", "llm"),
-        ("reqwest", "llm"),
+        ("lettre", "notify"),
+        ("zip", "files"),
+        ("serde_saphyr", "policy"),
         ("notify_rust", "notify"),
         ("aes_gcm", "vault"),
         ("ratatui", "tui"),

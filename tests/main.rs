@@ -3,17 +3,22 @@
 
 mod support;
 
+mod alerts;
 mod authoring;
 mod browser;
 mod commands;
 mod content;
+mod crashes;
 mod guard;
 mod imports;
+mod keeping;
 mod layers;
 mod logins;
+mod mending;
 mod page;
 mod providers;
 mod recipes;
 mod sandbox;
+mod schedules;
 mod secrets;
 mod terminal;

@@ -158,3 +158,76 @@ fn text_is_told_when_it_goes() {
         .map(str::to_owned);
     assert_eq!(told("tell me when \"fully booked\" disappears", &pages), ["", "\"fully booked\" is gone\n/", ""]);
 }
+
+#[test]
+fn a_drop_by_a_share_counts_from_the_highest_price() {
+    let pages = [100, 95, 90, 91, 85, 200, 180].map(|price| format!("<h1>Fan</h1><p class=price>${price}</p>"));
+    let told = told("tell me when the price drops by 10%", &pages);
+    assert_eq!(
+        told.iter().map(|body| !body.is_empty()).collect::<Vec<_>>(),
+        [false, false, true, false, true, false, true]
+    );
+    assert_has(&told[2], "Now 90.00 USD (was 95.00, limit 90)");
+}
+
+#[test]
+fn feeds_are_watched_however_they_are_served() {
+    let rss = |id: &u32| format!("<item><title>Post {id}</title><link>/p/{id}</link></item>");
+    let atom = |id: &u32| {
+        format!(
+            "<entry><id>{id}</id><title>Post {id}</title><link rel='self' href='/x'/><link href='/p/{id}'/></entry>"
+        )
+    };
+    let errand = Errand::new();
+    for kind in ["application/rss+xml", "text/xml", "application/atom+xml", "application/feed+json"] {
+        let feed = |ids: &[u32]| match kind {
+            "application/atom+xml" => {
+                format!("<feed xmlns='http://www.w3.org/2005/Atom'>{}</feed>", ids.iter().map(atom).collect::<String>())
+            }
+            "application/feed+json" => {
+                let items =
+                    ids.iter().map(|id| json!({"id": id, "title": format!("Post {id}"), "url": format!("/p/{id}")}));
+                json!({"version": "https://jsonfeed.org/version/1.1", "items": items.collect::<Vec<_>>()}).to_string()
+            }
+            _ => format!(
+                "<?xml version='1.0'?><rss><channel>{}</channel></rss>",
+                ids.iter().map(rss).collect::<String>()
+            ),
+        };
+        let site = Site::new(Page::new(kind, feed(&[1])));
+        let task = errand.propose("tell me about new posts", &site, &["--yes"]);
+        let run = || errand.json(&["run", task["name"].as_str().expect(kind)])["notifications"].take();
+        assert_eq!(run(), json!([]));
+        site.page("/", Page::new(kind, feed(&[2, 1])));
+        assert_eq!(run()[0]["body"], format!("Post 2\n{}", site.url("/p/2")), "{kind}");
+    }
+}
+
+#[test]
+fn the_user_can_pick_another_price_and_revise_the_task_later() {
+    let (errand, site) =
+        (Errand::new(), Site::new("<h1>Tea</h1><p class=price>Small: $4.00</p><p class=price>Large: $7.00</p>"));
+    assert_has(errand.fails(3, &["new", "watch the price", "--url", &site.url("/")]), "2. $7.00");
+    let task = errand.propose("watch the price", &site, &["--yes", "--pick", "2", "--name", "tea"]);
+    assert_eq!(task["trial"]["result"], json!({"price": 7}));
+    assert_eq!(errand.json(&["revise", "tea", "every 10 minutes", "--yes"])["schedule"]["seconds"], 600);
+    assert_eq!(errand.json(&["revise", "tea", "below $8", "--yes"])["version"], 2);
+    assert_has(&errand.json(&["run", "tea"])["notifications"][0]["body"], "Now 7.00");
+}
+
+#[test]
+fn one_request_applies_to_a_list_of_addresses() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    for path in ["/a", "/b"] {
+        site.page(path, "<title>Mug</title><h1>Mug</h1><p class=price>$5</p>");
+    }
+    let list = errand
+        .file("list.txt", format!("# mugs\n{0}\n{1}\n\n{0}\n{2}\n", site.url("/a"), site.url("/b"), site.url("/gone")));
+    let new = ["new", "watch the price", "--urls", &list, "--tag", "mugs"];
+    assert_has(errand.fails(3, &new), "left out");
+    assert_eq!(errand.json(&["ls"]), json!([]));
+    assert_has(errand.fails(1, &[&new[..], &["--yes"]].concat()), "HTTP 404");
+    assert_has(errand.fails(1, &new), "mug-2 does this already");
+    assert_eq!(errand.ok(&["set", "--tag", "mugs", "--every", "2h"]), "Saved mug and mug-2.\n");
+    assert_eq!(errand.json(&["ls", "--tag", "mugs"])[1]["schedule"]["seconds"], 7200);
+}

@@ -1,6 +1,7 @@
 // The one door into errand's isolated world. The extras add their operations when they are first needed.
 import { Mistake, forget } from './dom.js';
 import { fieldOperations, listenToFields, markSecretFields } from './fields.js';
+import { traceOf } from './fingerprint.js';
 import { listenForPresses, pointerOperations } from './pointer.js';
 import { readOperations } from './reads.js';
 import { NotYet, until } from './watch.js';
@@ -37,12 +38,13 @@ function attempt(name, target, args) {
 const whole = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value);
 
 globalThis.errand = async request => {
-  const { name, target, args, ms } = JSON.parse(request);
+  const { name, target, args, ms, probes } = JSON.parse(request);
   if (!operations[name]) return '"unloaded"';
   let answer;
   try {
     const value = await until(() => attempt(name, target, args), ms);
-    answer = value instanceof NotYet ? { waiting: value } : { value: value ?? null };
+    if (value instanceof NotYet) answer = { waiting: value };
+    else answer = probes ? { traced: [value ?? null, probes.map(traceOf)] } : { value: value ?? null };
   } catch (error) {
     answer = { mistake: error instanceof Mistake ? error.message : String(error) };
   }

@@ -34,11 +34,13 @@ function matcher(value, exact) {
   return { text: text(value, 'The text to match'), exact: Boolean(exact) };
 }
 
-// A place is {tab, frames, steps, spelled}: the frames to enter, then the steps to take in the last.
+// A place is {tab, frames, steps, spelled, links}: the frames to enter, then the steps to take in the last.
+// Its links are the calls that made those steps, each with the number of steps so far; mending goes by them.
 function extend(from, steps, name, values) {
   const place = inner.get(from);
-  const spelled = `${place.spelled && `${place.spelled}.`}${spellCall(name, values)}`;
-  return { tab: place.tab, frames: place.frames, steps: place.steps.concat(steps), spelled };
+  const [code, all] = [spellCall(name, values), place.steps.concat(steps)];
+  const spelled = `${place.spelled && `${place.spelled}.`}${code}`;
+  return { tab: place.tab, frames: place.frames, steps: all, spelled, links: [...place.links, [code, all.length]] };
 }
 
 function stepsOf(locator, host) {
@@ -89,7 +91,7 @@ class FrameLocator extends Scope {
   #owner;
 
   constructor(owner) {
-    super({ ...owner, frames: [...owner.frames, owner.steps], steps: [] });
+    super({ ...owner, frames: [...owner.frames, owner.steps], steps: [], links: [] });
     this.#owner = new Scope(owner);
   }
 
@@ -99,8 +101,8 @@ class FrameLocator extends Scope {
 }
 
 function targetOf(locator) {
-  const { frames, steps, lenient } = inner.get(locator);
-  return { frames, steps, strict: !lenient };
+  const { frames, steps, links, lenient } = inner.get(locator);
+  return { frames, steps, links, strict: !lenient };
 }
 
 // Hands back to the script now and then while it waits, so that its locator handlers get their turn.
@@ -156,7 +158,11 @@ export class Locator extends Scope {
   }
 
   async price(options) { return JSON.parse(native.parsePrice(await read(this, 'price', [], options))); }
-  async extract(fields) { return read(this, 'extract', [{ ...fields }]); }
+  async extract(fields) {
+    const selectors = Object.values({ ...fields }).map(field => String(field).trim().replace(/@[\w:-]+$/, ''));
+    const parts = selectors.filter(Boolean).map(selector => targetOf(this.nth(0).locator(selector)));
+    return perform(this, 'extract', [{ ...fields }], { do: 'read', what: 'extract', args: [{ ...fields }], parts });
+  }
   async getAttribute(name, options) { return read(this, 'getAttribute', [text(name, 'An attribute')], options); }
   async click(options) { return act(this, 'click', [], { do: 'click', options: pointerOptions(options) }, options); }
   async dblclick(options) { return act(this, 'dblclick', [], { do: 'click', options: pointerOptions({ ...options, clickCount: 2 }) }, options); }

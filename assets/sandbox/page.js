@@ -103,7 +103,7 @@ function shorthand(page, selector, options) {
 
 class Page extends Scope {
   constructor(tab) {
-    super({ tab, frames: [], steps: [], spelled: '' });
+    super({ tab, frames: [], steps: [], links: [], spelled: '' });
     const keys = (name, operation, shown) => tab.ask(operation, `keyboard.${spellCall(name, [shown])}`).then(() => {});
     this.keyboard = {
       press: async (key, options) => keys('press', { do: 'press', key: text(key, 'A key'), delay: delayOf(options) }, key),
@@ -190,7 +190,7 @@ class Page extends Scope {
   }
 }
 
-for (const what of ['title', 'structuredData', 'readable', 'json']) {
+for (const what of ['title', 'structuredData', 'readable', 'json', 'feed']) {
   Page.prototype[what] = function () { return tabOf(this).ask({ do: 'read', what }, `${what}()`); };
 }
 

@@ -3,14 +3,18 @@
 mod models;
 mod recipes;
 mod review;
-mod writer;
+mod revision;
+pub mod writer;
 
 use jiff::tz::TimeZone;
-pub use models::Models;
+pub use models::{Models, fenced, schema};
 pub use review::{Subject, review};
-use tokio_util::sync::CancellationToken;
+use url::Url;
 
-use self::{recipes::Recipe, writer::Written};
+use self::{
+    recipes::{Recipe, Suggestion},
+    writer::Written,
+};
 use crate::{
     config::Config,
     domain::*,
@@ -28,8 +32,12 @@ const ADD_A_MODEL: &str = "add one in Settings, with `errand model add`, or by s
 pub struct Draft {
     pub proposal: Proposal,
     /// Its name and schedule are those that the user chose, if any.
-    brief: Brief,
+    pub brief: Brief,
+    pub first_match: bool,
+    /// Those of its last good trial.
+    pub landmarks: Landmarks,
     sight: Sight,
+    suggestions: Vec<Suggestion>,
     /// What the user has asked to have changed, in order.
     revisions: Vec<String>,
     tries_left: u32,
@@ -51,6 +59,7 @@ impl Drafter<'_> {
             environment: self.environment,
             observer: self.observer,
             proposal,
+            task: None,
         }
     }
 
@@ -90,9 +99,19 @@ impl Drafter<'_> {
         };
         let recipe = if self.has_model()? { None } else { Some(Recipe::fitting(&words).ok_or_else(no_recipe)?) };
 
-        let mut proposal = Proposal {
+        let mut draft = self.blank(brief, url);
+        self.look(&mut draft, recipe.as_ref()).await?;
+        match recipe {
+            Some(recipe) => self.follow_recipe(&mut draft, &recipe).await?,
+            None => self.write(&mut draft, None).await?,
+        }
+        Ok(draft)
+    }
+
+    fn blank(&self, brief: Brief, url: Url) -> Draft {
+        let proposal = Proposal {
             id: self.runner.store.new_id(),
-            name: Name::from_words(""),
+            name: brief.name.clone().unwrap_or_else(|| Name::from_words("")),
             request: brief.request.clone(),
             url,
             source: String::new(),
@@ -101,22 +120,36 @@ impl Drafter<'_> {
             grants: brief.grants.clone(),
             asked: Vec::new(),
             schedule: brief.schedule.clone().unwrap_or(USUAL_WATCH),
+            upcoming: String::new(),
             options: brief.options.clone(),
+            habits: brief.habits.clone(),
+            revises: None,
+            choices: Vec::new(),
             reviews: Vec::new(),
             notes: Vec::new(),
             trial: Trial::Waiting { reason: String::new() },
             tokens: 0,
         };
-        self.observer.log(format!("Looking at {}", proposal.url));
-        let probes = recipe.as_ref().map(Recipe::probes).unwrap_or_default();
-        let sight = self.runner.look(&self.outing(&proposal), None, recipe.is_none(), probes).await?;
-        proposal.name = self.name(&brief, sight.title.split(['|', '–', '—', '·']).next().unwrap_or_default())?;
-        let mut draft = Draft { proposal, brief, sight, revisions: Vec::new(), tries_left: TRIES };
-        match recipe {
-            Some(recipe) => self.follow_recipe(&mut draft, &recipe).await?,
-            None => self.write(&mut draft, None).await?,
+        Draft {
+            proposal,
+            brief,
+            first_match: false,
+            landmarks: Landmarks::new(),
+            sight: Sight::default(),
+            suggestions: Vec::new(),
+            revisions: Vec::new(),
+            tries_left: TRIES,
         }
-        Ok(draft)
+    }
+
+    /// For a recipe, or else for a model.
+    async fn look(&self, draft: &mut Draft, recipe: Option<&Recipe>) -> Result<(), Fault> {
+        self.observer.log(format!("Looking at {}", draft.proposal.url));
+        let probes = recipe.map(Recipe::probes).unwrap_or_default();
+        draft.sight = self.runner.look(&self.outing(&draft.proposal), None, recipe.is_none(), probes).await?;
+        let title = draft.sight.title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
+        draft.proposal.name = self.name(&draft.brief, title.or(draft.proposal.url.host_str()).unwrap_or_default())?;
+        Ok(())
     }
 
     pub async fn amend(&self, mut draft: Draft, amendment: Amendment) -> Result<Draft, Fault> {
@@ -143,36 +176,6 @@ impl Drafter<'_> {
         Ok(draft)
     }
 
-    async fn revise(&self, draft: &mut Draft, words: String) -> Result<(), Fault> {
-        let (schedule, rest) = split_schedule(&words, &draft.brief.zone);
-        if let Some(schedule) = &schedule {
-            draft.brief.schedule = Some(schedule.clone());
-            draft.proposal.schedule = schedule.clone();
-        }
-        let filler = ["check", "run", "it", "make", "do", "instead", "please", "only", "just", "and", "but", "no", ""];
-        if schedule.is_some() && rest.split(|c: char| !c.is_alphanumeric()).all(|word| filler.contains(&word)) {
-            return Ok(());
-        }
-        if self.has_model()? {
-            draft.revisions.push(words);
-            draft.tries_left = TRIES;
-            return self.write(draft, None).await;
-        }
-        let beyond = || {
-            Fault::usage(format!(
-                "A recipe can change its amount (\"below $15\") or its schedule (\"every 10 minutes\"). For more, edit the \
-                 script, or use a model: {ADD_A_MODEL}."
-            ))
-        };
-        let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
-        // The page was probed for the first recipe only.
-        let recipe =
-            recipe.filter(|recipe| recipe.probes().len() == draft.sight.probed.len() || recipe.probes().is_empty());
-        self.follow_recipe(draft, &recipe.ok_or_else(beyond)?).await?;
-        draft.proposal.request = format!("{}; then: {words}", draft.proposal.request);
-        Ok(())
-    }
-
     fn name(&self, brief: &Brief, words: &str) -> Result<Name, Fault> {
         match &brief.name {
             Some(chosen) => Ok(chosen.clone()),
@@ -182,16 +185,32 @@ impl Drafter<'_> {
 
     async fn follow_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
         self.observer.log(format!("Writing the script with the {} recipe", recipe.name()));
-        for (source, note) in recipe.suggest(&draft.sight.probed)? {
-            draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
-            draft.proposal.source = source;
-            draft.proposal.author = Author::Recipe(recipe.name().into());
-            draft.proposal.notes = vec![note];
-            if self.try_if_harmless(draft).await?.is_none() {
+        draft.suggestions = recipe.suggest(&draft.sight.probed)?;
+        draft.proposal.choices = draft.suggestions.iter().map(|suggestion| suggestion.label.clone()).collect();
+        draft.proposal.author = Author::Recipe(recipe.name().into());
+        if let Some(number) = draft.brief.pick {
+            return self.pick(draft, number).await.map(drop);
+        }
+        // A runner-up reads something else, and only the user may settle for that.
+        let ways = draft.suggestions.iter().take_while(|suggestion| !suggestion.is_runner_up).count();
+        for number in 1..=ways {
+            if self.pick(draft, number).await?.is_none() {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Takes one of the recipe's suggestions, counted from 1. Gives a failed trial's fault.
+    async fn pick(&self, draft: &mut Draft, number: usize) -> Result<Option<Fault>, Fault> {
+        let none = || {
+            Fault::usage(format!("The recipe has no choice {number}. Pick one from 1 to {}.", draft.suggestions.len()))
+        };
+        let Suggestion { source, note, .. } =
+            number.checked_sub(1).and_then(|at| draft.suggestions.get(at)).ok_or_else(none)?.clone();
+        draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
+        (draft.proposal.source, draft.proposal.notes, draft.proposal.reviews) = (source, vec![note], Vec::new());
+        self.try_if_harmless(draft).await
     }
 
     /// Asks the model until a script passes, waits for the user, or the tries are spent.
@@ -202,20 +221,20 @@ impl Drafter<'_> {
             draft.tries_left -= 1;
             self.observer.log(format!("Asking the model for a script (try {} of {TRIES})", TRIES - draft.tries_left));
             let checked = match writer::write(&models, draft, &last_source, failure.as_ref()).await? {
-                Ok(written) => {
+                Ok((written, schedule)) => {
                     last_source.clone_from(&written.script);
                     self.observer.log("Checking the script".into());
                     self.runner
                         .workers
                         .check(&written.script, self.config.limits)
                         .await
-                        .map(|abilities| (written, abilities))
+                        .map(|abilities| (written, schedule, abilities))
                 }
                 Err(malformed) => Err(malformed),
             };
             failure = match checked {
-                Ok((written, abilities)) => {
-                    self.adopt(draft, written, abilities, &models).await?;
+                Ok((written, schedule, abilities)) => {
+                    self.adopt(draft, written, schedule, abilities, &models).await?;
                     self.try_if_harmless(draft).await?
                 }
                 Err(fault) => Some(fault),
@@ -238,35 +257,25 @@ impl Drafter<'_> {
         &self,
         draft: &mut Draft,
         written: Written,
+        schedule: Schedule,
         abilities: Abilities,
         models: &Models<'_>,
     ) -> Result<(), Fault> {
         let granted = draft.proposal.grants.with_address(&draft.proposal.url);
-        let is_new = |host: &Host| parse_address(&host.to_string()).is_ok_and(|url| !granted.covers_host(&url));
-        let hosts = written.hosts.into_iter().filter(is_new).map(Grant::Host);
-        let secrets = abilities
-            .secrets
-            .iter()
-            .filter_map(|name| name.parse().ok())
-            .filter(|name| !granted.secrets.contains(name));
         let mut next = Proposal {
             name: self.name(&draft.brief, &written.name)?,
+            asked: written.asks_beyond(&granted, &abilities),
             source: written.script,
             author: Author::Model(written.model),
-            asked: hosts.chain(secrets.map(Grant::Secret)).collect(),
             abilities,
-            schedule: draft.brief.schedule.clone().unwrap_or(written.schedule),
+            schedule,
             notes: draft.sight.flagged.clone(),
             ..draft.proposal.clone()
         };
         self.observer.log("Having the script reviewed".into());
         let mut wishes = vec![format!("The user's request: {}", next.request)];
         wishes.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));
-        wishes.extend(
-            next.asked
-                .iter()
-                .map(|grant| format!("Asked for by the script's writer, not by the user: {}", grant.flag())),
-        );
+        wishes.extend(Subject::unrequested(&next.asked));
         let Proposal { url, abilities, source, .. } = &next;
         let subject =
             Subject { wishes, url, grants: &next.all_grants(), abilities, source, earlier: &draft.proposal.source };
@@ -295,17 +304,18 @@ impl Drafter<'_> {
             .map_err(|error| FaultKind::Storage.because(format!("Cannot make a folder for the trial: {error}.")))?;
         let script = Script {
             source: draft.proposal.source.clone(),
-            first_match: false,
-            inputs: Inputs::new(),
-            state: serde_json::Map::new(),
+            first_match: draft.first_match,
+            inputs: draft.brief.trial_inputs(),
+            landmarks: Some(Landmarks::new()),
             folder: folder.path().into(),
-            cancel: CancellationToken::new(),
+            ..Script::default()
         };
         let outcome = self.runner.execute(&self.outing(&draft.proposal), script, self.observer).await;
         if let Some(sight) = outcome.sight {
             draft.sight = Sight { probed: std::mem::take(&mut draft.sight.probed), ..sight };
         }
         let failure = outcome.ending.as_ref().err().cloned();
+        draft.landmarks = outcome.ending.as_ref().map(|success| success.landmarks.clone()).unwrap_or_default();
         draft.proposal.trial = match outcome.ending {
             Ok(success) => Trial::Ok { result: success.result, messages: success.messages },
             Err(error) => Trial::Failed { error },

@@ -24,6 +24,8 @@ pub struct Models<'a> {
     pub observer: &'a dyn Observer,
     /// What the calls are booked to.
     pub proposal: ProposalId,
+    /// The task that they are for, once there is one.
+    pub task: Option<Name>,
 }
 
 impl Models<'_> {
@@ -40,7 +42,7 @@ impl Models<'_> {
     }
 
     /// The inner error is an answer that is not the JSON asked for.
-    pub(super) async fn ask<T: DeserializeOwned>(
+    pub async fn ask<T: DeserializeOwned>(
         &self,
         purpose: Purpose,
         prompt: Prompt<'_>,
@@ -138,7 +140,7 @@ impl Models<'_> {
         let cost_usd = self.config.price(&chosen.config).map(cost);
         let usage = Usage {
             day: today,
-            task: None,
+            task: self.task.clone(),
             purpose,
             model: chosen.config.model.clone(),
             calls: 1,
@@ -160,11 +162,14 @@ impl Models<'_> {
     fn check_caps(&self, today: jiff::civil::Date) -> Result<(), Fault> {
         let caps = self.config.spend;
         let mut day = self.runner.store.usage(None)?;
+        let of_task = match &self.task {
+            Some(_) => day.iter().filter(|usage| usage.task == self.task).cloned().collect(),
+            None => self.spent()?,
+        };
         day.retain(|usage| usage.day == today);
-        for (scope, spent, usd, tokens) in [
-            ("daily", day, caps.daily_usd, caps.daily_tokens),
-            ("task", self.spent()?, caps.task_usd, caps.task_tokens),
-        ] {
+        for (scope, spent, usd, tokens) in
+            [("daily", day, caps.daily_usd, caps.daily_tokens), ("task", of_task, caps.task_usd, caps.task_tokens)]
+        {
             let unit = if usd.is_some_and(|cap| spent.iter().filter_map(|usage| usage.cost_usd).sum::<f64>() >= cap) {
                 "usd"
             } else if tokens.is_some_and(|cap| spent.iter().map(Usage::tokens).sum::<u64>() >= cap) {
@@ -195,13 +200,13 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 }
 
 /// Puts a stranger's text between marks that it cannot forge.
-pub(super) fn fenced(kind: &str, text: &str) -> String {
+pub fn fenced(kind: &str, text: &str) -> String {
     let mark = format!("{kind}-{:08x}", fastrand::u32(..));
     format!("<{mark}>\n{}\n</{mark}>", text.trim_end())
 }
 
 /// A strict schema of an object whose fields are all required.
-pub(super) fn schema(properties: serde_json::Value) -> serde_json::Value {
+pub fn schema(properties: serde_json::Value) -> serde_json::Value {
     let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
     serde_json::json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
 }

@@ -9,7 +9,7 @@ use super::{
     models::{fenced, schema},
 };
 use crate::{
-    domain::{Abilities, Fault, FaultKind, Grants, Purpose, Review, text},
+    domain::{Abilities, Fault, FaultKind, Grant, Grants, Purpose, Review, text},
     llm::Prompt,
 };
 
@@ -31,6 +31,12 @@ pub struct Subject<'a> {
     pub earlier: &'a str,
 }
 
+impl Subject<'_> {
+    pub fn unrequested(grants: &[Grant]) -> impl Iterator<Item = String> {
+        grants.iter().map(|grant| format!("Asked for by the script's writer, not by the user: {}", grant.flag()))
+    }
+}
+
 /// A refusal is final: were the writer told the reason, a fooled one could try again until it slipped through.
 pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Review>, Fault> {
     let Subject { wishes, url, grants, abilities, source, earlier } = subject;
@@ -39,7 +45,7 @@ pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Re
     parts.push(format!("The static check found: {}", abilities.in_words(url, grants).join(" ")));
     parts.push(fenced("script", source));
     if !earlier.is_empty() && earlier != source {
-        let change = similar::TextDiff::from_lines(*earlier, *source).unified_diff().to_string();
+        let change = text::diff(earlier, source);
         parts.push(format!(
             "It is a change to an earlier script. Look hardest at what is new:\n{}",
             fenced("script", &change)

@@ -8,7 +8,7 @@ use super::{
     models::{fenced, schema},
 };
 use crate::{
-    domain::{Fault, FaultKind, Host, Purpose, Schedule, text},
+    domain::{Abilities, Fault, FaultKind, Grant, Grants, Host, Inputs, Purpose, Schedule, parse_address, text},
     llm::Prompt,
     policy::{api, scanner::Scanner},
 };
@@ -30,76 +30,108 @@ pub struct Written {
     pub model: String,
     pub script: String,
     pub name: String,
-    pub hosts: Vec<Host>,
-    pub schedule: Schedule,
+    hosts: Vec<Host>,
+    every: Option<String>,
+    cron: Option<String>,
 }
 
-/// The inner error is one that the model may be able to correct.
-pub async fn write(
+pub enum Answered {
+    Script(Written),
+    /// The model's reason why it cannot be done.
+    Declined(String),
+    /// A mistake that the model may be able to correct.
+    Malformed(Fault),
+}
+
+impl Written {
+    pub fn asks_beyond(&self, granted: &Grants, abilities: &Abilities) -> Vec<Grant> {
+        let is_new = |host: &&Host| parse_address(&host.to_string()).is_ok_and(|url| !granted.covers_host(&url));
+        let secrets = abilities.secrets.iter().filter_map(|name| name.parse().ok());
+        let secrets = secrets.filter(|name| !granted.secrets.contains(name)).map(Grant::Secret);
+        self.hosts.iter().filter(is_new).cloned().map(Grant::Host).chain(secrets).collect()
+    }
+
+    fn schedule(&self, zone: &str) -> Result<Schedule, Fault> {
+        match (&self.cron, &self.every) {
+            (Some(cron), _) => Schedule::cron(cron, zone),
+            (None, Some(every)) => Schedule::every(every),
+            (None, None) => Ok(Schedule::Manual),
+        }
+    }
+}
+
+pub async fn consult(
     models: &Models<'_>,
-    draft: &Draft,
-    last_source: &str,
-    failure: Option<&Fault>,
-) -> Result<Result<Written, Fault>, Fault> {
+    purpose: Purpose,
+    user: &str,
+    image: Option<&str>,
+) -> Result<Answered, Fault> {
     let word = json!({"type": "string"});
     let schema = schema(json!({
         "script": word, "name": word, "hosts": {"type": "array", "items": word}, "every": word, "cron": word, "problem": word,
     }));
-    let prompt = Prompt {
-        system: &format!("{INSTRUCTIONS}{}", api::REFERENCE),
-        user: &request(draft, last_source, failure),
-        image: draft.sight.screenshot.as_deref(),
-        schema: Some(&schema),
+    let prompt = Prompt { system: &format!("{INSTRUCTIONS}{}", api::REFERENCE), user, image, schema: Some(&schema) };
+    let (model, answer) = models.ask::<Answer>(purpose, prompt).await?;
+    let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
+    let read = |Answer { script, name, hosts, every, cron, problem }| match given(problem) {
+        Some(problem) if script.trim().is_empty() => {
+            Ok(Answered::Declined(text::shorten(&text::one_line(&problem), 400)))
+        }
+        _ => {
+            let hosts = hosts.iter().map(|host: &String| host.parse()).collect::<Result<_, _>>()?;
+            let script = format!("{}\n", script.trim());
+            Ok(Answered::Script(Written { model, script, name, hosts, every: given(every), cron: given(cron) }))
+        }
     };
-    let (model, answer) = models.ask::<Answer>(Purpose::Write, prompt).await?;
-    let given = |field: &Option<String>| field.clone().filter(|text| !text.trim().is_empty());
-    if let Some(problem) =
-        answer.as_ref().ok().filter(|answer| answer.script.trim().is_empty()).and_then(|answer| given(&answer.problem))
-    {
-        let problem = text::shorten(&text::one_line(&problem), 400);
-        return Err(FaultKind::Model.because(format!(
-            "The model wrote no script, and says: \"{problem}\" Reword the request, or give another page."
-        )));
-    }
-    Ok(answer.and_then(|answer| {
-        let schedule = match (given(&answer.cron), given(&answer.every)) {
-            _ if draft.brief.schedule.is_some() => Schedule::Manual,
-            (Some(cron), _) => Schedule::cron(&cron, &draft.brief.zone)?,
-            (None, Some(every)) => Schedule::every(&every)?,
-            (None, None) => Schedule::Manual,
-        };
-        let hosts = answer.hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>()?;
-        Ok(Written { model, script: format!("{}\n", answer.script.trim()), name: answer.name, hosts, schedule })
-    }))
+    Ok(answer.and_then(read).unwrap_or_else(Answered::Malformed))
 }
 
-fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String {
-    let grants = draft.proposal.grants.with_address(&draft.proposal.url);
-    let mut parts = vec![format!("Request: {}", draft.brief.request)];
-    parts.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));
-    parts.push(format!("Granted hosts: {}", text::list(&grants.hosts)));
+/// The inner error is one that the model may be able to correct.
+pub(super) async fn write(
+    models: &Models<'_>,
+    draft: &Draft,
+    last_source: &str,
+    failure: Option<&Fault>,
+) -> Result<Result<(Written, Schedule), Fault>, Fault> {
+    let user = request(draft, last_source, failure);
+    match consult(models, Purpose::Write, &user, draft.sight.screenshot.as_deref()).await? {
+        Answered::Script(written) => {
+            let schedule = draft.brief.schedule.clone().map_or_else(|| written.schedule(&draft.brief.zone), Ok);
+            Ok(schedule.map(|schedule| (written, schedule)))
+        }
+        Answered::Malformed(fault) => Ok(Err(fault)),
+        Answered::Declined(why) => Err(FaultKind::Model.because(format!(
+            "The model wrote no script, and says: \"{why}\" Reword the request, or give another page."
+        ))),
+    }
+}
+
+/// What a script has to work with, one sentence each.
+pub fn setting(grants: &Grants, inputs: &Inputs) -> Vec<String> {
+    let mut parts = vec![format!("Granted hosts: {}", text::list(&grants.hosts))];
     if !grants.secrets.is_empty() {
         parts.push(format!("Granted secrets: {}", text::list(&grants.secrets)));
     }
-    parts.extend(grants.login.map(|_| "The browser is signed in already.".into()));
-    parts.extend(grants.workspace.map(|_| "A workspace is granted.".into()));
-    parts.extend(
-        draft
-            .brief
-            .schedule
-            .as_ref()
-            .map(|schedule| format!("The schedule is settled ({schedule}): leave every and cron empty.")),
-    );
+    parts.extend(grants.login.as_ref().map(|_| "The browser is signed in already.".into()));
+    parts.extend(grants.workspace.as_ref().map(|_| "A workspace is granted.".into()));
+    if !inputs.is_empty() {
+        parts.push(format!("Take these from context.inputs, since their values vary: {}", json!(inputs)));
+    }
+    parts
+}
+
+fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String {
+    let mut parts = vec![format!("Request: {}", draft.brief.request)];
+    parts.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));
+    parts.extend(setting(&draft.proposal.grants.with_address(&draft.proposal.url), &draft.brief.trial_inputs()));
+    let settled = draft.brief.schedule.as_ref();
+    parts.extend(settled.map(|schedule| format!("The schedule is settled ({schedule}): leave every and cron empty.")));
     if !last_source.is_empty() {
         parts.push(format!("\nYour last script:\n```js\n{}\n```", last_source.trim_end()));
     }
     // An error quotes the page.
-    parts.extend(failure.map(|fault| {
-        format!(
-            "\nYour last answer failed. Correct it.\n{}",
-            fenced("error", &Scanner::default().clean(&fault.located()))
-        )
-    }));
+    let quoted = |fault: &Fault| fenced("error", &Scanner::default().clean(&fault.located()));
+    parts.extend(failure.map(|fault| format!("\nYour last answer failed. Correct it.\n{}", quoted(fault))));
     let when = if failure.is_some() { "as it was last seen" } else { "at context.url" };
     parts.push(format!("\nThe page {when}:\n{}", fenced("page", &draft.sight.to_string())));
     parts.join("\n")

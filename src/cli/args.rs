@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags};
+use super::flags::{GrantFlags, HabitFlags, InputFlags, PageFlags, ScheduleFlags};
+use super::{channels::ChannelVerb, history::Results, inbox::Inbox};
 use crate::domain::{Name, Provider};
 
 /// Prompt once, automate forever. With no command, opens the terminal UI.
@@ -30,8 +31,16 @@ pub enum Verb {
     New(New),
     /// Make a task from a script of your own
     Add(Add),
-    /// Change a task's address, schedule, grants or options
+    /// Change a task's address, schedule, grants or options, or those of all with a tag
     Set(Set),
+    /// Change a task in plain words
+    Revise {
+        name: String,
+        /// Such as "below $15" or "also tell me the delivery time"
+        request: String,
+        #[command(flatten)]
+        grants: GrantFlags,
+    },
     /// Run a script once, without storing a task
     Exec {
         file: PathBuf,
@@ -52,7 +61,10 @@ pub enum Verb {
     Cancel { name_or_run: String },
     /// List the tasks
     #[command(alias = "list")]
-    Ls,
+    Ls {
+        #[arg(long)]
+        tag: Option<Name>,
+    },
     /// Show a task and its script
     Show { name: String },
     /// List runs, newest first
@@ -68,8 +80,35 @@ pub enum Verb {
         follow: bool,
         name_or_run: Option<String>,
     },
+    /// Print good results, as JSON lines or CSV
+    Results(Results),
+    /// Show what a task remembers between runs
+    State {
+        name: String,
+        /// Forget it, and the baseline
+        #[arg(long)]
+        reset: bool,
+    },
+    /// List the versions of a task's script
+    Versions { name: String },
+    /// Show what a version changed, or the difference between two
+    Diff {
+        name: String,
+        #[arg(value_name = "VERSION", num_args = 0..=2)]
+        versions: Vec<u32>,
+    },
+    /// Go back to the script before the current one
+    Rollback {
+        name: String,
+        /// Another version
+        #[arg(long, value_name = "VERSION")]
+        to: Option<u32>,
+    },
     /// Show the notifications, and mark them read
-    Inbox,
+    Inbox(Inbox),
+    /// Send alerts to ntfy, a webhook, mail or a command
+    #[command(subcommand)]
+    Channel(ChannelVerb),
     /// Answer a running script's question; the answer comes from a prompt or stdin
     Answer { question: Option<String> },
     /// Resume a task's schedule
@@ -87,15 +126,21 @@ pub enum Verb {
     Rm { name: String },
     /// Print tasks as JSON, with checksums and without secrets or headers
     Export { names: Vec<String> },
-    /// Read tasks from an export of errand or Cohand; they wait for `errand approve`
+    /// Read the tasks of errand, Cohand, changedetection.io or urlwatch; they wait for `errand approve`
     Import {
         file: PathBuf,
         /// The page to start from, in place of the file's
         #[arg(long)]
         url: Option<String>,
     },
-    /// Look over an imported task, and enable it
-    Approve { name: String },
+    /// Look over an imported task or a repair, and let it run
+    Approve {
+        #[arg(required_unless_present = "all")]
+        name: Option<String>,
+        /// Every import that is one of errand's own recipes, from one table
+        #[arg(long, conflicts_with = "name")]
+        all: bool,
+    },
     /// Print a page as the model sees it
     Outline {
         url: String,
@@ -136,6 +181,9 @@ pub enum Verb {
     /// Control the background process
     #[command(subcommand)]
     Daemon(DaemonVerb),
+    /// Have the system start errand, so that schedules outlive a reboot
+    #[command(subcommand)]
+    Service(ServiceVerb),
     /// Check that everything errand needs is in place
     Doctor,
     /// Print a shell's completion script
@@ -149,10 +197,20 @@ pub struct New {
     /// The page, unless the request names it
     #[arg(long)]
     pub url: Option<String>,
+    /// A file with one address on each line; each becomes a task
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
+    pub urls: Option<PathBuf>,
     #[arg(long)]
     pub name: Option<Name>,
+    /// Take another of the choices that a recipe shows
+    #[arg(long, value_name = "NUMBER")]
+    pub pick: Option<usize>,
+    #[command(flatten)]
+    pub inputs: InputFlags,
     #[command(flatten)]
     pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub habits: HabitFlags,
     #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]
@@ -171,6 +229,8 @@ pub struct Add {
     #[command(flatten)]
     pub schedule: ScheduleFlags,
     #[command(flatten)]
+    pub habits: HabitFlags,
+    #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]
     pub page: PageFlags,
@@ -178,10 +238,17 @@ pub struct Add {
 
 #[derive(Args)]
 pub struct Set {
-    #[arg(value_name = "NAME")]
-    pub task: String,
+    /// Without it, --tag chooses the tasks
+    #[arg(value_name = "NAME", required_unless_present = "tag")]
+    pub task: Option<String>,
+    /// Give a tag to the tasks that --tag chooses
+    #[arg(long, value_name = "TAG")]
+    pub add_tag: Vec<Name>,
+    /// Take a tag away
+    #[arg(long, value_name = "TAG")]
+    pub untag: Vec<Name>,
     /// A new name
-    #[arg(long)]
+    #[arg(long, requires = "task")]
     pub name: Option<Name>,
     #[arg(long)]
     pub url: Option<String>,
@@ -192,6 +259,8 @@ pub struct Set {
     pub inputs: InputFlags,
     #[command(flatten)]
     pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub habits: HabitFlags,
     #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]
@@ -278,9 +347,21 @@ pub enum ModelVerb {
 #[derive(Subcommand)]
 pub enum DaemonVerb {
     /// Run it in the foreground; other commands start it by themselves
-    Run,
+    Run {
+        /// Wait for any other daemon to stop, and do not exit when idle
+        #[arg(long)]
+        stay: bool,
+    },
     /// Stop it; schedules pause until the next command
     Stop,
     /// Say whether it is running, without starting it
     Status,
+}
+
+#[derive(Subcommand)]
+pub enum ServiceVerb {
+    /// Write and start a systemd user unit, with lingering, or a launchd agent
+    Install,
+    /// Stop and remove it
+    Uninstall,
 }

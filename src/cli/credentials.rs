@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, Name, SiteSecret, parse_address, text},
+    files,
     protocol::{Command, LoginView, SecretView},
 };
 
@@ -61,7 +62,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
             Command::ImportLogin {
                 name: name.clone(),
                 url,
-                data: cookies::parse(&input::read_file(&file)?).map_err(unreadable)?,
+                data: cookies::parse(&files::read_text(&file)?).map_err(unreadable)?,
             }
         }
         None => Command::SignIn { name: name.clone(), url },

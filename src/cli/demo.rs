@@ -36,7 +36,7 @@ pub async fn run() -> Result<Output, Fault> {
 
     // In this process, so that nothing of the demo outlives it.
     let home = Home::at(folder.path());
-    let daemon = Daemon::open(home.clone()).await?;
+    let daemon = Daemon::open(home.clone(), false).await?;
     let (stopper, serving) = (daemon.stopper(), tokio::spawn(daemon.serve()));
     let opening = Opening {
         greeting: Some("This is the demo: a small shop on this machine, whose price keeps falling. Press Enter to send the request below.".into()),

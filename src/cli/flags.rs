@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::{
-    domain::{Fault, Grants, Inputs, PageOptions, Schedule, parse_address},
+    domain::{Fault, Grants, Habits, Inputs, PageOptions, Schedule, parse_address},
+    files,
     protocol::PageSpec,
     tui::local_zone,
 };
@@ -31,6 +32,12 @@ impl ScheduleFlags {
     pub fn zone(&self) -> Result<String, Fault> {
         let zone = self.tz.clone().unwrap_or_else(local_zone);
         Schedule::cron("* * * * *", &zone).map(|_| zone)
+    }
+
+    /// Pins habits to the zone that is given, or else keeps the one that they have.
+    pub fn zoned(&self, mut habits: Habits) -> Result<Habits, Fault> {
+        habits.zone.take_if(|_| self.tz.is_some());
+        Ok(habits.in_zone(&self.zone()?))
     }
 
     /// `current` is what a lone `--tz` applies to.
@@ -154,13 +161,98 @@ impl PageFlags {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Habits (off restores a default)")]
+pub struct HabitFlags {
+    /// A tag, for choosing tasks and their channels
+    #[arg(long)]
+    pub tag: Vec<String>,
+    /// Run within these only, such as 08:00-22:00
+    #[arg(long, value_name = "FROM-TO")]
+    hours: Option<String>,
+    /// Start up to this much later, such as 5m
+    #[arg(long, value_name = "INTERVAL")]
+    jitter: Option<String>,
+    /// Stop after the first alert
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    until_alert: Option<String>,
+    /// After a good run, rest until the next day, week, month or year
+    #[arg(long, value_name = "PERIOD")]
+    once_per: Option<String>,
+    /// It acts, but may be retried and mended like a script that only reads
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    safe_to_repeat: Option<String>,
+    /// Where its alerts go [default: its tags' channels, or all]
+    #[arg(long, value_name = "NAME")]
+    channel: Vec<String>,
+    /// low, normal, high, or urgent, which passes quiet hours
+    #[arg(long)]
+    priority: Option<String>,
+    /// Notify of every completed run
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    tell_every_run: Option<String>,
+    /// Send a picture of the page with each alert
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    screenshot: Option<String>,
+    /// A field of the result, or a regular expression for text, that is never news
+    #[arg(long, value_name = "FIELD|PATTERN")]
+    ignore: Vec<String>,
+    /// Do not flag a result that is empty or has a new shape
+    #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    empty_ok: Option<String>,
+}
+
+impl HabitFlags {
+    /// Tags and patterns add to those that are there; channels replace them.
+    pub fn applied_to(&self, mut habits: Habits) -> Result<Habits, Fault> {
+        let listed = |old: Vec<String>, new: &[String]| match new {
+            [] => None,
+            [only] if only == "off" => Some(String::new()),
+            _ => Some([old, new.into()].concat().join("\n")),
+        };
+        let (tags, channels) = (
+            listed(habits.tags.iter().map(ToString::to_string).collect(), &self.tag),
+            listed(Vec::new(), &self.channel),
+        );
+        let ignore =
+            listed(habits.ignore.iter().filter(|old| !self.ignore.contains(old)).cloned().collect(), &self.ignore);
+        for (name, value) in [
+            ("tag", &tags),
+            ("hours", &self.hours),
+            ("jitter", &self.jitter),
+            ("until-alert", &self.until_alert),
+            ("once-per", &self.once_per),
+            ("safe-to-repeat", &self.safe_to_repeat),
+            ("channel", &channels),
+            ("priority", &self.priority),
+            ("tell-every-run", &self.tell_every_run),
+            ("screenshot", &self.screenshot),
+            ("ignore", &ignore),
+            ("empty-ok", &self.empty_ok),
+        ] {
+            value.iter().try_for_each(|value| habits.set(name, value))?;
+        }
+        Ok(habits)
+    }
+}
+
+#[derive(Args)]
 pub struct InputFlags {
     /// A value for context.inputs
     #[arg(long, value_name = "KEY=VALUE")]
     input: Vec<String>,
+    /// Run the script for each row of this file, whose header names the inputs; off ends that
+    #[arg(long = "inputs", value_name = "CSV")]
+    rows: Option<PathBuf>,
 }
 
 impl InputFlags {
+    pub fn rows(&self) -> Result<Option<Vec<Inputs>>, Fault> {
+        self.rows
+            .as_ref()
+            .map(|file| if file.as_os_str() == "off" { Ok(Vec::new()) } else { files::read_rows(file) })
+            .transpose()
+    }
+
     pub fn inputs(&self) -> Result<Inputs, Fault> {
         let pair = |text: &String| {
             let pair =

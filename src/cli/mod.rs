@@ -1,10 +1,13 @@
 //! The command line. Like the UI, it only speaks the protocol.
 
 mod args;
+mod channels;
 mod cookies;
 mod credentials;
 mod demo;
 mod flags;
+mod history;
+mod inbox;
 mod input;
 mod models;
 mod new;
@@ -26,6 +29,7 @@ use crate::{
     config::Home,
     daemon::{self, Client, Events},
     domain::{Fault, FaultKind},
+    files,
     protocol::{Command, Event, Reply},
 };
 
@@ -75,24 +79,34 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Add(add) => tasks::add(shell, add).await,
         Verb::Set(set) => tasks::set(shell, set).await,
         Verb::Check { file } => tasks::check(shell, &file).await,
-        Verb::Ls => tasks::list(shell).await,
+        Verb::Ls { tag } => tasks::list(shell, tag).await,
+        Verb::Revise { name, request, grants } => new::revise(shell, name, request, grants.grants()?).await,
+        Verb::Results(results) => history::results(shell, results).await,
+        Verb::State { name, reset } => history::state(shell, name, reset).await,
+        Verb::Versions { name } => history::versions(shell, name).await,
+        Verb::Diff { name, versions } => history::diff(shell, name, versions).await,
+        Verb::Rollback { name, to } => history::roll_back(shell, name, to).await,
+        Verb::Channel(verb) => channels::run(shell, verb).await,
+        Verb::Service(verb) => system::service(shell, verb).await,
         Verb::Show { name } => tasks::show(shell, name).await,
         Verb::Enable { name } => tasks::enable(shell, name, true).await,
         Verb::Disable { name } => tasks::enable(shell, name, false).await,
         Verb::Edit { name, script } => tasks::edit(shell, name, script).await,
         Verb::Export { names } => tasks::export(shell, names).await,
         Verb::Import { file, url } => tasks::import(shell, &file, url).await,
-        Verb::Approve { name } => tasks::approve(shell, name).await,
+        Verb::Approve { name: Some(name), .. } => tasks::approve(shell, name).await,
+        Verb::Approve { name: None, .. } => tasks::approve_all(shell).await,
         Verb::Rm { name } => tasks::remove(shell, name).await,
         Verb::Exec { file, url, inputs, grants, page } => {
-            let (source, page, inputs) = (input::read_file(&file)?, page.spec(&url, &grants)?, inputs.inputs()?);
-            runs::start(shell, Command::Exec { source, page, inputs }).await
+            let (source, page, rows) =
+                (files::read_text(&file)?, page.spec(&url, &grants)?, inputs.rows()?.unwrap_or_default());
+            runs::start(shell, Command::Exec { source, page, inputs: inputs.inputs()?, rows }).await
         }
         Verb::Run { name } => runs::start(shell, Command::Run { task: name }).await,
         Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,
         Verb::Runs { name, limit } => runs::list(shell, name, limit).await,
         Verb::Logs { follow, name_or_run } => runs::logs(shell, name_or_run, follow).await,
-        Verb::Inbox => runs::inbox(shell).await,
+        Verb::Inbox(flags) => inbox::run(shell, flags).await,
         Verb::Answer { question } => runs::answer(shell, question).await,
         Verb::Outline { url, expand, budget, grants, page } => {
             system::outline(shell, page.spec(&url, &grants)?, budget, expand).await

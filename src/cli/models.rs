@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     domain::*,
+    files,
     protocol::{Command, ModelView, SettingsView},
 };
 
@@ -94,7 +95,7 @@ fn read_subscription(file: &Path) -> Result<Subscription, Fault> {
     let bad = |why: &str| {
         Fault::usage(format!("Cannot import {}: {why}. Give the auth.json that `codex login` writes.", file.display()))
     };
-    let auth: serde_json::Value = serde_json::from_str(&input::read_file(file)?).map_err(|_| bad("it is not JSON"))?;
+    let auth: serde_json::Value = serde_json::from_str(&files::read_text(file)?).map_err(|_| bad("it is not JSON"))?;
     let token = |name: &str| {
         auth["tokens"][name].as_str().map(str::to_owned).ok_or_else(|| bad(&format!("it has no text at tokens.{name}")))
     };

@@ -1,5 +1,8 @@
 //! `errand new`: shows the proposal, and takes the user's word on it.
 
+use serde_json::json;
+use url::Url;
+
 use super::{
     Shell,
     args::New,
@@ -8,9 +11,10 @@ use super::{
     tasks,
 };
 use crate::{
-    domain::{Fault, FaultKind, Grant, PageOptions, Proposal, Schedule, Trial, parse_address, text},
-    protocol::{Amendment, Brief, Command},
-    tui::edit_script,
+    domain::{Fault, FaultKind, Grant, Grants, Habits, PageOptions, Proposal, Schedule, Trial, parse_address, text},
+    files,
+    protocol::{Amendment, BatchRow, Brief, Command, TaskDetail},
+    tui::{edit_script, local_zone},
 };
 
 enum Decision {
@@ -27,7 +31,57 @@ pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
         options: new.page.applied_to(PageOptions::default())?,
         schedule: new.schedule.schedule(&Schedule::Manual)?,
         zone: new.schedule.zone()?,
+        habits: new.schedule.zoned(new.habits.applied_to(Habits::default())?)?,
+        inputs: new.inputs.inputs()?,
+        rows: new.inputs.rows()?.unwrap_or_default(),
+        pick: new.pick,
+        revises: None,
     };
+    match new.urls {
+        Some(file) => propose_many(shell, brief, files::read_addresses(&file)?).await,
+        None => propose(shell, brief).await,
+    }
+}
+
+pub async fn revise(shell: &mut Shell, task: String, request: String, grants: Grants) -> Result<Output, Fault> {
+    propose(shell, Brief { request, grants, revises: Some(task), zone: local_zone(), ..Brief::default() }).await
+}
+
+/// Pages that cannot be watched are named and left out, and the exit code says so.
+async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result<Output, Fault> {
+    let rows: Vec<BatchRow> = shell.call_aloud(Command::ProposeMany { brief, urls }).await?;
+    let ready: Vec<&Proposal> = rows.iter().filter_map(BatchRow::ready).collect();
+    output::tell(&format!(
+        "\n{}",
+        output::table(["name", "page", "state", "trial"], rows.iter().map(BatchRow::cells), "")
+    ));
+    let mut tasks: Vec<Box<TaskDetail>> = Vec::new();
+    if !ready.is_empty() {
+        output::tell(&format!("\n{}\n", output::facts(&BatchRow::facts(&rows))));
+        if let Err(fault) = shell.confirm(&format!("Save these {} tasks?", ready.len())) {
+            return Ok(Output::from(fault).with("rows", &rows));
+        }
+        for proposal in ready {
+            tasks.push(shell.call(Command::Accept { proposal: proposal.id }).await?);
+        }
+    }
+    let left_out: Vec<_> = rows
+        .iter()
+        .filter(|row| row.ready().is_none())
+        .map(|row| json!({"url": row.url, "reason": row.cells()[3]}))
+        .collect();
+    let saved = Output::new(
+        &json!({"tasks": tasks, "left_out": left_out}),
+        format!("Saved {} of {} tasks.", tasks.len(), rows.len()),
+    );
+    Ok(if left_out.is_empty() {
+        saved
+    } else {
+        saved.failing(1, "for a page that was left out, `errand new --url` says more.".into())
+    })
+}
+
+async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
     let mut proposal: Box<Proposal> = shell.call_aloud(Command::Propose(brief)).await?;
     // An edit that was refused, for the next one to start from.
     let mut unsaved = None;
@@ -66,7 +120,7 @@ fn decide_alone(proposal: &Proposal) -> Result<Decision, Fault> {
     }
     match &proposal.trial {
         Trial::Waiting { .. } => Ok(Decision::Amend(Amendment::Try)),
-        Trial::Ok { .. } => Ok(Decision::Accept),
+        Trial::Ok { .. } | Trial::Needless => Ok(Decision::Accept),
         Trial::Failed { error } => {
             let message = format!(
                 "{} The trial failed, so nothing was saved. Leave out --yes to edit the script.",
@@ -79,7 +133,8 @@ fn decide_alone(proposal: &Proposal) -> Result<Decision, Fault> {
 
 fn decide(proposal: &Proposal, unsaved: Option<String>) -> Result<Decision, Fault> {
     let wanted = if let Trial::Failed { error } = &proposal.trial { error.grant.clone() } else { None };
-    let grant = wanted.as_ref().map(|grant| format!("[g]rant {}, ", grant.flag())).unwrap_or_default();
+    let mut grant = wanted.as_ref().map(|grant| format!("[g]rant {}, ", grant.flag())).unwrap_or_default();
+    grant.extend((proposal.choices.len() > 1).then(|| format!("[1-{}] pick, ", proposal.choices.len())));
     loop {
         let answer = input::ask(&format!("[y] save, [t]ry, [e]dit, {grant}[n]o, or say what to change: "))?;
         let amendment = match (answer.to_lowercase().as_str(), &wanted) {
@@ -94,7 +149,7 @@ fn decide(proposal: &Proposal, unsaved: Option<String>) -> Result<Decision, Faul
                     continue;
                 }
             },
-            (word, _) if word.len() < 3 => continue,
+            (word, _) if word.len() < 3 && word.parse::<u8>().is_err() => continue,
             _ => Amendment::Revise(answer),
         };
         return Ok(Decision::Amend(amendment));

@@ -1,6 +1,9 @@
 //! What a command prints. All of it passes through here, where pages' and models' text is made harmless.
 
-use std::{io::Write, process::ExitCode};
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -20,11 +23,12 @@ pub struct Output {
     complaint: Option<String>,
     code: u8,
     always_json: bool,
+    is_verbatim: bool,
 }
 
 impl Output {
     pub fn new(value: &impl Serialize, text: String) -> Self {
-        Self { json: json!(value), text, complaint: None, code: 0, always_json: false }
+        Self { json: json!(value), text, complaint: None, code: 0, always_json: false, is_verbatim: false }
     }
 
     pub fn done(text: String) -> Self {
@@ -39,6 +43,11 @@ impl Output {
         Self { always_json: true, ..self }
     }
 
+    /// For a file that is to be read by a program. A terminal still gets it made harmless.
+    pub fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
+    }
+
     /// Adds a field to the JSON.
     pub fn with(mut self, key: &str, value: &impl Serialize) -> Self {
         self.json[key] = json!(value);
@@ -47,16 +56,9 @@ impl Output {
 
     pub fn print(self, as_json: bool) -> ExitCode {
         if as_json || self.always_json {
-            // JSON leaves some of what a terminal obeys unescaped.
-            let escape = |c: char| {
-                if plain(&c.to_string()).starts_with(c) { c.into() } else { format!("\\u{:04x}", u32::from(c)) }
-            };
-            let text = self.json.to_string();
-            let _ = writeln!(
-                std::io::stdout(),
-                "{}",
-                if plain(&text) == text { text } else { text.chars().map(escape).collect() }
-            );
+            say(&json_text(&self.json));
+        } else if self.is_verbatim && !std::io::stdout().is_terminal() {
+            let _ = std::io::stdout().write_all(self.text.as_bytes());
         } else {
             say(&self.text);
             self.complaint.iter().for_each(|complaint| tell(&format!("errand: {complaint}")));
@@ -81,6 +83,14 @@ impl From<Fault> for Output {
         Self::new(&json!({"status": status, "error": fault}), String::new())
             .failing(fault.kind.exit_code(), fault.located())
     }
+}
+
+/// JSON leaves some of what a terminal obeys unescaped.
+pub fn json_text(value: &Value) -> String {
+    let escape =
+        |c: char| if plain(&c.to_string()).starts_with(c) { c.into() } else { format!("\\u{:04x}", u32::from(c)) };
+    let text = value.to_string();
+    if plain(&text) == text { text } else { text.chars().map(escape).collect() }
 }
 
 /// To stdout. False once no one is reading.

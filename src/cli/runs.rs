@@ -9,6 +9,7 @@ use super::{
 use crate::{
     daemon::{Client, Events},
     domain::*,
+    files,
     protocol::{Command, Event, TaskView},
 };
 
@@ -30,7 +31,7 @@ pub async fn start(shell: &mut Shell, command: Command) -> Result<Output, Fault>
     if !shell.json {
         run.notifications
             .iter()
-            .filter(|_| run.error.is_none())
+            .filter(|each| each.kind != NotificationKind::Failure || run.error.is_none())
             .for_each(|each| output::tell(&format!("notification: {}", each.body)));
     }
     let Some(fault) = &run.error else { return Ok(Output::new(&run, text)) };
@@ -110,7 +111,7 @@ pub async fn cancel(shell: &mut Shell, of: String) -> Result<Output, Fault> {
     Ok(Output::new(&run, text))
 }
 
-fn local(time: Timestamp) -> String {
+pub fn local(time: Timestamp) -> String {
     TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
 }
 
@@ -121,14 +122,19 @@ pub async fn list(shell: &mut Shell, task: Option<String>, limit: usize) -> Resu
             run.id.to_string(),
             text::list(&run.task),
             local(run.started_at),
-            run.status.to_string(),
+            run.state(),
             format!("{} ms", run.duration_ms),
-            run.summary(),
+            text::shorten(&run.summary(), 50),
+            run.reason.clone(),
         ]
     };
     Ok(Output::new(
         &runs,
-        output::table(["run", "task", "started", "status", "took", "result"], runs.iter().map(row), "No runs yet."),
+        output::table(
+            ["run", "task", "started", "status", "took", "result", "why told or not"],
+            runs.iter().map(row),
+            "No runs yet.",
+        ),
     ))
 }
 
@@ -144,7 +150,7 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
                 .call::<Vec<TaskView>>(Command::Tasks)
                 .await?
                 .iter()
-                .any(|view| is_meant(view) && view.task.next_run.is_some());
+                .any(|view| is_meant(view) && view.task.plan.next_run.is_some());
     }
     let (mut all, mut shown) = (Vec::new(), None);
     let mut show = |lines: &[LogLine]| {
@@ -176,29 +182,6 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
     }
 }
 
-pub async fn inbox(shell: &mut Shell) -> Result<Output, Fault> {
-    let entries: Vec<InboxEntry> = shell.call(Command::Inbox { mark_read: true }).await?;
-    let entry = |entry: &InboxEntry| {
-        let Notification { title, body, .. } = &entry.notification;
-        format!(
-            "{} {}  {title}\n    {}\n",
-            if entry.read { ' ' } else { '*' },
-            local(entry.at),
-            body.replace('\n', "\n    ")
-        )
-    };
-    // The newest last, where the eye is.
-    let mut text: String = entries.iter().rev().map(entry).collect();
-    text.extend(
-        entries
-            .iter()
-            .find(|entry| !entry.read)
-            .and_then(|entry| entry.undelivered.as_ref())
-            .map(|why| format!("\n{why}")),
-    );
-    Ok(Output::new(&entries, if entries.is_empty() { "The inbox is empty.".into() } else { text }))
-}
-
 pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output, Fault> {
     let open: Vec<Question> = shell.call(Command::Questions).await?;
     let row = |question: &Question| [question.id.to_string(), text::list(&question.task), question.text.clone()];
@@ -222,7 +205,7 @@ pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output,
     let answer = if input::has_terminal() {
         input::ask(&format!("{} ", question.text))?
     } else {
-        input::read_file("-".as_ref())?.trim().into()
+        files::read_text("-".as_ref())?.trim().into()
     };
     match (answer.is_empty(), wanted) {
         (true, None) => Ok(listing),

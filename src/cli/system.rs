@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Shell,
-    args::{Cli, DaemonVerb},
+    args::{Cli, DaemonVerb, ServiceVerb},
     output::{self, Output},
 };
 use crate::{
@@ -63,8 +63,8 @@ pub async fn network(shell: &mut Shell) -> Result<Output, Fault> {
 
 pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
     let stopped = |text: &str| Output::new(&json!({"running": false, "pid": null}), text.into());
-    if matches!(verb, DaemonVerb::Run) {
-        let daemon = Daemon::open(shell.home.clone()).await?;
+    if let DaemonVerb::Run { stay } = verb {
+        let daemon = Daemon::open(shell.home.clone(), stay).await?;
         for mut signals in
             [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].into_iter().flat_map(signal)
         {
@@ -87,6 +87,14 @@ pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
     let _ = client.request(Command::Stop).await;
     daemon::wait_until_stopped(&shell.home).await?;
     Ok(stopped("The daemon has stopped. Schedules resume with the next errand command."))
+}
+
+pub async fn service(shell: &Shell, verb: ServiceVerb) -> Result<Output, Fault> {
+    match verb {
+        ServiceVerb::Install => daemon::service::install(&shell.home).await,
+        ServiceVerb::Uninstall => daemon::service::uninstall(),
+    }
+    .map(Output::done)
 }
 
 pub async fn doctor(shell: &mut Shell) -> Result<Output, Fault> {

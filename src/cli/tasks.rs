@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     Shell,
@@ -11,18 +11,22 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Abilities, Fault, Run, Schedule, parse_address, text},
-    protocol::{Command, SettingsView, TaskChange, TaskDetail, TaskView},
+    domain::{Abilities, Author, Fault, FaultKind, Grant, Habits, Name, Run, Schedule, parse_address, text},
+    files,
+    policy::timetable::{Calendar, next_times},
+    protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskView},
     tui::edit_script,
 };
 
 pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
     let command = Command::Add {
         name: add.name,
-        source: input::read_file(&add.script)?,
+        source: files::read_text(&add.script)?,
         page: add.page.spec(&add.url, &add.grants)?,
         inputs: add.inputs.inputs()?,
+        rows: add.inputs.rows()?.unwrap_or_default(),
         schedule: add.schedule.schedule(&Schedule::Manual)?.unwrap_or_default(),
+        habits: add.schedule.zoned(add.habits.applied_to(Habits::default())?)?,
     };
     let task = shell.call(command).await?;
     saved(shell, task).await
@@ -30,13 +34,17 @@ pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
 
 pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output, Fault> {
     let task = &detail.view.task;
-    let when = match task.next_run {
-        Some(next) => format!("Its schedule: {}; next {}.", task.schedule, text::relative(next, Timestamp::now())),
+    let when = match task.plan.next_run {
+        next @ Some(_) => format!(
+            "Its schedule: {}. Next: {}.",
+            task.schedule,
+            next_times(Calendar::of(task), next, &TimeZone::system())
+        ),
         None if task.enabled => format!("It has no schedule; `errand run {}` runs it.", task.name),
         None if task.approval.is_empty() => format!("It waits for `errand approve {}`.", task.name),
         None => format!("It is disabled; `errand enable {}` resumes it.", task.name),
     };
-    if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.next_run.is_some())
+    if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.plan.next_run.is_some())
         && shell.call::<Box<SettingsView>>(Command::Settings).await?.browser.is_none()
     {
         output::tell(&format!(
@@ -52,19 +60,69 @@ async fn change(shell: &mut Shell, task: String, change: TaskChange) -> Result<O
     saved(shell, task).await
 }
 
-pub async fn set(shell: &mut Shell, set: Set) -> Result<Output, Fault> {
-    let current = shell.call::<Box<TaskDetail>>(Command::Show { task: set.task.clone() }).await?.view.task;
-    let wanted = TaskChange {
-        name: set.name,
+/// The tasks that are named, and those with the tag. With neither, all.
+pub async fn chosen(shell: &mut Shell, mut names: Vec<String>, tag: Option<Name>) -> Result<Vec<String>, Fault> {
+    if names.is_empty() || tag.is_some() {
+        let tagged = tagged(shell, tag.as_ref()).await?;
+        if let Some(tag) = tag.filter(|_| tagged.is_empty()) {
+            return Err(FaultKind::NotFound
+                .because(format!("No task has the tag {tag}. `errand set NAME --tag {tag}` gives it.")));
+        }
+        names.extend(
+            tagged
+                .iter()
+                .map(|view| view.task.name.to_string())
+                .filter(|name| !names.contains(name))
+                .collect::<Vec<_>>(),
+        );
+    }
+    Ok(names)
+}
+
+async fn tagged(shell: &mut Shell, tag: Option<&Name>) -> Result<Vec<TaskView>, Fault> {
+    let mut tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
+    tasks.retain(|view| tag.is_none_or(|tag| view.task.habits.tags.contains(tag)));
+    Ok(tasks)
+}
+
+pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
+    let rows = set.inputs.rows()?;
+    if let Some(task) = set.task.clone() {
+        let wanted = wanted_of(shell, &task, &set).await?;
+        return change(shell, task, TaskChange { rows, ..wanted }).await;
+    }
+    let mut names = Vec::new();
+    for tag in std::mem::take(&mut set.habits.tag) {
+        names = chosen(shell, names, Some(tag.parse()?)).await?;
+    }
+    let mut changed: Vec<Box<TaskDetail>> = Vec::new();
+    for task in &names {
+        let change = TaskChange { rows: rows.clone(), ..wanted_of(shell, task, &set).await? };
+        let whose = |fault: Fault| Fault {
+            message: format!("{task}: {fault} {} of {} tasks were changed before it.", changed.len(), names.len()),
+            ..fault
+        };
+        changed.push(shell.call(Command::Change { task: task.clone(), change }).await.map_err(whose)?);
+    }
+    Ok(Output::new(&changed, format!("Saved {}.", text::list(names))))
+}
+
+async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChange, Fault> {
+    let current = shell.call::<Box<TaskDetail>>(Command::Show { task: task.into() }).await?.view.task;
+    let mut habits = set.schedule.zoned(set.habits.applied_to(current.habits.clone())?)?;
+    habits.tags.extend(set.add_tag.clone());
+    habits.tags.retain(|tag| !set.untag.contains(tag));
+    Ok(TaskChange {
+        name: set.name.clone(),
         url: set.url.as_deref().map(parse_address).transpose()?,
         schedule: set.schedule.schedule(&current.schedule)?,
         options: Some(set.page.applied_to(current.options.clone())?).filter(|options| *options != current.options),
-        revoke: set.revoke,
+        habits: Some(habits).filter(|habits| *habits != current.habits),
+        revoke: set.revoke.clone(),
         grant: set.grants.grants()?,
         inputs: set.inputs.inputs()?,
         ..TaskChange::default()
-    };
-    change(shell, set.task, wanted).await
+    })
 }
 
 pub async fn enable(shell: &mut Shell, task: String, enabled: bool) -> Result<Output, Fault> {
@@ -74,7 +132,7 @@ pub async fn enable(shell: &mut Shell, task: String, enabled: bool) -> Result<Ou
 pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Result<Output, Fault> {
     let with = |source: &str| TaskChange { source: Some(source.into()), ..TaskChange::default() };
     if let Some(file) = file {
-        return change(shell, task, with(&input::read_file(&file)?)).await;
+        return change(shell, task, with(&files::read_text(&file)?)).await;
     }
     let mut source = shell.call::<Box<TaskDetail>>(Command::Show { task: task.clone() }).await?.script.source;
     loop {
@@ -107,7 +165,7 @@ pub async fn remove(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 }
 
 pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
-    let abilities: Abilities = shell.call(Command::Check { source: input::read_file(file)? }).await?;
+    let abilities: Abilities = shell.call(Command::Check { source: files::read_text(file)? }).await?;
     let deeds = abilities.verbs().map(str::to_owned);
     let deeds = text::list(deeds.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
     Ok(Output::done(format!("{} passes. It can {deeds}.", file.display()))
@@ -115,10 +173,10 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
         .with("error", &()))
 }
 
-pub async fn list(shell: &mut Shell) -> Result<Output, Fault> {
-    let tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
+pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
+    let tasks = tagged(shell, tag.as_ref()).await?;
     let row = |view: &TaskView| {
-        let next = view.task.next_run.map_or_else(|| "-".into(), |next| text::relative(next, Timestamp::now()));
+        let next = view.task.plan.due().map_or_else(|| "-".into(), |next| text::relative(next, Timestamp::now()));
         [
             view.task.name.to_string(),
             view.state(),
@@ -140,8 +198,11 @@ pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 }
 
 fn in_full(detail: &TaskDetail) -> String {
-    let facts = [vec![("Name", detail.view.task.name.to_string())], detail.facts(Timestamp::now())].concat();
-    format!("{}\n{}", output::facts(&facts), detail.script.source)
+    let facts =
+        [vec![("Name", detail.view.task.name.to_string())], detail.facts(Timestamp::now(), &TimeZone::system())]
+            .concat();
+    let repair = detail.repair.as_ref().map(|repair| format!("\nThe repair:\n{}", repair.script.diff));
+    format!("{}\n{}{}", output::facts(&facts), detail.script.source, repair.unwrap_or_default())
 }
 
 pub async fn export(shell: &mut Shell, tasks: Vec<String>) -> Result<Output, Fault> {
@@ -152,21 +213,60 @@ pub async fn export(shell: &mut Shell, tasks: Vec<String>) -> Result<Output, Fau
 
 pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Result<Output, Fault> {
     let command =
-        Command::Import { text: input::read_file(file)?, url: url.as_deref().map(parse_address).transpose()? };
-    let tasks: Vec<TaskView> = shell.call(command).await?;
-    let line = |view: &TaskView| {
-        format!("Imported {0}, disabled and unreviewed. Look it over with `errand approve {0}`.\n", view.task.name)
+        Command::Import { text: files::read_tasks(file)?, url: url.as_deref().map(parse_address).transpose()? };
+    let report: ImportReport = shell.call(command).await?;
+    let advice = match &report.imported[..] {
+        [] => String::new(),
+        [only] => format!("\nLook it over with `errand approve {}`.", only.task.name),
+        _ => "\nLook them over with `errand approve NAME`, or `errand approve --all`.".into(),
     };
-    Ok(Output::new(
-        &tasks,
-        if tasks.is_empty() { "The file holds no tasks.".into() } else { tasks.iter().map(line).collect() },
-    ))
+    Ok(Output::new(&report, report.in_words() + &advice))
 }
 
 pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    let detail: Box<TaskDetail> = shell.call(Command::Show { task }).await?;
+    let detail: Box<TaskDetail> = shell.call(Command::Show { task: task.clone() }).await?;
     output::tell(&in_full(&detail));
-    shell.confirm("Approve and enable it?")?;
+    let grants = &detail.view.task.grants;
+    let asked = detail
+        .repair
+        .iter()
+        .flat_map(|repair| &repair.asked)
+        .filter(|grant| grants.with(std::slice::from_ref(grant)) != *grants);
+    let flags = asked.map(Grant::flag).collect::<Vec<_>>().join(" ");
+    if shell.yes && !flags.is_empty() {
+        return Err(FaultKind::Approval.because(format!("The model asks for {flags}, which --yes does not grant. If you agree, run `errand set {task} {flags}` first.")));
+    }
+    shell.confirm(if detail.repair.is_some() { "Approve the repair?" } else { "Approve and enable it?" })?;
     let approved = shell.call_aloud(detail.approval()).await?;
     saved(shell, approved).await
+}
+
+/// A stranger's script must be read, so it is never approved in bulk.
+pub async fn approve_all(shell: &mut Shell) -> Result<Output, Fault> {
+    let (mut recipes, mut others) = (Vec::new(), Vec::new());
+    for view in tagged(shell, None).await?.into_iter().filter(TaskView::awaits_approval) {
+        let detail: Box<TaskDetail> = shell.call(Command::Show { task: view.task.name.to_string() }).await?;
+        if matches!(detail.script.author, Author::Recipe(_)) && detail.repair.is_none() {
+            recipes.push(detail)
+        } else {
+            others.push(view.task.name)
+        }
+    }
+    if !recipes.is_empty() {
+        let row = |TaskDetail { view: TaskView { task, .. }, .. }: &TaskDetail| {
+            [task.name.to_string(), task.url.to_string(), task.schedule.to_string()]
+        };
+        output::tell(&output::table(["name", "page", "schedule"], recipes.iter().map(|detail| row(detail)), ""));
+        shell.confirm(&format!("These {} only read their own pages. Approve and enable them?", recipes.len()))?;
+    }
+    let mut approved: Vec<Box<TaskDetail>> = Vec::new();
+    for detail in recipes {
+        approved.push(shell.call(detail.approval()).await?);
+    }
+    let rest = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" To be looked over one by one: {}.", text::list(others))
+    };
+    Ok(Output::new(&approved, format!("Approved {}.{rest}", approved.len())))
 }

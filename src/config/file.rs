@@ -1,13 +1,19 @@
 //! `config.toml`. It is read at each use, so an edit needs no restart, and holds only what the user set.
 
-use std::{collections::BTreeMap, io::ErrorKind, path::PathBuf, sync::LazyLock};
+use std::{collections::BTreeMap, io::ErrorKind, num::NonZero, path::PathBuf, sync::LazyLock};
 
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+use url::Url;
 
 use super::{Home, write_private};
 use crate::{
-    domain::{Fault, FaultKind, Limits, ModelConfig, Name, Provider, Purpose, Secret, parse_address, text},
+    domain::{
+        Fault, FaultKind, Habits, Hours, Limits, ModelConfig, Name, Provider, Purpose, Route, Secret, parse_address,
+        text,
+    },
+    policy::post::Manners,
     protocol::Environment,
 };
 
@@ -24,6 +30,8 @@ pub struct Config {
     pub vault_key: KeyPlace,
     pub models: BTreeMap<Name, ModelConfig>,
     pub roles: BTreeMap<Purpose, Name>,
+    pub alerts: Alerts,
+    tags: BTreeMap<Name, Route>,
     pub spend: Spend,
     prices: Prices,
     pub limits: Limits,
@@ -37,6 +45,31 @@ pub enum KeyPlace {
     #[default]
     Keyring,
     File,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    quiet_hours: Option<Hours>,
+    /// Of the quiet hours; the default is this machine's.
+    zone: Option<String>,
+    per_hour: NonZero<usize>,
+    pub heartbeat: Option<Url>,
+    pub heartbeat_minutes: NonZero<u64>,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        let (per_hour, heartbeat_minutes) = const { (NonZero::new(10).unwrap(), NonZero::new(5).unwrap()) };
+        Self { quiet_hours: None, zone: None, per_hour, heartbeat: None, heartbeat_minutes }
+    }
+}
+
+impl Alerts {
+    pub fn manners(&self) -> Manners {
+        let zone = self.zone.as_ref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
+        Manners { quiet_hours: self.quiet_hours, zone, per_hour: self.per_hour.get() }
+    }
 }
 
 /// Caps on model calls.
@@ -79,7 +112,16 @@ impl Config {
         if let Some((role, name)) = config.roles.iter().find(|(_, name)| !config.models.contains_key(*name)) {
             return Err(format!("the {role} role names the model {name}, which is not among [models]"));
         }
-        match serde_json::json!(config.limits).as_object().and_then(|all| all.iter().find(|(_, value)| *value == 0)) {
+        if let Some(zone) = config.alerts.zone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
+            return Err(format!("alerts.zone, {zone}, is not a time zone such as Europe/Oslo"));
+        }
+        if config.alerts.heartbeat.as_ref().is_some_and(|url| !url.scheme().starts_with("http")) {
+            return Err("alerts.heartbeat is not an http or https address".into());
+        }
+        let is_too_low = |(name, value): &(&String, &serde_json::Value)| {
+            *value == 0 && !["retries", "host_gap_seconds"].contains(&name.as_str())
+        };
+        match serde_json::json!(config.limits).as_object().and_then(|all| all.iter().find(is_too_low)) {
             Some((name, _)) => Err(format!("limits.{name} must be at least 1")),
             None => Ok(config),
         }
@@ -111,6 +153,16 @@ impl Config {
 
     pub fn desktop(&self) -> bool {
         self.desktop.unwrap_or(true)
+    }
+
+    /// A task's own channels and priority go before those of its tags.
+    pub fn route(&self, habits: &Habits) -> Route {
+        let of_tags = || habits.tags.iter().filter_map(|tag| self.tags.get(tag));
+        let inherited = || of_tags().flat_map(|route| route.channels.clone()).collect();
+        Route {
+            channels: if habits.channels.is_empty() { inherited() } else { habits.channels.clone() },
+            priority: habits.priority.or_else(|| of_tags().filter_map(|route| route.priority).max()),
+        }
     }
 
     pub fn browser(&self, environment: &Environment) -> Option<PathBuf> {

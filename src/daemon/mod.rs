@@ -2,6 +2,7 @@
 
 mod client;
 mod server;
+pub mod service;
 mod start;
 
 pub use client::{Client, Events};
@@ -20,7 +21,7 @@ pub fn environment() -> Environment {
 }
 
 /// The running binary. On Linux this stays the same one even after an upgrade has replaced the file.
-fn own_program() -> std::path::PathBuf {
+pub fn own_program() -> std::path::PathBuf {
     if cfg!(target_os = "linux") {
         "/proc/self/exe".into()
     } else {

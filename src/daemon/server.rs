@@ -48,11 +48,17 @@ pub(super) fn try_lock(home: &Home) -> Result<Option<File>, Fault> {
 }
 
 impl Daemon {
-    pub async fn open(home: Home) -> Result<Self, Fault> {
+    /// One that `stays` is a service: it waits for its turn, and does not exit when idle.
+    pub async fn open(home: Home, stays: bool) -> Result<Self, Fault> {
         home.create()?;
         let taken = || FaultKind::Daemon.because("A daemon is running already. Stop it with `errand daemon stop`.");
-        let lock = try_lock(&home)?.ok_or_else(taken)?;
-        let engine = Engine::start(home.clone(), super::own_program(), super::environment()).await?;
+        let lock = loop {
+            match try_lock(&home)? {
+                None if stays => sleep(Duration::from_millis(200)).await,
+                lock => break lock.ok_or_else(taken)?,
+            }
+        };
+        let engine = Engine::start(home.clone(), super::own_program(), super::environment(), stays).await?;
         let bind = || {
             let _ = fs::remove_file(home.socket());
             let listener = UnixListener::bind(home.socket())?;

@@ -46,7 +46,7 @@ fn is_local(url: &Url) -> bool {
 }
 
 /// A host name or IP address, normalised. It stands for its subdomains and every port too.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Host(String);
 

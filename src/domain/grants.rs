@@ -47,6 +47,12 @@ impl Grants {
         };
     }
 
+    pub fn with(&self, more: &[Grant]) -> Self {
+        let mut grants = self.clone();
+        more.iter().cloned().for_each(|grant| grants.add(grant));
+        grants
+    }
+
     pub fn merge(&mut self, more: Self) {
         self.hosts.extend(more.hosts);
         self.paths.extend(more.paths);

@@ -18,6 +18,12 @@ macro_rules! id {
             }
         }
 
+        impl From<$name> for u64 {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
+
         impl fmt::Display for $name {
             // A fixed width keeps text order and time order the same in the store's keys.
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

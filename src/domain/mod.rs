@@ -19,12 +19,47 @@ macro_rules! string_form {
     };
 }
 
+/// An enum that is written as one word, in files, in JSON and on the command line.
+macro_rules! word_enum {
+    ($(#[$doc:meta])* $name:ident, $noun:literal { $($variant:ident = $word:literal),* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant,)*
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::domain::Fault;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                match text {
+                    $($word => Ok(Self::$variant),)*
+                    _ => {
+                        let words = $crate::domain::text::list([$($word),*]);
+                        Err(Self::Err::usage(format!("{text:?} is not {}. There are {words}.", $noun)))
+                    }
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $word,)* })
+            }
+        }
+    };
+}
+
 mod abilities;
 mod address;
+mod channel;
 mod fault;
 mod grants;
+mod habits;
 mod id;
+mod landmark;
 mod login;
+mod memory;
 mod model;
 mod notification;
 mod options;
@@ -34,21 +69,28 @@ mod records;
 mod run;
 mod schedule;
 mod secret;
+pub mod table;
 mod task;
 pub mod text;
+mod version;
 
 pub use abilities::{Abilities, Action};
 pub use address::{Host, parse_address};
+pub use channel::{Channel, Letter, Priority, Route};
 pub use fault::{Fault, FaultKind};
 pub use grants::{Grant, Grants};
+pub use habits::{Habits, Hours};
 pub use id::{NotificationId, ProposalId, QuestionId, RunId, TaskId};
+pub use landmark::{Fingerprint, Landmark, Landmarks};
 pub use login::{Cookie, Login, SiteData};
+pub use memory::{Memory, Point};
 pub use model::{ModelConfig, Provider, Subscription};
-pub use notification::{InboxEntry, Notification, NotificationKind};
+pub use notification::{Alert, InboxEntry, Notification, NotificationKind};
 pub use options::{Limits, PageOptions};
 pub use proposal::{Proposal, Trial};
 pub use records::{Contact, ContactKind, Purpose, Question, Usage};
-pub use run::{LogLine, Run, RunStatus, Trigger};
+pub use run::{LogLine, RowRun, Run, RunStatus, Trigger};
 pub use schedule::Schedule;
 pub use secret::{Secret, SiteSecret};
-pub use task::{Author, Inputs, Memory, Name, Review, Task, Version};
+pub use task::{Inputs, Name, Plan, Task};
+pub use version::{Author, Repair, Review, Version};

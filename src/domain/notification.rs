@@ -1,9 +1,12 @@
 //! What errand tells the user.
 
+use std::{collections::BTreeSet, path::PathBuf};
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use super::{Name, NotificationId, Run, RunId};
+use super::{Name, NotificationId, Priority, Run, RunId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notification {
@@ -19,7 +22,20 @@ pub enum NotificationKind {
     Message,
     Failure,
     Recovery,
+    Healed,
+    Done,
     Question,
+    /// A repair waits for the user.
+    Approval,
+    /// Several that were held back, as one.
+    Digest,
+}
+
+impl NotificationKind {
+    /// It is about the site, and not about errand.
+    pub fn is_news(self) -> bool {
+        matches!(self, Self::Change | Self::Message)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,17 +43,54 @@ pub struct InboxEntry {
     pub id: NotificationId,
     pub at: Timestamp,
     pub task: Option<Name>,
+    #[serde(default)]
+    pub task_id: Option<TaskId>,
     pub run: RunId,
     #[serde(flatten)]
     pub notification: Notification,
+    #[serde(default)]
+    pub picture: Option<PathBuf>,
     pub read: bool,
-    /// Why no popup was shown.
+    /// Why a channel has not taken it.
     #[serde(default)]
     pub undelivered: Option<String>,
 }
 
 impl InboxEntry {
     pub fn new(id: NotificationId, run: &Run, notification: Notification, at: Timestamp) -> Self {
-        Self { id, at, task: run.task.clone(), run: run.id, notification, read: false, undelivered: None }
+        let (task, task_id) = (run.task.clone(), run.task_id);
+        Self { id, at, task, task_id, run: run.id, notification, picture: None, read: false, undelivered: None }
+    }
+}
+
+/// A notification, or a digest of several, as it leaves for its channels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    pub id: NotificationId,
+    pub at: Timestamp,
+    pub task: Option<Name>,
+    #[serde(flatten)]
+    pub notification: Notification,
+    /// The task's page.
+    pub url: Option<Url>,
+    pub priority: Priority,
+    pub picture: Option<PathBuf>,
+    pub channels: BTreeSet<Name>,
+    /// What it stands for in the inbox.
+    pub entries: Vec<NotificationId>,
+}
+
+impl Alert {
+    pub fn goes_to(&self, channel: &str) -> bool {
+        self.channels.iter().any(|name| name.as_str() == channel)
+    }
+
+    /// Its body, and then its page unless the body names that already.
+    pub fn text(&self) -> String {
+        let body = &self.notification.body;
+        match self.url.as_ref().filter(|url| !body.contains(url.as_str())) {
+            Some(url) => format!("{body}\n{url}"),
+            None => body.clone(),
+        }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Abilities, Author, Fault, Grant, Grants, Name, PageOptions, ProposalId, Review, Schedule};
+use super::{Abilities, Author, Fault, Grant, Grants, Habits, Name, PageOptions, ProposalId, Review, Schedule, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
@@ -20,7 +20,14 @@ pub struct Proposal {
     /// What only the model asked for.
     pub asked: Vec<Grant>,
     pub schedule: Schedule,
+    /// Its next three times, in words.
+    pub upcoming: String,
     pub options: PageOptions,
+    pub habits: Habits,
+    /// The task that it changes, if it is not a new one.
+    pub revises: Option<TaskId>,
+    /// What else the recipe could read. Its own pick is among them.
+    pub choices: Vec<String>,
     pub reviews: Vec<Review>,
     /// What the recipe picked, and what the scanner flagged.
     pub notes: Vec<String>,
@@ -42,14 +49,14 @@ pub enum Trial {
     Failed {
         error: Fault,
     },
+    /// It changes a task, but not its script.
+    Needless,
 }
 
 impl Proposal {
     /// Everything that accepting it grants.
     pub fn all_grants(&self) -> Grants {
-        let mut grants = self.grants.clone();
-        self.asked.iter().cloned().for_each(|grant| grants.add(grant));
-        grants
+        self.grants.with(&self.asked)
     }
 
     /// Why it may not be tried without asking.
@@ -73,17 +80,25 @@ impl Proposal {
         rows.push(("Written by", self.author.to_string()));
         rows.extend(self.reviews.iter().map(|review| ("Review", review.to_string())));
         rows.extend(self.notes.iter().map(|note| ("Note", note.clone())));
+        if self.choices.len() > 1 {
+            let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
+            rows.push(("Or pick", numbered.collect::<Vec<_>>().join("\n")));
+        }
         rows.push(("May do", self.abilities.in_words(&self.url, &self.all_grants()).join(" ")));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
+        rows.push(("Next", self.upcoming.clone()));
+        rows.push(("Habits", super::text::settings(self.habits.fields())));
         match &self.trial {
             Trial::Waiting { reason } => rows.push(("Trial", format!("not tried yet, because {reason}"))),
+            Trial::Needless => {}
             Trial::Failed { error } => rows.push(("Trial", format!("failed: {}", error.located()))),
             Trial::Ok { result, messages } => {
                 rows.push(("Trial", format!("ok: {}", super::text::value_in_words(result))));
                 rows.extend(messages.iter().map(|message| ("Would say", message.clone())));
             }
         }
+        rows.retain(|(_, value)| !value.is_empty());
         rows
     }
 }

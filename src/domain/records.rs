@@ -14,6 +14,7 @@ pub enum Purpose {
     Write,
     DataFlowReview,
     CapabilityReview,
+    Mend,
     Test,
 }
 
@@ -23,6 +24,7 @@ impl fmt::Display for Purpose {
             Self::Write => "write",
             Self::DataFlowReview => "data-flow review",
             Self::CapabilityReview => "capability review",
+            Self::Mend => "mend",
             Self::Test => "test",
         })
     }
@@ -75,6 +77,7 @@ pub struct Contact {
 #[serde(rename_all = "snake_case")]
 pub enum ContactKind {
     Model,
+    Channel,
     Site,
     Blocked,
 }

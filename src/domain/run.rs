@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, FaultKind, Name, Notification, RunId, TaskId};
+use super::{Fault, FaultKind, Inputs, Name, Notification, RunId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -28,6 +28,24 @@ pub struct Run {
     pub acted: bool,
     /// Downloads, and the screenshot and outline of a failure.
     pub files: Vec<PathBuf>,
+    /// Why the user was or was not notified.
+    #[serde(default)]
+    pub reason: String,
+    /// What is amiss with the result of a run that succeeded.
+    #[serde(default)]
+    pub flag: Option<String>,
+    /// For a task with rows, how each went. `result` is then the list of their results.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<RowRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowRun {
+    pub inputs: Inputs,
+    pub changed: bool,
+    pub flag: Option<String>,
+    pub error: Option<Fault>,
+    pub reason: String,
 }
 
 impl Run {
@@ -49,6 +67,9 @@ impl Run {
             version: None,
             acted: false,
             files: Vec::new(),
+            reason: String::new(),
+            flag: None,
+            rows: Vec::new(),
         }
     }
 
@@ -62,6 +83,15 @@ impl Run {
             _ => RunStatus::Failed,
         };
         self.error = Some(fault);
+    }
+
+    /// Its status, unless there is more to say in a word.
+    pub fn state(&self) -> String {
+        match self.status {
+            RunStatus::Ok if self.flag.is_some() => "flagged".into(),
+            RunStatus::Ok if self.healed => "mended".into(),
+            status => status.to_string(),
+        }
     }
 
     /// Its error or its result, for a list.
@@ -105,6 +135,7 @@ impl fmt::Display for RunStatus {
 pub enum Trigger {
     Manual,
     Schedule,
+    Retry,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,13 +1,13 @@
-//! A stored chore: its address, grants, schedule and script versions.
+//! A stored chore: its address, grants and schedule.
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+
 use url::Url;
 
-use super::{Abilities, Fault, Grants, PageOptions, Schedule, TaskId};
+use super::{Fault, Grants, Habits, PageOptions, Schedule, TaskId};
 
 pub type Inputs = BTreeMap<String, String>;
 
@@ -21,18 +21,72 @@ pub struct Task {
     pub grants: Grants,
     pub schedule: Schedule,
     pub options: PageOptions,
+    #[serde(default)]
+    pub habits: Habits,
     pub inputs: Inputs,
+    /// The script runs once for each, on top of `inputs`.
+    #[serde(default)]
+    pub rows: Vec<Inputs>,
     pub enabled: bool,
     pub version: u32,
     /// A digest of the script, address and grants that the user approved. An import has none at first.
     pub approval: String,
     pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+/// The times that a task waits for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
     pub next_run: Option<Timestamp>,
+    /// `next_run` before its jitter, so that the rhythm is kept.
+    pub slot: Option<Timestamp>,
+    pub retry_at: Option<Timestamp>,
+    /// The end of the period in which it has succeeded.
+    pub rests_until: Option<Timestamp>,
+}
+
+impl Plan {
+    pub fn due(&self) -> Option<Timestamp> {
+        self.next_run.into_iter().chain(self.retry_at).min()
+    }
 }
 
 impl Task {
+    pub fn new(id: TaskId, name: Name, url: Url, now: Timestamp) -> Self {
+        Self {
+            id,
+            name,
+            request: None,
+            url,
+            grants: Grants::default(),
+            schedule: Schedule::Manual,
+            options: PageOptions::default(),
+            habits: Habits::default(),
+            inputs: Inputs::new(),
+            rows: Vec::new(),
+            enabled: true,
+            version: 1,
+            approval: String::new(),
+            created_at: now,
+            plan: Plan::default(),
+        }
+    }
+
+    /// A task without rows has one that is empty.
+    pub fn each_row(&self) -> Vec<Inputs> {
+        if self.rows.is_empty() { vec![Inputs::new()] } else { self.rows.clone() }
+    }
+
     pub fn approve(&mut self, source: &str) {
         self.approval = self.digest(source);
+    }
+
+    /// Nothing runs until the user has looked at it.
+    pub fn suspend(&mut self) {
+        (self.approval, self.enabled, self.plan) = (String::new(), false, Plan::default());
     }
 
     pub fn require_approval(&self, source: &str) -> Result<(), Fault> {
@@ -50,68 +104,6 @@ impl Task {
         let bound = serde_json::json!([source, self.url, hosts, paths, secrets, login, workspace]);
         super::text::checksum(&bound.to_string())
     }
-
-    pub fn plan_next_run(&mut self, now: Timestamp) {
-        self.next_run = self.schedule.next_after(now).filter(|_| self.enabled);
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Version {
-    pub number: u32,
-    pub source: String,
-    pub author: Author,
-    pub abilities: Abilities,
-    pub reviews: Vec<Review>,
-    /// A locator that matches several elements takes the first, as it did in Cohand.
-    #[serde(default)]
-    pub first_match: bool,
-    pub created_at: Timestamp,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
-pub enum Author {
-    User,
-    Recipe(String),
-    Model(String),
-    Import,
-}
-
-impl fmt::Display for Author {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::User => f.write_str("you (needs no review)"),
-            Self::Recipe(name) => write!(f, "the built-in {name} recipe, with no model (needs no review)"),
-            Self::Import => f.write_str("someone else: it was imported"),
-            Self::Model(name) => write!(f, "the model {name}"),
-        }
-    }
-}
-
-/// One model's approval of a script.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Review {
-    pub subject: String,
-    pub model: String,
-    pub reason: String,
-}
-
-impl fmt::Display for Review {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} approved by {}: {}", self.subject, self.model, self.reason)
-    }
-}
-
-/// What a task carries from one run to the next.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Memory {
-    pub state: Map<String, Value>,
-    /// The last good result. It is a list of one, since `null` is a result too.
-    pub baseline: Option<[Value; 1]>,
-    /// The user has been told of a failure, and not yet of a recovery.
-    pub failing: bool,
 }
 
 /// The name of a task, secret, login or model: safe in a key, a file name and a shell.

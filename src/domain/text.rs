@@ -1,6 +1,6 @@
 //! Strangers' text, made safe and short enough to show.
 
-use std::fmt::Display;
+use std::{collections::BTreeSet, fmt::Display};
 
 use jiff::Timestamp;
 use regex::Regex;
@@ -43,6 +43,16 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// Those that are set, as in "locale de-DE and screenshot on".
+pub fn settings(fields: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    list(
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| format!("{name} {}", one_line(&value))),
+    )
+}
+
 /// A result without JSON's punctuation, where it is flat enough to do without.
 pub fn value_in_words(value: &Value) -> String {
     let scalar = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -69,6 +79,29 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
 /// A regular expression that is written in the source, and so cannot fail to compile once it has been tested.
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
+}
+
+/// In lower case, split at signs and at the humps of camelCase.
+pub fn words(text: &str) -> BTreeSet<String> {
+    let mut spaced = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// The share of their words that two texts have in common, from 0 to 1.
+pub fn likeness(a: &str, b: &str) -> f64 {
+    let (a, b) = (words(a), words(b));
+    2.0 * a.intersection(&b).count() as f64 / (a.len() + b.len()).max(1) as f64
+}
+
+/// A unified diff.
+pub fn diff(old: &str, new: &str) -> String {
+    similar::TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string()
 }
 
 /// SHA-256, in hex.

@@ -1,14 +1,33 @@
-//! Exporting tasks, importing them, and approving what was imported.
+//! Exporting tasks, importing them, and approving what was imported or mended.
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::json;
 use url::Url;
 
 use super::{Caller, Engine, proposals::Narrator};
 use crate::{
     authoring::{Subject, review},
     domain::*,
-    policy::transfer::{self, Parcel},
-    protocol::{Event, PageSpec, TaskDetail, TaskView},
+    policy::{
+        timetable,
+        transfer::{self, Cargo, Parcel},
+    },
+    protocol::{Event, ImportReport, TaskDetail},
+    store::{Changes, Store},
 };
+
+struct Arrival {
+    task: Task,
+    script: Version,
+    states: Vec<(Inputs, Memory)>,
+}
+
+/// Equal for tasks that do the same thing.
+fn identity(task: &Task, script: &Version) -> String {
+    text::checksum(&json!([task.url, script.source, task.inputs, task.rows]).to_string())
+}
 
 impl Engine {
     /// All tasks, if none is named.
@@ -19,61 +38,53 @@ impl Engine {
         } else {
             names.iter().map(|name| store.task_named(name)).collect::<Result<_, _>>()?
         };
-        let pack = |task: Task| Ok(Parcel::pack(task.clone(), store.script(&task)?, store.memory(task.id)?));
+        let pack = |task: Task| {
+            let memories = task.each_row().iter().map(|row| store.memory(task.id, row)).collect::<Result<_, _>>()?;
+            Ok(Parcel::pack(store.script(&task)?, task, memories))
+        };
         Ok(transfer::export(&tasks.into_iter().map(pack).collect::<Result<Vec<_>, Fault>>()?))
     }
 
     /// The tasks arrive disabled and unapproved, under a number if their name is taken.
-    pub(super) async fn import(&self, text: &str, url: Option<Url>) -> Result<Vec<TaskView>, Fault> {
+    pub(super) async fn import(&self, text: &str, url: Option<Url>) -> Result<ImportReport, Fault> {
+        let Cargo { parcels, mut notes } = transfer::import(text, url.as_ref())?;
         let mut arrivals = Vec::new();
-        for Parcel { name, request, url, grants, schedule, options, inputs, state, source, first_match, .. } in
-            transfer::import(text, url.as_ref())?
-        {
+        for parcel in parcels {
             let whose = |fault: Fault| Fault {
-                message: format!("{} That is in {name}; nothing was imported.", fault.message),
+                message: format!("{} That is in {}; nothing was imported.", fault.message, parcel.name),
                 ..fault
             };
-            let version =
-                Version { author: Author::Import, first_match, ..self.users_version(source).await.map_err(whose)? };
-            let task = Task {
-                request,
-                inputs,
-                enabled: false,
-                ..self.new_task(name, PageSpec { url, grants, options }, schedule)
-            };
-            arrivals.push((task, version, Memory { state, ..Memory::default() }));
-        }
-        let saved = self.store().commit(move |store, changes| {
-            let mut tasks: Vec<Task> = Vec::new();
-            for (mut task, version, memory) in arrivals {
-                task.name = store.free_name(&task.name, |name| tasks.iter().any(|other| other.name == *name))?;
-                changes.put_task(store, &task)?;
-                changes.put_version(store, task.id, &version, 1)?;
-                changes.put_memory(task.id, &memory);
-                tasks.push(task);
+            let checked = self.users_version(parcel.source.clone()).await.map_err(whose)?;
+            let author = parcel.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
+            let script = Version { author, first_match: parcel.first_match, ..checked };
+            let (mut task, states) = parcel.unpack(self.store().new_id(), Timestamp::now());
+            for channel in task.habits.channels.extract_if(.., |name| self.require_channels([name]).is_err()) {
+                notes.push(format!("{}: there is no channel {channel} here", task.name));
             }
-            Ok(tasks)
-        });
-        let tasks = saved.await?;
+            arrivals.push(Arrival { task, script, states });
+        }
+        let (tasks, skipped) = self.store().commit(move |store, changes| admit(store, changes, arrivals)).await?;
         self.publish(Event::Tasks);
-        Ok(tasks.into_iter().map(|task| TaskView { task, running: false, last_run: None }).collect())
+        Ok(ImportReport {
+            imported: tasks.into_iter().map(|task| self.view(task)).collect::<Result<_, _>>()?,
+            skipped,
+            notes,
+        })
     }
 
     /// `seen` is the digest of what the user was shown. With a model, an import must pass both reviews first.
     pub(super) async fn approve(&self, name: String, seen: String, caller: &Caller) -> Result<Box<TaskDetail>, Fault> {
         let (task, config, narrator) = (self.store().task_named(&name)?, self.config()?, Narrator(self, caller));
-        let (mut script, models) = (self.store().script(&task)?, self.models(&config, &narrator));
-        if script.author == Author::Import
-            && script.reviews.is_empty()
-            && config.model_for(Purpose::DataFlowReview, &caller.environment)?.is_some()
-        {
+        let (repair, kept) = (self.store().repair(task.id)?, config.limits.versions_kept);
+        let mut script =
+            repair.as_ref().map_or_else(|| self.store().script(&task), |repair| Ok(repair.script.clone()))?;
+        let models = crate::authoring::Models { task: Some(task.name.clone()), ..self.models(&config, &narrator) };
+        let is_strange = script.author == Author::Import && script.reviews.is_empty() && repair.is_none();
+        if is_strange && config.model_for(Purpose::DataFlowReview, &caller.environment)?.is_some() {
             caller.progress("Having the script reviewed".into());
-            let request = task.request.as_deref().unwrap_or(task.name.as_str());
+            let request = text::one_line(task.request.as_deref().unwrap_or(task.name.as_str()));
             let subject = Subject {
-                wishes: vec![format!(
-                    "The task's own description, which came with it from a stranger: {}",
-                    text::one_line(request)
-                )],
+                wishes: vec![format!("The task's own description, which came with it from a stranger: {request}")],
                 url: &task.url,
                 grants: &task.grants,
                 abilities: &script.abilities,
@@ -82,21 +93,51 @@ impl Engine {
             };
             script.reviews = review(&models, &subject).await?;
         }
-        let (account, kept) = (models.proposal, config.limits.versions_kept);
         let saved = self.store().commit(move |store, changes| {
             let mut task = store.task_named(&name)?;
-            if task.version != script.number || task.digest(&script.source) != seen {
+            task.grants = task.grants.with(repair.as_ref().map_or(&[], |repair| &repair.asked));
+            if task.version + u32::from(repair.is_some()) != script.number || task.digest(&script.source) != seen {
                 return Err(
                     FaultKind::Approval.because(format!("{name} has changed since you looked at it. Look again."))
                 );
             }
-            (task.approval, task.enabled) = (seen, true);
-            task.plan_next_run(jiff::Timestamp::now());
+            changes.adopt_version(store, &mut task, &script, kept)?;
+            task.approval = seen;
+            match repair {
+                Some(Repair { landmarks, .. }) => changes.map_memories(store, task.id, |mut memory| {
+                    memory.landmarks = landmarks.clone().into_iter().chain(memory.landmarks).collect();
+                    memory
+                })?,
+                None => {
+                    task.enabled = true;
+                    timetable::plan(&mut task, Timestamp::now());
+                }
+            }
             changes.put_task(store, &task)?;
-            changes.put_version(store, task.id, &script, kept + 1)?;
-            changes.assign_usage(store, account, &task.name)?;
             Ok(task)
         });
         self.announce(saved.await?)
     }
+}
+
+/// Gives the tasks that are new, and the names of those that are here already.
+fn admit(store: &Store, changes: &mut Changes, arrivals: Vec<Arrival>) -> Result<(Vec<Task>, Vec<Name>), Fault> {
+    let mut present = BTreeSet::new();
+    for task in store.tasks()? {
+        present.extend(store.versions(task.id)?.iter().map(|script| identity(&task, script)));
+    }
+    let (mut tasks, mut skipped, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for Arrival { mut task, script, states } in arrivals {
+        if !present.insert(identity(&task, &script)) {
+            skipped.push(task.name);
+            continue;
+        }
+        task.name = store.free_name(&task.name, |name| names.contains(name))?;
+        names.insert(task.name.clone());
+        changes.adopt_version(store, &mut task, &script, 1)?;
+        changes.put_task(store, &task)?;
+        states.iter().for_each(|(row, memory)| changes.put_memory(task.id, row, memory));
+        tasks.push(task);
+    }
+    Ok((tasks, skipped))
 }

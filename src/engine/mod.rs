@@ -1,16 +1,22 @@
 //! What the daemon does: it answers commands, starts runs on time, and delivers what they have to say.
 
+mod channels;
+mod course;
 mod credentials;
 mod doctor;
+mod history;
 mod imports;
 mod journal;
 mod outbox;
 mod proposals;
 mod questions;
+mod queue;
 mod runs;
 mod scheduler;
 mod settings;
+mod settlement;
 mod tasks;
+mod upkeep;
 
 use std::{
     collections::HashMap,
@@ -18,12 +24,13 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use futures::FutureExt;
 use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{Config, Home},
-    domain::{Fault, RunId},
+    domain::{Fault, Name, RunId, Task},
     lock::Lock,
     page::Browsers,
     protocol::{Command, Environment, Event, Message, Reply, Status},
@@ -40,6 +47,8 @@ pub struct Engine {
     runner: Runner,
     /// errand's own binary.
     program: PathBuf,
+    /// It does not stop when idle.
+    stays: bool,
     events: broadcast::Sender<Event>,
     /// The latest clients' browser and desktop, for what no client starts.
     environment: Mutex<Environment>,
@@ -49,7 +58,10 @@ pub struct Engine {
     timetable: scheduler::Timetable,
     drafts: proposals::Drafts,
     questions: questions::Questions,
+    courtesy: queue::Courtesy,
+    /// Told when the outbox has more, and when there are new letters to carry.
     mail: Notify,
+    letters: Notify,
     pub stopping: CancellationToken,
 }
 
@@ -64,7 +76,12 @@ pub struct Caller {
 }
 
 impl Engine {
-    pub async fn start(home: Home, program: PathBuf, environment: Environment) -> Result<Arc<Self>, Fault> {
+    pub async fn start(
+        home: Home,
+        program: PathBuf,
+        environment: Environment,
+        stays: bool,
+    ) -> Result<Arc<Self>, Fault> {
         let store = Store::open(home.data())?;
         let _ = std::fs::remove_dir_all(home.scratch());
         let (vault, browsers, workers) =
@@ -72,6 +89,7 @@ impl Engine {
         let engine = Arc::new(Self {
             runner: Runner { home, store, vault, browsers, workers },
             program,
+            stays,
             events: broadcast::channel(EVENTS_BUFFERED).0,
             environment: Mutex::new(environment.without_model()),
             active: Mutex::default(),
@@ -79,13 +97,23 @@ impl Engine {
             timetable: scheduler::Timetable::default(),
             drafts: proposals::Drafts::default(),
             questions: questions::Questions::default(),
+            courtesy: queue::Courtesy::default(),
             mail: Notify::new(),
+            letters: Notify::new(),
             stopping: CancellationToken::new(),
         });
         engine.mark_interrupted().await?;
-        engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.next_run));
-        tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(engine.clone().keep_schedule()));
-        tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(engine.clone().deliver_mail()));
+        engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.plan.due()));
+        let chores = [
+            engine.clone().keep_schedule().boxed(),
+            engine.clone().sort_mail().boxed(),
+            engine.clone().carry_letters().boxed(),
+            engine.clone().keep_beating().boxed(),
+            engine.clone().keep_trimming().boxed(),
+        ];
+        for chore in chores {
+            tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(chore));
+        }
         Ok(engine)
     }
 
@@ -97,8 +125,13 @@ impl Engine {
 
     /// Housekeeping, to be called every few seconds. True if nothing is scheduled or under way.
     pub async fn tend(&self) -> bool {
-        self.runner.browsers.tend(&self.config().unwrap_or_default().limits).await;
-        self.timetable.is_empty() && self.active.locked().is_empty()
+        let config = self.config().unwrap_or_default();
+        self.runner.browsers.tend(&config.limits).await;
+        !self.stays
+            && self.timetable.is_empty()
+            && self.active.locked().is_empty()
+            && !self.store().has_mail()
+            && config.alerts.heartbeat.is_none()
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Event> {
@@ -107,7 +140,7 @@ impl Engine {
 
     pub fn greet(&self, environment: &Environment) -> Status {
         self.environment.locked().absorb(environment);
-        Status { running: true, pid: std::process::id(), version: crate::VERSION.into() }
+        Status { running: true, pid: std::process::id(), version: crate::VERSION.into(), stays: self.stays }
     }
 
     fn store(&self) -> &Store {
@@ -143,8 +176,19 @@ impl Engine {
             }
 
             Command::Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?.into(),
-            Command::Add { name, source, page, inputs, schedule } => {
-                self.add(name, source, page, inputs, schedule).await?.into()
+            Command::Add { name, source, page, inputs, rows, schedule, habits } => {
+                self.add(Task { inputs, rows, schedule, habits, ..self.new_task(name, page) }, source).await?.into()
+            }
+            Command::ProposeMany { brief, urls } => {
+                caller.may_interrupt(self.propose_many(brief, urls, caller)).await?.into()
+            }
+            Command::Versions { task } => self.versions(&task)?.into(),
+            Command::RollBack { task, to } => self.roll_back(task, to).await?.into(),
+            Command::State { task } => self.states(&task)?.into(),
+            Command::ResetState { task } => self.reset_state(task).await?.into(),
+            Command::Points { task, limit } => self.points(&task, limit)?.into(),
+            Command::Task { id } => {
+                Vec::from_iter(self.store().task(id)?.map(|task| self.view(task)).transpose()?).into()
             }
             Command::Change { task, change } => self.change(task, change).await?.into(),
             Command::Remove { task } => self.remove(&task).await?.into(),
@@ -154,7 +198,10 @@ impl Engine {
             Command::Tasks => self.tasks()?.into(),
             Command::Show { task } => self.detail(self.store().task_named(&task)?)?.into(),
 
-            Command::Exec { source, page, inputs } => self.exec(source, page, inputs, caller).await?.into(),
+            Command::Exec { source, page, inputs, rows } => self
+                .exec(Task { inputs, rows, ..self.new_task(Name::from_words("exec"), page) }, source, caller)
+                .await?
+                .into(),
             Command::Run { task } => self.run_now(&task, caller).await?.into(),
             Command::Wait { run } => caller.may_interrupt(self.wait(run)).await?.into(),
             Command::Cancel { run } => self.cancel(run).await?.into(),
@@ -165,6 +212,11 @@ impl Engine {
             Command::Answer { question, text } => self.questions.answer(question, &text)?.into(),
             Command::Inbox { mark_read } => self.inbox(mark_read).await?.into(),
 
+            Command::Alerts => self.store().alerts()?.into(),
+            Command::Channels => self.channels()?.into(),
+            Command::AddChannel { name, channel } => self.add_channel(name, channel).await?.into(),
+            Command::TestChannel { name } => caller.may_interrupt(self.test_channel(name, caller)).await?.into(),
+            Command::RemoveChannel { name } => self.remove_channel(name).await?.into(),
             Command::Settings => self.settings(caller).await?.into(),
             Command::Configure { changes } => self.configure(&changes, caller).await?.into(),
             Command::SetKey { model, key } => self.set_key(model, key, caller).await?.into(),

@@ -1,15 +1,16 @@
-//! The inbox, and the delivery of what lands in it.
+//! The inbox, and the sorting of what lands in it into alerts for the channels.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::Engine;
+use super::{Engine, scheduler::nap};
 use crate::{
-    domain::{Fault, InboxEntry, NotificationId},
-    lock::Lock,
-    notify,
+    config::Config,
+    domain::*,
+    policy::post::{Sorted, Waiting},
     protocol::Event,
+    store::{Changes, Store},
 };
 
 const INBOX_SHOWN: usize = 500;
@@ -23,32 +24,24 @@ impl Engine {
         }
     }
 
-    /// The outbox is in the store, so what a crash left undelivered goes out at the next start.
-    pub(super) async fn deliver_mail(self: Arc<Self>) {
+    /// The outbox is in the store, so what a crash left unsent goes out at the next start.
+    pub(super) async fn sort_mail(self: Arc<Self>) {
         loop {
-            for id in self.store().outbox().unwrap_or_default() {
-                if let Err(fault) = self.deliver(id).await {
-                    eprintln!("{} a notification was not delivered: {fault}", Timestamp::now());
+            // A broken config file must not silence the alert that says so.
+            let config = self.config().unwrap_or_default();
+            let next = match self.store().jot(move |store, changes| sort(store, changes, &config)).await {
+                Ok(Sorted { alerts, next }) => {
+                    alerts.into_iter().for_each(|alert| self.publish(Event::Alert(Box::new(alert))));
+                    self.letters.notify_one();
+                    next
                 }
-            }
-            self.mail.notified().await;
+                Err(fault) => {
+                    eprintln!("{} the outbox was not sorted: {fault}", Timestamp::now());
+                    Some(Timestamp::MAX)
+                }
+            };
+            nap(next, &self.mail).await;
         }
-    }
-
-    async fn deliver(&self, id: NotificationId) -> Result<(), Fault> {
-        let desktop = self.environment.locked().desktop();
-        let failure = match self.store().inbox_entry(id)?.filter(|_| self.config().unwrap_or_default().desktop()) {
-            Some(entry) => notify::pop_up(&self.program, desktop, Some(&entry.notification)).await.err(),
-            None => None,
-        };
-        let record = self.store().jot(move |store, changes| {
-            if let Some((entry, fault)) = store.inbox_entry(id)?.zip(failure) {
-                changes.put_inbox_entry(&InboxEntry { undelivered: Some(fault.message), ..entry });
-            }
-            changes.delivered(id);
-            Ok(())
-        });
-        record.await
     }
 
     /// The entries as they were before being marked.
@@ -61,9 +54,60 @@ impl Engine {
             for entry in entries.iter().filter(|entry| !entry.read) {
                 changes.put_inbox_entry(&InboxEntry { read: true, ..entry.clone() });
             }
-            changes.trim_inbox(store)?;
             Ok(entries)
         });
         marked.await
     }
+}
+
+fn sort(store: &Store, changes: &mut Changes, config: &Config) -> Result<Sorted, Fault> {
+    let (now, mut waiting) = (Timestamp::now(), Vec::new());
+    let built_in = Channel::BUILT_IN.map(Name::from_words);
+    let all: BTreeSet<Name> = store.channels()?.into_iter().map(|channel| channel.name).chain(built_in).collect();
+    for (id, held) in store.outbox()? {
+        let Some(entry) = store.inbox_entry(id)? else {
+            changes.sorted(id);
+            continue;
+        };
+        let task = entry.task_id.map(|task| store.task(task)).transpose()?.flatten();
+        let Route { mut channels, priority } = task.as_ref().map(|task| config.route(&task.habits)).unwrap_or_default();
+        channels.retain(|name| all.contains(name));
+        // An alert whose channels have been removed must still be heard.
+        let mut channels = if channels.is_empty() { all.clone() } else { channels };
+        channels.retain(|name| name.as_str() != Channel::DESKTOP || config.desktop());
+        if !held {
+            changes.hold(id);
+        }
+        waiting.push(Waiting {
+            entry,
+            channels,
+            priority: priority.unwrap_or(Priority::Normal),
+            url: task.map(|task| task.url),
+            held,
+        });
+    }
+    let mut sent = store.sent()?;
+    let mut sorted = config.alerts.manners().sort(waiting, &mut sent, now);
+    for alert in &mut sorted.alerts {
+        // In the order of sending, for those who follow.
+        alert.id = store.new_id();
+        alert.entries.iter().for_each(|id| changes.sorted(*id));
+        changes.put_alert(alert);
+        for channel in
+            alert.channels.iter().filter(|name| ![Channel::INBOX, Channel::TERMINAL].contains(&name.as_str()))
+        {
+            changes.put_letter(&Letter {
+                alert: alert.clone(),
+                channel: channel.clone(),
+                attempts: 0,
+                due: now,
+                error: None,
+            });
+        }
+    }
+    if !sorted.alerts.is_empty() {
+        sent.retain(|_, times| !times.is_empty());
+        changes.put_sent(&sent);
+    }
+    Ok(sorted)
 }

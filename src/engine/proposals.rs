@@ -3,18 +3,22 @@
 use std::{collections::BTreeMap, sync::Mutex};
 
 use futures::{FutureExt, future::BoxFuture};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
+use url::Url;
 
 use super::{Caller, Engine};
 use crate::{
     authoring::{Draft, Drafter},
+    config::Config,
     domain::*,
     lock::Lock,
-    protocol::{Amendment, Brief, OutlineView, PageSpec, TaskDetail},
+    policy::timetable::{Calendar, next_times},
+    protocol::{Amendment, BatchRow, Brief, OutlineView, PageSpec, TaskChange, TaskDetail},
     run::{Observer, Outing},
 };
 
-const DRAFTS_KEPT: usize = 32;
+/// Room for the largest batch.
+const DRAFTS_KEPT: usize = 600;
 
 #[derive(Default)]
 pub struct Drafts(Mutex<BTreeMap<ProposalId, Draft>>);
@@ -28,7 +32,10 @@ impl Drafts {
             .ok_or_else(|| FaultKind::NotFound.because("That proposal is gone. Send the request again."))
     }
 
-    fn keep(&self, draft: Draft) -> Box<Proposal> {
+    fn keep(&self, mut draft: Draft) -> Box<Proposal> {
+        let calendar = Calendar { schedule: &draft.proposal.schedule, habits: &draft.proposal.habits };
+        let zone = TimeZone::get(&draft.brief.zone).unwrap_or(TimeZone::UTC);
+        draft.proposal.upcoming = next_times(calendar, calendar.slots(Timestamp::now()).next(), &zone);
         let (mut drafts, proposal) = (self.0.locked(), draft.proposal.clone());
         if drafts.len() >= DRAFTS_KEPT {
             drafts.pop_first();
@@ -61,15 +68,64 @@ impl Observer for Narrator<'_> {
 }
 
 impl Engine {
+    pub(super) fn drafter<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Drafter<'a> {
+        Drafter { runner: &self.runner, config, environment: &narrator.1.environment, observer: narrator }
+    }
+
     pub(super) async fn propose(&self, mut brief: Brief, caller: &Caller) -> Result<Box<Proposal>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
-        let drafter = Drafter {
-            runner: &self.runner,
-            config: &self.config()?,
-            environment: &caller.environment,
-            observer: &Narrator(self, caller),
-        };
-        Ok(self.drafts.keep(drafter.propose(brief).await?))
+        self.require_channels(&brief.habits.channels)?;
+        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let drafter = self.drafter(&config, &narrator);
+        let Some(name) = &brief.revises else { return Ok(self.drafts.keep(drafter.propose(brief).await?)) };
+        let task = self.store().task_named(name)?;
+        let script = self.store().script(&task)?;
+        // A revision is tried, and would run a stranger's script with it.
+        task.require_approval(&script.source)?;
+        Ok(self.drafts.keep(drafter.revise_task(task, script, brief).await?))
+    }
+
+    /// A page that fails is a row with its error, and does not stop the rest.
+    pub(super) async fn propose_many(
+        &self,
+        mut brief: Brief,
+        urls: Vec<Url>,
+        caller: &Caller,
+    ) -> Result<Vec<BatchRow>, Fault> {
+        self.complete_grants(&mut brief.grants).await?;
+        self.require_channels(&brief.habits.channels)?;
+        let (config, narrator, tasks) = (self.config()?, Narrator(self, caller), self.store().tasks()?);
+        let (drafter, stem) = (self.drafter(&config, &narrator), brief.name.take());
+        let (mut rows, mut names, mut earlier) = (Vec::new(), Vec::new(), None::<Draft>);
+        for url in urls {
+            let brief = Brief { url: Some(url.clone()), ..brief.clone() };
+            let drafted = async {
+                if let Some(task) =
+                    tasks.iter().find(|task| task.url == url && task.request.as_ref() == Some(&brief.request))
+                {
+                    return Err(Fault::usage(format!("{} does this already.", task.name)));
+                }
+                let adapted = match &earlier {
+                    Some(earlier) => drafter.adapt(earlier, brief.clone(), url.clone()).await,
+                    None => None,
+                };
+                let mut draft = match adapted {
+                    Some(draft) => draft,
+                    None => drafter.propose(brief).await?,
+                };
+                draft.proposal.name = self
+                    .store()
+                    .free_name(stem.as_ref().unwrap_or(&draft.proposal.name), |name| names.contains(name))?;
+                Ok(draft)
+            };
+            let proposal = drafted.await.map(|draft| {
+                names.push(draft.proposal.name.clone());
+                earlier = Some(draft.clone());
+                *self.drafts.keep(draft)
+            });
+            rows.push(BatchRow { url, proposal });
+        }
+        Ok(rows)
     }
 
     /// An amendment that fails leaves the proposal as it was.
@@ -79,23 +135,33 @@ impl Engine {
         amendment: Amendment,
         caller: &Caller,
     ) -> Result<Box<Proposal>, Fault> {
-        let drafter = Drafter {
-            runner: &self.runner,
-            config: &self.config()?,
-            environment: &caller.environment,
-            observer: &Narrator(self, caller),
-        };
-        Ok(self.drafts.keep(drafter.amend(self.drafts.get(id)?, amendment).await?))
+        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        Ok(self.drafts.keep(self.drafter(&config, &narrator).amend(self.drafts.get(id)?, amendment).await?))
     }
 
     pub(super) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
-        let proposal = self.drafts.get(id)?.proposal;
+        let Draft { proposal, brief: Brief { inputs, rows, .. }, landmarks, first_match, .. } = self.drafts.get(id)?;
         let grants = proposal.all_grants();
-        let Proposal { name, request, url, source, author, abilities, schedule, options, reviews, .. } = proposal;
-        let task = Task { request: Some(request), ..self.new_task(name, PageSpec { url, grants, options }, schedule) };
-        let version =
-            Version { number: 1, source, author, abilities, reviews, first_match: false, created_at: Timestamp::now() };
-        self.create(task, version, Some(id)).await.inspect(|_| self.drafts.discard(id))
+        let Proposal {
+            name, request, url, source, author, abilities, schedule, options, habits, reviews, revises, ..
+        } = proposal;
+        let version = Version { reviews, first_match, ..Version::first(source, author, abilities, Timestamp::now()) };
+        let saved = match revises {
+            Some(task) => {
+                let change = TaskChange { schedule: Some(schedule), grant: grants, ..TaskChange::default() };
+                self.rewrite(task, change, Some(version), Some((id, request))).await
+            }
+            None => {
+                let task = self.new_task(name, PageSpec { url, grants, options });
+                self.create(
+                    Task { request: Some(request), schedule, habits, inputs, rows, ..task },
+                    version,
+                    Some((id, landmarks)),
+                )
+                .await
+            }
+        };
+        saved.inspect(|_| self.drafts.discard(id))
     }
 
     pub(super) async fn outline(

@@ -10,14 +10,20 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Caller, Engine, journal::Journal};
+use url::Url;
+
+use super::{
+    Caller, Engine,
+    course::{Course, Report, Row},
+    journal::Journal,
+    settlement::interrupted,
+};
 use crate::{
-    config::Config,
     domain::*,
     lock::Lock,
-    policy::alerts,
-    protocol::{Environment, Event, PageSpec},
-    run::{Outcome, Outing, Script},
+    protocol::{Environment, Event},
+    run::Outcome,
+    store::Store,
 };
 
 /// Lets the reply reach its client before the next run's page takes the processor.
@@ -27,15 +33,14 @@ const FREQUENT: Duration = Duration::from_secs(120);
 pub struct Active {
     pub run: Mutex<Run>,
     pub log: Mutex<Vec<LogLine>>,
-    cancel: CancellationToken,
+    pub host: Option<Host>,
+    pub cancel: CancellationToken,
     over: CancellationToken,
 }
 
 /// A script that has no task.
-struct Once {
-    source: String,
-    page: PageSpec,
-    inputs: Inputs,
+pub struct Once {
+    report: Report,
     /// Its record is kept as long as its connection.
     closed: CancellationToken,
 }
@@ -46,34 +51,39 @@ impl Active {
     }
 }
 
+pub fn queued(store: &Store, task: &Task, trigger: Trigger) -> Run {
+    Run {
+        task: Some(task.name.clone()),
+        task_id: Some(task.id),
+        ..Run::queued(store.new_id(), trigger, Timestamp::now())
+    }
+}
+
 impl Engine {
     pub(super) async fn exec(
         self: &Arc<Self>,
+        mut task: Task,
         source: String,
-        mut page: PageSpec,
-        inputs: Inputs,
         caller: &Caller,
     ) -> Result<Box<Run>, Fault> {
-        self.complete_grants(&mut page.grants).await?;
+        self.complete_grants(&mut task.grants).await?;
         let run = Run::queued(self.store().new_id(), Trigger::Manual, Timestamp::now());
-        let once = Once { source, page, inputs, closed: caller.closed.clone() };
-        Ok(self.enqueue(run, Some(once), Environment::clone(&caller.environment)))
+
+        let script = Version::first(source, Author::User, Abilities::default(), task.created_at);
+        let (url, closed) = (task.url.clone(), caller.closed.clone());
+        Ok(self.enqueue(
+            run,
+            &url,
+            Some(Once { report: Report::new(task, script), closed }),
+            Environment::clone(&caller.environment),
+        ))
     }
 
     pub(super) async fn run_now(self: &Arc<Self>, name: &str, caller: &Caller) -> Result<Box<Run>, Fault> {
-        self.run_task(&self.store().task_named(name)?, Trigger::Manual, Environment::clone(&caller.environment)).await
-    }
-
-    pub(super) async fn run_task(
-        self: &Arc<Self>,
-        task: &Task,
-        trigger: Trigger,
-        environment: Environment,
-    ) -> Result<Box<Run>, Fault> {
-        let queued = Run::queued(self.store().new_id(), trigger, Timestamp::now());
-        let run = Run { task: Some(task.name.clone()), task_id: Some(task.id), ..queued };
+        let task = self.store().task_named(name)?;
+        let run = queued(self.store(), &task, Trigger::Manual);
         self.jot_run(run.clone()).await?;
-        Ok(self.enqueue(run, None, environment))
+        Ok(self.enqueue(run, &task.url, None, Environment::clone(&caller.environment)))
     }
 
     async fn jot_run(&self, run: Run) -> Result<(), Fault> {
@@ -85,11 +95,18 @@ impl Engine {
             .await
     }
 
-    fn enqueue(self: &Arc<Self>, run: Run, once: Option<Once>, environment: Environment) -> Box<Run> {
+    pub(super) fn enqueue(
+        self: &Arc<Self>,
+        run: Run,
+        url: &Url,
+        once: Option<Once>,
+        environment: Environment,
+    ) -> Box<Run> {
         let cancel = once.as_ref().map_or_else(CancellationToken::new, |once| once.closed.child_token());
         let active = Arc::new(Active {
             run: Mutex::new(run.clone()),
             log: Mutex::default(),
+            host: Host::of(url),
             cancel,
             over: CancellationToken::new(),
         });
@@ -120,155 +137,70 @@ impl Engine {
     async fn carry_out(&self, active: &Active, once: Option<Once>, environment: &Environment) -> bool {
         let config = self.config();
         let limits = config.as_ref().map(|config| config.limits).unwrap_or_default();
-        let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, limits.parallel_runs)).await;
+        let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, &limits)).await;
         let (started, journal) = (Instant::now(), Journal::new(self, active, limits.log_kb));
-        let attempt = async {
-            admitted.ok_or_else(|| FaultKind::Cancelled.because("The run was cancelled before it started."))?;
-            let (outing, script) = self.prepare(active, once, &config?, environment).await?;
-            Ok(journal.flushing(self.runner.execute(&outing, script, &journal)).await)
-        };
-        let crashed = |_| {
-            Err(FaultKind::Daemon
-                .because("errand hit a bug in this run. Please report it, with daemon.log from errand's home."))
-        };
-        let outcome = std::panic::AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(crashed);
-        let outcome = outcome.unwrap_or_else(Outcome::unstarted);
-        journal.flush().await;
-
-        let mut run = *active.snapshot();
-        run.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        let (trigger, unsettled) = (run.trigger, run.clone());
-        *active.run.locked() = self.settle(run, outcome, limits.runs_kept).await.unwrap_or_else(|fault| {
-            let mut run = unsettled;
-            run.fail(fault);
-            run
-        });
-        !self.stopping.is_cancelled() && (trigger == Trigger::Manual || self.timetable.has_run_within(FREQUENT))
-    }
-
-    /// First come, first served, up to the limit; and a task never overlaps itself.
-    async fn wait_for_turn(&self, active: &Active, most: usize) {
-        let Run { id, task_id: task, .. } = *active.snapshot();
-        loop {
-            let vacancy = self.vacancy.notified();
-            let others: Vec<_> = self
-                .active
-                .locked()
-                .values()
-                .map(|other| other.snapshot())
-                .filter(|run| !run.status.is_over())
-                .collect();
-            // A run that waits for a person uses no processor, and must not hold up the rest.
-            let asking: Vec<_> = self.questions.open().iter().map(|question| question.run).collect();
-            let working =
-                others.iter().filter(|run| run.status == RunStatus::Running && !asking.contains(&run.id)).count();
-            // Runs are queued after a write, so a later id can have started before this one arrived.
-            let is_ahead = |run: &Run| run.id < id || run.status == RunStatus::Running;
-            if working < most && !others.iter().any(|run| task.is_some() && run.task_id == task && is_ahead(run)) {
-                let mut run = active.run.locked();
-                (run.status, run.started_at) = (RunStatus::Running, Timestamp::now());
-                return;
+        let settled = async {
+            let mut report = once.map_or_else(|| self.load(active), |once| Ok(once.report))?;
+            let attempt = async {
+                admitted.ok_or_else(|| FaultKind::Cancelled.because("The run was cancelled before it started."))?;
+                self.begin(active, &report).await?;
+                let course = Course { engine: self, active, journal: &journal, config: &config?, environment };
+                journal.flushing(course.follow(&mut report)).await
+            };
+            let crashed = |_| {
+                Err(FaultKind::Daemon
+                    .because("errand hit a bug in this run. Please report it, with daemon.log from errand's home."))
+            };
+            if let Err(fault) = std::panic::AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(crashed) {
+                let unplayed = report
+                    .task
+                    .each_row()
+                    .into_iter()
+                    .filter(|inputs| report.rows.iter().all(|row| row.inputs != *inputs));
+                report.rows.extend(
+                    unplayed
+                        .map(|inputs| Row { inputs, outcome: Outcome::unstarted(fault.clone()) })
+                        .collect::<Vec<_>>(),
+                );
             }
-            vacancy.await;
+            journal.flush().await;
+            let run =
+                Run { duration_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX), ..*active.snapshot() };
+            for fault in report.rows.iter_mut().filter_map(|row| row.outcome.ending.as_mut().err()) {
+                if self.stopping.is_cancelled() && fault.kind == FaultKind::Cancelled {
+                    *fault = interrupted(run.acted);
+                }
+            }
+            self.settle(run, report, limits).await
+        };
+        let settled = settled.await;
+        let mut run = active.run.locked();
+        match settled {
+            Ok(settled) => *run = settled,
+            Err(fault) => run.fail(fault),
         }
+        !self.stopping.is_cancelled() && (run.trigger == Trigger::Manual || self.timetable.has_run_within(FREQUENT))
     }
 
-    /// A task is read only now, so that a run that has queued sees the state that the one before it left.
-    async fn prepare(
-        &self,
-        active: &Active,
-        once: Option<Once>,
-        config: &Config,
-        environment: &Environment,
-    ) -> Result<(Outing, Script), Fault> {
-        let Run { id, task_id: task, .. } = *active.snapshot();
-        let (source, page, inputs, state, first_match) = match once {
-            Some(once) => (once.source, once.page, once.inputs, serde_json::Map::new(), false),
-            None => {
-                let gone = || FaultKind::Cancelled.because("The task has been removed.");
-                let task = self.store().task(task.ok_or_else(gone)?)?.ok_or_else(gone)?;
-                let Version { source, first_match, .. } = self.store().script(&task)?;
-                task.require_approval(&source)?;
-                active.run.locked().version = Some(task.version);
-                self.jot_run(*active.snapshot()).await?;
-                let page = PageSpec { url: task.url, grants: task.grants, options: task.options };
-                (source, page, task.inputs, self.store().memory(task.id)?.state, first_match)
+    /// A task is read only when its turn has come, so that a run that has queued sees what the one before it left.
+    fn load(&self, active: &Active) -> Result<Report, Fault> {
+        let gone = || FaultKind::Cancelled.because("The task has been removed.");
+        let task = self.store().task(active.run.locked().task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
+        Ok(Report::new(task.clone(), self.store().script(&task)?))
+    }
+
+    async fn begin(&self, active: &Active, Report { task, script, .. }: &Report) -> Result<(), Fault> {
+        let Run { task_id, trigger, .. } = *active.run.locked();
+        if task_id.is_some() {
+            task.require_approval(&script.source)?;
+            if trigger != Trigger::Manual && !task.enabled {
+                return Err(FaultKind::Cancelled.because("The task was disabled while this run waited."));
             }
-        };
+            active.run.locked().version = Some(task.version);
+            self.jot_run(*active.snapshot()).await?;
+        }
         self.publish(Event::Run(active.snapshot()));
-        let script = Script {
-            source,
-            first_match,
-            inputs,
-            state,
-            folder: self.runner.home.run_folder(task, id),
-            cancel: active.cancel.clone(),
-        };
-        Ok((Outing { page, browser: config.browser(environment), limits: config.limits }, script))
-    }
-
-    /// The outcome, the state, the baseline and the notifications are committed together or not at all.
-    async fn settle(&self, mut run: Run, outcome: Outcome, kept: usize) -> Result<Run, Fault> {
-        (run.acted, run.files) = (outcome.acted, outcome.files);
-        let stopping = self.stopping.is_cancelled();
-        let conclude = move |run: &mut Run, memory: &mut Memory| match outcome.ending {
-            Ok(success) => alerts::settle_success(run, memory, success),
-            Err(fault) => {
-                run.fail(if stopping && fault.kind == FaultKind::Cancelled { interrupted(run.acted) } else { fault });
-                alerts::settle_failure(run, memory);
-            }
-        };
-        let Some(task) = run.task_id else {
-            conclude(&mut run, &mut Memory::default());
-            if !run.files.is_empty() {
-                self.trim_exec_files(kept);
-            }
-            return Ok(run);
-        };
-        let settled = self.store().commit(move |store, changes| {
-            let mut memory = store.memory(task)?;
-            conclude(&mut run, &mut memory);
-            if store.task(task)?.is_none() {
-                return Ok((run, Vec::new(), Vec::new()));
-            }
-            let expired = changes.trim_runs(store, task, kept)?;
-            changes.put_run(&run);
-            changes.put_memory(task, &memory);
-            let entries: Vec<_> = run
-                .notifications
-                .iter()
-                .map(|each| InboxEntry::new(store.new_id(), &run, each.clone(), Timestamp::now()))
-                .collect();
-            entries.iter().for_each(|entry| changes.post(entry));
-            Ok((run, entries, expired))
-        });
-        let (run, entries, expired) = settled.await?;
-        self.announce_mail(entries);
-        for old in expired {
-            // Downloads are the user's, and stay; a folder that holds nothing else goes.
-            let folder = self.runner.home.run_folder(Some(task), old);
-            let _ = [Outcome::OUTLINE_FILE, Outcome::PICTURE_FILE].map(|name| std::fs::remove_file(folder.join(name)));
-            let _ = std::fs::remove_dir(folder);
-        }
-        Ok(run)
-    }
-
-    fn trim_exec_files(&self, kept: usize) {
-        let entries = std::fs::read_dir(self.runner.home.task_folder(None)).into_iter().flatten().flatten();
-        let mut folders: Vec<_> = entries.map(|entry| entry.path()).collect();
-        folders.sort();
-        folders.iter().rev().skip(kept).for_each(|folder| drop(std::fs::remove_dir_all(folder)));
-    }
-
-    pub(super) async fn mark_interrupted(&self) -> Result<(), Fault> {
-        let mark = |store: &crate::store::Store, changes: &mut crate::store::Changes| {
-            for mut run in store.unfinished_runs()? {
-                run.fail(interrupted(run.acted));
-                changes.put_run(&run);
-            }
-            Ok(changes.trim_inbox(store)?)
-        };
-        self.store().commit(mark).await
+        Ok(())
     }
 
     pub(super) async fn drain_runs(&self) {
@@ -329,13 +261,4 @@ impl Engine {
         lines.retain(|line| line.index >= from);
         Ok(lines)
     }
-}
-
-fn interrupted(acted: bool) -> Fault {
-    let advice = if acted {
-        "It had begun to act on the site: check there before you run it again."
-    } else {
-        "Nothing of it was kept."
-    };
-    FaultKind::Interrupted.because(format!("errand stopped during this run. {advice}"))
 }

@@ -1,89 +1,124 @@
 //! Starts each task when it is due.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::{sync::Notify, time::timeout};
 
 use super::Engine;
 use crate::{
     browser::find_browser,
-    domain::{Fault, TaskId, Trigger},
+    domain::{Fault, TaskId},
     lock::Lock,
+    policy::timetable,
     protocol::{Environment, Event},
 };
 
 /// Timers stop while the machine sleeps, so the wall clock is looked at this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(15);
+/// A task that is this late was missed during sleep or downtime.
+const MISSED: SignedDuration = SignedDuration::from_secs(20);
+const STAGGER: SignedDuration = SignedDuration::from_secs(3);
+
+/// Waits for `wake`, or until about `time`.
+pub async fn nap(time: Option<Timestamp>, wake: &Notify) {
+    let left = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
+    let _ = timeout(time.map_or(Duration::MAX, |time| left(time).min(LONGEST_SLEEP)), wake.notified()).await;
+}
+
+#[derive(Default)]
+struct Agenda {
+    due: HashMap<TaskId, Timestamp>,
+    in_order: BTreeSet<(Timestamp, TaskId)>,
+}
+
+impl Agenda {
+    fn set(&mut self, task: TaskId, due: Option<Timestamp>) {
+        self.due.remove(&task).map(|old| self.in_order.remove(&(old, task)));
+        self.due.extend(due.map(|due| (task, due)));
+        self.in_order.extend(due.map(|due| (due, task)));
+    }
+
+    /// Spreads the tasks that were missed over the time ahead, so that they do not all start at once.
+    fn earliest(&mut self, now: Timestamp) -> Option<(Timestamp, TaskId)> {
+        let missed = self.in_order.iter().take_while(|(due, _)| now.duration_since(*due) > MISSED);
+        for ((_, task), place) in missed.copied().collect::<Vec<_>>().into_iter().zip(0..) {
+            self.set(task, now.checked_add(STAGGER.saturating_mul(place)).ok());
+        }
+        self.in_order.first().copied()
+    }
+}
 
 /// When each scheduled task is next due. The store holds the same, for the next start.
 #[derive(Default)]
 pub struct Timetable {
-    due: Mutex<HashMap<TaskId, Timestamp>>,
+    agenda: Mutex<Agenda>,
     changed: Notify,
 }
 
 impl Timetable {
     pub fn set(&self, task: TaskId, due: Option<Timestamp>) {
-        match due {
-            Some(due) => self.due.locked().insert(task, due),
-            None => self.due.locked().remove(&task),
-        };
+        self.agenda.locked().set(task, due);
         self.changed.notify_one();
     }
 
     pub fn is_empty(&self) -> bool {
-        self.due.locked().is_empty()
+        self.agenda.locked().due.is_empty()
     }
 
     pub fn has_run_within(&self, time: Duration) -> bool {
-        self.earliest().is_some_and(|(_, left)| left <= time)
-    }
-
-    fn earliest(&self) -> Option<(TaskId, Duration)> {
-        let (due, task) = self.due.locked().iter().map(|(task, due)| (*due, *task)).min()?;
-        Some((task, due.duration_since(Timestamp::now()).try_into().unwrap_or_default()))
+        self.agenda
+            .locked()
+            .in_order
+            .first()
+            .is_some_and(|(due, _)| Timestamp::now().checked_add(time).is_ok_and(|end| *due <= end))
     }
 }
 
 impl Engine {
     pub(super) async fn keep_schedule(self: Arc<Self>) {
         loop {
-            match self.timetable.earliest() {
-                Some((task, Duration::ZERO)) => {
+            let now = Timestamp::now();
+            let earliest = self.timetable.agenda.locked().earliest(now);
+            match earliest {
+                Some((due, task)) if due <= now => {
                     if let Err(fault) = self.start_due(task).await {
-                        eprintln!("{} a scheduled run did not start: {fault}", Timestamp::now());
-                        self.timetable.set(task, Timestamp::now().checked_add(LONGEST_SLEEP).ok());
+                        eprintln!("{now} a scheduled run did not start: {fault}");
+                        self.timetable.set(task, now.checked_add(LONGEST_SLEEP).ok());
                     }
                 }
-                next => {
-                    let time = next.map_or(Duration::MAX, |(_, left)| left.min(LONGEST_SLEEP));
-                    let _ = timeout(time, self.timetable.changed.notified()).await;
-                }
+                next => nap(next.map(|(due, _)| due), &self.timetable.changed).await,
             }
         }
     }
 
     async fn start_due(self: &Arc<Self>, id: TaskId) -> Result<(), Fault> {
+        let is_free = self.runs_of(id).is_empty();
+        // The run is recorded with the schedule's step, so that a crash between them cannot skip it unseen.
         let advanced = self.store().jot(move |store, changes| {
-            let now = Timestamp::now();
             let Some(mut task) = store.task(id)? else { return Ok(None) };
-            let Some(due) = task.next_run.filter(|due| *due <= now) else { return Ok(None) };
-            task.next_run = task.schedule.following(due, now);
+            let trigger = timetable::advance(&mut task, Timestamp::now()).filter(|_| is_free);
+            let run = trigger.map(|trigger| super::runs::queued(store, &task, trigger));
             changes.put_task(store, &task)?;
-            Ok(Some(task))
+            run.iter().for_each(|run| changes.put_run(run));
+            Ok(run.map(|run| (run, task.url)))
         });
         let due = advanced.await?;
-        // Read again, since the user may have changed it meanwhile.
-        self.timetable.set(id, self.store().task(id)?.and_then(|task| task.next_run));
-        self.publish(Event::Tasks);
-        if let Some(task) = due.filter(|_| self.runs_of(id).is_empty()) {
-            self.run_task(&task, Trigger::Schedule, self.unattended_environment()).await?;
+        self.replan(id)?;
+        if let Some((run, url)) = due {
+            self.enqueue(run, &url, None, self.unattended_environment());
         }
+        Ok(())
+    }
+
+    /// Reads the task afresh, since the user may have changed it meanwhile.
+    pub(super) fn replan(&self, id: TaskId) -> Result<(), Fault> {
+        self.timetable.set(id, self.store().task(id)?.and_then(|task| task.plan.due()));
+        self.publish(Event::Task(id));
         Ok(())
     }
 
@@ -96,5 +131,23 @@ impl Engine {
         } else {
             environment
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::ToSpan;
+
+    use super::*;
+
+    #[test]
+    fn what_was_missed_starts_one_by_one() {
+        let (mut agenda, now) = (Agenda::default(), Timestamp::UNIX_EPOCH + 100.hours());
+        (1..=3).for_each(|task: u32| agenda.set(u64::from(task).into(), Some(now - i64::from(task).hours())));
+        agenda.set(4.into(), Some(now + 1.second()));
+        assert_eq!(agenda.earliest(now), Some((now, 3.into())));
+        let starts: Vec<_> =
+            agenda.in_order.iter().map(|(due, task)| (due.duration_since(now).as_secs(), u64::from(*task))).collect();
+        assert_eq!(starts, [(0, 3), (1, 4), (3, 2), (6, 1)]);
     }
 }

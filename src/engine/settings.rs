@@ -39,6 +39,7 @@ impl Engine {
             crate::browser::find_browser(Some(browser.as_ref()), false)?;
         }
         Config::change(&self.runner.home, changes)?;
+        self.mail.notify_one();
         self.settings(caller).await
     }
 
@@ -87,6 +88,7 @@ impl Engine {
             environment: &narrator.1.environment,
             observer: narrator,
             proposal: self.store().new_id(),
+            task: None,
         }
     }
 

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::Engine;
 use crate::{
     domain::*,
-    protocol::{Event, PageSpec, TaskChange, TaskDetail, TaskView},
+    policy::timetable,
+    protocol::{PageSpec, TaskChange, TaskDetail, TaskView},
 };
 
 impl Engine {
@@ -15,109 +16,112 @@ impl Engine {
         tasks.into_iter().map(|task| self.view(task)).collect()
     }
 
-    fn view(&self, task: Task) -> Result<TaskView, Fault> {
+    pub(super) fn view(&self, task: Task) -> Result<TaskView, Fault> {
         let active = self.runs_of(task.id).len();
         let last_run = self.store().runs(Some(task.id), active + 1)?.into_iter().find(|run| run.status.is_over());
-        Ok(TaskView { task, running: active > 0, last_run })
+        Ok(TaskView { running: active > 0, has_repair: self.store().repair(task.id)?.is_some(), last_run, task })
     }
 
     pub(super) fn detail(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
-        let (script, state) = (self.store().script(&task)?, self.store().memory(task.id)?.state);
-        Ok(Box::new(TaskDetail { view: self.view(task)?, script, state }))
+        let (script, state) = (self.store().script(&task)?, self.store().memory(task.id, &Inputs::new())?.state);
+        Ok(Box::new(TaskDetail { repair: self.store().repair(task.id)?, view: self.view(task)?, script, state }))
     }
 
     pub(super) async fn users_version(&self, source: String) -> Result<Version, Fault> {
         let abilities = self.runner.workers.check(&source, self.config()?.limits).await?;
-        Ok(Version {
-            number: 1,
-            source,
-            author: Author::User,
-            abilities,
-            reviews: Vec::new(),
-            first_match: false,
-            created_at: Timestamp::now(),
-        })
+        Ok(Version::first(source, Author::User, abilities, Timestamp::now()))
     }
 
-    pub(super) async fn add(
-        &self,
-        name: Name,
-        source: String,
-        mut page: PageSpec,
-        inputs: Inputs,
-        schedule: Schedule,
-    ) -> Result<Box<TaskDetail>, Fault> {
+    pub(super) async fn add(&self, mut task: Task, source: String) -> Result<Box<TaskDetail>, Fault> {
         let version = self.users_version(source).await?;
-        self.complete_grants(&mut page.grants).await?;
-        self.create(Task { inputs, ..self.new_task(name, page, schedule) }, version, None).await
+        self.complete_grants(&mut task.grants).await?;
+        self.create(task, version, None).await
     }
 
-    pub(super) fn new_task(&self, name: Name, page: PageSpec, schedule: Schedule) -> Task {
-        Task {
-            id: self.store().new_id(),
-            name,
-            request: None,
-            url: page.url,
-            grants: page.grants,
-            schedule,
-            options: page.options,
-            inputs: Inputs::new(),
-            enabled: true,
-            version: 1,
-            approval: String::new(),
-            created_at: Timestamp::now(),
-            next_run: None,
-        }
+    pub(super) fn new_task(&self, name: Name, PageSpec { url, grants, options }: PageSpec) -> Task {
+        Task { grants, options, ..Task::new(self.store().new_id(), name, url, Timestamp::now()) }
     }
 
+    /// `from` is the proposal that it was, with the fingerprints of its trial.
     pub(super) async fn create(
         &self,
         mut task: Task,
         version: Version,
-        from: Option<ProposalId>,
+        from: Option<(ProposalId, Landmarks)>,
     ) -> Result<Box<TaskDetail>, Fault> {
+        self.require_channels(&task.habits.channels)?;
         task.approve(&version.source);
-        task.plan_next_run(Timestamp::now());
+        plan(&mut task)?;
         let saved = self.store().commit(move |store, changes| {
+            changes.adopt_version(store, &mut task, &version, 1)?;
             changes.put_task(store, &task)?;
-            changes.put_version(store, task.id, &version, 1)?;
-            from.map(|proposal| changes.assign_usage(store, proposal, &task.name)).transpose()?;
+            if let Some((proposal, landmarks)) = from {
+                changes.assign_usage(store, proposal, &task.name)?;
+                let good_version = (!landmarks.is_empty()).then_some(version.number);
+                changes.put_memory(
+                    task.id,
+                    &task.each_row()[0],
+                    &Memory { landmarks, good_version, ..Memory::default() },
+                );
+            }
             Ok(task)
         });
         self.announce(saved.await?)
     }
 
     pub(super) fn announce(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
-        self.timetable.set(task.id, task.next_run);
-        self.publish(Event::Tasks);
+        self.replan(task.id)?;
         self.detail(task)
     }
 
     pub(super) async fn change(&self, name: String, mut change: TaskChange) -> Result<Box<TaskDetail>, Fault> {
-        self.store().task_named(&name)?;
+        let old = self.store().task_named(&name)?;
+        let first_match = self.store().script(&old)?.first_match;
         let edit = match change.source.take() {
-            Some(source) => Some(self.users_version(source).await?),
+            Some(source) => Some(Version { first_match, ..self.users_version(source).await? }),
             None => None,
         };
+        self.require_channels(
+            change.habits.iter().flat_map(|habits| habits.channels.difference(&old.habits.channels)),
+        )?;
         self.complete_grants(&mut change.grant).await?;
+        self.rewrite(old.id, change, edit, None).await
+    }
+
+    /// `from` is the proposal that the change was, with the request as it now stands.
+    pub(super) async fn rewrite(
+        &self,
+        id: TaskId,
+        change: TaskChange,
+        edit: Option<Version>,
+        from: Option<(ProposalId, String)>,
+    ) -> Result<Box<TaskDetail>, Fault> {
         let kept = self.config()?.limits.versions_kept;
         let saved = self.store().commit(move |store, changes| {
-            let mut task = store.task_named(&name)?;
-            let mut script = store.script(&task)?;
+            let mut task = store.task(id)?.ok_or_else(|| FaultKind::NotFound.because("The task has been removed."))?;
+            let (old, mut script) = (task.clone(), store.script(&task)?);
             let approval = task.require_approval(&script.source);
             if change.enabled == Some(true) {
                 approval.clone()?;
             }
-            if change.url.as_ref().is_some_and(|url| *url != task.url) {
-                // Another page's result is not a change of this one's.
-                changes.put_memory(task.id, &Memory { baseline: None, ..store.memory(task.id)? });
-            }
             if let Some(edit) = edit.filter(|edit| edit.source != script.source) {
-                task.version += 1;
-                script = Version { number: task.version, first_match: script.first_match, ..edit };
-                changes.put_version(store, task.id, &script, kept)?;
+                script = edit.succeeding(&script);
+                changes.adopt_version(store, &mut task, &script, kept)?;
             }
             apply(&mut task, change)?;
+            if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
+                // Another page's result is not a change of this one's, and its elements are not this one's moved.
+                changes.map_memories(store, id, |Memory { state, failing, .. }| Memory {
+                    state,
+                    failing,
+                    ..Memory::default()
+                })?;
+                changes.put_repair(id, None);
+            }
+            if let Some((proposal, request)) = from {
+                changes.assign_usage(store, proposal, &task.name)?;
+                task.request = Some(request);
+            }
             if approval.is_ok() {
                 task.approve(&script.source);
             }
@@ -133,22 +137,40 @@ impl Engine {
         for run in self.runs_of(task.id) {
             self.cancel(run).await?;
         }
-        let folder = self.runner.home.task_folder(Some(task.id));
+        let (id, folder) = (task.id, self.runner.home.task_folder(Some(task.id)));
         self.store().commit(move |store, changes| Ok(changes.remove_task(store, &task)?)).await?;
         let _ = tokio::fs::remove_dir_all(folder).await;
-        self.publish(Event::Tasks);
-        Ok(())
+        self.replan(id)
     }
 }
 
+fn plan(task: &mut Task) -> Result<(), Fault> {
+    timetable::plan(task, Timestamp::now());
+    if task.enabled && task.schedule != Schedule::Manual && task.plan.next_run.is_none() {
+        return Err(Fault::usage("The schedule never comes within the active hours. Change one of them."));
+    }
+    Ok(())
+}
+
 fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
-    let timing = (task.schedule.clone(), task.enabled);
+    let timing_of = |Task { schedule, enabled, habits, .. }: &Task| {
+        (schedule.clone(), *enabled, habits.hours, habits.zone.clone(), habits.jitter_seconds, habits.once_per)
+    };
+    let timing = timing_of(task);
     task.name = change.name.unwrap_or_else(|| task.name.clone());
     task.url = change.url.unwrap_or_else(|| task.url.clone());
     task.schedule = change.schedule.unwrap_or_else(|| timing.0.clone());
     task.enabled = change.enabled.unwrap_or(task.enabled);
     task.options = change.options.unwrap_or_else(|| task.options.clone());
-    task.inputs.extend(change.inputs);
+    task.habits = change.habits.unwrap_or_else(|| task.habits.clone());
+    task.rows = change.rows.unwrap_or_else(|| task.rows.clone());
+    for (key, value) in change.inputs {
+        if value.is_empty() {
+            task.inputs.remove(&key)
+        } else {
+            task.inputs.insert(key, value)
+        };
+    }
     for word in &change.revoke {
         let (before, grants) = (task.grants.clone(), &mut task.grants);
         grants.hosts.retain(|host| host.to_string() != *word);
@@ -164,8 +186,5 @@ fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
         }
     }
     task.grants.merge(change.grant);
-    if timing != (task.schedule.clone(), task.enabled) {
-        task.plan_next_run(Timestamp::now());
-    }
-    Ok(())
+    if timing == timing_of(task) { Ok(()) } else { plan(task) }
 }

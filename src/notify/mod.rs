@@ -1,59 +1,86 @@
-//! Desktop popups.
-//!
-//! Each is shown by a short-lived process. notify-rust takes its bus from the environment, which must be the
-//! latest client's and not the daemon's, and it blocks for good on a bus that does not answer.
+//! The ways out: desktop popups, the terminal, HTTP services, mail, and a command of the user's.
 
-use std::{collections::BTreeMap, path::Path, process::Stdio, time::Duration};
+mod command;
+mod desktop;
+mod email;
+mod http;
+pub mod terminal;
 
-use tokio::{io::AsyncWriteExt, process::Command};
+use std::time::Duration;
 
-use crate::domain::{
-    Fault, FaultKind, Notification,
-    text::{one_line, plain, shorten},
-};
+pub use desktop::{pop_up, show_from_stdin};
+pub use http::beat;
+use serde_json::{Value, json};
 
-const ANSWER_TIME: Duration = Duration::from_secs(5);
+use crate::domain::{Alert, Channel, Fault, FaultKind, text};
 
-/// Shows a popup through `program`, errand's own binary. With no notification, it only checks that it could.
-pub async fn pop_up(
-    program: &Path,
-    desktop: BTreeMap<String, String>,
-    notification: Option<&Notification>,
-) -> Result<(), Fault> {
-    let attempt = async {
-        let mut command = Command::new(program);
-        command.arg0("errand").arg("__popup").env_clear().envs(desktop).kill_on_drop(true);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-        if let Some(mut stdin) = child.stdin.take() {
-            stdin.write_all(&serde_json::to_vec(&notification)?).await?;
-        }
-        child.wait_with_output().await
-    };
-    let why = match tokio::time::timeout(ANSWER_TIME, attempt).await {
-        Ok(Ok(output)) if output.status.success() => return Ok(()),
-        Ok(Ok(output)) => shorten(&one_line(&String::from_utf8_lossy(&output.stderr)), 100),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "the bus does not answer".into(),
-    };
-    Err(FaultKind::Desktop.because(format!(
-        "There is no desktop to show popups on ({why}). Notifications wait in `errand inbox`; to get popups, \
-         run any errand command from your desktop."
-    )))
+const SEND_TIME: Duration = Duration::from_secs(30);
+const LONGEST_BODY: usize = 64 << 10;
+const CUT_MARK: &str = "…\n(the rest is in `errand inbox`)";
+
+#[derive(Debug, thiserror::Error)]
+pub enum SendError {
+    #[error("it answered HTTP {status} {said}")]
+    Refused { status: u16, said: String, retry_after: Option<String> },
+    #[error("it gave no answer in {} s", SEND_TIME.as_secs())]
+    Silent,
+    #[error("{0}")]
+    Failed(String),
 }
 
-/// The body of the hidden `__popup` command.
-pub fn show_from_stdin() -> Result<(), Box<dyn std::error::Error>> {
-    let notification: Option<Notification> = serde_json::from_reader(std::io::stdin().lock())?;
-    #[cfg(target_os = "macos")]
-    let reads_markup = false;
-    #[cfg(not(target_os = "macos"))]
-    let reads_markup = notify_rust::get_capabilities()?.iter().any(|capability| capability == "body-markup");
-    if let Some(Notification { title, body, .. }) = notification {
-        let mut body = shorten(&plain(&body), 600);
-        if reads_markup {
-            body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        }
-        notify_rust::Notification::new().appname("errand").summary(&one_line(&title)).body(&body).show()?;
+impl From<SendError> for Fault {
+    fn from(error: SendError) -> Self {
+        let why = error.to_string();
+        FaultKind::Channel
+            .because(format!("The channel failed: {}. Check it, or add it again.", why.trim_end_matches([' ', '.'])))
     }
-    Ok(())
+}
+
+/// Finds what is wrong with a channel without using it.
+pub fn validate(channel: &Channel) -> Result<(), Fault> {
+    match channel {
+        Channel::Email { to, from, .. } => email::validate(to, from),
+        _ => Ok(()),
+    }
+}
+
+pub async fn send(channel: &Channel, alert: &Alert) -> Result<(), SendError> {
+    // A picture that retention has removed meanwhile is done without.
+    let picture = alert.picture.as_ref().and_then(|file| std::fs::read(file).ok());
+    let sending = async {
+        match channel {
+            Channel::Ntfy { topic, token } => http::ntfy(topic, token.as_ref(), alert, picture).await,
+            Channel::Webhook { url, token } => http::webhook(url, token.as_ref(), alert, picture).await,
+            Channel::Slack { url } => http::slack(url, alert).await,
+            Channel::Discord { url } => http::discord(url, alert, picture).await,
+            Channel::Email { to, from, server, password } => {
+                email::send(to, from, server, password.as_ref(), alert, picture).await
+            }
+            Channel::Command { program, arguments } => command::run(program, arguments, alert).await,
+        }
+    };
+    tokio::time::timeout(SEND_TIME, sending).await.unwrap_or(Err(SendError::Silent))
+}
+
+/// What a webhook and a command are given.
+fn as_json(alert: &Alert) -> Value {
+    json!({
+        "id": alert.id, "at": alert.at, "task": alert.task, "kind": alert.notification.kind, "priority": alert.priority,
+        "title": alert.notification.title, "body": fit(&alert.notification.body, LONGEST_BODY), "url": alert.url,
+    })
+}
+
+/// Harmless text of at most `bytes` bytes, that says so if it was cut.
+fn fit(whole: &str, bytes: usize) -> String {
+    let plain = text::plain(whole);
+    if plain.len() <= bytes {
+        return plain;
+    }
+    format!("{}{CUT_MARK}", &plain[..plain.floor_char_boundary(bytes - CUT_MARK.len())])
+}
+
+/// An error with its causes, which is where "connection refused" is.
+fn explained(error: &(dyn std::error::Error + 'static)) -> SendError {
+    let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    SendError::Failed(text::shorten(&text::one_line(&cause.to_string()), 200))
 }

@@ -27,6 +27,10 @@ pub struct Paper {
 #[serde(rename_all = "camelCase")]
 pub struct Diagnosis {
     pub challenge: bool,
+    /// It is blank, or says that the site is down.
+    pub outage: bool,
+    /// It has little text.
+    pub bare: bool,
     pub asks_password: bool,
 }
 

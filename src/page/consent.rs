@@ -32,8 +32,11 @@ impl Visit {
         let _turn = self.input.lock().await;
         let mut place = Place { frame: self.main_frame(tab)?, through: Vec::new() };
         // What the script is after must not be dismissed: its element, or the frame that holds it.
-        let wanted = target
-            .map(|target| Target { steps: target.frames.first().unwrap_or(&target.steps).clone(), ..target.clone() });
+        let wanted = target.map(|target| Target {
+            steps: target.frames.first().unwrap_or(&target.steps).clone(),
+            trace: None,
+            ..target.clone()
+        });
         let ask = Ask {
             name: "consent",
             target: wanted.as_ref(),

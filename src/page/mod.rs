@@ -25,4 +25,4 @@ pub use navigation::Destination;
 pub use pointer::PointerOptions;
 pub use pool::Browsers;
 pub use visit::Visit;
-pub use wait::{Target, Wait};
+pub use wait::{Target, Trace, Wait};

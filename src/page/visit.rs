@@ -117,6 +117,13 @@ impl Visit {
         Some(self.tracker.model().tabs.first()?.response.as_ref()?.status)
     }
 
+    /// That page's Retry-After header.
+    pub fn retry_after(&self) -> Option<String> {
+        let model = self.tracker.model();
+        let mut headers = model.tabs.first()?.response.as_ref()?.headers.iter();
+        headers.find(|(name, _)| name.eq_ignore_ascii_case("retry-after")).map(|(_, value)| value.clone())
+    }
+
     pub(super) fn tab_session(&self, tab: TabId) -> Result<Session, Fault> {
         let model = self.tracker.model();
         let open = model.tabs.get(tab.0).filter(|tab| !tab.closed).map(|tab| tab.session.clone());

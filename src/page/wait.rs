@@ -1,6 +1,9 @@
 //! Waiting for an element: in slices, so that frames are found afresh and obstacles dealt with between them.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -19,11 +22,22 @@ const SLICES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Durat
 const GRACE: Duration = Duration::from_millis(1500);
 
 /// A locator, as the sandbox builds it and the page resolves it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Target {
     pub frames: Vec<Value>,
     pub steps: Value,
     pub strict: bool,
+    /// The calls that made `steps`, as the script spelled them, each with the number of steps so far.
+    pub links: Vec<(String, usize)>,
+    #[serde(skip)]
+    pub trace: Option<Arc<Trace>>,
+}
+
+/// Fingerprints to be taken when the element is found: in the same round trip, and before any action changes the page.
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub probes: Vec<Value>,
+    pub found: OnceLock<Value>,
 }
 
 /// A frame, and the iframe elements that lead to it from the top.
@@ -110,7 +124,7 @@ impl Visit {
     pub(super) async fn enter(&self, wait: &Wait, target: Option<&Target>) -> Tried<Place> {
         let mut place = Place { frame: self.main_frame(wait.tab)?, through: Vec::new() };
         for steps in target.map_or(&[][..], |target| &target.frames) {
-            let iframe = Target { frames: Vec::new(), steps: steps.clone(), strict: true };
+            let iframe = Target { steps: steps.clone(), strict: true, ..Target::default() };
             let ask = Ask { name: "frameElement", target: Some(&iframe), args: &json!([]), wait: wait.slice() };
             let element = match self.ask(&place.frame, ask).await?.ready() {
                 Ok(element) => element,

@@ -39,6 +39,7 @@ static CORE: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../assets/page/pointer.js"),
         include_str!("../../assets/page/fields.js"),
         include_str!("../../assets/page/reads.js"),
+        include_str!("../../assets/page/fingerprint.js"),
         include_str!("../../assets/page/main.js"),
     ])
 });
@@ -54,6 +55,8 @@ static EXTRAS: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../assets/page/extras/cover.js"),
         include_str!("../../assets/page/extras/prices.js"),
         include_str!("../../assets/page/extras/lists.js"),
+        include_str!("../../assets/page/extras/feed.js"),
+        include_str!("../../assets/page/extras/survey.js"),
     ]);
     format!("{{\n{code}}}")
 });
@@ -125,6 +128,7 @@ impl<T> Answer<T> {
 #[serde(rename_all = "camelCase")]
 enum Said<T> {
     Value(T),
+    Traced(T, Value),
     Waiting(Obstacle),
     Mistake(String),
     Unloaded,
@@ -171,7 +175,9 @@ impl Visit {
 
     pub(super) async fn ask_world<T: DeserializeOwned>(&self, world: &World, ask: Ask<'_>) -> Result<Answer<T>, Fault> {
         let target = ask.target.map(|target| json!({"steps": target.steps, "strict": target.strict}));
-        let request = json!({"name": ask.name, "target": target, "args": ask.args, "ms": ask.wait.as_millis() as u64});
+        let trace = ask.target.and_then(|target| target.trace.as_ref()).filter(|trace| trace.found.get().is_none());
+        let (ms, probes) = (ask.wait.as_millis() as u64, trace.map(|trace| &trace.probes));
+        let request = json!({"name": ask.name, "target": target, "args": ask.args, "ms": ms, "probes": probes});
         let call = CallFunctionOnParams {
             arguments: Some(vec![CallArgument { value: Some(request.to_string().into()), ..CallArgument::default() }]),
             unique_context_id: Some(world.id.clone()),
@@ -186,6 +192,10 @@ impl Visit {
             };
             match serde_json::from_str(&text).map_err(|error| BrowserError::Refused(error.to_string()))? {
                 Said::Value(value) => return Ok(Answer::Ready(value)),
+                Said::Traced(value, found) => {
+                    trace.map(|trace| trace.found.set(found));
+                    return Ok(Answer::Ready(value));
+                }
                 Said::Waiting(obstacle) => return Ok(Answer::NotYet(obstacle)),
                 Said::Mistake(message) => return Err(FaultKind::Element.because(message)),
                 Said::Unloaded => world.session.send(in_world(world, &EXTRAS)),

@@ -1,11 +1,16 @@
 //! The rules, as pure functions: what a script may contain, where it may go, what is news.
 
-pub mod alerts;
 pub mod api;
 pub mod check;
 pub mod guard;
+pub mod news;
+pub mod post;
+pub mod relocate;
+pub mod results;
 pub mod scanner;
 pub mod scrub;
+pub mod template;
+pub mod timetable;
 pub mod totp;
 pub mod transfer;
 pub mod wording;

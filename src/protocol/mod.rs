@@ -38,6 +38,11 @@ pub enum Command {
         expand: Option<String>,
     },
     Propose(Brief),
+    /// One request for each of several pages.
+    ProposeMany {
+        brief: Brief,
+        urls: Vec<Url>,
+    },
     Amend {
         proposal: ProposalId,
         amendment: Amendment,
@@ -57,7 +62,9 @@ pub enum Command {
         source: String,
         page: PageSpec,
         inputs: Inputs,
+        rows: Vec<Inputs>,
         schedule: Schedule,
+        habits: Habits,
     },
     Change {
         task: String,
@@ -65,6 +72,25 @@ pub enum Command {
     },
     Remove {
         task: String,
+    },
+    Versions {
+        task: String,
+    },
+    /// To the version before the current one, unless another is named.
+    RollBack {
+        task: String,
+        to: Option<u32>,
+    },
+    State {
+        task: String,
+    },
+    ResetState {
+        task: String,
+    },
+    /// The history of a numeric result.
+    Points {
+        task: String,
+        limit: usize,
     },
     Export {
         tasks: Vec<String>,
@@ -79,6 +105,10 @@ pub enum Command {
         seen: String,
     },
     Tasks,
+    /// Answers with a list of one, or of none if the task is gone.
+    Task {
+        id: TaskId,
+    },
     Show {
         task: String,
     },
@@ -88,6 +118,7 @@ pub enum Command {
         source: String,
         page: PageSpec,
         inputs: Inputs,
+        rows: Vec<Inputs>,
     },
     /// Answers with the queued run.
     Run {
@@ -119,6 +150,19 @@ pub enum Command {
     },
     Inbox {
         mark_read: bool,
+    },
+    /// Those that have gone out, oldest first, for a follower that has been away.
+    Alerts,
+    Channels,
+    AddChannel {
+        name: Name,
+        channel: Channel,
+    },
+    TestChannel {
+        name: Name,
+    },
+    RemoveChannel {
+        name: Name,
     },
 
     Settings,
@@ -215,7 +259,14 @@ replies! {
     Findings(Vec<Finding>),
     Outline(OutlineView),
     Proposal(Box<Proposal>),
+    Batch(Vec<BatchRow>),
     Abilities(Abilities),
+    Import(ImportReport),
+    Versions(Vec<Version>),
+    States(Vec<RowState>),
+    Points(Vec<Point>),
+    Alerts(Vec<Alert>),
+    Channels(Vec<ChannelView>),
     Tasks(Vec<TaskView>),
     Task(Box<TaskDetail>),
     Run(Box<Run>),
@@ -238,7 +289,9 @@ pub enum Event {
     Progress(String),
     /// The client was too slow and missed events. It asks again for what it shows; no run waits for it.
     Lagged,
+    /// Many have changed.
     Tasks,
+    Task(TaskId),
     Run(Box<Run>),
     /// Lines carry their index, so a gap can be filled with [`Command::Log`].
     Log {
@@ -246,5 +299,7 @@ pub enum Event {
         lines: Vec<LogLine>,
     },
     Notified(InboxEntry),
+    /// It leaves for its channels, which may be hours after it was notified.
+    Alert(Box<Alert>),
     Questions(Vec<Question>),
 }

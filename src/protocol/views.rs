@@ -2,12 +2,15 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::domain::*;
+use crate::{
+    domain::*,
+    policy::timetable::{Calendar, next_times},
+};
 
 /// Where a script starts, what it may reach, and how its browser behaves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,8 +29,119 @@ pub struct Brief {
     pub grants: Grants,
     pub options: PageOptions,
     pub schedule: Option<Schedule>,
+    pub habits: Habits,
+    pub inputs: Inputs,
+    pub rows: Vec<Inputs>,
+    /// Which of a recipe's choices to take, from 1.
+    pub pick: Option<usize>,
+    /// The task that the request is a change to.
+    pub revises: Option<String>,
     /// The user's time zone.
     pub zone: String,
+}
+
+impl Brief {
+    /// A trial takes the first row.
+    pub fn trial_inputs(&self) -> Inputs {
+        self.inputs.clone().into_iter().chain(self.rows.first().cloned().unwrap_or_default()).collect()
+    }
+}
+
+/// What came of a request for one of several pages.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BatchRow {
+    pub url: Url,
+    pub proposal: Result<Proposal, Fault>,
+}
+
+impl BatchRow {
+    /// The proposal, if it can be saved without a closer look.
+    pub fn ready(&self) -> Option<&Proposal> {
+        self.proposal
+            .as_ref()
+            .ok()
+            .filter(|proposal| proposal.asked.is_empty() && !matches!(proposal.trial, Trial::Failed { .. }))
+    }
+
+    /// What the tasks of a batch may do, and when. Each thing is said once.
+    pub fn facts(rows: &[Self]) -> Vec<(&'static str, String)> {
+        let mut facts = Vec::new();
+        for fact in rows.iter().filter_map(Self::ready).flat_map(Proposal::facts) {
+            let is_shared = ["Written by", "May do", "Schedule", "Habits"].contains(&fact.0)
+                || fact.0 == "Next" && facts.iter().all(|(label, _)| *label != "Next");
+            if is_shared && !facts.contains(&fact) {
+                facts.push(fact);
+            }
+        }
+        facts
+    }
+
+    /// Its name, page, state and result.
+    pub fn cells(&self) -> [String; 4] {
+        let (name, said) = match &self.proposal {
+            Ok(proposal) => (
+                proposal.name.to_string(),
+                match &proposal.trial {
+                    _ if !proposal.asked.is_empty() => {
+                        format!("it needs {}", text::list(proposal.asked.iter().map(Grant::flag)))
+                    }
+                    Trial::Ok { result, .. } => text::value_in_words(result),
+                    Trial::Waiting { reason } => format!("not tried, because {reason}"),
+                    Trial::Failed { error } => error.located(),
+                    Trial::Needless => String::new(),
+                },
+            ),
+            Err(fault) => ("-".into(), fault.message.clone()),
+        };
+        [name, self.url.to_string(), if self.ready().is_some() { "ready" } else { "left out" }.into(), said]
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ImportReport {
+    pub imported: Vec<TaskView>,
+    /// They are here already.
+    pub skipped: Vec<Name>,
+    /// What did not carry over.
+    pub notes: Vec<String>,
+}
+
+impl ImportReport {
+    pub fn in_words(&self) -> String {
+        let imported =
+            self.imported.iter().map(|view| format!("Imported {}, disabled until you approve it.", view.task.name));
+        let skipped = self.skipped.iter().map(|name| format!("Skipped {name}, which is here already."));
+        let lines: Vec<_> =
+            imported.chain(skipped).chain(self.notes.iter().map(|note| format!("Note: {note}."))).collect();
+        if lines.is_empty() { "The file holds no tasks.".into() } else { lines.join("\n") }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RowState {
+    pub inputs: Inputs,
+    pub state: Map<String, Value>,
+    pub baseline: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChannelView {
+    pub name: Name,
+    pub kind: String,
+    pub destination: String,
+    /// Alerts that it has yet to take.
+    pub waiting: usize,
+    pub error: Option<String>,
+}
+
+impl ChannelView {
+    pub fn new(name: Name, kind: &str, destination: String) -> Self {
+        Self { name, kind: kind.into(), destination, waiting: 0, error: None }
+    }
+
+    pub fn backlog(&self) -> String {
+        if self.waiting == 0 { String::new() } else { format!("{} waiting. {}", self.waiting, text::list(&self.error)) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,9 +165,12 @@ pub struct TaskChange {
     pub schedule: Option<Schedule>,
     pub enabled: Option<bool>,
     pub options: Option<PageOptions>,
+    pub habits: Option<Habits>,
+    pub rows: Option<Vec<Inputs>>,
     /// Hosts, paths, secrets, a login or a workspace, as they are spelled when granted.
     pub revoke: Vec<String>,
     pub grant: Grants,
+    /// An empty value removes its key.
     pub inputs: Inputs,
 }
 
@@ -62,6 +179,9 @@ pub struct Status {
     pub running: bool,
     pub pid: u32,
     pub version: String,
+    /// It is a service, and does not exit when idle.
+    #[serde(default)]
+    pub stays: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +214,7 @@ pub struct TaskView {
     #[serde(flatten)]
     pub task: Task,
     pub running: bool,
+    pub has_repair: bool,
     pub last_run: Option<Run>,
 }
 
@@ -102,10 +223,16 @@ impl TaskView {
         match &self.last_run {
             _ if self.running => "running".into(),
             _ if self.task.approval.is_empty() => "unapproved".into(),
+            _ if self.has_repair => "repair waits".into(),
             _ if !self.task.enabled => "disabled".into(),
-            Some(run) => run.status.to_string(),
+            _ if self.task.plan.retry_at.is_some() => "retrying".into(),
+            Some(run) => run.state(),
             None => "new".into(),
         }
+    }
+
+    pub fn awaits_approval(&self) -> bool {
+        self.task.approval.is_empty() || self.has_repair
     }
 
     /// What would unblock it.
@@ -120,46 +247,59 @@ pub struct TaskDetail {
     pub view: TaskView,
     pub script: Version,
     pub state: Map<String, Value>,
+    pub repair: Option<Repair>,
 }
 
 impl TaskDetail {
     /// The command that approves it exactly as it is shown here.
     pub fn approval(&self) -> super::Command {
-        super::Command::Approve {
-            task: self.view.task.name.to_string(),
-            seen: self.view.task.digest(&self.script.source),
-        }
+        let (source, asked) = self
+            .repair
+            .as_ref()
+            .map_or((&self.script.source, &[][..]), |repair| (&repair.script.source, &repair.asked));
+        let task = Task { grants: self.view.task.grants.with(asked), ..self.view.task.clone() };
+        super::Command::Approve { task: task.name.to_string(), seen: task.digest(source) }
     }
 
     /// Its facts as labelled rows, for either front end.
-    pub fn facts(&self, now: Timestamp) -> Vec<(&'static str, String)> {
+    pub fn facts(&self, now: Timestamp, zone: &TimeZone) -> Vec<(&'static str, String)> {
         let (task, last_run) = (&self.view.task, self.view.last_run.as_ref());
-        let next = task.next_run.map(|next| format!(", next {}", text::relative(next, now))).unwrap_or_default();
-        let options = task.options.fields().into_iter().filter(|(_, value)| !value.is_empty());
+        let state =
+            Some(&self.state).filter(|state| !state.is_empty()).map(|state| Value::from(state.clone()).to_string());
         let mut rows = vec![
             (
                 "Last run",
-                last_run
-                    .map(|run| format!("{}, {}: {}", run.status, text::relative(run.started_at, now), run.summary()))
-                    .unwrap_or_default(),
+                text::list(
+                    last_run.map(|run| {
+                        format!("{}, {}: {}", run.state(), text::relative(run.started_at, now), run.summary())
+                    }),
+                ),
             ),
+            ("Flagged", text::list(last_run.and_then(|run| run.flag.as_ref()))),
             ("Request", task.request.clone().unwrap_or_default()),
             ("Page", task.url.to_string()),
-            ("Schedule", format!("{}{next}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),
+            ("Schedule", format!("{}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),
+            ("Retry", text::list(task.plan.retry_at.map(|time| text::relative(time, now)))),
+            ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
             ("May do", self.script.abilities.in_words(&task.url, &task.grants).join(" ")),
             ("Grants", task.grants.flags().join(" ")),
-            ("Options", text::list(options.map(|(name, value)| format!("{name} {}", text::one_line(&value))))),
+            ("Habits", text::settings(task.habits.fields())),
+            ("Options", text::settings(task.options.fields())),
             ("Inputs", text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
             (
-                "State",
-                if self.state.is_empty() {
-                    String::new()
-                } else {
-                    text::shorten(&Value::from(self.state.clone()).to_string(), 300)
-                },
+                "Rows",
+                text::list(
+                    task.rows.first().map(|first| format!("{}, with {}", task.rows.len(), text::list(first.keys()))),
+                ),
             ),
-            ("Script", format!("version {}, by {}", self.script.number, self.script.author)),
+            ("State", text::shorten(&state.unwrap_or_default(), 300)),
+            ("Script", format!("version {}, {}", self.script.number, self.script.origin())),
         ];
+        if let Some(Repair { script, asked, .. }) = &self.repair {
+            rows.push(("Repair", format!("waits for your approval, untried; {}", script.origin())));
+            rows.push(("It may do", script.abilities.in_words(&task.url, &task.grants.with(asked)).join(" ")));
+            rows.extend(asked.iter().map(|grant| ("Model asks", grant.flag())));
+        }
         rows.extend(self.script.reviews.iter().map(|review| ("Review", review.to_string())));
         if self.script.author == Author::Import && self.script.reviews.is_empty() {
             rows.push(("Review", "unreviewed; with a model configured, approving has it reviewed".into()));

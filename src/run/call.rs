@@ -26,17 +26,48 @@ pub enum Call {
 #[derive(Deserialize)]
 #[serde(tag = "do", rename_all = "camelCase")]
 pub enum OnElement {
-    Read { what: String, args: Value },
+    Read {
+        what: String,
+        args: Value,
+        /// The fields of an `extract`, as locators.
+        #[serde(default)]
+        parts: Vec<Target>,
+    },
     BoundingBox,
-    Hover { options: PointerOptions },
-    Click { options: PointerOptions },
-    Check { checked: bool, options: PointerOptions },
-    Drag { onto: Box<Target>, from: Box<PointerOptions>, to: Box<PointerOptions> },
-    Fill { text: Typed, force: bool },
-    Type { text: Typed, delay: u32 },
-    Press { key: String, delay: u32 },
-    Select { wanted: Value, force: bool },
-    Upload { paths: Vec<String> },
+    Hover {
+        options: PointerOptions,
+    },
+    Click {
+        options: PointerOptions,
+    },
+    Check {
+        checked: bool,
+        options: PointerOptions,
+    },
+    Drag {
+        onto: Box<Target>,
+        from: Box<PointerOptions>,
+        to: Box<PointerOptions>,
+    },
+    Fill {
+        text: Typed,
+        force: bool,
+    },
+    Type {
+        text: Typed,
+        delay: u32,
+    },
+    Press {
+        key: String,
+        delay: u32,
+    },
+    Select {
+        wanted: Value,
+        force: bool,
+    },
+    Upload {
+        paths: Vec<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -94,7 +125,7 @@ pub enum OnFile {
 pub const READS: &[&str] = &[
     "count", "allTextContents", "allInnerTexts", "extract", "table", "price", "textContent", "innerText", "innerHTML",
     "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
-    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json",
+    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "feed",
 ];
 
 impl Call {

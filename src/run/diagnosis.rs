@@ -7,8 +7,59 @@ use crate::{
     policy::guard::{is_sign_in, without_query},
 };
 
+/// What kind of trouble a run met, which decides whether it is retried or mended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setback {
+    None,
+    /// The site is up and lets errand in, but is not what the script expects.
+    PageChanged,
+    /// An outage, or the like.
+    Passing,
+    /// It needs the user.
+    Lasting,
+}
+
+impl Setback {
+    pub fn of_kind(fault: &Fault) -> Self {
+        use FaultKind::*;
+        if matches!(fault.kind, Navigation | Wait | Timeout | Browser | Storage | Daemon) {
+            Self::Passing
+        } else {
+            Self::Lasting
+        }
+    }
+}
+
+/// For a run that has failed, or whose result is in doubt.
+pub async fn setback_of(visit: &Visit, abilities: &Abilities, fault: Option<&Fault>) -> Setback {
+    match (visit.status().unwrap_or(200), fault) {
+        (408 | 425 | 429 | 500.., _)
+            if fault.is_none_or(|fault| !matches!(fault.kind, FaultKind::Blocked | FaultKind::Cancelled)) =>
+        {
+            Setback::Passing
+        }
+        (_, Some(fault)) if !matches!(fault.kind, FaultKind::Element | FaultKind::Script) => Setback::of_kind(fault),
+        (400.., _) => Setback::Lasting,
+        _ if !visit.url().starts_with("http") => Setback::Lasting,
+        _ => match visit.diagnose().await {
+            page if page.outage => Setback::Passing,
+            // A script with secrets belongs on such a page.
+            page if page.asks_password && abilities.secrets.is_empty() && (page.bare || is_sign_in(&visit.url())) => {
+                Setback::Lasting
+            }
+            _ => Setback::PageChanged,
+        },
+    }
+}
+
 /// A better account of how a run ended, if there is one. A run that succeeded on such a page has read the wrong one.
-pub async fn diagnose(visit: &Visit, outing: &Outing, abilities: &Abilities, fault: Option<&Fault>) -> Option<Fault> {
+pub async fn diagnose(
+    visit: &Visit,
+    outing: &Outing,
+    abilities: &Abilities,
+    fault: Option<&Fault>,
+    is_new: bool,
+) -> Option<Fault> {
     let line = fault.and_then(|fault| fault.line);
     let start = &outing.page.url;
     // A script with secrets signs in by itself.
@@ -27,7 +78,7 @@ pub async fn diagnose(visit: &Visit, outing: &Outing, abilities: &Abilities, fau
         _ => {}
     }
     let status = visit.status().unwrap_or(200);
-    let suspect = fault.is_some() || matches!(status, 401 | 403 | 429 | 503);
+    let suspect = fault.is_some() || is_new || matches!(status, 401 | 403 | 429 | 503);
     let sent_to_sign_in = expired.is_some() && is_sign_in(&visit.url()) && !is_sign_in(start.as_str());
     if !suspect && !sent_to_sign_in {
         return None;

@@ -10,6 +10,7 @@ use super::{
     Observer, Outing,
     call::{Call, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
     files::{self, Folder},
+    trace::{Tracer, Use},
 };
 use crate::{
     domain::{Abilities, Action, Fault, FaultKind, Grant, SiteSecret, text::shorten},
@@ -31,12 +32,14 @@ pub struct Dispatcher<'a> {
     pub first_match: bool,
     pub scrubber: Mutex<Scrubber>,
     pub progress: Mutex<Progress>,
+    pub tracer: Option<Mutex<Tracer>>,
     pub acted: OnceCell<()>,
     pub formatter: OnceCell<Visit>,
 }
 
 #[derive(Default)]
 pub struct Progress {
+    pub has_read: bool,
     pub messages: Vec<String>,
     pub files: Vec<PathBuf>,
     pub downloads: BTreeMap<String, PathBuf>,
@@ -62,7 +65,18 @@ impl Dispatcher<'_> {
             Call::Element { tab, mut target, timeout, patience, operation } => {
                 target.strict &= !self.first_match;
                 let wait = Wait::new(tab, timeout).with_patience(patience);
-                wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await
+                let (usage, parts) = match &operation {
+                    OnElement::Read { what, parts, .. } => (Use::of(what), &parts[..]),
+                    _ => Default::default(),
+                };
+                let probing =
+                    self.tracer.as_ref().map(|tracer| (tracer, tracer.locked().before(tab, &mut target, usage, parts)));
+                let answer = wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await;
+                if let Some((tracer, probing)) = probing {
+                    let is_lost = answer.as_ref().is_err_and(|fault| fault.kind == FaultKind::Element);
+                    tracer.locked().after(probing, is_lost, &self.scrubber.locked());
+                }
+                answer
             }
             Call::Tab { tab, timeout, operation } => {
                 let wait = Wait::new(tab, timeout);
@@ -100,13 +114,14 @@ impl Dispatcher<'_> {
         if !READS.contains(&what) {
             return Err(Fault::script(format!("There is no method {what}.")));
         }
+        self.progress.locked().has_read = true;
         self.visit.read(wait, target, what, args).await
     }
 
     async fn on_element(&self, wait: Wait, target: &Target, operation: OnElement) -> Result<Value, Fault> {
         let visit = self.visit;
         match operation {
-            OnElement::Read { what, args } => return self.read(wait, Some(target), &what, &args).await,
+            OnElement::Read { what, args, .. } => return self.read(wait, Some(target), &what, &args).await,
             OnElement::BoundingBox => return visit.bounding_box(wait, target).await,
             OnElement::Select { wanted, force } => return visit.select(wait, target, &wanted, force).await,
             OnElement::Hover { options } => visit.hover(wait, target, &options).await?,
@@ -147,7 +162,7 @@ impl Dispatcher<'_> {
         Ok(Value::Null)
     }
 
-    fn secrets(&self) -> Vec<String> {
+    pub fn secrets(&self) -> Vec<String> {
         self.scrubber.locked().spellings().to_vec()
     }
 

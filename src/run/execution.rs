@@ -7,19 +7,20 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    Observer, Opened, Outcome, Outing, Runner, Script, diagnosis::diagnose, dispatch::Dispatcher, files::Folder, look,
+    Observer, Opened, Outcome, Outing, Runner, Script, aftermath,
+    dispatch::{Dispatcher, Progress},
+    files::Folder,
+    trace::Tracer,
 };
 use crate::{
     domain::{Fault, FaultKind, text::shorten},
     lock::Lock,
     page::{PageEvent, Wait},
-    policy::alerts::Success,
+    policy::news::Success,
     sandbox::{Job, Report, ToWorker, Worker},
 };
 
 const MOST_OPEN_CALLS: usize = 20_000;
-/// A failed page may be hung, so the looks at it after the end are brief.
-const AFTERMATH_TIME: Duration = Duration::from_secs(5);
 /// How long a script that has ended waits for a download that it left running.
 const DOWNLOAD_TIME: Duration = Duration::from_secs(30);
 const LOGIN_TIME: Duration = Duration::from_secs(20);
@@ -56,6 +57,7 @@ impl Runner {
             first_match: script.first_match,
             scrubber: Mutex::new(scrubber),
             progress: Mutex::default(),
+            tracer: script.landmarks.clone().map(Tracer::new).map(Mutex::new),
             acted: tokio::sync::OnceCell::new(),
             formatter: tokio::sync::OnceCell::new(),
         };
@@ -66,28 +68,25 @@ impl Runner {
             fault = out_of_time(&dispatcher) => Err(fault),
             ending = converse(worker, &dispatcher, &mut line) => ending,
         };
-        let mut ending = ending.map_err(|fault| if fault.kind == FaultKind::Script { fault } else { fault.at(line) });
-        let mut sight = None;
-        if !script.cancel.is_cancelled() {
-            if let Ok(Some(fault)) =
-                timeout(AFTERMATH_TIME / 2, diagnose(&visit, outing, &abilities, ending.as_ref().err())).await
-            {
-                login.take_if(|_| fault.kind == FaultKind::LoginExpired);
-                ending = Err(fault);
-            }
-            if ending.as_ref().is_err_and(|fault| fault.kind != FaultKind::Browser) && visit.url().starts_with("http") {
-                sight = script.cancel.run_until_cancelled(keep_evidence(&dispatcher)).await.flatten();
-            }
+        let mut outcome =
+            Outcome::new(ending.map_err(|fault| if fault.kind == FaultKind::Script { fault } else { fault.at(line) }));
+        if let (Ok(success), Some(tracer)) = (&mut outcome.ending, &dispatcher.tracer) {
+            success.landmarks = std::mem::take(&mut tracer.locked().found);
         }
+        script.cancel.run_until_cancelled(aftermath::examine(&dispatcher, &script, &mut outcome)).await;
+        login.take_if(|_| outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::LoginExpired));
         if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(outing, &visit, login)).await {
             dispatcher.log(format!("the login was not refreshed: {fault}"));
         }
-        if let Err(fault) = &mut ending {
-            dispatcher.scrubber.locked().text(&mut fault.message);
-            observer.log(format!("failed: {}", fault.located()));
+        match &mut outcome.ending {
+            Ok(success) => success.doubt.iter().for_each(|doubt| dispatcher.log(format!("flagged: {doubt}"))),
+            Err(fault) => {
+                dispatcher.scrubber.locked().text(&mut fault.message);
+                observer.log(format!("failed: {}", fault.located()));
+            }
         }
-        let files = std::mem::take(&mut dispatcher.progress.locked().files);
-        Outcome { ending, acted: dispatcher.acted.initialized(), files, sight }
+        let Progress { files, downloads, .. } = std::mem::take(&mut *dispatcher.progress.locked());
+        Outcome { acted: dispatcher.acted.initialized(), files, has_downloads: !downloads.is_empty(), ..outcome }
     }
 }
 
@@ -219,7 +218,7 @@ fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) ->
     }
     let messages = std::mem::take(&mut dispatcher.progress.locked().messages);
     let decides_itself = dispatcher.abilities.notifies || !messages.is_empty();
-    Ok(Success { result, state, messages, decides_itself })
+    Ok(Success { result, state, messages, decides_itself, ..Success::default() })
 }
 
 fn depth(value: &Value) -> usize {
@@ -228,14 +227,4 @@ fn depth(value: &Value) -> usize {
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
         _ => 0,
     }
-}
-
-async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<look::Sight> {
-    let scrubber = dispatcher.scrubber.locked().clone();
-    let budget = dispatcher.outing.limits.outline_tokens;
-    let sight = timeout(AFTERMATH_TIME, look::see(dispatcher.visit, &scrubber, budget, None, true)).await.ok()?.ok()?;
-    let outline = dispatcher.folder.write(Outcome::OUTLINE_FILE, sight.to_string().as_bytes());
-    let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture));
-    dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
-    Some(sight)
 }

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::domain::{Fault, FaultKind, text};
+use crate::domain::{Fault, FaultKind, table::cell, text};
 
 /// A workspace, or a run's own folder.
 #[derive(Clone)]
@@ -116,16 +116,6 @@ fn ends_mid_line(file: &Path) -> io::Result<bool> {
         std::os::unix::fs::FileExt::read_exact_at(&file, &mut last, at)?;
     }
     Ok(last != [b'\n'])
-}
-
-/// Text that a spreadsheet would take for a formula gets a leading quote.
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }
 
 pub fn read_text(file: &Path, memory_mb: usize) -> Result<String, Fault> {

@@ -112,9 +112,11 @@ impl Runner {
             .await
             .map_err(hung)?
             .map_err(|fault| visit.failure().unwrap_or(fault));
-        let turned_away =
-            tokio::time::timeout(LOOK_TIME / 10, diagnose(&visit, outing, &Abilities::default(), seen.as_ref().err()))
-                .await;
+        let turned_away = tokio::time::timeout(
+            LOOK_TIME / 10,
+            diagnose(&visit, outing, &Abilities::default(), seen.as_ref().err(), false),
+        )
+        .await;
         let seen = turned_away.ok().flatten().map_or(seen, Err);
         self.close(outing, &visit, login.filter(|_| seen.is_ok())).await?;
         seen

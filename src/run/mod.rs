@@ -1,24 +1,32 @@
 //! One execution of a script: a worker and a visit, and every call between them.
 
+mod aftermath;
 mod call;
 mod diagnosis;
 mod dispatch;
 mod execution;
 mod files;
 mod look;
+mod search;
+mod trace;
 
 use std::path::PathBuf;
 
+pub use diagnosis::Setback;
 use futures::future::BoxFuture;
 pub use look::Sight;
+pub use search::{Clue, Patch};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::Home,
-    domain::{ContactKind, Fault, Host, Inputs, Limits, SiteData},
+    domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
     page::{Browsers, Credentials, Setup, Visit},
-    policy::{alerts::Success, scrub::Scrubber},
+    policy::{
+        news::{Expectation, Success},
+        scrub::Scrubber,
+    },
     protocol::PageSpec,
     sandbox::Workers,
     store::Store,
@@ -42,11 +50,17 @@ pub struct Outing {
     pub limits: Limits,
 }
 
+#[derive(Clone, Default)]
 pub struct Script {
     pub source: String,
     pub first_match: bool,
     pub inputs: Inputs,
     pub state: Map<String, Value>,
+    /// Those of earlier runs. With none, no fingerprints are taken.
+    pub landmarks: Option<Landmarks>,
+    pub expectation: Expectation,
+    /// Keep a screenshot of a run that ends well too.
+    pub picture: bool,
     /// Where its downloads, and the evidence of a failure, are kept.
     pub folder: PathBuf,
     pub cancel: CancellationToken,
@@ -66,6 +80,11 @@ pub struct Outcome {
     pub files: Vec<PathBuf>,
     /// The page as it was when the script failed.
     pub sight: Option<Sight>,
+    pub has_downloads: bool,
+    pub setback: Setback,
+    /// The header of a site that turned the run away.
+    pub retry_after: Option<String>,
+    pub clue: Option<Clue>,
 }
 
 impl Outcome {
@@ -73,8 +92,29 @@ impl Outcome {
     pub const OUTLINE_FILE: &str = "failure.txt";
     pub const PICTURE_FILE: &str = "failure.jpg";
 
+    /// The picture of a run that ended well.
+    pub const PAGE_FILE: &str = "page.jpg";
+
+    fn new(ending: Result<Success, Fault>) -> Self {
+        let setback = ending.as_ref().err().map_or(Setback::None, Setback::of_kind);
+        Self {
+            ending,
+            acted: false,
+            files: Vec::new(),
+            sight: None,
+            has_downloads: false,
+            setback,
+            retry_after: None,
+            clue: None,
+        }
+    }
+
     pub fn unstarted(fault: Fault) -> Self {
-        Self { ending: Err(fault), acted: false, files: Vec::new(), sight: None }
+        Self::new(Err(fault))
+    }
+
+    pub fn is_good(&self) -> bool {
+        self.ending.as_ref().is_ok_and(|success| success.doubt.is_none())
     }
 }
 

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::{Serialize, de::IgnoredAny};
 
 use super::{Key, Store, StoreError};
-use crate::domain::*;
+use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
 
 const INBOX_KEPT: usize = 5000;
+const ALERTS_KEPT: usize = 1000;
 const BLOCKED_KEPT: usize = 1000;
 
 type Write = Option<serde_json::Result<Vec<u8>>>;
@@ -53,27 +54,60 @@ impl Changes {
         Ok(())
     }
 
-    pub fn put_version(
+    /// Makes it the task's script. The user's last version outlives `kept`, since mending goes back to it.
+    pub fn adopt_version(
         &mut self,
         store: &Store,
-        task: TaskId,
+        task: &mut Task,
         version: &Version,
         kept: usize,
     ) -> Result<(), StoreError> {
-        self.trim(store, &Key::versions(task), kept.saturating_sub(1))?;
-        self.put(Key::version(task, version.number), version);
+        let mut all = store.versions(task.id)?;
+        all.retain(|other| other.number != version.number);
+        let users_last = all.iter().position(|other| !other.mended).filter(|_| version.mended);
+        for (_, old) in all.iter().enumerate().skip(kept.saturating_sub(1)).filter(|(at, _)| Some(*at) != users_last) {
+            self.remove(Key::version(task.id, old.number));
+        }
+        task.version = version.number;
+        self.put(Key::version(task.id, version.number), version);
+        self.put_repair(task.id, None);
         Ok(())
     }
 
-    pub fn put_memory(&mut self, task: TaskId, memory: &Memory) {
-        self.put(Key::memory(task), memory);
+    pub fn put_repair(&mut self, task: TaskId, repair: Option<&Repair>) {
+        match repair {
+            Some(repair) => self.put(Key::repair(task), repair),
+            None => self.remove(Key::repair(task)),
+        }
+    }
+
+    pub fn put_memory(&mut self, task: TaskId, row: &Inputs, memory: &Memory) {
+        self.put(Key::memory(task, row), memory);
+    }
+
+    /// Changes the memory of every row.
+    pub fn map_memories(
+        &mut self,
+        store: &Store,
+        task: TaskId,
+        change: impl Fn(Memory) -> Memory,
+    ) -> Result<(), StoreError> {
+        store
+            .entries(&Key::memories(task))
+            .try_for_each(|entry| entry.map(|(key, memory)| self.put(key, &change(memory))))
+    }
+
+    pub fn put_point(&mut self, store: &Store, task: TaskId, point: &Point) {
+        self.put(Key::point(task, store.new_id()), point);
     }
 
     pub fn remove_task(&mut self, store: &Store, task: &Task) -> Result<(), StoreError> {
-        for key in [Key::task(task.id), Key::name(&task.name), Key::memory(task.id)] {
+        for key in [Key::task(task.id), Key::name(&task.name), Key::repair(task.id)] {
             self.remove(key);
         }
-        self.trim(store, &Key::versions(task.id), 0)?;
+        for start in [Key::versions(task.id), Key::memories(task.id), Key::points(task.id)] {
+            self.trim(store, &start, 0)?;
+        }
         self.trim_runs(store, task.id, 0).map(drop)
     }
 
@@ -106,19 +140,55 @@ impl Changes {
     /// Puts a notification in the inbox, and in the outbox for delivery.
     pub fn post(&mut self, entry: &InboxEntry) {
         self.put_inbox_entry(entry);
-        self.put(Key::outbox_entry(entry.id), &entry.id);
+        self.put(Key::outbox_entry(entry.id), &(entry.id, false));
     }
 
     pub fn put_inbox_entry(&mut self, entry: &InboxEntry) {
         self.put(Key::inbox_entry(entry.id), entry);
     }
 
-    pub fn delivered(&mut self, id: NotificationId) {
+    pub fn hold(&mut self, id: NotificationId) {
+        self.put(Key::outbox_entry(id), &(id, true));
+    }
+
+    pub fn sorted(&mut self, id: NotificationId) {
         self.remove(Key::outbox_entry(id));
     }
 
-    pub fn trim_inbox(&mut self, store: &Store) -> Result<(), StoreError> {
-        self.trim(store, &Key::inbox(), INBOX_KEPT)
+    pub fn put_sent(&mut self, sent: &Sent) {
+        self.put(Key::sent(), sent);
+    }
+
+    pub fn put_alert(&mut self, alert: &Alert) {
+        self.put(Key::alert(alert.id), alert);
+    }
+
+    pub fn put_letter(&mut self, letter: &Letter) {
+        self.put(Key::letter(letter.alert.id, &letter.channel), letter);
+    }
+
+    pub fn remove_letter(&mut self, letter: &Letter) {
+        self.remove(Key::letter(letter.alert.id, &letter.channel));
+    }
+
+    pub fn put_channel(&mut self, channel: &ChannelView) {
+        self.put(Key::channel(&channel.name), channel);
+    }
+
+    pub fn remove_channel(&mut self, store: &Store, name: &Name) -> Result<(), StoreError> {
+        self.remove(Key::channel(name));
+        store.letters()?.iter().filter(|letter| letter.channel == *name).for_each(|letter| self.remove_letter(letter));
+        Ok(())
+    }
+
+    /// The inbox, the alerts that have gone out, and each task's numbers. What is held back stays.
+    pub fn trim_history(&mut self, store: &Store, points_kept: usize) -> Result<(), StoreError> {
+        self.trim(store, &Key::inbox(), INBOX_KEPT)?;
+        store.outbox()?.iter().for_each(|(id, _)| drop(self.0.remove(&Key::inbox_entry(*id))));
+        self.trim(store, &Key::alerts(), ALERTS_KEPT)?;
+        store.tasks()?.iter().try_for_each(|task| {
+            self.trim(store, &Key::points(task.id), points_kept.saturating_mul(task.rows.len().max(1)))
+        })
     }
 
     pub fn put_usage(&mut self, store: &Store, proposal: ProposalId, usage: &Usage) {

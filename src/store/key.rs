@@ -1,6 +1,9 @@
 //! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
 
-use crate::domain::{ContactKind, Name, NotificationId, ProposalId, RunId, TaskId, text::shorten};
+use crate::domain::{
+    ContactKind, Inputs, Name, NotificationId, ProposalId, RunId, TaskId,
+    text::{checksum, shorten},
+};
 
 /// A record's key, or the start that a group of them shares.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +24,10 @@ keys! {
     tasks() = "task/";
     task(task: TaskId) = "task/{task}";
     name(name: &Name) = "name/{name}";
-    memory(task: TaskId) = "memory/{task}";
+    memories(task: TaskId) = "memory/{task}";
+    repair(task: TaskId) = "repair/{task}";
+    points(task: TaskId) = "point/{task}/";
+    point(task: TaskId, serial: u64) = "point/{task}/{serial:020}";
     versions(task: TaskId) = "version/{task}/";
     version(task: TaskId, number: u32) = "version/{task}/{number:010}";
     runs() = "run/";
@@ -36,6 +42,13 @@ keys! {
     inbox_entry(id: NotificationId) = "inbox/{id}";
     outbox() = "outbox/";
     outbox_entry(id: NotificationId) = "outbox/{id}";
+    sent() = "sent";
+    alerts() = "alert/";
+    alert(id: NotificationId) = "alert/{id}";
+    letters() = "letter/";
+    letter(id: NotificationId, channel: &Name) = "letter/{id}/{channel}";
+    channels() = "channel/";
+    channel(name: &Name) = "channel/{name}";
     usages() = "usage/";
     usages_of(proposal: ProposalId) = "usage/{proposal}/";
     usage(proposal: ProposalId, serial: u64) = "usage/{proposal}/{serial:020}";
@@ -43,6 +56,13 @@ keys! {
 }
 
 impl Key {
+    /// A row goes by its values, so that it keeps its memory when the CSV is reordered.
+    pub fn memory(task: TaskId, row: &Inputs) -> Self {
+        let suffix =
+            if row.is_empty() { String::new() } else { format!("/{}", checksum(&serde_json::json!(row).to_string())) };
+        Self(format!("memory/{task}{suffix}").into_bytes())
+    }
+
     pub fn contact(kind: ContactKind, target: &str) -> Self {
         Self(format!("contact/{kind}/{}", shorten(target, 300)).into_bytes())
     }

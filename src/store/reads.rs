@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::{Key, Store, StoreError};
-use crate::domain::*;
+use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
 
 type Found<T> = Result<T, StoreError>;
 
@@ -72,8 +72,24 @@ impl Store {
         self.get(&Key::version(task.id, task.version))?.ok_or_else(lost)
     }
 
-    pub fn memory(&self, task: TaskId) -> Found<Memory> {
-        Ok(self.get(&Key::memory(task))?.unwrap_or_default())
+    /// Newest first.
+    pub fn versions(&self, task: TaskId) -> Found<Vec<Version>> {
+        self.values(&Key::versions(task)).rev().collect()
+    }
+
+    pub fn repair(&self, task: TaskId) -> Found<Option<Repair>> {
+        self.get(&Key::repair(task))
+    }
+
+    pub fn memory(&self, task: TaskId, row: &Inputs) -> Found<Memory> {
+        Ok(self.get(&Key::memory(task, row))?.unwrap_or_default())
+    }
+
+    /// The latest, oldest first.
+    pub fn points(&self, task: TaskId, limit: usize) -> Found<Vec<Point>> {
+        let mut points: Vec<Point> = self.values(&Key::points(task)).rev().take(limit).collect::<Found<_>>()?;
+        points.reverse();
+        Ok(points)
     }
 
     pub fn run(&self, id: RunId) -> Found<Option<Run>> {
@@ -110,9 +126,32 @@ impl Store {
         self.get(&Key::inbox_entry(id))
     }
 
-    /// What has not been delivered yet, oldest first.
-    pub fn outbox(&self) -> Found<Vec<NotificationId>> {
+    /// What has not left for its channels yet, oldest first, and whether it has been held back.
+    pub fn outbox(&self) -> Found<Vec<(NotificationId, bool)>> {
         self.values(&Key::outbox()).collect()
+    }
+
+    pub fn sent(&self) -> Found<Sent> {
+        Ok(self.get(&Key::sent())?.unwrap_or_default())
+    }
+
+    /// Oldest first.
+    pub fn alerts(&self) -> Found<Vec<Alert>> {
+        self.values(&Key::alerts()).collect()
+    }
+
+    /// Oldest first.
+    pub fn letters(&self) -> Found<Vec<Letter>> {
+        self.values(&Key::letters()).collect()
+    }
+
+    pub fn has_mail(&self) -> bool {
+        [Key::outbox(), Key::letters()].iter().any(|start| self.records.prefix(start.as_bytes()).next().is_some())
+    }
+
+    /// Their names are here, so that alerts can be addressed to them while the vault is locked.
+    pub fn channels(&self) -> Found<Vec<ChannelView>> {
+        self.values(&Key::channels()).collect()
     }
 
     /// One record for each model call.

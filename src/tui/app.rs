@@ -229,7 +229,8 @@ impl App {
             Event::Progress(text) if self.chat.is_working() => self.chat.progress(text),
             Event::Progress(text) => self.tell(Tone::Plain, text),
             Event::Lagged => self.refresh(),
-            Event::Tasks => self.request(Command::Tasks),
+            Event::Tasks | Event::Task(_) => self.request(Command::Tasks),
+            Event::Alert(_) => {}
             Event::Run(run) if run.task.is_some() => {
                 self.on_run(*run);
                 self.request(Command::Tasks);

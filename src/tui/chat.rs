@@ -235,7 +235,7 @@ impl App {
             Ok(Reply::Task(detail)) => {
                 let task = &detail.view.task;
                 chat.proposal = None;
-                chat.notice(match task.next_run {
+                chat.notice(match task.plan.next_run {
                     Some(next) => format!(
                         "Saved {}. It first runs {}; Tasks (Tab) shows how it is doing.",
                         task.name,

@@ -63,7 +63,10 @@ impl Tasks {
             Row::new([
                 cell(view.task.name.as_str(), Style::new()),
                 cell(&view.state(), style),
-                cell(&view.task.next_run.map_or_else(|| "-".into(), |next| text::relative(next, now)), Style::new()),
+                cell(
+                    &view.task.plan.next_run.map_or_else(|| "-".into(), |next| text::relative(next, now)),
+                    Style::new(),
+                ),
                 cell(&view.last_run.as_ref().map(Run::summary).unwrap_or_default(), Style::new()),
             ])
         };
@@ -80,7 +83,12 @@ impl Tasks {
         let panel = widgets::panel(detail.view.task.name.as_str(), theme);
         let inside = panel.inner(below);
         let script = widgets::script(&detail.script.source, theme, inside.width);
-        let lines = [widgets::facts(&detail.facts(now), theme, inside.width), vec![Line::default()], script].concat();
+        let lines = [
+            widgets::facts(&detail.facts(now, &jiff::tz::TimeZone::UTC), theme, inside.width),
+            vec![Line::default()],
+            script,
+        ]
+        .concat();
         frame.render_widget(panel, below);
         widgets::scrolled(frame, inside, lines, &mut self.offset, theme);
     }

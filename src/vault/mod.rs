@@ -1,4 +1,4 @@
-//! Secrets, model keys and logins, in one file under AES-256-GCM.
+//! Secrets, model keys, logins and channels, in one file under AES-256-GCM.
 
 mod keyring;
 
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Home, KeyPlace, write_private},
-    domain::{Fault, FaultKind, Login, Name, Secret, SiteSecret, Subscription},
+    domain::{Channel, Fault, FaultKind, Login, Name, Secret, SiteSecret, Subscription},
     lock::Lock,
 };
 
@@ -47,6 +47,7 @@ pub struct Contents {
     /// By the name of the model's configuration.
     pub keys: BTreeMap<Name, Secret>,
     pub subscriptions: BTreeMap<Name, Subscription>,
+    pub channels: BTreeMap<Name, Channel>,
 }
 
 impl Contents {

@@ -128,6 +128,25 @@ impl Errand {
         self.ok(&[&["add", name, "--script", &self.script(body), "--url", &site.url("/")], flags].concat());
     }
 
+    /// Runs a task, and gives the run with the kinds of its notifications as one text under `told`.
+    pub fn run(&self, name: &str) -> Value {
+        let mut run = self.json(&["run", name]);
+        let kinds = run["notifications"].as_array().unwrap().iter().map(|each| each["kind"].as_str().unwrap());
+        run["told"] = kinds.collect::<Vec<_>>().join(" ").into();
+        run
+    }
+
+    /// Those that are over, oldest first.
+    pub fn ended_runs(&self, name: &str) -> Vec<Value> {
+        let runs = self.json(&["runs", name]).as_array().unwrap().clone();
+        runs.into_iter().rev().filter(|run| run["status"] != "running" && run["status"] != "queued").collect()
+    }
+
+    pub fn configured(self, toml: &str) -> Self {
+        self.file("home/config.toml", toml);
+        self
+    }
+
     pub fn propose(&self, request: &str, site: &Site, flags: &[&str]) -> Value {
         self.json(&[&["new", request, "--url", &site.url("/")], flags].concat())
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 pub use errand::Errand;
 pub use model::{ScriptedModel, script_answer};
-pub use programs::{Desktop, Program, Terminal, free_port};
+pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
 
 /// Polls until `look` gives something. The limit only keeps a broken test from hanging.

@@ -19,7 +19,7 @@ pub fn script_answer(body: &str, hosts: &[&str]) -> Value {
 
 fn role(request: &Value) -> &'static str {
     let system = request["messages"][0]["content"].as_str().unwrap();
-    [("You review the data flow", "flow"), ("You review what", "capabilities")]
+    [("You review the data flow", "flow"), ("You review what", "capabilities"), ("You help to mend", "pick")]
         .iter()
         .find(|(start, _)| system.starts_with(start))
         .map_or("write", |(_, role)| role)
@@ -61,7 +61,7 @@ impl ScriptedModel {
             .with("ERRAND_API_KEY", "test-key")
     }
 
-    /// `role` is write, flow or capabilities.
+    /// `role` is write, pick, flow or capabilities.
     pub fn requests(&self, wanted: &str) -> Vec<Value> {
         self.all_requests().into_iter().filter(|request| role(request) == wanted).collect()
     }

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader},
+    path::Path,
     process::{Child, Command, Stdio},
 };
 
@@ -23,7 +24,22 @@ impl Program {
         program
     }
 
-    fn first_line(&mut self) -> String {
+    /// One of errand's commands, that goes on until it is dropped.
+    pub fn of(errand: &Errand, arguments: &[&str]) -> Self {
+        Self(errand.spawn(arguments))
+    }
+
+    /// Reads its stderr up to a line with `text`.
+    pub fn until_it_says(&mut self, text: &str) {
+        assert!(
+            BufReader::with_capacity(1, self.0.stderr.as_mut().unwrap())
+                .lines()
+                .any(|line| line.unwrap().contains(text)),
+            "{text}"
+        );
+    }
+
+    pub fn first_line(&mut self) -> String {
         BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
     }
 }
@@ -122,6 +138,71 @@ impl Desktop {
 
     pub fn host(&self, errand: Errand) -> Errand {
         errand.with("DISPLAY", &self.display).with("DBUS_SESSION_BUS_ADDRESS", &self.bus)
+    }
+}
+
+/// A program that `make test` has put in `target/tools`, or else one on the PATH.
+pub fn tool(name: &str) -> Command {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/bin").join(name);
+    Command::new(if own.exists() { own } else { name.into() })
+}
+
+/// An sshd on loopback, and an `ssh` that reaches it as `box`.
+pub struct Ssh {
+    folder: tempfile::TempDir,
+    port: u16,
+    _server: Program,
+}
+
+impl Ssh {
+    pub fn new() -> Self {
+        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+        let at = folder.path().display().to_string();
+        assert!(
+            Command::new("ssh-keygen")
+                .args(["-q", "-t", "ed25519", "-N", "", "-f", &format!("{at}/key")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let client = format!(
+            "#!/bin/sh\necho $$ > {at}/pid\nexec /usr/bin/ssh -F /dev/null -p {port} -i {at}/key -o HostName=127.0.0.1 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error \"$@\"\n"
+        );
+        std::fs::write(folder.path().join("ssh"), client).unwrap();
+        Command::new("chmod").args(["+x", &format!("{at}/ssh")]).status().unwrap();
+        // As root, sshd will not start without it.
+        let _ = std::fs::create_dir("/run/sshd");
+        let mut sshd = Command::new("/usr/sbin/sshd");
+        sshd.args([
+            "-D",
+            "-f",
+            "/dev/null",
+            "-h",
+            &format!("{at}/key"),
+            "-o",
+            &format!("ListenAddress=127.0.0.1:{port}"),
+            "-o",
+            &format!("AuthorizedKeysFile={at}/key.pub"),
+            "-o",
+            "StrictModes=no",
+            "-o",
+            "PidFile=none",
+        ]);
+        Self { _server: Program::serving(&mut sshd, port), folder, port }
+    }
+
+    pub fn client(&self, errand: Errand) -> Errand {
+        let path = format!("{}:{}", self.folder.path().display(), errand.env["PATH"]);
+        errand.with("PATH", &path)
+    }
+
+    pub fn cut_connection(&self) {
+        let client = std::fs::read_to_string(self.folder.path().join("pid")).unwrap();
+        assert!(
+            Command::new("kill").args(["-9", client.trim()]).status().unwrap().success(),
+            "no client on {}",
+            self.port
+        );
     }
 }
 

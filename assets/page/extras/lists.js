@@ -2,7 +2,7 @@
 import { childrenOf, closest, elementsIn, isVisible, matches, squeeze, textOf } from '../dom.js';
 import { operations } from '../main.js';
 import { NotYet } from '../watch.js';
-import { locatorFor, quote } from './locate.js';
+import { css, locatorFor, quote, within } from './locate.js';
 import { kindOf } from './tree.js';
 
 // How a row leads to its item. The empty selector is the row itself.
@@ -16,11 +16,18 @@ function listOf(container, kind, siblings) {
   return [{ container, kind, link, titles, weight: titles.reduce((sum, title) => sum + Math.min(title.length, 80), 0) }];
 }
 
-operations.mainList = () => {
+export function listInWords({ container, kind, link, titles }) {
+  const [outer, links] = [locatorFor(container), scope => scope.querySelectorAll('a[href]').length];
+  const rows = childrenOf(container).filter(child => kindOf(child) === kind);
+  const otherLinks = rows.reduce((left, row) => left - links(row) - Number(matches(row, 'a[href]')), links(container));
+  const code = { container: outer.code, rows: within(outer, css(`> ${kind}`)).code, title: quote(link), link: quote(`${link}@href`) };
+  return { ...code, otherLinks, count: titles.length, first: titles[0] };
+}
+
+operations.mainLists = () => {
   const inMargin = element => closest(element, at => matches(at, 'nav, header, footer, aside, [role=navigation]'));
   const containers = elementsIn(document).filter(element => element.childElementCount > 1 && isVisible(element) && !inMargin(element));
   const lists = containers.flatMap(container => [...Map.groupBy(childrenOf(container), kindOf)].flatMap(group => listOf(container, ...group)));
-  const [best] = lists.sort((a, b) => b.weight - a.weight);
-  if (!best) return new NotYet('no list is shown');
-  return { container: locatorFor(best.container).code, rows: quote(`> ${best.kind}`), link: quote(best.link), count: best.titles.length, first: best.titles[0] };
+  const likeliest = lists.sort((a, b) => b.weight - a.weight).slice(0, 4);
+  return likeliest.length > 0 ? likeliest.map(listInWords) : new NotYet('no list is shown');
 };

@@ -15,7 +15,7 @@ const isStyling = name => /^(is-|has-|js-)?(active|selected|open|hover|focus|vis
 
 export const stableClasses = element => [...element.classList].filter(name => !isGenerated(name) && !isStyling(name));
 
-const css = selector => ({ code: `locator(${quote(selector)})`, steps: [{ selector }], selector });
+export const css = selector => ({ code: `locator(${quote(selector)})`, steps: [{ selector }], selector });
 const by = (method, text, step) => ({ code: `${method}(${quote(text)})`, steps: [step] });
 
 function byRole(role, name, exact) {
@@ -36,11 +36,11 @@ function* byStructure(element) {
 }
 
 // Locators for an element, best first. What is there to be read is not found by its text, which will change.
-function* candidates(element, inRow) {
+function* candidates(element, inRow, isRead) {
   const [role, testId] = [isAriaHidden(element) ? null : roleOf(element), element.getAttribute('data-testid')];
   if (testId) yield by('getByTestId', testId, { attribute: 'data-testid', value: { text: testId, exact: true } });
   // In a row, a link's text is that row's own, where a button's is the same in all.
-  const name = role && !['row', 'cell', 'gridcell', 'heading'].includes(role) && !(inRow && ['link', 'img'].includes(role)) ? nameOf(element) : '';
+  const name = role && !isRead && !['row', 'cell', 'gridcell', 'heading'].includes(role) && !(inRow && ['link', 'img'].includes(role)) ? nameOf(element) : '';
   if (name && name.length <= 60) yield* [byRole(role, name, false), byRole(role, name, true)];
   if (matches(element, 'input, textarea, select')) {
     const [label, hint] = [squeeze(labelsOf(element)[0] ?? ''), element.getAttribute('placeholder')];
@@ -59,7 +59,7 @@ function* candidates(element, inRow) {
   if (lead && !inRow && !CONTROLS.has(role) && element.childElementCount < 2) yield by('getByText', lead, { text: { text: lead } });
 }
 
-function within(outer, inner) {
+export function within(outer, inner) {
   if (outer.selector && inner.selector) return css(`${outer.selector} ${inner.selector}`);
   return { code: `${outer.code}.${inner.code}`, steps: [...outer.steps, ...inner.steps] };
 }
@@ -69,8 +69,8 @@ function findsOnly(locator, element, scope) {
   return found.length === 1 && found[0] === element;
 }
 
-function directLocator(element, scope) {
-  for (const candidate of candidates(element, scope !== document)) if (findsOnly(candidate, element, scope)) return candidate;
+function directLocator(element, scope, isRead) {
+  for (const candidate of candidates(element, scope !== document, isRead)) if (findsOnly(candidate, element, scope)) return candidate;
   return null;
 }
 
@@ -80,12 +80,12 @@ function pathStep(element) {
 }
 
 // Gives {code, steps}: the locator as a script spells it, and as query() takes it.
-export function locatorFor(element, scope = document) {
-  const direct = directLocator(element, scope);
+export function locatorFor(element, scope = document, isRead = false) {
+  const direct = directLocator(element, scope, isRead);
   if (direct) return direct;
   let anchor = null;
   const holder = closest(parentOf(element), at => at === scope || (anchor = directLocator(at, scope)));
-  const inner = anchor && directLocator(element, holder);
+  const inner = anchor && directLocator(element, holder, isRead);
   if (inner) return within(anchor, inner);
   const path = [];
   for (let at = element; at && at !== holder; at = parentOf(at)) path.unshift(pathStep(at));
@@ -106,4 +106,17 @@ export function locatorForRows(rows) {
   const kind = [CSS.escape(first.localName), ...shared].join('.');
   if (query([{ selector: kind }]).length === rows.length) return css(kind);
   return within(locatorFor(parentOf(first)), css(`> ${kind}`));
+}
+
+function selectorOfStep({ selector, role, options, attribute, value, text, nth: index }) {
+  const name = options?.name ? `[name=${JSON.stringify(options.name.text)}${options.name.exact ? 's' : 'i'}]` : '';
+  if (role) return `role=${role}${name}${options.level ? `[level=${options.level}]` : ''}`;
+  if (attribute) return `[${attribute}=${JSON.stringify(value.text)}]`;
+  return selector ?? (text ? `text=${text.text}` : index === undefined ? null : `nth=${index}`);
+}
+
+// The same locator as one selector, if it can be written as one.
+export function selectorOf({ steps }) {
+  const parts = steps.map(selectorOfStep);
+  return parts.includes(null) ? null : parts.join(' >> ');
 }

@@ -1,5 +1,6 @@
 // Reads the price that applies now, and finds that of the product that a page is about.
 import { childrenOf, closest, drawnChildren, elementsIn, isVisible, matches, parentOf, preview, squeeze, styleOf, textOf } from '../dom.js';
+import { fingerprintOf } from '../fingerprint.js';
 import { operations } from '../main.js';
 import { missing } from '../pointer.js';
 import { single } from '../query.js';
@@ -88,6 +89,11 @@ function locatorOfPrice(box, heading) {
   return product && product !== document.body ? locatorWithin(product, box) : locatorFor(box);
 }
 
+export function priceInWords(element, heading) {
+  const { label, heading: above } = fingerprintOf(element);
+  return { text: currentPrice(element), label: label || above, locator: locatorOfPrice(boxAround(element, heading), heading).code };
+}
+
 // The prices on the page, likeliest first.
 operations.prices = () => {
   const all = document.body ? elementsIn(document.body).filter(isVisible) : [];
@@ -101,6 +107,6 @@ operations.prices = () => {
   const amounts = all.filter(element => (signed.has(element) ? smallest(element) : isBare(element) && !isBare(parentOf(element)) && !(signed.has(parentOf(element)) && smallest(parentOf(element)))));
   const ranked = amounts.slice(0, 300).map(element => ({ element, points: score(element, heading, buyButton) })).sort((a, b) => b.points - a.points);
   const likely = ranked.filter(each => each.points >= 0).slice(0, 5);
-  const found = likely.map(({ element }) => ({ text: currentPrice(element), locator: locatorOfPrice(boxAround(element, heading), heading).code }));
+  const found = likely.map(({ element }) => priceInWords(element, heading));
   return found.length > 0 ? found : new NotYet('no price is shown');
 };

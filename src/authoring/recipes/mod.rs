@@ -22,8 +22,20 @@ pub enum Recipe {
     Watch(watch::Wish),
 }
 
-/// A script, and a note for the user on what it reads.
-pub type Suggestion = (String, String);
+#[derive(Clone)]
+pub struct Suggestion {
+    pub source: String,
+    /// What it reads: in a sentence, and in a few words for a list of choices.
+    pub note: String,
+    pub label: String,
+    pub is_runner_up: bool,
+}
+
+impl Suggestion {
+    fn new(source: String, note: String) -> Self {
+        Self { source, label: note.clone(), note, is_runner_up: false }
+    }
+}
 
 impl Recipe {
     pub const EXAMPLES: &str = "\"watch the price\", or tell me \"when it drops below $20\", \"when it is back in stock\", \
@@ -45,16 +57,26 @@ impl Recipe {
     pub fn probes(&self) -> &'static [&'static str] {
         match self {
             Self::Price(_) => &["prices", "structuredData"],
-            Self::Watch(watch::Wish::NewItems) => &["mainList"],
+            Self::Watch(watch::Wish::NewItems) => &["feed", "mainLists"],
             Self::Watch(_) => &[],
         }
+    }
+
+    /// The number of the suggestion that reads what `source` reads, so that a revision keeps the user's pick.
+    pub fn same_choice(&self, probed: &[Value], source: &str) -> Option<usize> {
+        let reading = |source: &str| {
+            source.lines().find(|line| line.contains(".price()") || line.contains(".extract(")).map(str::to_owned)
+        };
+        let at =
+            self.suggest(probed).ok()?.iter().position(|suggestion| reading(&suggestion.source) == reading(source))?;
+        Some(at + 1)
     }
 
     /// The scripts to try, best first.
     pub fn suggest(&self, probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
         match self {
             Self::Price(wish) => wish.scripts(probed),
-            Self::Watch(wish) => wish.script(probed).map(|only| vec![only]),
+            Self::Watch(wish) => wish.scripts(probed),
         }
     }
 }

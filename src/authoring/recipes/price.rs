@@ -1,4 +1,4 @@
-//! The price recipe: a script for "watch the price" and "below an amount", with no model.
+//! The price recipe: a script for "watch the price", "below an amount" and "drops by a share", with no model.
 
 use std::sync::LazyLock;
 
@@ -10,8 +10,9 @@ use super::{ONLY_FILLER, Suggestion, pattern};
 use crate::domain::{
     Fault, FaultKind,
     price::{self, Price},
-    text::{list, shorten},
+    text::shorten,
 };
+use crate::policy::template::fill;
 
 const TEMPLATE: &str = include_str!("../../../assets/recipes/price.js.template");
 
@@ -22,6 +23,13 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     let down_to = "(?:drops?|falls?|down|gets?) to|at most|at or below|no more than|<=";
     pattern(&format!(
         r"(?:(?<to>{down_to})|{under}) ?(?<amount>{amount})|(?<alone>{amount}) or (?:less|lower|below|under|cheaper)"
+    ))
+});
+static SHARE: LazyLock<Regex> = LazyLock::new(|| {
+    let share =
+        r"(?:at least |more than |over )?(?<share>[0-9]{1,2}(?:\.[0-9]+)?) ?(?:%|percent|per cent)(?: or more)?";
+    pattern(&format!(
+        r"(?<verb>(?:drops?|falls?|down|reduced|cheaper) (?:by )?)?\b{share}(?<adverb> (?:off|cheaper|lower))?"
     ))
 });
 /// Words that ask for more than the recipe does.
@@ -39,6 +47,7 @@ static DROP_WORD: LazyLock<Regex> =
 pub enum Wish {
     Changes,
     Drops,
+    DropsBy { percent: f64 },
     Below { limit: Price, or_equal: bool },
 }
 
@@ -46,11 +55,19 @@ pub enum Wish {
 struct Shown {
     text: String,
     locator: String,
+    /// The words or the heading before it.
+    label: String,
 }
 
 impl Wish {
     /// `words` is a request in lower case, without its address and schedule. None unless the recipe does all that it asks.
     pub fn in_words(words: &str) -> Option<Self> {
+        if let Some(found) = SHARE.captures(words).filter(|found| found.name("verb").or(found.name("adverb")).is_some())
+        {
+            let rest = SHARE.replace(words, " ");
+            let percent = found["share"].parse().ok().filter(|percent| *percent > 0.0)?;
+            return ONLY_FILLER.is_match(&PRICE_WORD.replace(&rest, " ")).then_some(Self::DropsBy { percent });
+        }
         let rest = LIMIT.replace(words, " ");
         if BEYOND.is_match(&rest) {
             return None;
@@ -90,18 +107,23 @@ impl Wish {
             self.check_currency(currency)?;
             let note =
                 format!("It reads the price from the page's product data: {amount} {}", currency.unwrap_or_default());
-            scripts.push((self.script("structured", ""), note.trim_end().to_owned()));
+            let label = format!("{amount}, from the page's product data");
+            scripts
+                .push(Suggestion { label, ..Suggestion::new(self.script("structured", ""), note.trim_end().into()) });
         }
-        if let Some(((best, price), others)) = shown.split_first() {
-            self.check_currency(price.currency.filter(|_| scripts.is_empty()))?;
-            let mut note = format!("It reads the price that now shows \"{}\".", shorten(&best.text, 60));
-            if !others.is_empty() {
-                note += &format!(
-                    " It passed over {}.",
-                    list(others.iter().map(|(other, _)| format!("\"{}\"", shorten(&other.text, 30))))
-                );
-            }
-            scripts.push((self.script("shown", &best.locator), note));
+        self.check_currency(shown.first().and_then(|(_, price)| price.currency).filter(|_| scripts.is_empty()))?;
+        for (at, (Shown { text, locator, label }, _)) in shown.iter().enumerate() {
+            let (text, place) = (
+                shorten(text, 60),
+                if label.is_empty() { String::new() } else { format!(", near \"{}\"", shorten(label, 40)) },
+            );
+            let note = format!("It reads the price that now shows \"{text}\".");
+            scripts.push(Suggestion {
+                source: self.script("shown", locator),
+                note,
+                label: format!("{text}{place}"),
+                is_runner_up: at > 0,
+            });
         }
         if scripts.is_empty() {
             let why = format!(
@@ -132,19 +154,14 @@ impl Wish {
         let (alert, limit, comparison) = match self {
             Self::Changes => ("", 0.0, ""),
             Self::Drops => ("drops", 0.0, ""),
+            Self::DropsBy { percent } => ("share", *percent, "> limit"),
             Self::Below { limit, or_equal } => ("below", limit.amount, if *or_equal { "> limit" } else { ">= limit" }),
         };
-        let (mut script, mut wanted) = (String::new(), true);
-        for line in TEMPLATE.lines() {
-            match line.trim().strip_prefix("// #") {
-                Some(mark) => {
-                    wanted = mark.strip_prefix("if ").is_none_or(|section| section == reading || section == alert)
-                }
-                None if wanted => script.extend([line, "\n"]),
-                None => {}
-            }
-        }
-        script.replace("LIMIT", &limit.to_string()).replace(">= limit", comparison).replace("LOCATOR", locator)
+        fill(
+            TEMPLATE,
+            &[reading, alert],
+            &[("LIMIT", &limit.to_string()), (">= limit", comparison), ("LOCATOR", locator)],
+        )
     }
 }
 
@@ -174,6 +191,8 @@ mod tests {
             ("ping me when it's £15 or less", below(15.0, Some("GBP"), true)),
             ("when it falls to 99", below(99.0, None, true)),
             ("watch the price", Wish::Changes),
+            ("tell me when the price drops by 10%", Wish::DropsBy { percent: 10.0 }),
+            ("ping me when it is at least 25 percent off", Wish::DropsBy { percent: 25.0 }),
             ("let me know if the price drops", Wish::Drops),
             ("ping me when it goes on sale", Wish::Drops),
         ] {
@@ -186,7 +205,7 @@ mod tests {
         for words in [
             "buy it when it drops below $20",
             "tell me when the price rises above $20",
-            "tell me when the price drops by 10%",
+            "tell me when the price rises by 10%",
             "tell me when the price drops by 10",
             "tell me when the temperature drops below 20",
             "tell me when it is under 5 degrees",

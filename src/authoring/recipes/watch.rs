@@ -10,13 +10,14 @@ use super::{ONLY_FILLER, Suggestion, pattern};
 use crate::{
     authoring::ADD_A_MODEL,
     domain::{Fault, FaultKind, text::shorten},
+    policy::template::fill,
 };
 
 static WORDING: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r#"(?:text |words? )?["“'‘](?<text>[^"“”]+)["”'’] (?:(?<gone>disappears|is gone|goes away)|appears|shows up)"#,
         r"\b(?<stock>(?:back )?in stock(?: again)?|available again|restocked)\b",
-        r"\b(?<items>new [a-z]+)(?: (?:appears?|shows? up|(?:is|are) (?:posted|added|listed)))?\b",
+        r"\b(?<items>new [a-z]+)(?: (?:appears?|shows? up|(?:is|are) (?:posted|added|listed)))?(?: in (?:this|the) (?:feed|list))?\b",
         r"\b(?:(?:anything|something) )?(?:changes|changed|updated)\b",
     ];
     pattern(&forms.join("|"))
@@ -31,9 +32,12 @@ pub enum Wish {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct List {
     container: String,
     rows: String,
+    title: String,
+    other_links: usize,
     link: String,
     count: usize,
     first: String,
@@ -59,8 +63,8 @@ impl Wish {
         }
     }
 
-    pub fn script(&self, probed: &[Value]) -> Result<Suggestion, Fault> {
-        Ok(match self {
+    pub fn scripts(&self, probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
+        let (source, note) = match self {
             Self::InStock => (
                 include_str!("../../../assets/recipes/stock.js.template").into(),
                 "It goes by the page's product data, or else by its buy button and its words for sold out.".into(),
@@ -76,29 +80,41 @@ impl Wish {
                     .replace("TEXT", &Value::from(text.as_str()).to_string());
                 (script, format!("It looks for \"{text}\" in what the page shows, in any case."))
             }
-            Self::NewItems => {
-                let none = || {
-                    FaultKind::Element.because(format!("The recipe found no list of two or more links on that page. Give the page of the list, or use a model: {ADD_A_MODEL}."))
-                };
-                let list = probed.first().and_then(|found| List::deserialize(found).ok()).ok_or_else(none)?;
-                let parts = [("CONTAINER", list.container), ("ROWS", list.rows), ("LINK", list.link)];
-                // In one pass, since a page's locator may itself hold one of these words.
-                let part = |found: &regex::Captures| {
-                    parts.iter().find(|(name, _)| *name == &found[0]).map(|(_, code)| code.clone()).unwrap_or_default()
-                };
-                let script = pattern("CONTAINER|ROWS|LINK")
-                    .replace_all(include_str!("../../../assets/recipes/items.js.template"), part);
-                (
-                    script.into(),
-                    format!(
-                        "It watches the list of {} items that now starts with \"{}\".",
-                        list.count,
-                        shorten(&list.first, 60)
-                    ),
-                )
-            }
-        })
+            Self::NewItems => return item_scripts(probed),
+        };
+        Ok(vec![Suggestion::new(source, note)])
     }
+}
+
+fn item_scripts(probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
+    const TEMPLATE: &str = include_str!("../../../assets/recipes/items.js.template");
+    if let Some(items) = probed.first().and_then(Value::as_array) {
+        return Ok(vec![Suggestion::new(
+            fill(TEMPLATE, &["feed"], &[]),
+            format!("It watches the feed, which now has {} items.", items.len()),
+        )]);
+    }
+    let none = || {
+        FaultKind::Element.because(format!("The recipe found no feed, and no list of two or more links. Give the page of the list, or use a model: {ADD_A_MODEL}."))
+    };
+    let lists = probed.get(1).and_then(|found| Vec::<List>::deserialize(found).ok()).ok_or_else(none)?;
+    let suggest = |(at, list): (usize, &List)| {
+        let blanks = [
+            ("CONTAINER", &*list.container),
+            ("ROWS", &list.rows),
+            ("TITLE", &list.title),
+            ("OTHER_LINKS", &(list.other_links + 1).to_string()),
+            ("LINK", &list.link),
+        ];
+        let label = format!("the list of {} items that now starts with \"{}\"", list.count, shorten(&list.first, 60));
+        Suggestion {
+            source: fill(TEMPLATE, &["list"], &blanks),
+            note: format!("It watches {label}."),
+            label,
+            is_runner_up: at > 0,
+        }
+    };
+    Ok(lists.iter().enumerate().map(suggest).collect())
 }
 
 #[cfg(test)]

@@ -1,0 +1,168 @@
+//! `errand inbox`: what has been told, and what is told from now on, here or on another machine.
+
+use std::{process::Stdio, time::Duration};
+
+use clap::Args;
+use jiff::Timestamp;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    time::sleep,
+};
+
+use super::{
+    Shell,
+    output::{self, Output},
+    runs::local,
+};
+use crate::{
+    config::write_private,
+    daemon,
+    domain::{Alert, Channel, Fault, FaultKind, InboxEntry, Name, Notification, NotificationId, text},
+    notify,
+    protocol::{Command, Event},
+};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+pub struct Inbox {
+    /// Keep printing alerts as they go out; with --json, one to a line
+    #[arg(long, short)]
+    follow: bool,
+    /// Raise each as a popup on this desktop
+    #[arg(long, requires = "follow")]
+    desktop: bool,
+    /// Follow the errand on another machine, reconnecting and catching up
+    #[arg(long, value_name = "HOST", requires = "follow")]
+    ssh: Option<String>,
+    /// How errand is started there
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        requires = "ssh",
+        default_value = "PATH=$PATH:~/.cargo/bin:~/.local/bin errand"
+    )]
+    ssh_errand: String,
+    /// Begin with the alerts that have gone out since this one
+    #[arg(long, value_name = "ID", requires = "follow")]
+    after: Option<NotificationId>,
+    /// Say first where the stream begins, for the other end of --ssh
+    #[arg(long, hide = true)]
+    relayed: bool,
+}
+
+fn in_words(mark: char, at: Timestamp, Notification { title, body, .. }: &Notification) -> String {
+    format!("{mark} {}  {}\n    {}\n", local(at), text::one_line(title), body.replace('\n', "\n    "))
+}
+
+pub async fn run(shell: &mut Shell, inbox: Inbox) -> Result<Output, Fault> {
+    if inbox.desktop {
+        notify::pop_up(&daemon::own_program(), daemon::environment().desktop(), None).await?;
+    }
+    match &inbox.ssh {
+        Some(host) => return follow_remote(shell, &inbox, host).await,
+        None if inbox.follow => return follow(shell, &inbox).await,
+        None => {}
+    }
+    let entries: Vec<InboxEntry> = shell.call(Command::Inbox { mark_read: true }).await?;
+    // The newest last, where the eye is.
+    let shown =
+        entries.iter().rev().map(|entry| in_words(if entry.read { ' ' } else { '*' }, entry.at, &entry.notification));
+    let trouble = entries.iter().find(|entry| !entry.read).and_then(|entry| entry.undelivered.as_ref());
+    let text: String = shown.chain(trouble.map(|why| format!("\n{why}"))).collect();
+    Ok(Output::new(&entries, if entries.is_empty() { "The inbox is empty.".into() } else { text }))
+}
+
+async fn show(alert: &Alert, inbox: &Inbox, json: bool) {
+    let line =
+        if json { output::json_text(&serde_json::json!(alert)) } else { in_words('*', alert.at, &alert.notification) };
+    if !output::say(&line) {
+        std::process::exit(0);
+    }
+    if inbox.desktop && alert.goes_to(Channel::DESKTOP) {
+        let shown = notify::pop_up(&daemon::own_program(), daemon::environment().desktop(), Some(alert)).await;
+        shown.unwrap_or_else(|fault| output::tell(&fault.message));
+    } else if !json && alert.goes_to(Channel::TERMINAL) {
+        notify::terminal::ring(&alert.notification);
+    }
+}
+
+async fn follow(shell: &mut Shell, inbox: &Inbox) -> Result<Output, Fault> {
+    let mut last = inbox.after;
+    let (mut client, mut events) = daemon::connect(&shell.home, daemon::environment()).await?;
+    loop {
+        let mut alerts =
+            async { client.call::<()>(Command::Subscribe).await.and(client.call::<Vec<Alert>>(Command::Alerts).await) }
+                .await
+                .unwrap_or_default();
+        if last.is_none() {
+            last = Some(alerts.last().map_or(0.into(), |alert| alert.id));
+        }
+        if inbox.relayed {
+            output::say(&text::list(last));
+        }
+        loop {
+            for alert in alerts.iter().filter(move |alert| Some(alert.id) > last) {
+                show(alert, inbox, shell.json).await;
+            }
+            last = last.max(alerts.last().map(|alert| alert.id));
+            alerts = match events.recv().await {
+                Some(Event::Alert(alert)) => vec![*alert],
+                Some(Event::Lagged) => client.call(Command::Alerts).await.unwrap_or_default(),
+                Some(_) => Vec::new(),
+                None => break,
+            };
+        }
+        // A daemon that the user has stopped is not started again from here.
+        (client, events) = loop {
+            sleep(Duration::from_millis(500)).await;
+            if let Ok(Some((client, events, _))) = daemon::connect_if_running(&shell.home, daemon::environment()).await
+            {
+                break (client, events);
+            }
+        };
+    }
+}
+
+/// The place in the stream is kept in a file, so that it also catches up after this machine has been off.
+async fn follow_remote(shell: &Shell, inbox: &Inbox, host: &str) -> Result<Output, Fault> {
+    shell.home.create()?;
+    let bookmark =
+        shell.home.data().join(format!("followed-{}-{}", Name::from_words(host), &text::checksum(host)[..8]));
+    let mut last = inbox.after.or_else(|| std::fs::read_to_string(&bookmark).ok()?.trim().parse().ok());
+    let mut pause = Duration::from_secs(1);
+    loop {
+        let after = last.map(|id| format!(" --after {id}")).unwrap_or_default();
+        let mut ssh = tokio::process::Command::new("ssh");
+        ssh.args(["-o", "ServerAliveInterval=15", "-o", "ConnectTimeout=20", "--", host]);
+        ssh.arg(format!("{} inbox --follow --json --relayed{after}", inbox.ssh_errand));
+        let spawned = ssh.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
+        let mut ssh =
+            spawned.map_err(|error| Fault::usage(format!("ssh cannot be run ({error}). Install OpenSSH's client.")))?;
+        let mut lines = ssh.stdout.take().map(|stdout| BufReader::new(stdout).lines());
+        // Anything else is a login script's chatter.
+        while let Some(Ok(Some(line))) =
+            futures::future::OptionFuture::from(lines.as_mut().map(|lines| lines.next_line())).await
+        {
+            if let Ok(alert) = serde_json::from_str::<Alert>(&line) {
+                show(&Alert { picture: None, ..alert.clone() }, inbox, shell.json).await;
+                last = Some(alert.id);
+            } else if let Ok(start) = line.parse() {
+                (last, pause) = (Some(start), Duration::from_secs(1));
+                output::tell(&format!("Following {host}."));
+            }
+            last.map(|id| write_private(&bookmark, id.to_string().as_bytes()))
+                .transpose()
+                .map_err(|error| shell.home.unusable(&error))?;
+        }
+        if matches!(ssh.wait().await.ok().and_then(|status| status.code()), Some(2 | 126 | 127)) {
+            let why = format!(
+                "errand could not be started on {host}. Install this version there, or give its path with --ssh-errand."
+            );
+            return Err(FaultKind::Daemon.because(why));
+        }
+        output::tell(&format!("No connection to {host}; trying again in {} s.", pause.as_secs()));
+        sleep(pause).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}

@@ -1,0 +1,112 @@
+//! The ways by which an alert reaches the user.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Fault, Name, Secret, parse_address};
+
+/// Kept in the vault, since an address is often all that it takes to post.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Channel {
+    Ntfy { topic: Url, token: Option<Secret> },
+    Webhook { url: Url, token: Option<Secret> },
+    Slack { url: Url },
+    Discord { url: Url },
+    Email { to: String, from: String, server: Url, password: Option<Secret> },
+    Command { program: String, arguments: Vec<String> },
+}
+
+impl Channel {
+    /// Those that every errand has. The inbox gets everything, so choosing it alone silences a task.
+    pub const BUILT_IN: [&str; 3] = [Self::INBOX, Self::DESKTOP, Self::TERMINAL];
+    pub const INBOX: &str = "inbox";
+    pub const DESKTOP: &str = "desktop";
+    pub const TERMINAL: &str = "terminal";
+
+    /// A channel that is reached over HTTP, by the name of its flag.
+    pub fn posting(kind: &str, address: &str, token: Option<Secret>) -> Result<Self, Fault> {
+        let url = parse_address(address)?;
+        match kind {
+            "ntfy" if url.path().trim_matches('/').is_empty() => {
+                Err(Fault::usage("The address names no topic. Give one like https://ntfy.sh/my-topic."))
+            }
+            "ntfy" => Ok(Self::Ntfy { topic: url, token }),
+            "webhook" => Ok(Self::Webhook { url, token }),
+            "slack" => Ok(Self::Slack { url }),
+            "discord" => Ok(Self::Discord { url }),
+            _ => Err(Fault::usage(format!(
+                "There is no channel of the kind {kind:?}. There are ntfy, webhook, slack, discord, email and command."
+            ))),
+        }
+    }
+
+    pub fn email(to: &str, from: Option<&str>, server: &str, password: Option<Secret>) -> Result<Self, Fault> {
+        let usable = |url: &Url| matches!(url.scheme(), "smtp" | "smtps") && url.has_host() && url.password().is_none();
+        let server = Url::parse(server).ok().filter(usable).ok_or_else(|| {
+            Fault::usage(
+                "That is not a mail server. Give one like smtps://ada@mail.example or smtp://localhost:25, \
+                 with no password in it.",
+            )
+        })?;
+        Ok(Self::Email { to: to.trim().into(), from: from.unwrap_or(to).trim().into(), server, password })
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Ntfy { .. } => "ntfy",
+            Self::Webhook { .. } => "webhook",
+            Self::Slack { .. } => "slack",
+            Self::Discord { .. } => "discord",
+            Self::Email { .. } => "email",
+            Self::Command { .. } => "command",
+        }
+    }
+
+    pub fn host(&self) -> Option<&str> {
+        match self {
+            Self::Ntfy { topic: url, .. }
+            | Self::Webhook { url, .. }
+            | Self::Slack { url }
+            | Self::Discord { url }
+            | Self::Email { server: url, .. } => url.host_str(),
+            Self::Command { .. } => None,
+        }
+    }
+
+    /// Where it leads, without what would let another post there.
+    pub fn destination(&self) -> String {
+        match self {
+            Self::Email { to, .. } => to.clone(),
+            Self::Command { program, .. } => program.clone(),
+            _ => self.host().unwrap_or_default().into(),
+        }
+    }
+}
+
+word_enum! {
+    /// An urgent alert passes quiet hours.
+    Priority, "a priority" { Low = "low", Normal = "normal", High = "high", Urgent = "urgent" }
+}
+
+/// Where a task's or a tag's alerts go, and how loudly.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Route {
+    pub channels: BTreeSet<Name>,
+    pub priority: Option<Priority>,
+}
+
+/// An alert that one channel has yet to take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub alert: super::Alert,
+    pub channel: Name,
+    pub attempts: u32,
+    pub due: Timestamp,
+    /// Why the last attempt failed.
+    pub error: Option<String>,
+}

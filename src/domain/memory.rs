@@ -1,0 +1,39 @@
+//! What a task carries from one run to the next. A task with rows has one of these for each.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Inputs, Landmarks};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub state: Map<String, Value>,
+    /// The last good result. It is a list of one, since `null` is a result too.
+    pub baseline: Option<[Value; 1]>,
+    /// The last result that was flagged, while no good one has followed it.
+    pub suspect: Option<[Value; 1]>,
+    /// The parts of the result that have been empty on a good run.
+    pub often_empty: BTreeSet<String>,
+    /// The user has been told of a failure, and not yet of a recovery.
+    pub failing: bool,
+    /// The failures in a row that have been retried rather than told.
+    pub retries: u32,
+    /// The version of the last good run.
+    pub good_version: Option<u32>,
+    pub landmarks: Landmarks,
+    /// How often a model has been asked for a repair since the last good run.
+    pub model_asks: u32,
+}
+
+/// One number of a task's history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    pub at: Timestamp,
+    pub value: f64,
+    #[serde(default, skip_serializing_if = "Inputs::is_empty")]
+    pub row: Inputs,
+}

@@ -1,0 +1,99 @@
+//! A task's script, as it has been over time.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Abilities, Grant};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub number: u32,
+    pub source: String,
+    pub author: Author,
+    pub abilities: Abilities,
+    pub reviews: Vec<Review>,
+    /// A locator that matches several elements takes the first, as it did in Cohand.
+    #[serde(default)]
+    pub first_match: bool,
+    /// errand made it, after the site had changed.
+    #[serde(default)]
+    pub mended: bool,
+    /// How it came about, unless it was simply written.
+    #[serde(default)]
+    pub note: Option<String>,
+    /// From the version before it.
+    #[serde(default)]
+    pub diff: String,
+    pub created_at: Timestamp,
+}
+
+impl Version {
+    pub fn first(source: String, author: Author, abilities: Abilities, now: Timestamp) -> Self {
+        Self {
+            number: 1,
+            source,
+            author,
+            abilities,
+            reviews: Vec::new(),
+            first_match: false,
+            mended: false,
+            note: None,
+            diff: String::new(),
+            created_at: now,
+        }
+    }
+
+    pub fn succeeding(self, earlier: &Self) -> Self {
+        Self { number: earlier.number + 1, diff: super::text::diff(&earlier.source, &self.source), ..self }
+    }
+
+    pub fn origin(&self) -> String {
+        self.note.clone().unwrap_or_else(|| format!("by {}", self.author))
+    }
+}
+
+/// A mended script that may not be tried without the user's word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repair {
+    pub script: Version,
+    /// What it needs beyond the task's grants.
+    pub asked: Vec<Grant>,
+    /// The fingerprints of the last good run, under the new locators.
+    pub landmarks: super::Landmarks,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+pub enum Author {
+    User,
+    Recipe(String),
+    Model(String),
+    Import,
+}
+
+impl fmt::Display for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::User => f.write_str("you (needs no review)"),
+            Self::Recipe(name) => write!(f, "the built-in {name} recipe, with no model (needs no review)"),
+            Self::Import => f.write_str("someone else: it was imported"),
+            Self::Model(name) => write!(f, "the model {name}"),
+        }
+    }
+}
+
+/// One model's approval of a script.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub subject: String,
+    pub model: String,
+    pub reason: String,
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} approved by {}: {}", self.subject, self.model, self.reason)
+    }
+}

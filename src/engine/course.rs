@@ -1,0 +1,229 @@
+//! The work of one run: its script for each row, a second load to tell news from noise, and mending.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Engine, journal::Journal, runs::Active};
+use crate::{
+    authoring::Models,
+    config::Config,
+    domain::*,
+    lock::Lock,
+    mend::{MOST_MODEL_ASKS, Mender, Mending},
+    policy::{
+        news::{Expectation, Lens, steady},
+        timetable,
+    },
+    protocol::{Environment, PageSpec},
+    run::{Observer, Outcome, Outing, Script, Setback},
+};
+
+/// One row that fails may be the row's fault. This many, with none that works, is the script's.
+const ROWS_BEFORE_MENDING: usize = 2;
+
+pub struct Row {
+    pub inputs: Inputs,
+    pub outcome: Outcome,
+}
+
+/// All that a run leaves to be committed.
+pub struct Report {
+    pub task: Task,
+    /// The one that the run started with.
+    pub script: Version,
+    pub rows: Vec<Row>,
+    pub mended: Option<Version>,
+    pub repair: Option<Repair>,
+    pub model_asks: u32,
+    /// What the model calls were booked to.
+    pub account: Option<ProposalId>,
+    /// When the site asked to be tried again.
+    pub not_before: Option<Timestamp>,
+}
+
+impl Report {
+    pub fn new(task: Task, script: Version) -> Self {
+        Self {
+            task,
+            script,
+            rows: Vec::new(),
+            mended: None,
+            repair: None,
+            model_asks: 0,
+            account: None,
+            not_before: None,
+        }
+    }
+
+    pub fn current(&self) -> &Version {
+        self.mended.as_ref().unwrap_or(&self.script)
+    }
+}
+
+/// Whether a failure is tried again before it is told.
+pub fn may_retry(run: &Run, task: &Task, memory: &Memory, setback: Setback, limits: &Limits) -> bool {
+    let is_repeatable = !run.acted || task.habits.safe_to_repeat;
+    run.trigger != Trigger::Manual
+        && is_repeatable
+        && setback != Setback::Lasting
+        && memory.retries < limits.retries
+        && task.plan.next_run.is_some()
+}
+
+pub struct Course<'a> {
+    pub engine: &'a Engine,
+    pub active: &'a Active,
+    pub journal: &'a Journal<'a>,
+    pub config: &'a Config,
+    pub environment: &'a Environment,
+}
+
+impl Course<'_> {
+    pub async fn follow(&self, report: &mut Report) -> Result<(), Fault> {
+        let mut rows = report.task.each_row();
+        if self.active.run.locked().trigger == Trigger::Retry {
+            let is_owed = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
+            rows = Some(rows.iter().filter(|row| is_owed(row)).cloned().collect::<Vec<_>>())
+                .filter(|owed| !owed.is_empty())
+                .unwrap_or(rows);
+        }
+        let mend_after = rows.len().min(ROWS_BEFORE_MENDING);
+        for inputs in rows {
+            let outcome = self.play(report, &inputs).await?;
+            let not_before =
+                outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, Timestamp::now()));
+            report.not_before = report.not_before.max(not_before);
+            report.rows.push(Row { inputs, outcome });
+            if report.rows.len() == mend_after
+                && report.rows.iter().all(|row| row.outcome.setback == Setback::PageChanged)
+            {
+                self.mend(report).await?;
+            }
+            if report.rows.len() >= mend_after {
+                report.rows.iter_mut().for_each(|row| (row.outcome.sight, row.outcome.clue) = (None, None));
+            }
+            if report
+                .rows
+                .last()
+                .is_some_and(|row| row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled))
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn memory(&self, report: &Report, row: &Inputs) -> Result<Memory, Fault> {
+        Ok(self.engine.store().memory(report.task.id, row)?)
+    }
+
+    fn outing(&self, task: &Task) -> Outing {
+        let page = PageSpec { url: task.url.clone(), grants: task.grants.clone(), options: task.options.clone() };
+        Outing { page, browser: self.config.browser(self.environment), limits: self.config.limits }
+    }
+
+    /// A script that the user has changed has no record yet: nothing is expected of it, and it is not mended.
+    fn is_proven(version: &Version, memory: &Memory) -> bool {
+        version.mended || memory.good_version == Some(version.number)
+    }
+
+    fn script(&self, report: &Report, row: &Inputs, memory: &Memory) -> Script {
+        let Run { id, task_id, .. } = *self.active.run.locked();
+        let (task, version) = (&report.task, report.current());
+        let mut folder = self.engine.runner.home.run_folder(task_id, id);
+        folder.extend(task.rows.iter().position(|other| other == row).map(|at| format!("row-{}", at + 1)));
+        Script {
+            source: version.source.clone(),
+            first_match: version.first_match,
+            inputs: task.inputs.clone().into_iter().chain(row.clone()).collect(),
+            state: memory.state.clone(),
+            landmarks: task_id.map(|_| memory.landmarks.clone()),
+            expectation: if Self::is_proven(version, memory) {
+                Expectation::of(memory, &task.habits)
+            } else {
+                Expectation::default()
+            },
+            picture: task.habits.screenshot,
+            folder,
+            cancel: self.active.cancel.clone(),
+        }
+    }
+
+    async fn play(&self, report: &Report, row: &Inputs) -> Result<Outcome, Fault> {
+        if report.not_before.is_some_and(|time| time > Timestamp::now()) {
+            return Ok(Outcome::unstarted(
+                FaultKind::Navigation.because("The site has asked to be left alone for a while."),
+            ));
+        }
+        if !row.is_empty() {
+            let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
+            self.active.cancel.run_until_cancelled(tokio::time::sleep(gap * u32::from(!report.rows.is_empty()))).await;
+            self.journal.log(format!("row: {}", table::row_label(row)));
+        }
+        let (memory, outing) = (self.memory(report, row)?, self.outing(&report.task));
+        let script = self.script(report, row, &memory);
+        let mut first = self.engine.runner.execute(&outing, script.clone(), self.journal).await;
+        let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
+        let (task, abilities) = (&report.task, &report.current().abilities);
+        let lens = Lens::new(&task.habits.ignore, &task.url);
+        let has_effects = first.acted || abilities.asks || task.grants.workspace.is_some() || first.has_downloads;
+        let is_new = !lens.same(baseline, &success.result) && Self::is_proven(report.current(), &memory);
+        if !is_new || success.decides_itself || has_effects || first.retry_after.is_some() {
+            return Ok(first);
+        }
+        self.journal.log("the result has changed; loading again, to tell news from noise".into());
+        let second = self.engine.runner.execute(&outing, script, self.journal).await;
+        match &second.ending {
+            _ if success.doubt.is_some() && second.is_good() => return Ok(second),
+            Ok(again) if second.is_good() && !lens.same(&success.result, &again.result) => {
+                success.steadied = Some(steady(&lens, baseline, &success.result, &again.result));
+            }
+            _ => {}
+        }
+        Ok(first)
+    }
+
+    async fn mend(&self, report: &mut Report) -> Result<(), Fault> {
+        let (run, store) = (self.active.snapshot(), self.engine.store());
+        let Row { inputs, outcome } = &report.rows[0];
+        let memory = self.memory(report, inputs)?;
+        if run.task_id.is_none() || !Self::is_proven(&report.script, &memory) || store.repair(report.task.id)?.is_some()
+        {
+            return Ok(());
+        }
+        // A page that was only slow costs nothing to wait for, so the model comes after the retries.
+        let waits = may_retry(&run, &report.task, &memory, Setback::PageChanged, &self.config.limits);
+        let asks = if waits { 0 } else { MOST_MODEL_ASKS.saturating_sub(memory.model_asks) };
+        let account = store.new_id();
+        let mut mender = Mender {
+            models: Models {
+                runner: &self.engine.runner,
+                config: self.config,
+                environment: self.environment,
+                observer: self.journal,
+                proposal: account,
+                task: Some(report.task.name.clone()),
+            },
+            task: &report.task,
+            broken: &report.script,
+            outing: &self.outing(&report.task),
+            script: &self.script(report, inputs, &memory),
+            asks_left: asks,
+        };
+        let mending = self.active.cancel.run_until_cancelled(Box::pin(mender.mend(outcome))).await.flatten();
+        (report.model_asks, report.account) = (asks - mender.asks_left, Some(account));
+        match mending {
+            Some(Mending::Done(done)) => {
+                let (version, outcome) = *done;
+                (report.mended, report.rows[0].outcome) = (Some(version), outcome);
+                for at in 1..report.rows.len() {
+                    report.rows[at].outcome = self.play(report, &report.rows[at].inputs).await?;
+                }
+            }
+            Some(Mending::Waiting(repair)) => report.repair = Some(*repair),
+            None => self.journal.log("mending: nothing on the page can safely stand in".into()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,291 @@
+//! The end of a run. Its outcome, the state, the baselines, a repair and the notifications are committed as one.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    Engine,
+    course::{Report, Row, may_retry},
+};
+use crate::{
+    domain::*,
+    policy::{
+        news::{Judge, number_in},
+        timetable,
+    },
+    run::{Outcome, Setback},
+    store::{Changes, Store},
+};
+
+struct Settlement<'a> {
+    store: &'a Store,
+    changes: &'a mut Changes,
+    limits: Limits,
+    run: Run,
+    /// As it is now, which the user may have changed during the run.
+    task: Task,
+    /// With the picture of its row.
+    notifications: Vec<(Notification, Option<PathBuf>)>,
+    /// The most retries of any row that is to be tried again.
+    retries: Option<u32>,
+}
+
+impl Engine {
+    pub(super) async fn settle(&self, run: Run, report: Report, limits: Limits) -> Result<Run, Fault> {
+        if let Some((host, time)) = Host::of(&report.task.url).zip(report.not_before) {
+            self.courtesy.spare(&host, time);
+        }
+        let Some(task) = run.task_id else {
+            let (run, _) = conclude(self.store(), &mut Changes::default(), run, report, limits)?;
+            if !run.files.is_empty() {
+                self.trim_exec_files(limits.runs_kept);
+            }
+            return Ok(run);
+        };
+        let settled = self.store().commit(move |store, changes| {
+            if store.task(task)?.is_none() {
+                return Err(FaultKind::Cancelled.because("The task has been removed."));
+            }
+            let expired = changes.trim_runs(store, task, limits.runs_kept)?;
+            Ok((conclude(store, changes, run, report, limits)?, expired))
+        });
+        let ((run, entries), expired) = settled.await?;
+        self.announce_mail(entries);
+        self.replan(task)?;
+        expired.into_iter().for_each(|old| remove_evidence(&self.runner.home.run_folder(Some(task), old)));
+        Ok(run)
+    }
+
+    fn trim_exec_files(&self, kept: usize) {
+        let mut folders = entries_of(&self.runner.home.task_folder(None));
+        folders.sort();
+        folders.iter().rev().skip(kept).for_each(|folder| drop(std::fs::remove_dir_all(folder)));
+    }
+
+    /// For the start: what the last daemon left open. A run that had not acted is owed again.
+    pub(super) async fn mark_interrupted(&self) -> Result<(), Fault> {
+        let mark = |store: &Store, changes: &mut Changes| {
+            for mut run in store.unfinished_runs()? {
+                run.fail(interrupted(run.acted));
+                run.reason = "the run was stopped".into();
+                changes.put_run(&run);
+                let Some(mut task) = run.task_id.map(|task| store.task(task)).transpose()?.flatten() else { continue };
+                if run.acted && !task.habits.safe_to_repeat {
+                    let notification = Notification {
+                        kind: NotificationKind::Failure,
+                        title: task.name.to_string(),
+                        body: run.summary(),
+                    };
+                    changes.post(&InboxEntry::new(store.new_id(), &run, notification.clone(), Timestamp::now()));
+                    changes.put_run(&Run {
+                        notifications: vec![notification],
+                        reason: "it was cut off while acting".into(),
+                        ..run
+                    });
+                } else if is_owed_again(&run, &task) {
+                    task.plan.retry_at = Some(run.started_at);
+                    changes.put_task(store, &task)?;
+                }
+            }
+            Ok(())
+        };
+        self.store().commit(mark).await
+    }
+}
+
+fn is_owed_again(run: &Run, task: &Task) -> bool {
+    let is_repeatable = !run.acted || task.habits.safe_to_repeat;
+    run.status == RunStatus::Interrupted
+        && run.trigger != Trigger::Manual
+        && is_repeatable
+        && task.plan.next_run.is_some()
+}
+
+pub fn interrupted(acted: bool) -> Fault {
+    let advice = if acted {
+        "It had begun to act on the site: check there before you run it again."
+    } else {
+        "Nothing of it was kept."
+    };
+    FaultKind::Interrupted.because(format!("errand stopped during this run. {advice}"))
+}
+
+fn conclude(
+    store: &Store,
+    changes: &mut Changes,
+    run: Run,
+    mut report: Report,
+    limits: Limits,
+) -> Result<(Run, Vec<InboxEntry>), Fault> {
+    let task = store.task(report.task.id)?.unwrap_or_else(|| report.task.clone());
+    let mut settlement = Settlement { store, changes, limits, run, task, notifications: Vec::new(), retries: None };
+    settlement.keep_mending(&mut report)?;
+    for row in std::mem::take(&mut report.rows) {
+        settlement.judge(row, &report)?;
+    }
+    settlement.sum_up(&report);
+    settlement.plan(&report);
+    let Settlement { mut run, task, notifications, .. } = settlement;
+    run.notifications = notifications.iter().map(|(notification, _)| notification.clone()).collect();
+    let entry = |(notification, picture)| InboxEntry {
+        picture,
+        ..InboxEntry::new(store.new_id(), &run, notification, Timestamp::now())
+    };
+    let entries: Vec<_> = notifications.into_iter().map(entry).collect();
+    entries.iter().for_each(|entry| changes.post(entry));
+    changes.put_task(store, &task)?;
+    changes.put_run(&run);
+    Ok((run, entries))
+}
+
+impl Settlement<'_> {
+    fn tell(&mut self, kind: NotificationKind, row: &Inputs, mut body: String, picture: Option<PathBuf>) {
+        let mut title = self.run.task.as_ref().map_or_else(|| "errand".into(), ToString::to_string);
+        let label = table::row_label(row);
+        let earlier = self.notifications.iter_mut().find(|(earlier, _)| earlier.kind == kind);
+        match earlier {
+            _ if row.is_empty() => {}
+            _ if kind.is_news() => title = format!("{title} ({label})"),
+            // An outage is one failure, however many rows it takes.
+            Some((earlier, _)) if kind == NotificationKind::Done => {
+                return earlier.body += &format!("\n{label}: {body}");
+            }
+            Some((earlier, _)) => return earlier.body += &format!("\nAlso: {label}"),
+            None => body = format!("{label}: {body}"),
+        }
+        self.notifications.push((Notification { kind, title, body }, picture));
+    }
+
+    /// A repair is of the script that ran. If the user has changed the task meanwhile, theirs stands.
+    fn keep_mending(&mut self, report: &mut Report) -> Result<(), Fault> {
+        let (name, none) = (self.task.name.clone(), &Inputs::new());
+        if let Some(account) = report.account {
+            self.run.tokens = self.store.usage(Some(account))?.iter().map(Usage::tokens).sum();
+        }
+        if self.task.version != report.script.number || self.task.approval != report.task.approval {
+            (report.mended, report.repair) = (None, None);
+        }
+        if let Some(version) = &report.mended {
+            self.changes.adopt_version(self.store, &mut self.task, version, self.limits.versions_kept)?;
+            self.task.approve(&version.source);
+            (self.run.healed, self.run.version) = (true, Some(version.number));
+            let body = format!(
+                "The site changed, and the script was {}.\nSee `errand diff {name}`, or undo it with `errand rollback {name}`.",
+                version.origin()
+            );
+            self.tell(NotificationKind::Healed, none, body, None);
+        }
+        if let Some(repair) = &report.repair {
+            self.changes.put_repair(self.task.id, Some(repair));
+            let body = format!("The site changed. A repair waits for your word: `errand approve {name}`.");
+            self.tell(NotificationKind::Approval, none, body, None);
+        }
+        Ok(())
+    }
+
+    fn judge(&mut self, Row { inputs, outcome }: Row, report: &Report) -> Result<(), Fault> {
+        let mut memory = self.store.memory(self.task.id, &inputs)?;
+        memory.model_asks += report.model_asks;
+        let is_hopeless = report.repair.is_some()
+            || outcome.setback == Setback::PageChanged && self.store.repair(self.task.id)?.is_some();
+        let setback = if is_hopeless { Setback::Lasting } else { outcome.setback };
+        let judge = Judge {
+            habits: &self.task.habits,
+            page: &report.task.url,
+            version: self.run.task_id.map(|_| report.current().number),
+            may_retry: may_retry(&self.run, &self.task, &memory, setback, &self.limits),
+        };
+        let (result, error, verdict) = match outcome.ending {
+            Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
+            Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
+        };
+        if let Some(value) = number_in(&result).filter(|_| verdict.flag.is_none()) {
+            self.changes.put_point(
+                self.store,
+                self.task.id,
+                &Point { at: self.run.started_at, value, row: inputs.clone() },
+            );
+        }
+        // What was learnt of one page or input says nothing of the next.
+        if self.task.url == report.task.url && self.task.inputs == report.task.inputs {
+            self.changes.put_memory(self.task.id, &inputs, &memory);
+        }
+        self.retries = self.retries.max(verdict.retry.then(|| memory.retries - 1));
+        let is_picture = |file: &&PathBuf| file.ends_with(Outcome::PAGE_FILE) || file.ends_with(Outcome::PICTURE_FILE);
+        let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.habits.screenshot).cloned();
+        verdict.notifications.into_iter().for_each(|(kind, body)| self.tell(kind, &inputs, body, picture.clone()));
+        self.run.files.extend(outcome.files);
+        self.run.rows.push(RowRun {
+            inputs,
+            changed: verdict.changed,
+            flag: verdict.flag,
+            error,
+            reason: verdict.reason,
+        });
+        match &mut self.run.result {
+            Value::Array(results) if self.run.rows.len() > 1 => results.push(result),
+            first => *first = vec![result].into(),
+        }
+        Ok(())
+    }
+
+    /// A run is as bad as its worst row.
+    fn sum_up(&mut self, report: &Report) {
+        let run = &mut self.run;
+        let mut reasons: Vec<&str> = run.rows.iter().map(|row| row.reason.as_str()).collect();
+        reasons.sort_unstable();
+        reasons.dedup();
+        (run.status, run.reason) = (RunStatus::Ok, reasons.join("; "));
+        run.changed = run.rows.iter().any(|row| row.changed);
+        run.flag = run.rows.iter().find_map(|row| row.flag.clone());
+        let failed: Vec<_> = run.rows.iter().filter_map(|row| Some((&row.inputs, row.error.clone()?))).collect();
+        let stopped =
+            failed.iter().find(|(_, fault)| matches!(fault.kind, FaultKind::Cancelled | FaultKind::Interrupted));
+        let fault = stopped.or(failed.first()).map(|(row, fault)| match row.is_empty() {
+            true => fault.clone(),
+            false => {
+                let lead = format!("{} of {} rows failed. {}", failed.len(), run.rows.len(), table::row_label(row));
+                Fault { message: format!("{lead}: {fault}"), ..fault.clone() }
+            }
+        });
+        fault.into_iter().for_each(|fault| run.fail(fault));
+        if report.task.rows.is_empty() {
+            (run.result, run.rows) = (run.result.get_mut(0).map(Value::take).unwrap_or_default(), Vec::new());
+        }
+    }
+
+    fn plan(&mut self, report: &Report) {
+        let (task, now) = (&mut self.task, Timestamp::now());
+        if let Some(retries) = self.retries {
+            timetable::plan_retry(task, retries, report.not_before.unwrap_or(now), &self.limits, now);
+        } else if is_owed_again(&self.run, task) {
+            task.plan.retry_at = Some(now);
+        } else if self.run.status == RunStatus::Ok && self.run.flag.is_none() {
+            timetable::after_success(task, now);
+            self.changes.put_repair(task.id, None);
+        }
+        let news = self.notifications.iter_mut().rfind(|(notification, _)| notification.kind.is_news());
+        if let Some((last, _)) = news.filter(|_| task.habits.until_alert && task.enabled) {
+            last.body += &format!("\nThe task has now stopped; `errand enable {}` starts it again.", task.name);
+            task.enabled = false;
+            timetable::plan(task, now);
+        }
+    }
+}
+
+fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Downloads are the user's, and stay; a folder that holds nothing else goes.
+fn remove_evidence(folder: &Path) {
+    entries_of(folder)
+        .iter()
+        .filter(|entry| entry.is_dir() && !entry.is_symlink())
+        .for_each(|row| remove_evidence(row));
+    let _ = [Outcome::OUTLINE_FILE, Outcome::PICTURE_FILE, Outcome::PAGE_FILE]
+        .map(|name| std::fs::remove_file(folder.join(name)));
+    let _ = std::fs::remove_dir(folder);
+}

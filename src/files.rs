@@ -1,0 +1,132 @@
+//! Reads the files that a user hands to either front end.
+
+use std::{
+    fs::File,
+    io::{Read, Seek, stdin},
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::domain::{Fault, Inputs, parse_address, table, text};
+
+const LARGEST_FILE: u64 = 16 << 20;
+const MOST_ADDRESSES: usize = 500;
+
+fn unreadable(path: &Path, why: &str) -> Fault {
+    Fault::usage(format!("Cannot read {}: {why}.", path.display()))
+}
+
+fn text_from(source: impl Read, path: &Path) -> Result<String, Fault> {
+    let mut bytes = Vec::new();
+    source
+        .take(LARGEST_FILE + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(path, &format!("{error}. Check the file")))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(unreadable(path, "it is larger than 16 MB. Check that it is the right file"));
+    }
+    text::decode(&bytes).map_err(|why| unreadable(path, why))
+}
+
+/// `-` is stdin.
+pub fn read_text(path: &Path) -> Result<String, Fault> {
+    if path == Path::new("-") {
+        return text_from(stdin(), path);
+    }
+    text_from(File::open(path).map_err(|error| unreadable(path, &format!("{error}. Check the path")))?, path)
+}
+
+pub fn read_rows(path: &Path) -> Result<Vec<Inputs>, Fault> {
+    table::rows_in(&read_text(path)?)
+}
+
+/// One to a line. Blank lines, comments after `#` and repeats are passed over.
+pub fn read_addresses(path: &Path) -> Result<Vec<Url>, Fault> {
+    let mut addresses = Vec::new();
+    for (line, number) in read_text(path)?.lines().zip(1..) {
+        let Some(address) =
+            line.split(" #").next().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+        else {
+            continue;
+        };
+        let url = parse_address(address)
+            .map_err(|fault| Fault::usage(format!("Line {number} of {}: {fault}", path.display())))?;
+        if !addresses.contains(&url) {
+            addresses.push(url);
+        }
+        if addresses.len() > MOST_ADDRESSES {
+            return Err(unreadable(path, &format!("it has more than {MOST_ADDRESSES} addresses. Split it")));
+        }
+    }
+    if addresses.is_empty() {
+        Err(unreadable(path, "it has no addresses. Put one on each line"))
+    } else {
+        Ok(addresses)
+    }
+}
+
+/// A file of tasks, as text. Of a changedetection.io backup, that is its settings and watches as one JSON object.
+pub fn read_tasks(path: &Path) -> Result<String, Fault> {
+    let mut start = [0; 2];
+    // Only a real file can be looked into and then read again.
+    let archive = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+    match archive.filter(|mut file| file.read_exact(&mut start).is_ok() && start == *b"PK") {
+        Some(archive) => backup(archive, path).map(|backup| backup.to_string()),
+        None => read_text(path),
+    }
+}
+
+/// Newer backups have a file for each watch and tag, and may still hold the one big file that these replaced.
+fn backup(archive: impl Read + Seek, path: &Path) -> Result<Value, Fault> {
+    let broken = |why: String| unreadable(path, &format!("{why}. Give a whole backup of changedetection.io"));
+    let mut archive = zip::ZipArchive::new(archive).map_err(|error| broken(error.to_string()))?;
+    let (mut old, mut new, mut watches, mut tags) = (None, None, serde_json::Map::new(), serde_json::Map::new());
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(|error| broken(error.to_string()))?;
+        let Some(name) = entry.enclosed_name() else { continue };
+        let folder = name.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
+        let parse = || {
+            serde_json::from_str::<serde_json::Map<_, _>>(&text_from(entry, path)?)
+                .map(Value::Object)
+                .map_err(|error| broken(format!("{}: {error}", name.display())))
+        };
+        match name.file_name().and_then(|name| name.to_str()) {
+            Some("url-watches.json") => old = Some(parse()?),
+            Some("changedetection.json") => new = Some(parse()?),
+            Some("watch.json") => _ = watches.insert(folder, parse()?),
+            Some("tag.json") => _ = tags.insert(folder, parse()?),
+            _ => {}
+        }
+    }
+    let Some(new) = new.or((!watches.is_empty()).then_some(Value::Null)) else {
+        return old.ok_or_else(|| broken("it holds neither changedetection.json nor url-watches.json".into()));
+    };
+    let mut application = new["settings"]["application"].as_object().cloned().unwrap_or_default();
+    tags.extend(
+        application
+            .get("tags")
+            .and_then(Value::as_object)
+            .cloned()
+            .into_iter()
+            .flatten()
+            .filter(|(id, _)| !tags.contains_key(id))
+            .collect::<Vec<_>>(),
+    );
+    application.insert("tags".into(), tags.into());
+    Ok(json!({"watching": watches, "settings": {"requests": new["settings"]["requests"], "application": application}}))
+}
+
+/// A program's whole path, since the daemon has another working folder and may have another PATH.
+pub fn find_program(name: &Path) -> Result<String, Fault> {
+    let folders = match name.components().count() {
+        1 => std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect(),
+        _ => vec![std::env::current_dir().unwrap_or_default()],
+    };
+    let is_program = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
+    let found =
+        folders.iter().map(|folder| folder.join(name)).find(is_program).and_then(|file| std::path::absolute(file).ok());
+    let missing = || Fault::usage(format!("There is no program {}. Install it, or give its path.", name.display()));
+    found.map(|file| file.to_string_lossy().into_owned()).ok_or_else(missing)
+}

@@ -1,0 +1,247 @@
+//! Compares results as values, and says how they differ.
+
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+
+use regex::{Captures, Regex, RegexBuilder};
+use serde_json::Value;
+use url::Url;
+
+use crate::domain::text::{pattern, shorten};
+
+const LONGEST_SHOWN: usize = 300;
+/// How much of a long text is shown before its first difference.
+const LEAD_IN: usize = 40;
+
+static RELATIVE_TIME: LazyLock<Regex> = LazyLock::new(|| {
+    let count = r"(?:\d+|an?|one|a few|eine[mr]|une?|un[ao]s?)";
+    let english = r"(?:[smhdwy]|mo|(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|y(?:ea)?r)s?)";
+    let others = r"(?:se[ck]\w+|seg\w+|min\w*|stunden?|tag(?:en)?|wochen?|monat(?:en)?|heures?|jours?|sema\w+|mois|horas?|días?|mes(?:es)?)";
+    let forms = [
+        format!(r"(?:(?:about|over|almost|less than) )?(?:{count} ?{english},? )+ago"),
+        format!("(?:vor|il y a|hace) {count} {others}"),
+        "just now|moments? ago|gerade eben|à l'instant".into(),
+    ];
+    pattern(&format!(r"(?i)\b(?:{})\b", forms.join("|")))
+});
+static TRACKING: LazyLock<Regex> = LazyLock::new(|| {
+    let names = r"utm_\w+|fbclid|gclid|gbraid|wbraid|dclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+|mkt_tok|ref_src|phpsessid|jsessionid";
+    pattern(&format!(r#"(?i)(?<sign>[?&;])(?:(?:{names})=[^&#\s)"]*(?<more>&)?)+"#))
+});
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+(?:[.,]\d+)*"));
+static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?$"));
+static CONTINENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d{1,2}$"));
+
+/// Sees past order, white space, the spelling of numbers, relative times, tracking, and what the user ignores.
+pub struct Lens<'a> {
+    fields: &'a [String],
+    patterns: Vec<Regex>,
+    page: &'a Url,
+}
+
+impl<'a> Lens<'a> {
+    pub fn new(ignore: &'a [String], page: &'a Url) -> Self {
+        let patterns = ignore.iter().flat_map(|source| RegexBuilder::new(source).case_insensitive(true).build());
+        Self { fields: ignore, patterns: patterns.collect(), page }
+    }
+
+    pub fn same(&self, a: &Value, b: &Value) -> bool {
+        a == b || self.essence(a, false) == self.essence(b, false)
+    }
+
+    /// Equal for values that are the same. A list in a list is a row of cells, whose order does count.
+    pub(super) fn essence(&self, value: &Value, in_list: bool) -> String {
+        let joined = |mut parts: Vec<String>, sorts: bool| {
+            if sorts {
+                parts.retain(|part| !part.is_empty());
+                parts.sort();
+            }
+            Value::from(parts).to_string()
+        };
+        match value {
+            Value::String(text) => self.essence_of_text(text),
+            Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+            Value::Array(items) => joined(items.iter().map(|item| self.essence(item, true)).collect(), !in_list),
+            Value::Object(fields) => {
+                let kept = fields.iter().filter(|(key, value)| !self.fields.contains(key) && !value.is_null());
+                joined(kept.map(|(key, value)| format!("{key}:{}", self.essence(value, false))).collect(), true)
+            }
+            other => other.to_string(),
+        }
+    }
+
+    fn essence_of_text(&self, text: &str) -> String {
+        let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = self.patterns.iter().fold(squeeze(text), |text, ignored| ignored.replace_all(&text, "").into());
+        let text = untracked(&RELATIVE_TIME.replace_all(&text, "…")).into_owned();
+        squeeze(&NUMBER.replace_all(&text, |found: &Captures| plain_number(&found[0])))
+    }
+
+    pub fn differences(&self, old: &Value, new: &Value) -> Vec<String> {
+        let mut found = Vec::new();
+        self.compare("", old, new, &mut found);
+        found
+    }
+
+    fn compare(&self, path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
+        let label = if path.is_empty() { String::new() } else { format!("{path} ") };
+        match (old, new) {
+            _ if self.same(old, new) => {}
+            (Value::Object(old), Value::Object(new)) => {
+                let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+                for key in keys.filter(|key| !self.fields.contains(key)) {
+                    let [old, new] = [old, new].map(|side| side.get(key).unwrap_or(&Value::Null));
+                    self.compare(&format!("{label}{key}"), old, new, found);
+                }
+            }
+            (Value::Array(old), Value::Array(new)) => self.compare_lists(&label, old, new, found),
+            (Value::String(old), Value::String(new)) if old.trim().contains('\n') && new.trim().contains('\n') => {
+                let [old, new] = [old, new].map(|text| text.lines().map(|line| line.trim().into()).collect::<Vec<_>>());
+                self.compare_lists(&label, &old, &new, found);
+            }
+            _ => {
+                let [old, new] = from_first_difference([old, new].map(|value| self.in_words(value)));
+                found.push(format!("{label}{old} → {new}"));
+            }
+        }
+    }
+
+    fn compare_lists(&self, label: &str, old: &[Value], new: &[Value], found: &mut Vec<String>) {
+        let mut gone = self.missing(old, new);
+        for item in self.missing(new, old) {
+            let name = name_of(item);
+            match gone.iter().position(|other| name.is_some() && name_of(other) == name) {
+                Some(at) => self.compare(
+                    &format!("{label}{}:", shorten(name.unwrap_or_default(), 80)),
+                    gone.remove(at),
+                    item,
+                    found,
+                ),
+                None => found.push(format!("{label}new: {}", shorten(&self.in_words(item), 2 * LONGEST_SHOWN))),
+            }
+        }
+        found.extend(
+            gone.into_iter().map(|item| format!("{label}gone: {}", shorten(&self.in_words(item), LONGEST_SHOWN))),
+        );
+    }
+
+    /// The items that have no match among `others`. Each of those matches once.
+    pub(super) fn missing<'v>(&self, items: &'v [Value], others: &[Value]) -> Vec<&'v Value> {
+        let mut unmatched: HashMap<String, usize> = HashMap::new();
+        others.iter().for_each(|other| *unmatched.entry(self.essence(other, true)).or_default() += 1);
+        let is_missing = |item: &&Value| {
+            let essence = self.essence(item, true);
+            let has_match = unmatched.get_mut(&essence).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+            !has_match && !essence.is_empty()
+        };
+        items.iter().filter(is_missing).collect()
+    }
+
+    /// With links that can be followed from anywhere.
+    fn in_words(&self, value: &Value) -> String {
+        let link = |text: &str| self.page.join(text).map_or_else(|_| text.into(), |url| untracked(url.as_str()).into());
+        let is_path = |text: &str| {
+            text.len() > 1
+                && !text.contains(char::is_whitespace)
+                && ["/", "./", "../", "http://", "https://"].iter().any(|start| text.starts_with(start))
+        };
+        let field = |(key, value): (&String, &Value)| match value.as_str() {
+            Some(text)
+                if ["href", "link", "url", "src"].contains(&key.as_str())
+                    && !text.contains(' ')
+                    && !text.is_empty() =>
+            {
+                format!("{key} {}", link(text))
+            }
+            _ => format!("{key} {}", self.in_words(value)),
+        };
+        match value {
+            Value::String(text) if is_path(text) => link(text),
+            Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            Value::Array(items) if !items.is_empty() => {
+                items.iter().map(|item| self.in_words(item)).collect::<Vec<_>>().join(", ")
+            }
+            Value::Object(fields) if !fields.is_empty() => fields.iter().map(field).collect::<Vec<_>>().join(", "),
+            other => other.to_string(),
+        }
+    }
+}
+
+fn untracked(text: &str) -> Cow<'_, str> {
+    TRACKING.replace_all(
+        text,
+        |found: &Captures| {
+            if found[0].ends_with('&') { found["sign"].to_owned() } else { String::new() }
+        },
+    )
+}
+
+/// "2,879.20" and "2.879,2" become "2879.2". Dates and versions stay as they are.
+fn plain_number(number: &str) -> String {
+    let plain = match (GROUPED.is_match(number), CONTINENTAL.is_match(number)) {
+        (true, _) => number.replace(',', ""),
+        (_, true) => number.replace('.', "").replace(',', "."),
+        _ => return number.into(),
+    };
+    if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.').into() } else { plain }
+}
+
+/// What a row goes by: its first text.
+fn name_of(item: &Value) -> Option<&str> {
+    item.as_object()?.values().find_map(Value::as_str).filter(|name| !name.is_empty())
+}
+
+fn from_first_difference(texts: [String; 2]) -> [String; 2] {
+    let shared = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if shared > LONGEST_SHOWN / 2 { shared - LEAD_IN } else { 0 };
+    texts.map(|text| {
+        shorten(
+            &(skipped > 0).then_some('…').into_iter().chain(text.chars().skip(skipped)).collect::<String>(),
+            LONGEST_SHOWN,
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn differences(old: &Value, new: &Value) -> String {
+        let ignore = ["views".into(), r"visitor \d+".into()];
+        Lens::new(&ignore, &"https://a.test/jobs/".parse().unwrap()).differences(old, new).join("; ")
+    }
+
+    #[test]
+    fn what_is_not_news() {
+        for (old, new) in [
+            (json!({"a": 20, "b": [{"c": [1, 2]}, "x  y"]}), json!({"b": ["x y", {"c": [2, 1]}], "a": 20.0})),
+            (json!("$2879.2"), json!("$2,879.20")),
+            (json!("1.299,00 €"), json!("1299 €")),
+            (json!("Posted 3 minutes ago"), json!("Posted about an hour ago")),
+            (json!("vor 2 Stunden"), json!("gerade eben")),
+            (json!("/a?utm_source=x&utm_medium=y&id=1"), json!("/a?id=1&fbclid=z")),
+            (json!({"views": 1, "t": ["Visitor 17"]}), json!({"views": 2, "t": []})),
+        ] {
+            assert_eq!(differences(&old, &new), "", "{old}");
+        }
+    }
+
+    #[test]
+    fn what_is_and_how_it_is_said() {
+        let long = "word ".repeat(200);
+        for (old, new, said) in [
+            (json!({"price": 24.5}), json!({"price": 19.99}), "price 24.5 → 19.99"),
+            (json!("v1.2.1"), json!("v1.2.10"), "v1.2.1 → v1.2.10"),
+            (json!("Ships in 3 days"), json!("Ships in 9 days"), "Ships in 3 days → Ships in 9 days"),
+            (json!([["Ann", 1, 2]]), json!([["Ann", 2, 1]]), "new: Ann, 2, 1; gone: Ann, 1, 2"),
+            (json!(["a", "a"]), json!(["a"]), "gone: a"),
+            (json!([{"n": "Pot", "p": 5}]), json!([{"n": "Pot", "p": 4}]), "Pot: p 5 → 4"),
+            (json!([]), json!([{"t": "Cook", "href": "7?utm_id=1"}]), "new: t Cook, href https://a.test/jobs/7"),
+            (json!("one\ntwo\nsix"), json!("one\nten\nsix"), "new: ten; gone: two"),
+            (json!(format!("{long}open")), json!(format!("{long}shut")), "word shut"),
+        ] {
+            assert!(differences(&old, &new).ends_with(said), "{}", differences(&old, &new));
+        }
+    }
+}

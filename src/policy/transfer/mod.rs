@@ -1,0 +1,171 @@
+//! Tasks as files: errand's own exports, and those of other tools. Nothing in such a file is trusted.
+
+mod changedetection;
+mod cohand;
+mod urlwatch;
+mod watch;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use crate::domain::{text::checksum, *};
+
+const FORMAT: u64 = 1;
+
+/// A task on its way between two homes.
+#[derive(Serialize, Deserialize)]
+pub struct Parcel {
+    pub name: Name,
+    request: Option<String>,
+    url: Url,
+    grants: Grants,
+    schedule: Schedule,
+    #[serde(default)]
+    options: PageOptions,
+    #[serde(default)]
+    habits: Habits,
+    #[serde(default)]
+    inputs: Inputs,
+    #[serde(default)]
+    rows: Vec<Inputs>,
+    /// One for each row, or just one.
+    #[serde(default)]
+    states: Vec<Map<String, Value>>,
+    pub source: String,
+    checksum: String,
+    #[serde(default)]
+    pub first_match: bool,
+    /// The script is errand's own, made from another tool's settings. No file can claim this.
+    #[serde(skip)]
+    pub recipe: Option<&'static str>,
+}
+
+/// What a file holds.
+#[derive(Default)]
+pub struct Cargo {
+    pub parcels: Vec<Parcel>,
+    /// What did not carry over.
+    pub notes: Vec<String>,
+}
+
+impl Parcel {
+    fn new(name: Name, url: Url, source: String, schedule: Schedule) -> Self {
+        let task = Task { schedule, ..Task::new(0.into(), name, url, Timestamp::UNIX_EPOCH) };
+        Self::pack(Version::first(source, Author::Import, Abilities::default(), task.created_at), task, Vec::new())
+    }
+
+    pub fn pack(script: Version, task: Task, memories: Vec<Memory>) -> Self {
+        let Task { name, request, url, grants, schedule, mut options, habits, inputs, rows, .. } = task;
+        // A header is often a token.
+        options.headers.clear();
+        let Version { source, first_match, .. } = script;
+        let (states, checksum) = (memories.into_iter().map(|memory| memory.state).collect(), checksum(&source));
+        Self {
+            name,
+            request,
+            url,
+            grants,
+            schedule,
+            options,
+            habits,
+            inputs,
+            rows,
+            states,
+            source,
+            checksum,
+            first_match,
+            recipe: None,
+        }
+    }
+
+    /// A disabled task, and the memory of each of its rows.
+    pub fn unpack(self, id: TaskId, now: Timestamp) -> (Task, Vec<(Inputs, Memory)>) {
+        let Self { name, request, url, grants, schedule, options, habits, inputs, rows, states, .. } = self;
+        let task = Task {
+            request,
+            grants,
+            schedule,
+            options,
+            habits,
+            inputs,
+            rows,
+            enabled: false,
+            ..Task::new(id, name, url, now)
+        };
+        let memories =
+            task.each_row().into_iter().zip(states.into_iter().map(|state| Memory { state, ..Memory::default() }));
+        (task, memories.collect())
+    }
+
+    /// Holds what was read to the rules for what is typed.
+    fn validate(&self) -> Result<(), Fault> {
+        if !checksum(&self.source).eq_ignore_ascii_case(&self.checksum) {
+            return Err(Fault::usage(format!(
+                "The script of {} does not match its checksum. Export it again.",
+                self.name
+            )));
+        }
+        parse_address(self.url.as_str())?;
+        self.grants.hosts.iter().try_for_each(|host| host.to_string().parse::<Host>().map(drop))?;
+        self.options.fields().iter().try_for_each(|(name, value)| PageOptions::default().set(name, value))?;
+        self.habits.fields().iter().try_for_each(|(name, value)| Habits::default().set(name, value))?;
+        match &self.schedule {
+            Schedule::Manual => Ok(()),
+            Schedule::Every { seconds } => Schedule::every(&format!("{seconds}s")).map(drop),
+            Schedule::Cron { expression, zone } => Schedule::cron(expression, zone).map(drop),
+        }
+    }
+}
+
+pub fn export(parcels: &[Parcel]) -> String {
+    format!("{:#}", json!({"errand_export": FORMAT, "tasks": parcels}))
+}
+
+/// A broken file gives no tasks at all. `url` replaces their addresses.
+pub fn import(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
+    let mut cargo =
+        if text.trim_start().starts_with(['{', '[']) { from_json(text, url)? } else { urlwatch::read(text)? };
+    for parcel in &mut cargo.parcels {
+        parcel.url = url.unwrap_or(&parcel.url).clone();
+        parcel.validate()?;
+    }
+    Ok(cargo)
+}
+
+fn from_json(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
+    let file: Value =
+        serde_json::from_str(text).map_err(|error| unreadable(&format!("it is not whole JSON ({error})")))?;
+    let parcels = match (file["errand_export"].as_u64(), file["formatVersion"].as_u64()) {
+        (Some(FORMAT), _) => field(&file, "/tasks")?,
+        (None, Some(1)) => vec![cohand::read(&file, url)?],
+        (Some(format), _) | (_, Some(format)) => {
+            return Err(Fault::usage(format!(
+                "The file has format {format}, which this errand does not know. Upgrade errand."
+            )));
+        }
+        _ if file.get("watching").is_some() => return changedetection::read(&file),
+        _ => return Err(unreadable("it has neither errand_export nor formatVersion as a number, nor watching")),
+    };
+    Ok(Cargo { parcels, notes: Vec::new() })
+}
+
+fn unreadable(why: &str) -> Fault {
+    Fault::usage(format!(
+        "Cannot import the file: {why}. Give an export of errand or Cohand, a backup of changedetection.io, or \
+         urlwatch's urls.yaml."
+    ))
+}
+
+fn field<T: DeserializeOwned>(file: &Value, pointer: &str) -> Result<T, Fault> {
+    let found = file.pointer(pointer);
+    T::deserialize(found.unwrap_or(&Value::Null)).map_err(|error| {
+        let name = pointer[1..].replace('/', ".");
+        unreadable(&if found.is_some() {
+            format!("{name}: {}", text::shorten(&error.to_string(), 200))
+        } else {
+            format!("{name} is missing")
+        })
+    })
+}

@@ -1,0 +1,105 @@
+//! A page watcher's settings, made into a script.
+
+use serde_json::{Value, json};
+
+use super::{Cargo, Parcel};
+use crate::{
+    domain::{Habits, Name, PageOptions, Schedule, parse_address, text},
+    policy::template,
+};
+
+#[derive(Default)]
+pub struct Watch {
+    pub title: String,
+    pub address: String,
+    pub schedule: Schedule,
+    pub watches_stock: bool,
+    /// The parts of the page to take; with none, all of it.
+    pub selectors: Vec<String>,
+    pub removed: Vec<String>,
+    /// Regular expressions, each with its flags: a line must match every one of `kept`, and none of `dropped`.
+    pub kept: Vec<[String; 2]>,
+    pub dropped: Vec<[String; 2]>,
+    pub habits: Habits,
+    pub options: PageOptions,
+    /// What errand has no match for.
+    pub lost: Vec<String>,
+}
+
+/// Whether a setting says anything.
+pub fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::String(text) => !text.trim().is_empty(),
+        Value::Array(items) => items.iter().any(is_set),
+        Value::Object(fields) => fields.get("enabled").map_or_else(|| fields.values().any(is_set), is_set),
+        _ => true,
+    }
+}
+
+/// A list of texts, or one.
+pub fn texts(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect()
+}
+
+impl Watch {
+    pub fn set_headers(&mut self, headers: &Value) {
+        let line = |(name, value): (&String, &Value)| format!("{name}: {}", text::value_in_words(value));
+        let lines: Vec<String> = headers.as_object().into_iter().flatten().map(line).collect();
+        if self.options.set("header", &lines.join("\n")).is_err() {
+            self.lost.push("headers".into());
+        }
+    }
+
+    /// One that errand cannot open is named and left out, so that it does not keep the rest from moving.
+    pub fn load_into(self, cargo: &mut Cargo) {
+        let is_template = self.address.contains("{{") || self.address.contains("{%");
+        let Some(url) = parse_address(&self.address).ok().filter(|_| !is_template) else {
+            // The address may hold a password.
+            let shown = text::shorten(self.address.rsplit('@').next().unwrap_or_default(), 80);
+            return cargo.notes.push(format!("{shown}: left out, since it is not a plain http or https address"));
+        };
+        let place = format!("{} {}", url.host_str().unwrap_or_default().trim_start_matches("www."), url.path());
+        let name = Name::from_words(if self.title.trim().is_empty() { &place } else { &self.title });
+        if !self.lost.is_empty() {
+            cargo.notes.push(format!("{name}: {} did not carry over", text::list(&self.lost)));
+        }
+        let (recipe, request, source) = match self.watches_stock {
+            true => (
+                "stock",
+                "tell me when it is back in stock",
+                include_str!("../../../assets/recipes/stock.js.template").into(),
+            ),
+            false => ("page change", "tell me when this page changes", self.script()),
+        };
+        let parcel = Parcel::new(name, url, source, self.schedule);
+        cargo.parcels.push(Parcel {
+            request: Some(request.into()),
+            habits: self.habits,
+            options: self.options,
+            recipe: Some(recipe),
+            ..parcel
+        });
+    }
+
+    fn script(&self) -> String {
+        let any_of = |selectors: &[String]| {
+            let locators = selectors.iter().map(|selector| format!("page.locator({})", json!(selector)));
+            locators.reduce(|all, next| format!("{all}.or({next})")).unwrap_or_else(|| "page.locator(':root')".into())
+        };
+        let sections = [
+            ("removed", self.removed.is_empty()),
+            ("kept", self.kept.is_empty()),
+            ("dropped", self.dropped.is_empty()),
+        ];
+        let sections: Vec<&str> = sections.iter().filter(|(_, is_unused)| !is_unused).map(|(name, _)| *name).collect();
+        let blanks = [
+            ("PARTS", &*any_of(&self.selectors)),
+            ("REMOVED", &any_of(&self.removed)),
+            ("KEPT", &json!(self.kept).to_string()),
+            ("DROPPED", &json!(self.dropped).to_string()),
+        ];
+        template::fill(include_str!("../../../assets/recipes/parts.js.template"), &sections, &blanks)
+    }
+}
