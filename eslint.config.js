@@ -7,7 +7,7 @@ export default [
   { ignores: ['target/'] },
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'prefer-const': 'error', 'no-unused-vars': ['error', { argsIgnorePattern: '^_' }] } },
-  { files: ['assets/page/**'], languageOptions: { globals: { ...globals.browser, ...provided('attended', 'errandCopied') } } },
+  { files: ['assets/page/**'], languageOptions: { globals: { ...globals.browser, ...provided('attended', 'errandCopied', 'errandRecorded') } } },
   { files: ['assets/sandbox/**'], languageOptions: { globals: provided('native', 'URL', 'URLSearchParams') } },
   { files: ['benches/**'], languageOptions: { globals: globals.node } },
 ];

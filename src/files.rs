@@ -130,3 +130,8 @@ pub fn find_program(name: &Path) -> Result<String, Fault> {
     let missing = || Fault::usage(format!("There is no program {}. Install it, or give its path.", name.display()));
     found.map(|file| file.to_string_lossy().into_owned()).ok_or_else(missing)
 }
+
+pub fn find_workspace(folder: &Path) -> Result<PathBuf, Fault> {
+    let missing = || Fault::usage(format!("The workspace {} is not a folder. Create it first.", folder.display()));
+    folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)
+}

@@ -12,7 +12,7 @@
 //! authoring                                  from words to a script
 //! run                                        one execution of a script
 //! page                                       tabs, frames, actions, the site guard, the outline
-//! browser sandbox llm notify store vault     one outside thing each
+//! browser sandbox llm notify store vault voice   one outside thing each
 //! config files                               folders and config.toml; the files that users hand in
 //! protocol                                   commands, replies and events
 //! policy                                     the rules, as pure functions
@@ -41,6 +41,7 @@ mod sandbox;
 mod store;
 mod tui;
 mod vault;
+mod voice;
 
 pub use cli::main;
 // For examples/relocate.rs, which measures the relocator. They are no part of the interface.

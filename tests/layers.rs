@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["policy"],
     &["protocol"],
     &["config", "files"],
-    &["browser", "sandbox", "llm", "notify", "store", "vault"],
+    &["browser", "sandbox", "llm", "notify", "store", "vault", "voice"],
     &["page"],
     &["run"],
     &["authoring"],

@@ -118,11 +118,13 @@ export function preview(element) {
 // Numbers by which the daemon names an element between two calls.
 const held = new Map();
 const numbers = new WeakMap();
+// Each document starts elsewhere, so that a number of the last one names nothing here.
+let lastNumber = Math.floor(Math.random() * 2 ** 30);
 
 export function hold(element) {
   if (!numbers.has(element)) {
-    numbers.set(element, held.size + 1);
-    held.set(held.size + 1, new WeakRef(element));
+    numbers.set(element, ++lastNumber);
+    held.set(lastNumber, new WeakRef(element));
   }
   return numbers.get(element);
 }

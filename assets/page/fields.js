@@ -10,9 +10,14 @@ const SET_DIRECTLY = ['color', 'date', 'datetime-local', 'month', 'range', 'time
 let typingSecret = false;
 let clipboard = '';
 
+let announcing = false;
+export const isAnnouncing = () => announcing;
+
 function announce(field) {
+  announcing = true;
   field.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   field.dispatchEvent(new Event('change', { bubbles: true }));
+  announcing = false;
 }
 
 export function isEditable(element) {

@@ -6,6 +6,8 @@ import { roleOf } from './roles.js';
 
 const HEADINGS = 'h1, h2, h3, h4, h5, h6, [role=heading]';
 const MARGINS = { navigation: 'nav', complementary: 'aside', banner: 'header', contentinfo: 'footer' };
+const SUGGESTIONS = /related|recommend|similar|suggest|also|up-?sell|cross-?sell|alternative/i;
+const FORMER = /(^|[^a-z])(was|old|former|previous|before|compare|strike|struck|rrp|msrp)([^a-z]|$)/i;
 const LONGEST_LABEL = 40;
 const MOST_RIVALS = 8;
 
@@ -51,10 +53,21 @@ function wordsBefore(element) {
       const text = isElement ? (isTextless(node) ? '' : spacedText(node)) : node.nodeType === Node.TEXT_NODE ? squeeze(node.data) : '';
       if (!/\p{L}{2}/u.test(text)) continue;
       const standsApart = isElement && (matches(node, `${HEADINGS}, button, nav, header`) || node.querySelector(HEADINGS));
-      return standsApart || text.length > LONGEST_LABEL || /\d/.test(text) ? '' : text;
+      return standsApart || text.length > LONGEST_LABEL || /\p{Sc}/u.test(text) ? '' : text;
     }
+    // As in "120 stars".
+    const after = depth === 0 && /^[\d.,\s]+k?$/.test(textOf(at)) ? spacedText(parentOf(at)).replace(spacedText(at), '').trim() : '';
+    if (/^\p{L}[\p{L} ]{1,20}$/u.test(after) && !parentOf(at).querySelector(HEADINGS)) return after;
   }
   return '';
+}
+
+// A card is a corner of the page about something else: it leads there, and the page's own heading is not in it.
+function marginOf(element) {
+  const margin = closest(element, at => MARGINS[roleOf(at)]);
+  if (margin) return MARGINS[roleOf(margin)];
+  const isAside = at => !at.querySelector('h1') && (SUGGESTIONS.test(`${at.getAttribute('class')} ${at.getAttribute('id')}`) || (textOf(at).length < 200 && at.querySelector(matches(at, 'a[href]') ? 'img, h2, h3, h4' : ':scope > a[href] img')));
+  return closest(parentOf(element), at => at !== document.body && at !== document.documentElement && isAside(at)) ? 'card' : '';
 }
 
 export function fingerprintOf(element) {
@@ -76,9 +89,9 @@ export function fingerprintOf(element) {
     mark: attribute('data-testid') || attribute('itemprop'),
     label: clip((element.labels && squeeze(labelsOf(element)[0] ?? '')) || wordsBefore(element), 80),
     heading: headingBefore(element),
-    margin: MARGINS[roleOf(closest(element, at => MARGINS[roleOf(at)]) ?? element)] ?? '',
+    margin: marginOf(element),
     font_size: parseFloat(styleOf(element).fontSize) || 0,
-    struck: Boolean(closest(element, at => styleOf(at).textDecorationLine.includes('line-through'))),
+    struck: FORMER.test(attribute('class')) || Boolean(closest(element, at => styleOf(at).textDecorationLine.includes('line-through'))),
   };
 }
 

@@ -1,6 +1,6 @@
 // Resolves a locator's steps to elements.
 import { earlyMatch, queryCss, scan } from './css.js';
-import { Mistake, elementsIn, inDocumentOrder, isVisible, preview, secretFields, textOf } from './dom.js';
+import { Mistake, elementsIn, heldElement, inDocumentOrder, isVisible, preview, secretFields, textOf } from './dom.js';
 import { labelsOf, nameOf } from './names.js';
 import { STATES, isAriaHidden, roleOf } from './roles.js';
 import { hasTextNode, ownsText, tester, unquote } from './text.js';
@@ -75,6 +75,7 @@ function roleTest({ role, options }) {
 
 // Gives the function that finds a step's elements under one scope.
 function finder(step) {
+  if (step.held !== undefined) return () => [heldElement(step.held)].filter(element => element?.isConnected);
   if (step.css !== undefined) return scope => queryCss(step.css, scope);
   if (step.xpath !== undefined) return scope => byXpath(step.xpath, scope);
   if (step.role !== undefined) return (test => scope => elementsIn(scope).filter(test))(roleTest(step));

@@ -19,6 +19,7 @@ function contextOf({ url, inputs, state }) {
     secret: name => new SecretHandle(name, false),
     totp: name => new SecretHandle(name, true),
     ask: async question => call({ op: 'ask', text: text(question, 'A question') }, spellCall('ask', [question])),
+    handOver: async reason => void (await call({ op: 'handOver', text: text(reason, 'A reason') }, spellCall('handOver', [reason]))),
     files: {
       read: async path => file('read', path, 'read'),
       write: async (path, content) => void (await file('write', path, { write: text(content, 'The content') })),

@@ -190,7 +190,7 @@ class Page extends Scope {
   }
 }
 
-for (const what of ['title', 'structuredData', 'readable', 'json', 'feed']) {
+for (const what of ['title', 'structuredData', 'readable', 'json', 'feed', 'product']) {
   Page.prototype[what] = function () { return tabOf(this).ask({ do: 'read', what }, `${what}()`); };
 }
 

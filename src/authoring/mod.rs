@@ -4,11 +4,13 @@ mod models;
 mod recipes;
 mod review;
 mod revision;
+mod shown;
 pub mod writer;
 
 use jiff::tz::TimeZone;
 pub use models::{Models, fenced, schema};
 pub use review::{Subject, review};
+pub use shown::Shown;
 use url::Url;
 
 use self::{
@@ -36,6 +38,7 @@ pub struct Draft {
     pub first_match: bool,
     /// Those of its last good trial.
     pub landmarks: Landmarks,
+    shown: Option<Shown>,
     sight: Sight,
     suggestions: Vec<Suggestion>,
     /// What the user has asked to have changed, in order.
@@ -135,6 +138,7 @@ impl Drafter<'_> {
             brief,
             first_match: false,
             landmarks: Landmarks::new(),
+            shown: None,
             sight: Sight::default(),
             suggestions: Vec::new(),
             revisions: Vec::new(),
@@ -144,9 +148,17 @@ impl Drafter<'_> {
 
     /// For a recipe, or else for a model.
     async fn look(&self, draft: &mut Draft, recipe: Option<&Recipe>) -> Result<(), Fault> {
-        self.observer.log(format!("Looking at {}", draft.proposal.url));
         let probes = recipe.map(Recipe::probes).unwrap_or_default();
-        draft.sight = self.runner.look(&self.outing(&draft.proposal), None, recipe.is_none(), probes).await?;
+        draft.sight = match &draft.shown {
+            Some(shown) => Sight {
+                probed: probes.iter().map(|probe| shown.probes.get(*probe).cloned().unwrap_or_default()).collect(),
+                ..shown.sight.clone()
+            },
+            None => {
+                self.observer.log(format!("Looking at {}", draft.proposal.url));
+                self.runner.look(&self.outing(&draft.proposal), None, recipe.is_none(), probes).await?
+            }
+        };
         let title = draft.sight.title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
         draft.proposal.name = self.name(&draft.brief, title.or(draft.proposal.url.host_str()).unwrap_or_default())?;
         Ok(())
@@ -208,6 +220,7 @@ impl Drafter<'_> {
         };
         let Suggestion { source, note, .. } =
             number.checked_sub(1).and_then(|at| draft.suggestions.get(at)).ok_or_else(none)?.clone();
+        let source = draft.shown.iter().fold(source, |source, shown| shown.body().lead_into(&source));
         draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
         (draft.proposal.source, draft.proposal.notes, draft.proposal.reviews) = (source, vec![note], Vec::new());
         self.try_if_harmless(draft).await
@@ -275,6 +288,12 @@ impl Drafter<'_> {
         self.observer.log("Having the script reviewed".into());
         let mut wishes = vec![format!("The user's request: {}", next.request)];
         wishes.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));
+        wishes.extend(draft.shown.iter().filter(|shown| !shown.steps.is_empty()).map(|shown| {
+            format!(
+                "The user recorded these steps, which the script may repeat:\n{}",
+                fenced("script", &shown.body().script())
+            )
+        }));
         wishes.extend(Subject::unrequested(&next.asked));
         let Proposal { url, abilities, source, .. } = &next;
         let subject =

@@ -11,7 +11,7 @@ use crate::{
     domain::*,
     llm::{self, Completion, Model, Prompt},
     protocol::Environment,
-    run::{Observer, Runner},
+    run::{Observer, Runner, Sight},
 };
 
 /// A refresh token works once, so two refreshes must not overlap.
@@ -59,8 +59,22 @@ impl Models<'_> {
         Ok((chosen.config.model, answer.map_err(malformed)))
     }
 
+    /// In Markdown.
+    pub async fn answer(&self, question: &str, sight: &Sight) -> Result<String, Fault> {
+        let (reader, user) =
+            (self.observer.reader(), format!("{}\n\nThe question: {question}", fenced("page", &sight.to_string())));
+        let read = |text: &str| reader.iter().for_each(|reader| reader(text.into()));
+        let prompt = Prompt {
+            system: include_str!("../../assets/prompts/answer.md"),
+            user: &user,
+            reader: reader.as_ref().map(|_| &read as _),
+            ..Prompt::default()
+        };
+        Ok(self.complete(&self.choose(Purpose::Answer, None)?, Purpose::Answer, prompt).await?.text)
+    }
+
     pub async fn test(&self, chosen: &ChosenModel) -> Result<String, Fault> {
-        let prompt = Prompt { system: "You are being tested.", user: "Say OK.", image: None, schema: None };
+        let prompt = Prompt { system: "You are being tested.", user: "Say OK.", ..Prompt::default() };
         self.complete(chosen, Purpose::Test, prompt).await?;
         Ok(format!("{} answers, through {}.", chosen.config.model, chosen.config.provider()))
     }

@@ -61,7 +61,8 @@ pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Re
 
 async fn one(models: &Models<'_>, purpose: Purpose, system: &str, user: &str) -> Result<Review, Fault> {
     let schema = schema(json!({"reason": {"type": "string"}, "approve": {"type": "boolean"}}));
-    let asked = models.ask::<Verdict>(purpose, Prompt { system, user, image: None, schema: Some(&schema) }).await;
+    let asked =
+        models.ask::<Verdict>(purpose, Prompt { system, user, schema: Some(&schema), ..Prompt::default() }).await;
     let unfinished = |fault: Fault| {
         FaultKind::Refused.because(format!("The {purpose} gave no verdict, so the script is refused. {fault}"))
     };

@@ -1,5 +1,7 @@
 //! Asks the model for a script.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use serde_json::json;
 
@@ -70,7 +72,13 @@ pub async fn consult(
     let schema = schema(json!({
         "script": word, "name": word, "hosts": {"type": "array", "items": word}, "every": word, "cron": word, "problem": word,
     }));
-    let prompt = Prompt { system: &format!("{INSTRUCTIONS}{}", api::REFERENCE), user, image, schema: Some(&schema) };
+    let reader = models.observer.reader();
+    let read = |answer: &str| {
+        reader.iter().zip(script_so_far(answer)).for_each(|(reader, script)| reader(format!("````js\n{script}")))
+    };
+    let system = format!("{INSTRUCTIONS}{}", api::REFERENCE);
+    let prompt =
+        Prompt { system: &system, user, image, schema: Some(&schema), reader: reader.as_ref().map(|_| &read as _) };
     let (model, answer) = models.ask::<Answer>(purpose, prompt).await?;
     let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
     let read = |Answer { script, name, hosts, every, cron, problem }| match given(problem) {
@@ -84,6 +92,13 @@ pub async fn consult(
         }
     };
     Ok(answer.and_then(read).unwrap_or_else(Answered::Malformed))
+}
+
+/// The script in an answer that has not ended yet.
+fn script_so_far(answer: &str) -> Option<String> {
+    static SCRIPT: LazyLock<regex::Regex> =
+        LazyLock::new(|| text::pattern(r#""script"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)"#));
+    serde_json::from_str(&format!("\"{}\"", &SCRIPT.captures(answer)?[1])).ok()
 }
 
 /// The inner error is one that the model may be able to correct.
@@ -129,10 +144,11 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
     if !last_source.is_empty() {
         parts.push(format!("\nYour last script:\n```js\n{}\n```", last_source.trim_end()));
     }
+    parts.extend(draft.shown.as_ref().and_then(super::Shown::in_words));
     // An error quotes the page.
     let quoted = |fault: &Fault| fenced("error", &Scanner::default().clean(&fault.located()));
     parts.extend(failure.map(|fault| format!("\nYour last answer failed. Correct it.\n{}", quoted(fault))));
-    let when = if failure.is_some() { "as it was last seen" } else { "at context.url" };
+    let when = if failure.is_some() || draft.shown.is_some() { "as it was last seen" } else { "at context.url" };
     parts.push(format!("\nThe page {when}:\n{}", fenced("page", &draft.sight.to_string())));
     parts.join("\n")
 }

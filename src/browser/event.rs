@@ -49,7 +49,9 @@ pub enum Event {
     #[serde(rename = "Runtime.executionContextsCleared")]
     WorldsCleared {},
     #[serde(rename = "Runtime.bindingCalled")]
-    BindingCalled { payload: String },
+    BindingCalled { name: String, payload: String, execution_context_id: i64 },
+    #[serde(rename = "Page.javascriptDialogClosed")]
+    DialogClosed { result: bool, user_input: String },
     #[serde(rename = "Input.dragIntercepted")]
     DragIntercepted { data: super::cdp::input::DragData },
     #[serde(rename = "Browser.downloadWillBegin")]
@@ -109,6 +111,8 @@ pub struct FrameInfo {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorldInfo {
+    /// Among those of its session.
+    pub id: i64,
     pub unique_id: String,
     pub name: String,
     pub aux_data: WorldFrame,

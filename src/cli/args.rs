@@ -155,6 +155,37 @@ pub enum Verb {
         #[command(flatten)]
         page: PageFlags,
     },
+    /// Browse a page in the terminal, and point at what to watch
+    Open {
+        url: String,
+        /// Start signed in, with a login from `errand login`
+        #[arg(long, value_name = "NAME")]
+        login: Option<Name>,
+    },
+    /// Make a task by doing its steps once
+    Record {
+        url: String,
+        /// Start signed in, with a login from `errand login`
+        #[arg(long, value_name = "NAME")]
+        login: Option<Name>,
+        /// Do them in a real browser window; the steps still show here
+        #[arg(long)]
+        window: bool,
+    },
+    /// See the page of a run as it goes
+    Watch { name_or_run: String },
+    /// Ask the model about a page
+    Ask {
+        question: String,
+        #[arg(long)]
+        url: String,
+        #[command(flatten)]
+        grants: GrantFlags,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Turn speech into text, from the microphone or a WAV file
+    Transcribe { file: Option<PathBuf> },
     /// Keep passwords for scripts to type
     #[command(subcommand)]
     Secret(SecretVerb),
@@ -295,6 +326,9 @@ pub struct Login {
     /// Read a cookies.txt or Playwright's storage state instead of opening a window
     #[arg(long, value_name = "FILE")]
     pub import: Option<PathBuf>,
+    /// Sign in in the terminal, as is done where there is no display
+    #[arg(long, conflicts_with = "import")]
+    pub here: bool,
 }
 
 #[derive(Subcommand)]

@@ -65,6 +65,9 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
                 data: cookies::parse(&files::read_text(&file)?).map_err(unreadable)?,
             }
         }
+        None if login.here || input::has_terminal() && !crate::daemon::environment().has_display() => {
+            return super::pages::open_ui(shell, crate::tui::Opening::SignIn { name, url }).await;
+        }
         None => Command::SignIn { name: name.clone(), url },
     };
     let mut saved: Box<LoginView> = shell.call_aloud(command).await?;

@@ -38,12 +38,11 @@ pub async fn run() -> Result<Output, Fault> {
     let home = Home::at(folder.path());
     let daemon = Daemon::open(home.clone(), false).await?;
     let (stopper, serving) = (daemon.stopper(), tokio::spawn(daemon.serve()));
-    let opening = Opening {
-        greeting: Some("This is the demo: a small shop on this machine, whose price keeps falling. Press Enter to send the request below.".into()),
+    let opening = Opening::Demo { greeting: "This is the demo: a small shop on this machine, whose price keeps falling. Press Enter to send the request below.".into(),
         request: format!("Tell me when this drops below $20, check every 4 seconds: http://{address}/kettle"),
     };
     let outcome = tui::run(&home, daemon::environment().without_model(), opening).await;
     stopper.cancel();
     let _ = serving.await;
-    outcome.map(|()| Output::done("The demo is over, and left nothing behind. For a real page, run `errand`.".into()))
+    outcome.map(|_| Output::done("The demo is over, and left nothing behind. For a real page, run `errand`.".into()))
 }

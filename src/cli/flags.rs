@@ -87,11 +87,7 @@ impl GrantFlags {
         for (flag, values) in lists {
             values.iter().try_for_each(|value| grants.set(flag, value))?;
         }
-        if let Some(folder) = &self.workspace {
-            let missing =
-                || Fault::usage(format!("The workspace {} is not a folder. Create it first.", folder.display()));
-            grants.workspace = Some(folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?);
-        }
+        grants.workspace = self.workspace.as_deref().map(files::find_workspace).transpose()?;
         Ok(grants)
     }
 }
@@ -254,11 +250,6 @@ impl InputFlags {
     }
 
     pub fn inputs(&self) -> Result<Inputs, Fault> {
-        let pair = |text: &String| {
-            let pair =
-                text.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(key, value)| (key.into(), value.into()));
-            pair.ok_or_else(|| Fault::usage(format!("{text:?} is not an input. Give one like city=Oslo.")))
-        };
-        self.input.iter().map(pair).collect()
+        self.input.iter().map(|text| crate::domain::table::input_in(text)).collect()
     }
 }

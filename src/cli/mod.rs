@@ -12,6 +12,7 @@ mod input;
 mod models;
 mod new;
 mod output;
+mod pages;
 mod runs;
 mod system;
 mod tasks;
@@ -31,6 +32,7 @@ use crate::{
     domain::{Fault, FaultKind},
     files,
     protocol::{Command, Event, Reply},
+    tui::Opening,
 };
 
 /// Runs the `errand` command with this process's arguments.
@@ -72,7 +74,7 @@ fn child_exit(outcome: Result<(), Box<dyn std::error::Error>>) -> ExitCode {
 
 async fn dispatch(cli: Cli) -> Result<Output, Fault> {
     let shell = &mut Shell { home: Home::find()?, link: None, json: cli.json, yes: cli.yes };
-    let Some(verb) = cli.verb else { return system::open_ui(shell).await };
+    let Some(verb) = cli.verb else { return pages::open_ui(shell, Opening::Usual).await };
     match verb {
         Verb::Demo => demo::run().await,
         Verb::New(new) => new::run(shell, new).await,
@@ -111,6 +113,11 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Outline { url, expand, budget, grants, page } => {
             system::outline(shell, page.spec(&url, &grants)?, budget, expand).await
         }
+        Verb::Open { url, login } => pages::browse(shell, &url, login, false, false).await,
+        Verb::Record { url, login, window } => pages::browse(shell, &url, login, true, window).await,
+        Verb::Watch { name_or_run } => pages::watch(shell, name_or_run).await,
+        Verb::Ask { question, url, grants, page } => pages::ask(shell, question, page.spec(&url, &grants)?).await,
+        Verb::Transcribe { file } => pages::transcribe(shell, file).await,
         Verb::Secret(verb) => credentials::secret(shell, verb).await,
         Verb::Login(login) => credentials::login(shell, login).await,
         Verb::Model(verb) => models::run(shell, verb).await,

@@ -35,7 +35,7 @@ pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
         inputs: new.inputs.inputs()?,
         rows: new.inputs.rows()?.unwrap_or_default(),
         pick: new.pick,
-        revises: None,
+        ..Brief::default()
     };
     match new.urls {
         Some(file) => propose_many(shell, brief, files::read_addresses(&file)?).await,

@@ -91,7 +91,7 @@ async fn follow(
 /// Takes the answer here if there is a terminal; any other client may be first.
 fn relay(client: &Client, question: Question) {
     output::tell(&format!("The script asks: {}\nAnswer with `errand answer {}`.", question.text, question.id));
-    if input::has_terminal() {
+    if input::has_terminal() && question.page.is_none() {
         let client = client.clone();
         tokio::spawn(async move {
             let text = tokio::task::spawn_blocking(|| input::ask("Or here: ")).await.ok()?.ok()?.into();
@@ -202,6 +202,9 @@ pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output,
         (None, [only]) => only,
         (None, _) => return Ok(listing),
     };
+    if question.page.is_some() && input::has_terminal() {
+        return super::pages::open_ui(shell, crate::tui::Opening::TakeOver(question.clone())).await;
+    }
     let answer = if input::has_terminal() {
         input::ask(&format!("{} ", question.text))?
     } else {

@@ -14,12 +14,7 @@ use crate::{
     daemon::{self, Daemon},
     domain::{Contact, Fault, text},
     protocol::{Command, Finding, Health, OutlineView, PageSpec, SettingsView},
-    tui,
 };
-
-pub async fn open_ui(shell: &Shell) -> Result<Output, Fault> {
-    tui::run(&shell.home, daemon::environment(), tui::Opening::default()).await.map(|()| Output::done(String::new()))
-}
 
 pub async fn outline(
     shell: &mut Shell,

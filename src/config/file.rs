@@ -1,19 +1,16 @@
 //! `config.toml`. It is read at each use, so an edit needs no restart, and holds only what the user set.
 
-use std::{collections::BTreeMap, io::ErrorKind, num::NonZero, path::PathBuf, sync::LazyLock};
+use std::{collections::BTreeMap, io::ErrorKind, path::PathBuf, sync::LazyLock};
 
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
-use url::Url;
 
-use super::{Home, write_private};
+use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
-        Fault, FaultKind, Habits, Hours, Limits, ModelConfig, Name, Provider, Purpose, Route, Secret, parse_address,
-        text,
+        Fault, FaultKind, Habits, Limits, ModelConfig, Name, Provider, Purpose, Route, Secret, parse_address, text,
     },
-    policy::post::Manners,
     protocol::Environment,
 };
 
@@ -35,6 +32,9 @@ pub struct Config {
     pub spend: Spend,
     prices: Prices,
     pub limits: Limits,
+    pub ui: Ui,
+    pub keys: Keys,
+    pub voice: Voice,
 }
 
 /// Where a new vault's key goes.
@@ -45,41 +45,6 @@ pub enum KeyPlace {
     #[default]
     Keyring,
     File,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Alerts {
-    quiet_hours: Option<Hours>,
-    /// Of the quiet hours; the default is this machine's.
-    zone: Option<String>,
-    per_hour: NonZero<usize>,
-    pub heartbeat: Option<Url>,
-    pub heartbeat_minutes: NonZero<u64>,
-}
-
-impl Default for Alerts {
-    fn default() -> Self {
-        let (per_hour, heartbeat_minutes) = const { (NonZero::new(10).unwrap(), NonZero::new(5).unwrap()) };
-        Self { quiet_hours: None, zone: None, per_hour, heartbeat: None, heartbeat_minutes }
-    }
-}
-
-impl Alerts {
-    pub fn manners(&self) -> Manners {
-        let zone = self.zone.as_ref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
-        Manners { quiet_hours: self.quiet_hours, zone, per_hour: self.per_hour.get() }
-    }
-}
-
-/// Caps on model calls.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Spend {
-    pub daily_usd: Option<f64>,
-    pub daily_tokens: Option<u64>,
-    pub task_usd: Option<f64>,
-    pub task_tokens: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -100,7 +65,11 @@ impl Config {
         Self::parse(&read(home)?).map_err(|why| broken(home, &why))
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn text(home: &Home) -> Result<String, Fault> {
+        read(home)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
         let config: Self = toml_edit::de::from_str(text).map_err(|error| {
             let line = error.span().map(|span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
             format!(
@@ -127,11 +96,17 @@ impl Config {
         }
     }
 
-    /// Sets or removes dotted keys. The user's comments and order are kept.
     pub fn change(home: &Home, changes: &[(String, Option<String>)]) -> Result<(), Fault> {
-        let document: DocumentMut = read(home)?
-            .parse()
-            .map_err(|_| Self::load(home).err().unwrap_or_else(|| broken(home, "it is not TOML")))?;
+        let refused =
+            |why| FaultKind::Config.because(format!("Nothing was changed: {why}. See docs/configuration.md."));
+        let text = Self::edited(&read(home)?, changes).map_err(refused)?;
+        write_private(&home.config_file(), text.as_bytes()).map_err(|error| broken(home, &error.to_string()))
+    }
+
+    /// Sets or removes dotted keys. The user's comments and order are kept.
+    pub fn edited(text: &str, changes: &[(String, Option<String>)]) -> Result<String, String> {
+        let document: DocumentMut =
+            text.parse().map_err(|_| Self::parse(text).err().unwrap_or_else(|| "the file is not TOML".into()))?;
         let attempt = |typed: bool| {
             let mut document = document.clone();
             for (key, value) in changes {
@@ -144,11 +119,7 @@ impl Config {
             }
             Self::parse(&document.to_string()).map(|_| document.to_string())
         };
-        let text = attempt(true).or_else(|why| attempt(false).map_err(|_| why));
-        let text = text.map_err(|why| {
-            FaultKind::Config.because(format!("Nothing was changed: {why}. See docs/configuration.md."))
-        })?;
-        write_private(&home.config_file(), text.as_bytes()).map_err(|error| broken(home, &error.to_string()))
+        attempt(true).or_else(|why| attempt(false).map_err(|_| why))
     }
 
     pub fn desktop(&self) -> bool {

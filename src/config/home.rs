@@ -56,6 +56,11 @@ impl Home {
         self.config.join("config.toml")
     }
 
+    /// The user's own, each as NAME.toml.
+    pub fn themes(&self) -> PathBuf {
+        self.config.join("themes")
+    }
+
     pub fn socket(&self) -> PathBuf {
         let socket = self.data.join("daemon.sock");
         if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {

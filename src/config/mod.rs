@@ -2,6 +2,8 @@
 
 mod file;
 mod home;
+mod sections;
 
 pub use file::{ChosenModel, Config, KeyPlace};
 pub use home::{Home, write_private};
+pub use sections::{Keys, Pictures, Voice};

@@ -115,7 +115,13 @@ async fn converse(engine: Arc<Engine>, socket: UnixStream) {
     tokio::spawn(super::write_lines(queue, writer));
     let closed = CancellationToken::new();
     let _close = closed.clone().drop_guard();
-    let mut caller = Caller { environment: Arc::default(), outgoing, interrupted: closed.child_token(), closed };
+    let mut caller = Caller {
+        environment: Arc::default(),
+        outgoing,
+        is_subscribed: false,
+        interrupted: closed.child_token(),
+        closed,
+    };
     let mut lines = FramedRead::new(reader, LinesCodec::new_with_max_length(LONGEST_REQUEST));
     while let Some(Ok(line)) = lines.next().await {
         let Request { id, command } = match serde_json::from_str(&line) {
@@ -135,6 +141,7 @@ async fn converse(engine: Arc<Engine>, socket: UnixStream) {
         match &command {
             Command::Hello { environment } => caller.environment = Arc::new(environment.clone()),
             Command::Subscribe => {
+                caller.is_subscribed = true;
                 _ = tokio::spawn(
                     caller.closed.clone().run_until_cancelled_owned(forward(&engine, caller.outgoing.clone())),
                 )

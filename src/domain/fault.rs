@@ -43,6 +43,7 @@ pub enum FaultKind {
     Model,
     Storage,
     Desktop,
+    Voice,
     Channel,
     Daemon,
 }

@@ -52,3 +52,5 @@ id!(RunId, "run");
 id!(NotificationId, "notification");
 id!(ProposalId, "proposal");
 id!(QuestionId, "question");
+id!(PageId, "page");
+id!(ConversationId, "conversation");

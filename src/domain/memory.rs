@@ -18,6 +18,10 @@ pub struct Memory {
     pub suspect: Option<[Value; 1]>,
     /// The parts of the result that have been empty on a good run.
     pub often_empty: BTreeSet<String>,
+    /// Its page looked like an error or a sign-in form from the start, so that says nothing.
+    pub looks_odd: bool,
+    /// For a task that succeeds once in a period, the end of the one in which this row has.
+    pub done_until: Option<Timestamp>,
     /// The user has been told of a failure, and not yet of a recovery.
     pub failing: bool,
     /// The failures in a row that have been retried rather than told.

@@ -178,7 +178,7 @@ impl Default for Limits {
             source_kb: 256,
             state_kb: 1024,
             result_kb: 1024,
-            log_kb: 1024,
+            log_kb: 8192,
             answer_minutes: 60,
             parallel_runs: 4,
             host_gap_seconds: 1,

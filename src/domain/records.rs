@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::{Name, QuestionId, RunId};
+use super::{Name, PageId, QuestionId, RunId};
 
 /// What a model is asked for. Each purpose can have a model of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,6 +15,7 @@ pub enum Purpose {
     DataFlowReview,
     CapabilityReview,
     Mend,
+    Answer,
     Test,
 }
 
@@ -24,6 +25,7 @@ impl fmt::Display for Purpose {
             Self::Write => "write",
             Self::DataFlowReview => "data-flow review",
             Self::CapabilityReview => "capability review",
+            Self::Answer => "answer",
             Self::Mend => "mend",
             Self::Test => "test",
         })
@@ -95,4 +97,7 @@ pub struct Question {
     pub run: RunId,
     pub task: Option<Name>,
     pub text: String,
+    /// The person is to do a step on this page, and then answer.
+    #[serde(default)]
+    pub page: Option<PageId>,
 }

@@ -31,6 +31,9 @@ pub struct Run {
     /// Why the user was or was not notified.
     #[serde(default)]
     pub reason: String,
+    /// How the result differs from the baseline.
+    #[serde(default)]
+    pub changes: Vec<String>,
     /// What is amiss with the result of a run that succeeded.
     #[serde(default)]
     pub flag: Option<String>,
@@ -69,6 +72,7 @@ impl Run {
             files: Vec::new(),
             reason: String::new(),
             flag: None,
+            changes: Vec::new(),
             rows: Vec::new(),
         }
     }

@@ -79,6 +79,12 @@ pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
     }
 }
 
+/// Reads `city=Oslo`.
+pub fn input_in(text: &str) -> Result<(String, String), Fault> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(key, value)| (key.into(), value.into()));
+    pair.ok_or_else(|| Fault::usage(format!("{text:?} is not an input. Give one like city=Oslo.")))
+}
+
 /// A row in a few words.
 pub fn row_label(row: &Inputs) -> String {
     text::shorten(&text::one_line(&row.values().map(String::as_str).collect::<Vec<_>>().join(", ")), 60)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use url::Url;
 
-use super::{Fault, Grants, Habits, PageOptions, Schedule, TaskId};
+use super::{ConversationId, Fault, Grants, Habits, PageOptions, Schedule, TaskId};
 
 pub type Inputs = BTreeMap<String, String>;
 
@@ -32,6 +32,9 @@ pub struct Task {
     /// A digest of the script, address and grants that the user approved. An import has none at first.
     pub approval: String,
     pub created_at: Timestamp,
+    /// The one that made it, where its alerts are repeated.
+    #[serde(default)]
+    pub conversation: Option<ConversationId>,
     #[serde(flatten)]
     pub plan: Plan,
 }
@@ -71,6 +74,7 @@ impl Task {
             version: 1,
             approval: String::new(),
             created_at: now,
+            conversation: None,
             plan: Plan::default(),
         }
     }
@@ -130,6 +134,14 @@ impl Name {
 
     pub fn numbered(&self, number: usize) -> Self {
         Self(format!("{}-{number}", self.0.chars().take(Self::LONGEST - 8).collect::<String>()))
+    }
+
+    /// Itself, or else its first numbered form that `fits`.
+    pub fn first_that(&self, fits: impl Fn(&Self) -> bool) -> Self {
+        std::iter::once(self.clone())
+            .chain((2..).map(|number| self.numbered(number)))
+            .find(fits)
+            .unwrap_or_else(|| self.clone())
     }
 
     pub fn as_str(&self) -> &str {

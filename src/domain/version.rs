@@ -71,6 +71,7 @@ pub enum Author {
     Recipe(String),
     Model(String),
     Import,
+    Recording,
 }
 
 impl fmt::Display for Author {
@@ -78,6 +79,7 @@ impl fmt::Display for Author {
         match self {
             Self::User => f.write_str("you (needs no review)"),
             Self::Recipe(name) => write!(f, "the built-in {name} recipe, with no model (needs no review)"),
+            Self::Recording => f.write_str("errand, from what you showed it (needs no review)"),
             Self::Import => f.write_str("someone else: it was imported"),
             Self::Model(name) => write!(f, "the model {name}"),
         }

@@ -81,8 +81,11 @@ pub struct Course<'a> {
 
 impl Course<'_> {
     pub async fn follow(&self, report: &mut Report) -> Result<(), Fault> {
-        let mut rows = report.task.each_row();
-        if self.active.run.locked().trigger == Trigger::Retry {
+        let (mut rows, trigger) = (report.task.each_row(), self.active.run.locked().trigger);
+        if trigger != Trigger::Manual && report.task.habits.once_per.is_some() {
+            rows.retain(|row| !self.memory(report, row).is_ok_and(|memory| memory.done_until > Some(Timestamp::now())));
+        }
+        if trigger == Trigger::Retry {
             let is_owed = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
             rows = Some(rows.iter().filter(|row| is_owed(row)).cloned().collect::<Vec<_>>())
                 .filter(|owed| !owed.is_empty())
@@ -163,7 +166,9 @@ impl Course<'_> {
         }
         let (memory, outing) = (self.memory(report, row)?, self.outing(&report.task));
         let script = self.script(report, row, &memory);
+        let had_acted = self.active.run.locked().acted;
         let mut first = self.engine.runner.execute(&outing, script.clone(), self.journal).await;
+        self.active.run.locked().acted = had_acted || first.acted;
         let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
         let (task, abilities) = (&report.task, &report.current().abilities);
         let lens = Lens::new(&task.habits.ignore, &task.url);

@@ -6,8 +6,8 @@ use url::Url;
 use super::{Caller, Engine};
 use crate::{
     domain::*,
-    policy::guard,
     protocol::{LoginView, SecretView},
+    run::Stage,
 };
 
 impl Engine {
@@ -69,25 +69,18 @@ impl Engine {
     }
 
     pub(super) async fn sign_in(&self, name: Name, url: Url, caller: &Caller) -> Result<Box<LoginView>, Fault> {
-        let desktop = caller.environment.desktop();
-        if cfg!(target_os = "linux") && !desktop.contains_key("DISPLAY") && !desktop.contains_key("WAYLAND_DISPLAY") {
-            return Err(Fault::usage(
-                "There is no display for a browser window. Sign in on another machine, export the cookies, and use \
-                 `errand login URL --import FILE`.",
-            ));
-        }
-        let browser = self.config()?.browser(&caller.environment);
-        let visit = self.runner.browsers.window(browser.as_deref(), desktop).await?;
-        visit.start_at(&url)?;
+        let page = self.open_page(url.clone(), None, true, false, caller).await?;
+        let stage = self.own_stage(page)?;
+        // It is this command's alone, and closes with it.
+        self.pages.close(page);
         caller.progress("Sign in in the browser window, then close the window.".into());
-        visit.deserted().await;
-        let (mut met, visited) = (Grants::default(), visit.traffic().0);
-        for address in visited.iter().filter_map(|address| Url::parse(address).ok()) {
-            met.hosts.extend(Host::of(&address));
-            met.paths.extend(guard::sensitive_route(&address));
-        }
-        self.runner.note_traffic(&visit);
-        self.save_login(name, url, visit.site_data().await?, met).await
+        stage.visit().deserted().await;
+        self.keep_login(&stage, name, url).await
+    }
+
+    pub(super) async fn keep_login(&self, stage: &Stage, name: Name, url: Url) -> Result<Box<LoginView>, Fault> {
+        self.runner.note_traffic(stage.visit());
+        self.save_login(name, url, stage.site_data().await?, stage.places()).await
     }
 
     /// An export often holds a whole browser's cookies; only the site's own are taken.
@@ -102,7 +95,7 @@ impl Engine {
         self.save_login(name, url, data, Grants::default()).await
     }
 
-    async fn save_login(
+    pub(super) async fn save_login(
         &self,
         name: Name,
         url: Url,

@@ -48,15 +48,19 @@ impl Engine {
     /// The tasks arrive disabled and unapproved, under a number if their name is taken.
     pub(super) async fn import(&self, text: &str, url: Option<Url>) -> Result<ImportReport, Fault> {
         let Cargo { parcels, mut notes } = transfer::import(text, url.as_ref())?;
-        let mut arrivals = Vec::new();
+        let (mut arrivals, mut checked) = (Vec::new(), None::<Version>);
         for parcel in parcels {
             let whose = |fault: Fault| Fault {
                 message: format!("{} That is in {}; nothing was imported.", fault.message, parcel.name),
                 ..fault
             };
-            let checked = self.users_version(parcel.source.clone()).await.map_err(whose)?;
+            // Tasks in a row often share a script.
+            let checked = match checked.take().filter(|last| last.source == parcel.source) {
+                Some(last) => checked.insert(last),
+                None => checked.insert(self.users_version(parcel.source.clone()).await.map_err(whose)?),
+            };
             let author = parcel.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
-            let script = Version { author, first_match: parcel.first_match, ..checked };
+            let script = Version { author, first_match: parcel.first_match, ..checked.clone() };
             let (mut task, states) = parcel.unpack(self.store().new_id(), Timestamp::now());
             for channel in task.habits.channels.extract_if(.., |name| self.require_channels([name]).is_err()) {
                 notes.push(format!("{}: there is no channel {channel} here", task.name));
@@ -74,7 +78,7 @@ impl Engine {
 
     /// `seen` is the digest of what the user was shown. With a model, an import must pass both reviews first.
     pub(super) async fn approve(&self, name: String, seen: String, caller: &Caller) -> Result<Box<TaskDetail>, Fault> {
-        let (task, config, narrator) = (self.store().task_named(&name)?, self.config()?, Narrator(self, caller));
+        let (task, config, narrator) = (self.store().task_named(&name)?, self.config()?, Narrator::new(self, caller));
         let (repair, kept) = (self.store().repair(task.id)?, config.limits.versions_kept);
         let mut script =
             repair.as_ref().map_or_else(|| self.store().script(&task), |repair| Ok(repair.script.clone()))?;

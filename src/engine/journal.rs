@@ -1,7 +1,10 @@
 //! A run's log, which goes to clients and to the store in batches.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -13,7 +16,7 @@ use crate::{
     domain::{Fault, LogLine, text::shorten},
     lock::Lock,
     protocol::Event,
-    run::Observer,
+    run::{Observer, Stage},
 };
 
 const BATCH_TIME: Duration = Duration::from_millis(100);
@@ -110,7 +113,12 @@ impl Observer for Journal<'_> {
         }
     }
 
-    fn ask(&self, question: String) -> BoxFuture<'_, Result<String, Fault>> {
-        self.engine.ask(*self.active.snapshot(), question).boxed()
+    fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>> {
+        let run = *self.active.snapshot();
+        self.engine.ask(hands_over.then(|| u64::from(run.id).into()), run, question).boxed()
+    }
+
+    fn staged(&self, stage: Option<Arc<Stage>>) {
+        *self.active.stage.locked() = stage;
     }
 }

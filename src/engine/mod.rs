@@ -8,6 +8,7 @@ mod history;
 mod imports;
 mod journal;
 mod outbox;
+mod pages;
 mod proposals;
 mod questions;
 mod queue;
@@ -16,6 +17,7 @@ mod scheduler;
 mod settings;
 mod settlement;
 mod tasks;
+mod trash;
 mod upkeep;
 
 use std::{
@@ -58,6 +60,7 @@ pub struct Engine {
     timetable: scheduler::Timetable,
     drafts: proposals::Drafts,
     questions: questions::Questions,
+    pages: pages::Pages,
     courtesy: queue::Courtesy,
     /// Told when the outbox has more, and when there are new letters to carry.
     mail: Notify,
@@ -70,6 +73,7 @@ pub struct Engine {
 pub struct Caller {
     pub environment: Arc<Environment>,
     pub outgoing: mpsc::Sender<Message>,
+    pub is_subscribed: bool,
     pub closed: CancellationToken,
     /// Cancelled by [`Command::Interrupt`], and when the connection closes.
     pub interrupted: CancellationToken,
@@ -97,6 +101,7 @@ impl Engine {
             timetable: scheduler::Timetable::default(),
             drafts: proposals::Drafts::default(),
             questions: questions::Questions::default(),
+            pages: pages::Pages::default(),
             courtesy: queue::Courtesy::default(),
             mail: Notify::new(),
             letters: Notify::new(),
@@ -127,7 +132,8 @@ impl Engine {
     pub async fn tend(&self) -> bool {
         let config = self.config().unwrap_or_default();
         self.runner.browsers.tend(&config.limits).await;
-        !self.stays
+        self.pages.tend()
+            && !self.stays
             && self.timetable.is_empty()
             && self.active.locked().is_empty()
             && !self.store().has_mail()
@@ -212,6 +218,32 @@ impl Engine {
             Command::Answer { question, text } => self.questions.answer(question, &text)?.into(),
             Command::Inbox { mark_read } => self.inbox(mark_read).await?.into(),
 
+            Command::Trash { tasks } => self.trash(tasks).await?.into(),
+            Command::Restore { tasks } => self.restore(tasks).await?.into(),
+            Command::OpenPage { url, login, window, record } => {
+                caller.may_interrupt(self.open_page(url, login, window, record, caller)).await?.into()
+            }
+            Command::Look { page, seen, picture } => caller.may_leave(self.look_at(page, &seen, picture)).await?.into(),
+            Command::Touch { page, gesture } => self.stage(page)?.touch(gesture).await?.into(),
+            Command::Record { page, on: true } => self.own_stage(page)?.record(None).await?.into(),
+            Command::Record { page, on: false } => Reply::Done(self.own_stage(page)?.drop_recording()),
+            Command::EditStep { page, step, edit } => {
+                self.stage(page)?.change_recording(|recording| recording.edit(step, edit))?.into()
+            }
+            Command::MarkRead { page, pick } => self.mark_read(page, &pick).await?.into(),
+            Command::KeepLogin { page, name, url } => self.keep_login(&*self.own_stage(page)?, name, url).await?.into(),
+            Command::ClosePage { page } => Reply::Done(self.pages.close(page)),
+            Command::Ask { question, about } => {
+                caller.may_interrupt(self.answer_question(&question, about, caller)).await?.into()
+            }
+            Command::Conversations => self.store().conversations()?.into(),
+            Command::Remarks { conversation } => self.store().remarks(conversation)?.into(),
+            Command::Converse { conversation, remarks } => self.converse(conversation, remarks).await?.into(),
+            Command::RemoveConversation { conversation } => self
+                .store()
+                .commit(move |store, changes| Ok(changes.remove_conversation(store, conversation)?))
+                .await?
+                .into(),
             Command::Alerts => self.store().alerts()?.into(),
             Command::Channels => self.channels()?.into(),
             Command::AddChannel { name, channel } => self.add_channel(name, channel).await?.into(),
@@ -245,6 +277,11 @@ impl Caller {
         let stopped = || Err(crate::domain::FaultKind::Cancelled.because("Stopped."));
         // Boxed, or every command would carry the size of the largest.
         self.interrupted.run_until_cancelled(Box::pin(work)).await.unwrap_or_else(stopped)
+    }
+
+    /// For what only waits, and is of no use once the client has gone.
+    async fn may_leave<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        Self { interrupted: self.closed.clone(), ..self.clone() }.may_interrupt(work).await
     }
 
     /// Progress is dropped rather than let a slow client hold up the work.

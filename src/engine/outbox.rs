@@ -19,7 +19,9 @@ impl Engine {
     /// For entries that have just been committed.
     pub(super) fn announce_mail(&self, entries: Vec<InboxEntry>) {
         for entry in entries {
+            let task = entry.task_id.and_then(|task| self.store().task(task).ok()?);
             self.publish(Event::Notified(entry));
+            task.and_then(|task| task.conversation).into_iter().for_each(|id| self.publish(Event::Conversation(id)));
             self.mail.notify_one();
         }
     }
@@ -42,6 +44,15 @@ impl Engine {
             };
             nap(next, &self.mail).await;
         }
+    }
+
+    pub(super) async fn converse(&self, conversation: Conversation, remarks: Vec<Remark>) -> Result<(), Fault> {
+        let saved = self.store().jot(move |_, changes| {
+            changes.put_conversation(&conversation);
+            remarks.iter().for_each(|remark| changes.put_remark(conversation.id, remark));
+            Ok(())
+        });
+        saved.await
     }
 
     /// The entries as they were before being marked.

@@ -1,6 +1,9 @@
 //! Proposals, from the request until the user accepts or discards them.
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
 use futures::{FutureExt, future::BoxFuture};
 use jiff::{Timestamp, tz::TimeZone};
@@ -13,8 +16,8 @@ use crate::{
     domain::*,
     lock::Lock,
     policy::timetable::{Calendar, next_times},
-    protocol::{Amendment, BatchRow, Brief, OutlineView, PageSpec, TaskChange, TaskDetail},
-    run::{Observer, Outing},
+    protocol::{Amendment, BatchRow, Brief, Event, Message, OutlineView, PageSpec, TaskChange, TaskDetail},
+    run::{Observer, Outing, Stage},
 };
 
 /// Room for the largest batch.
@@ -50,33 +53,66 @@ impl Drafts {
 }
 
 /// Tells a caller of the steps of its own command.
-pub struct Narrator<'a>(pub &'a Engine, pub &'a Caller);
+pub struct Narrator<'a> {
+    engine: &'a Engine,
+    pub caller: &'a Caller,
+    /// What the page of its trials goes by.
+    page: PageId,
+}
+
+impl<'a> Narrator<'a> {
+    pub fn new(engine: &'a Engine, caller: &'a Caller) -> Self {
+        Self { engine, caller, page: engine.store().new_id() }
+    }
+}
 
 impl Observer for Narrator<'_> {
     fn log(&self, text: String) {
-        self.1.progress(text);
+        self.caller.progress(text);
     }
 
     fn acting(&self) -> BoxFuture<'_, Result<(), Fault>> {
         futures::future::ok(()).boxed()
     }
 
-    fn ask(&self, question: String) -> BoxFuture<'_, Result<String, Fault>> {
-        self.1.progress(format!("The script asks: {question} (answer in errand, or with `errand answer`)"));
-        self.0.ask(Run::queued(self.0.store().new_id(), Trigger::Manual, Timestamp::now()), question).boxed()
+    fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>> {
+        self.caller.progress(format!("The script asks: {question} (answer in errand, or with `errand answer`)"));
+        let run = Run::queued(self.engine.store().new_id(), Trigger::Manual, Timestamp::now());
+        self.engine.ask(hands_over.then_some(self.page), run, question).boxed()
+    }
+
+    fn staged(&self, stage: Option<Arc<Stage>>) {
+        self.engine.pages.show_trial(self.page, stage);
+    }
+
+    fn reader(&self) -> Option<Box<dyn Fn(String) + Send + Sync + '_>> {
+        // Half of the queue is left to what must not be dropped.
+        let has_room = || self.caller.outgoing.capacity() > self.caller.outgoing.max_capacity() / 2;
+        let send =
+            move |text| drop(has_room().then(|| self.caller.outgoing.try_send(Message::Event(Event::Writing(text)))));
+        self.caller.is_subscribed.then(|| Box::new(send) as _)
+    }
+}
+
+impl Drop for Narrator<'_> {
+    fn drop(&mut self) {
+        self.staged(None);
     }
 }
 
 impl Engine {
     pub(super) fn drafter<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Drafter<'a> {
-        Drafter { runner: &self.runner, config, environment: &narrator.1.environment, observer: narrator }
+        Drafter { runner: &self.runner, config, environment: &narrator.caller.environment, observer: narrator }
     }
 
     pub(super) async fn propose(&self, mut brief: Brief, caller: &Caller) -> Result<Box<Proposal>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
         self.require_channels(&brief.habits.channels)?;
-        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let drafter = self.drafter(&config, &narrator);
+        if let Some(from) = brief.from_page.take() {
+            return Ok(self.drafts.keep(Box::pin(self.draft_from_page(&drafter, brief, from)).await?));
+        }
         let Some(name) = &brief.revises else { return Ok(self.drafts.keep(drafter.propose(brief).await?)) };
         let task = self.store().task_named(name)?;
         let script = self.store().script(&task)?;
@@ -94,7 +130,7 @@ impl Engine {
     ) -> Result<Vec<BatchRow>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
         self.require_channels(&brief.habits.channels)?;
-        let (config, narrator, tasks) = (self.config()?, Narrator(self, caller), self.store().tasks()?);
+        let (config, narrator, tasks) = (self.config()?, Narrator::new(self, caller), self.store().tasks()?);
         let (drafter, stem) = (self.drafter(&config, &narrator), brief.name.take());
         let (mut rows, mut names, mut earlier) = (Vec::new(), Vec::new(), None::<Draft>);
         for url in urls {
@@ -135,12 +171,13 @@ impl Engine {
         amendment: Amendment,
         caller: &Caller,
     ) -> Result<Box<Proposal>, Fault> {
-        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         Ok(self.drafts.keep(self.drafter(&config, &narrator).amend(self.drafts.get(id)?, amendment).await?))
     }
 
     pub(super) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
-        let Draft { proposal, brief: Brief { inputs, rows, .. }, landmarks, first_match, .. } = self.drafts.get(id)?;
+        let Draft { proposal, brief: Brief { inputs, rows, conversation, .. }, landmarks, first_match, .. } =
+            self.drafts.get(id)?;
         let grants = proposal.all_grants();
         let Proposal {
             name, request, url, source, author, abilities, schedule, options, habits, reviews, revises, ..
@@ -154,7 +191,7 @@ impl Engine {
             None => {
                 let task = self.new_task(name, PageSpec { url, grants, options });
                 self.create(
-                    Task { request: Some(request), schedule, habits, inputs, rows, ..task },
+                    Task { request: Some(request), schedule, habits, inputs, rows, conversation, ..task },
                     version,
                     Some((id, landmarks)),
                 )

@@ -35,10 +35,13 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Engine {
-    pub(super) async fn ask(&self, run: Run, text: String) -> Result<String, Fault> {
+    pub(super) async fn ask(&self, page: Option<PageId>, run: Run, text: String) -> Result<String, Fault> {
         let (id, (asker, answer)) = (self.store().new_id(), oneshot::channel());
-        let body = format!("{text}\nAnswer in errand, or with `errand answer {id}`.");
-        self.questions.0.locked().insert(id, (Question { id, run: run.id, task: run.task.clone(), text }, asker));
+        let body = format!(
+            "{text}\n{} in errand, or with `errand answer {id}`.",
+            if page.is_some() { "Take over" } else { "Answer" }
+        );
+        self.questions.0.locked().insert(id, (Question { id, run: run.id, task: run.task.clone(), text, page }, asker));
         let _withdrawal = Withdrawal(self, id);
         self.publish(Event::Questions(self.questions.open()));
         self.vacancy.notify_waiters();

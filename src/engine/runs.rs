@@ -22,7 +22,7 @@ use crate::{
     domain::*,
     lock::Lock,
     protocol::{Environment, Event},
-    run::Outcome,
+    run::{Outcome, Stage},
     store::Store,
 };
 
@@ -33,6 +33,7 @@ const FREQUENT: Duration = Duration::from_secs(120);
 pub struct Active {
     pub run: Mutex<Run>,
     pub log: Mutex<Vec<LogLine>>,
+    pub stage: Mutex<Option<Arc<Stage>>>,
     pub host: Option<Host>,
     pub cancel: CancellationToken,
     over: CancellationToken,
@@ -106,6 +107,7 @@ impl Engine {
         let active = Arc::new(Active {
             run: Mutex::new(run.clone()),
             log: Mutex::default(),
+            stage: Mutex::default(),
             host: Host::of(url),
             cancel,
             over: CancellationToken::new(),

@@ -22,6 +22,7 @@ impl Engine {
         };
         Ok(Box::new(SettingsView {
             file: self.runner.home.config_file(),
+            text: Config::text(&self.runner.home)?,
             desktop: config.desktop(),
             models: config.models.iter().map(view).collect(),
             model_from_environment: caller.environment.get("ERRAND_MODEL").map(str::to_owned),
@@ -85,7 +86,7 @@ impl Engine {
         Models {
             runner: &self.runner,
             config,
-            environment: &narrator.1.environment,
+            environment: &narrator.caller.environment,
             observer: narrator,
             proposal: self.store().new_id(),
             task: None,
@@ -93,13 +94,13 @@ impl Engine {
     }
 
     pub(super) async fn test_model(&self, name: Option<Name>, caller: &Caller) -> Result<String, Fault> {
-        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let models = self.models(&config, &narrator);
         models.test(&models.choose(Purpose::Write, name.as_ref())?).await
     }
 
     pub(super) async fn list_models(&self, name: Option<Name>, caller: &Caller) -> Result<Vec<String>, Fault> {
-        let (config, narrator) = (self.config()?, Narrator(self, caller));
+        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let models = self.models(&config, &narrator);
         models.available(&models.choose(Purpose::Write, name.as_ref())?).await
     }

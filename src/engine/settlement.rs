@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{
@@ -30,6 +30,8 @@ struct Settlement<'a> {
     notifications: Vec<(Notification, Option<PathBuf>)>,
     /// The most retries of any row that is to be tried again.
     retries: Option<u32>,
+    /// Every row has done its job.
+    is_done: bool,
 }
 
 impl Engine {
@@ -120,7 +122,8 @@ fn conclude(
     limits: Limits,
 ) -> Result<(Run, Vec<InboxEntry>), Fault> {
     let task = store.task(report.task.id)?.unwrap_or_else(|| report.task.clone());
-    let mut settlement = Settlement { store, changes, limits, run, task, notifications: Vec::new(), retries: None };
+    let mut settlement =
+        Settlement { store, changes, limits, run, task, notifications: Vec::new(), retries: None, is_done: true };
     settlement.keep_mending(&mut report)?;
     for row in std::mem::take(&mut report.rows) {
         settlement.judge(row, &report)?;
@@ -134,6 +137,14 @@ fn conclude(
         ..InboxEntry::new(store.new_id(), &run, notification, Timestamp::now())
     };
     let entries: Vec<_> = notifications.into_iter().map(entry).collect();
+    for (InboxEntry { at, notification: Notification { kind, title, body }, .. }, order) in entries.iter().zip(0..) {
+        let said = if *kind == NotificationKind::Failure { Said::Error } else { Said::Notice };
+        let remark = Remark {
+            at: at.checked_add(SignedDuration::from_nanos(order)).unwrap_or(*at),
+            said: said(format!("{title}: {body}")),
+        };
+        task.conversation.map(|conversation| changes.put_unread_remark(store, conversation, &remark)).transpose()?;
+    }
     entries.iter().for_each(|entry| changes.post(entry));
     changes.put_task(store, &task)?;
     changes.put_run(&run);
@@ -196,6 +207,7 @@ impl Settlement<'_> {
             page: &report.task.url,
             version: self.run.task_id.map(|_| report.current().number),
             may_retry: may_retry(&self.run, &self.task, &memory, setback, &self.limits),
+            has_acted: outcome.acted && !self.task.habits.safe_to_repeat,
         };
         let (result, error, verdict) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
@@ -208,6 +220,12 @@ impl Settlement<'_> {
                 &Point { at: self.run.started_at, value, row: inputs.clone() },
             );
         }
+        // A deed that went through is not done again for the sake of an odd result.
+        if error.is_none() && (verdict.flag.is_none() || judge.has_acted) {
+            memory.done_until = timetable::end_of_period(&self.task, Timestamp::now());
+        } else {
+            self.is_done = false;
+        }
         // What was learnt of one page or input says nothing of the next.
         if self.task.url == report.task.url && self.task.inputs == report.task.inputs {
             self.changes.put_memory(self.task.id, &inputs, &memory);
@@ -217,9 +235,11 @@ impl Settlement<'_> {
         let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.habits.screenshot).cloned();
         verdict.notifications.into_iter().for_each(|(kind, body)| self.tell(kind, &inputs, body, picture.clone()));
         self.run.files.extend(outcome.files);
+        let lead = if inputs.is_empty() { String::new() } else { format!("{}: ", table::row_label(&inputs)) };
+        self.run.changes.extend(verdict.changes.iter().map(|change| format!("{lead}{change}")));
         self.run.rows.push(RowRun {
             inputs,
-            changed: verdict.changed,
+            changed: !verdict.changes.is_empty(),
             flag: verdict.flag,
             error,
             reason: verdict.reason,
@@ -258,12 +278,15 @@ impl Settlement<'_> {
 
     fn plan(&mut self, report: &Report) {
         let (task, now) = (&mut self.task, Timestamp::now());
+        task.plan.retry_at = None;
         if let Some(retries) = self.retries {
             timetable::plan_retry(task, retries, report.not_before.unwrap_or(now), &self.limits, now);
         } else if is_owed_again(&self.run, task) {
             task.plan.retry_at = Some(now);
-        } else if self.run.status == RunStatus::Ok && self.run.flag.is_none() {
+        } else if self.is_done {
             timetable::after_success(task, now);
+        }
+        if self.run.status == RunStatus::Ok && self.run.flag.is_none() {
             self.changes.put_repair(task.id, None);
         }
         let news = self.notifications.iter_mut().rfind(|(notification, _)| notification.kind.is_news());

@@ -1,4 +1,4 @@
-//! Adding, changing, showing and removing tasks.
+//! Adding, changing and showing tasks.
 
 use jiff::Timestamp;
 
@@ -8,6 +8,8 @@ use crate::{
     policy::timetable,
     protocol::{PageSpec, TaskChange, TaskDetail, TaskView},
 };
+
+const TREND_POINTS: usize = 12;
 
 impl Engine {
     pub(super) fn tasks(&self) -> Result<Vec<TaskView>, Fault> {
@@ -19,7 +21,14 @@ impl Engine {
     pub(super) fn view(&self, task: Task) -> Result<TaskView, Fault> {
         let active = self.runs_of(task.id).len();
         let last_run = self.store().runs(Some(task.id), active + 1)?.into_iter().find(|run| run.status.is_over());
-        Ok(TaskView { running: active > 0, has_repair: self.store().repair(task.id)?.is_some(), last_run, task })
+        let points = self.store().points(task.id, if task.rows.is_empty() { TREND_POINTS } else { 0 })?;
+        Ok(TaskView {
+            trend: points.iter().map(|point| point.value).collect(),
+            running: active > 0,
+            has_repair: self.store().repair(task.id)?.is_some(),
+            last_run,
+            task,
+        })
     }
 
     pub(super) fn detail(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
@@ -129,18 +138,6 @@ impl Engine {
             Ok(task)
         });
         self.announce(saved.await?)
-    }
-
-    pub(super) async fn remove(&self, name: &str) -> Result<(), Fault> {
-        let task = self.store().task_named(name)?;
-        self.timetable.set(task.id, None);
-        for run in self.runs_of(task.id) {
-            self.cancel(run).await?;
-        }
-        let (id, folder) = (task.id, self.runner.home.task_folder(Some(task.id)));
-        self.store().commit(move |store, changes| Ok(changes.remove_task(store, &task)?)).await?;
-        let _ = tokio::fs::remove_dir_all(folder).await;
-        self.replan(id)
     }
 }
 

@@ -39,7 +39,7 @@ impl Engine {
             if let Ok(config) = self.config() {
                 let trimmed =
                     self.store().jot(move |store, changes| Ok(changes.trim_history(store, config.limits.points_kept)?));
-                if let Err(fault) = trimmed.await {
+                if let Err(fault) = trimmed.await.and(self.empty_trash().await) {
                     eprintln!("{} the store was not trimmed: {fault}", Timestamp::now());
                 }
             }

@@ -30,13 +30,15 @@ pub struct Model {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Prompt<'a> {
     pub system: &'a str,
     pub user: &'a str,
     /// A JPEG, in base64.
     pub image: Option<&'a str>,
     pub schema: Option<&'a Value>,
+    /// Hears the answer so far, as it comes.
+    pub reader: Option<&'a (dyn Fn(&str) + Sync)>,
 }
 
 pub struct Completion {
@@ -87,6 +89,10 @@ impl Model {
                 Ok(Err(error)) => error.without(self.key.as_ref()),
                 Err(_) => return Err(ModelError::Timeout(self.timeout.as_secs())),
             };
+            // Not every server streams, and one that does not looks like a stream that was cut off.
+            if (error.is_bad_request() || matches!(error, ModelError::CutOff)) && prompt.reader.take().is_some() {
+                continue;
+            }
             // Not every model takes images or schemas, and none says so beforehand.
             if error.is_bad_request() && (prompt.image.take().is_some() || prompt.schema.take().is_some()) {
                 continue;
@@ -124,17 +130,22 @@ impl Model {
             output_tokens: usage.completion_tokens.unwrap_or(0).unsigned_abs().into(),
             truncated: matches!(stop, Some(StopReason::MaxTokens(_))),
         };
-        let Some(account) = &self.account else {
+        // A subscription answers only as a stream.
+        if self.account.is_none() && prompt.reader.is_none() {
             let reply = client.exec_chat(ModelSpec::Target(target), request, Some(&options)).await?;
             return Ok(completion(reply.content.joined_texts(), reply.usage, reply.stop_reason));
-        };
-        // A subscription answers only as a stream.
-        let options = options.with_extra_headers(vec![("chatgpt-account-id".to_owned(), account.clone())]);
+        }
+        if let Some(account) = &self.account {
+            options = options.with_extra_headers(vec![("chatgpt-account-id".to_owned(), account.clone())]);
+        }
         let mut stream = client.exec_chat_stream(ModelSpec::Target(target), request, Some(&options)).await?.stream;
         let mut text = String::new();
         while let Some(event) = stream.next().await {
             match event? {
-                ChatStreamEvent::Chunk(chunk) => text += &chunk.content,
+                ChatStreamEvent::Chunk(chunk) => {
+                    text += &chunk.content;
+                    prompt.reader.iter().for_each(|reader| reader(&text));
+                }
                 // genai also ends a stream that was cut off this way, but then with no reason.
                 ChatStreamEvent::End(end) if end.captured_stop_reason.is_some() => {
                     return Ok(completion(

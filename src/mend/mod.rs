@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use crate::{
     authoring::Models,
     domain::{Grant, Landmarks, Repair, Task, Version, text},
+    policy::relocate,
     run::{Clue, Outcome, Outing, Patch, Script},
 };
 
@@ -150,8 +151,14 @@ impl Mender<'_> {
                 continue;
             }
             tried.push(&version.source);
-            if let Tried::Ended(mending) = self.attempt(candidate).await {
-                return Some(mending);
+            // An old locator may have come to match something else.
+            let is_familiar = |found: &Landmarks| {
+                found.iter().all(|(key, new)| start.landmarks.get(key).is_none_or(|old| relocate::could_be(old, new)))
+            };
+            if let Tried::Ended(Mending::Done(done)) = self.attempt(candidate).await
+                && done.1.ending.as_ref().is_ok_and(|success| is_familiar(&success.landmarks))
+            {
+                return Some(Mending::Done(done));
             }
         }
         None

@@ -67,8 +67,8 @@ impl Mender<'_> {
         let prompt = Prompt {
             system: include_str!("../../assets/prompts/pick.md"),
             user: &user,
-            image: None,
             schema: Some(&schema),
+            ..Prompt::default()
         };
         let (model, answer) = self.models.ask::<Pick>(Purpose::Mend, prompt).await?;
         self.asks_left -= 1;

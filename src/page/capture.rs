@@ -31,6 +31,8 @@ pub struct Diagnosis {
     pub outage: bool,
     /// It has little text.
     pub bare: bool,
+    /// It says that more is to come.
+    pub loading: bool,
     pub asks_password: bool,
 }
 

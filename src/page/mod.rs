@@ -4,6 +4,7 @@ mod capture;
 mod consent;
 mod fields;
 mod formatter;
+mod guest;
 mod keyboard;
 mod model;
 mod navigation;
@@ -20,6 +21,7 @@ mod world;
 
 pub use capture::Paper;
 pub use fields::Text;
+pub use guest::Picked;
 pub use model::{Credentials, LoadState, PageEvent, Setup, TabId};
 pub use navigation::Destination;
 pub use pointer::PointerOptions;

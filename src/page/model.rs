@@ -9,11 +9,18 @@ use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
     policy::guard,
+    protocol::PageDialog,
 };
 
 /// A visit's first tab is 0; popups count up from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TabId(pub(super) usize);
+
+impl From<TabId> for usize {
+    fn from(tab: TabId) -> Self {
+        tab.0
+    }
+}
 
 pub type FrameId = String;
 
@@ -23,8 +30,9 @@ pub struct Setup {
     pub grants: Grants,
     pub options: PageOptions,
     pub credentials: Credentials,
-    /// A person is at the window, and goes where they please.
+    /// It is a person's, who goes where they please.
     pub attended: bool,
+    pub in_window: bool,
 }
 
 #[derive(Clone, Default)]
@@ -33,7 +41,7 @@ pub struct Credentials {
     pub proxy: Option<(String, Secret)>,
 }
 
-/// What a script hears of.
+/// What a script, or a recording, hears of.
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum PageEvent {
@@ -60,6 +68,21 @@ pub enum PageEvent {
     },
     Closed {
         tab: TabId,
+    },
+    /// What a person has done, as the recorder reports it.
+    Heard {
+        tab: TabId,
+        frame: FrameId,
+        url: String,
+        payload: String,
+    },
+    /// A person has used the address bar or the history.
+    Steered {
+        tab: TabId,
+        url: String,
+    },
+    DialogAccepted {
+        text: String,
     },
     /// For the log alone.
     Note {
@@ -91,6 +114,8 @@ pub struct Tab {
     /// The script has been told of it.
     pub announced: bool,
     pub closed: bool,
+    /// errand's own, for reaching an origin's storage.
+    pub is_spare: bool,
     pub response: Option<Response>,
     pub pointer: (f64, f64),
     pub drag: Option<DragData>,
@@ -100,6 +125,7 @@ pub struct Tab {
 #[derive(Clone)]
 pub struct World {
     pub id: String,
+    pub number: i64,
     pub session: Session,
 }
 
@@ -145,6 +171,10 @@ pub struct Model {
     /// What ends the run, whatever the script catches: a block, or a crash.
     pub failure: Option<Fault>,
     pub acted: bool,
+    /// A script has handed the page to a person for now.
+    pub is_lent: bool,
+    /// One that waits for a person.
+    pub dialog: Option<(TabId, PageDialog)>,
     pub typed_secrets: Vec<SiteSecret>,
     pub next_popup_is_blank: bool,
     /// Requests are answered with an empty page, to reach an origin's storage.
@@ -158,7 +188,12 @@ pub struct Model {
 impl Model {
     /// True if a script is there to hear it.
     pub fn emit(&self, event: PageEvent) -> bool {
-        self.events.as_ref().is_some_and(|events| events.send(event).is_ok())
+        // Where a person goes with a lent page is not for its script to know.
+        !self.is_lent && self.events.as_ref().is_some_and(|events| events.send(event).is_ok())
+    }
+
+    pub fn has_person(&self) -> bool {
+        self.setup.attended || self.is_lent
     }
 
     pub fn note(&self, text: String) {
@@ -174,7 +209,12 @@ impl Model {
         self.fail(fault)
     }
 
+    /// For going there.
     pub fn admit(&self, address: &str) -> Result<(), Fault> {
+        if self.is_lent { Ok(()) } else { self.admit_script(address) }
+    }
+
+    fn admit_script(&self, address: &str) -> Result<(), Fault> {
         if self.setup.attended || self.offline || address.is_empty() || address.starts_with("about:blank") {
             return Ok(());
         }
@@ -184,9 +224,9 @@ impl Model {
         }
     }
 
-    /// A frame with no address of its own holds what its parent put there.
+    /// For reading or acting. A frame with no address of its own holds what its parent put there.
     pub fn admit_frame(&self, address: &str) -> Result<(), Fault> {
-        if address.starts_with("about:") || address.starts_with("data:") { Ok(()) } else { self.admit(address) }
+        if address.starts_with("about:") || address.starts_with("data:") { Ok(()) } else { self.admit_script(address) }
     }
 
     pub fn is_main(&self, frame: &str) -> bool {

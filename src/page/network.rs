@@ -130,7 +130,7 @@ pub fn authenticate(model: &mut Model, session: &Session, request: &str, from_pr
                 password: Some(password.expose().into()),
             }
         }
-        _ => AuthChallengeResponse::new(if model.setup.attended { Answer::Default } else { Answer::CancelAuth }),
+        _ => AuthChallengeResponse::new(if model.setup.in_window { Answer::Default } else { Answer::CancelAuth }),
     };
     session.send(fetch::ContinueWithAuthParams::new(request.to_owned(), response));
 }

@@ -41,8 +41,8 @@ impl Visit {
     }
 
     /// `expand` is a reference such as `e12`, or `e3.e12` in a frame.
-    pub async fn outline(&self, budget: usize, expand: Option<&str>) -> Result<Outline, Fault> {
-        let mut wait = Wait::new(TabId::default(), 30_000);
+    pub async fn outline(&self, tab: TabId, budget: usize, expand: Option<&str>) -> Result<Outline, Fault> {
+        let mut wait = Wait::new(tab, 30_000);
         let has_frames = self.tracker.model().frames.len() > 1;
         let (in_frame, own) = expand.and_then(|reference| reference.split_once('.')).unzip();
         let share = if has_frames && expand.is_none() { budget * 3 / 4 } else { budget };

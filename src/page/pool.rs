@@ -59,8 +59,8 @@ impl Browsers {
             }
         };
         current.last_used = Instant::now();
-        let needs_no_setup =
-            PageOptions { pace: None, keep_consent: false, ..setup.options.clone() } == PageOptions::default();
+        let needs_no_setup = !setup.attended
+            && PageOptions { pace: None, keep_consent: false, ..setup.options.clone() } == PageOptions::default();
         if let Some(spare) = current.spare.take_if(|_| needs_no_setup).filter(|spare| spare.failure().is_none()) {
             spare.assign(setup);
             return Ok(spare);
@@ -75,7 +75,7 @@ impl Browsers {
         let launch = Launch { program: find_browser(program, true)?, window: Some(display) };
         Visit::open(
             Arc::new(Browser::start(launch, &self.scratch).await?),
-            Setup { attended: true, ..Setup::default() },
+            Setup { attended: true, in_window: true, ..Setup::default() },
         )
         .await
     }

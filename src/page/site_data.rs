@@ -55,10 +55,10 @@ impl Visit {
         if additions.is_empty() {
             return Ok(found);
         }
-        let (tab, failure) = {
+        let (tab, failure, events) = {
             let mut model = self.tracker.model();
-            (model.offline, model.events) = (true, None);
-            (TabId(model.tabs.len()), model.failure.take())
+            model.offline = true;
+            (TabId(model.tabs.len()), model.failure.take(), model.events.take())
         };
         let browser_context_id = Some(self.tracker.context.clone().into());
         self.tracker
@@ -76,7 +76,7 @@ impl Visit {
         }
         self.close_tab(tab).await?;
         let mut model = self.tracker.model();
-        (model.offline, model.failure) = (false, failure);
+        (model.offline, model.failure, model.events) = (false, failure, events);
         Ok(found)
     }
 }

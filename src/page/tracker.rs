@@ -15,6 +15,7 @@ use crate::{
     },
     domain::{FaultKind, text::shorten},
     lock::Lock,
+    protocol::PageDialog,
 };
 
 const MOST_TABS: usize = 200;
@@ -140,11 +141,17 @@ impl Tracker {
                 }
             }
             Event::Navigated { frame: info } => {
+                let is_front = model.setup.attended && model.is_main(&info.id) && model.tabs[tab.0].announced;
                 let frame = frame(model, tab, &info.id);
+                let is_steered =
+                    is_front && frame.navigation == Navigation::None && (frame.moves > 0 || tab == TabId::default());
                 frame.loader.clone_from(&info.loader_id);
                 frame.load_state = LoadState::Commit;
                 frame.unreachable = info.unreachable_url.is_some();
                 let url = info.unreachable_url.clone().unwrap_or_else(|| format!("{}{}", info.url, info.url_fragment));
+                if is_steered {
+                    model.emit(PageEvent::Steered { tab, url: url.clone() });
+                }
                 moved(model, &info.id, url);
             }
             Event::NavigatedWithinDocument { frame_id, url } => _ = moved(model, frame_id, url.clone()),
@@ -161,7 +168,7 @@ impl Tracker {
                 }
             }
             Event::WorldCreated { context } if context.name == world::NAME => {
-                let world = World { id: context.unique_id.clone(), session: session.clone() };
+                let world = World { id: context.unique_id.clone(), number: context.id, session: session.clone() };
                 frame(model, tab, &context.aux_data.frame_id).world = Some(world);
                 let frame = model.frames.get(&context.aux_data.frame_id)?;
                 model.typed_secrets.iter().for_each(|secret| world::share_secret(frame, secret));
@@ -169,9 +176,29 @@ impl Tracker {
             Event::WorldDestroyed { execution_context_unique_id: id } => forget_worlds(model, |world| world.id == *id),
             Event::WorldsCleared {} => forget_worlds(model, |world| world.session.id() == session.id()),
             Event::WindowOpen { url } => model.next_popup_is_blank = url.is_empty() || url == "about:blank",
-            Event::BindingCalled { payload } => model.clipboard = shorten(payload, 1 << 20),
+            Event::BindingCalled { name, payload, execution_context_id } if name == world::RECORDER_BINDING => {
+                let is_source =
+                    |world: &World| world.number == *execution_context_id && world.session.id() == session.id();
+                let (frame, source) =
+                    model.frames.iter().find(|(_, frame)| frame.world.as_ref().is_some_and(is_source))?;
+                model.emit(PageEvent::Heard {
+                    tab,
+                    frame: frame.clone(),
+                    url: source.url.clone(),
+                    payload: payload.clone(),
+                });
+            }
+            Event::BindingCalled { payload, .. } => model.clipboard = shorten(payload, 1 << 20),
             Event::DragIntercepted { data } => model.tabs[tab.0].drag = Some(data.clone()),
-            Event::Dialog { .. } if model.setup.attended => {}
+            Event::Dialog { message, r#type, .. } if model.has_person() => {
+                model.dialog =
+                    Some((tab, PageDialog { message: shorten(message, 1000), takes_text: r#type == "prompt" }));
+            }
+            Event::DialogClosed { result, user_input } => {
+                if model.dialog.take().is_some() && *result {
+                    model.emit(PageEvent::DialogAccepted { text: user_input.clone() });
+                }
+            }
             Event::Dialog { message, r#type, default_prompt } => {
                 let leaving = r#type == "beforeunload";
                 let default_value = default_prompt.clone().unwrap_or_default();
@@ -205,6 +232,7 @@ impl Tracker {
             opener,
             announced,
             closed: false,
+            is_spare: model.offline,
             response: None,
             pointer: (0.0, 0.0),
             drag: None,
@@ -222,7 +250,7 @@ impl Tracker {
         session.send(runtime::EnableParams {});
         world::install(session, model.setup.attended);
         session.send(Browser::attach_to("iframe"));
-        if is_tab && !model.setup.attended {
+        if is_tab && !model.setup.in_window {
             let viewport = options.viewport.unwrap_or_default();
             session.send(emulation::SetDeviceMetricsOverrideParams::new(viewport.width, viewport.height, 1.0, false));
             session.send(emulation::SetFocusEmulationEnabledParams::new(true));
@@ -274,6 +302,7 @@ fn announce(model: &mut Model, tab: TabId, url: String) {
 
 fn close_tab(model: &mut Model, tab: TabId) {
     model.tabs[tab.0].closed = true;
+    model.dialog.take_if(|(own, _)| *own == tab);
     // Its main frame stays known, for a download that it has started.
     let main = model.tabs[tab.0].main_frame.clone();
     model.frames.retain(|id, frame| frame.tab != tab || *id == main);

@@ -31,6 +31,8 @@ pub struct Visit {
     /// There is one pointer and one keyboard, so overlapping actions take turns.
     pub(super) input: tokio::sync::Mutex<()>,
     pub(super) pace: Mutex<Option<Pace>>,
+    /// It is a person's handle on another's context: the guard is not for it, and it does not end that context.
+    is_guest: bool,
 }
 
 impl Visit {
@@ -59,7 +61,7 @@ impl Visit {
             Model { setup: setup.clone(), ..Model::default() },
         ));
         root.listen(Arc::downgrade(&tracker) as Weak<dyn Listener>);
-        let visit = Self { tracker, input: tokio::sync::Mutex::default(), pace: Mutex::default() };
+        let visit = Self { tracker, input: tokio::sync::Mutex::default(), pace: Mutex::default(), is_guest: false };
         visit.assign(setup);
         let blank = target::CreateTargetParams::new("about:blank");
         root.call(target::CreateTargetParams { browser_context_id: Some(context), ..blank }).await?;
@@ -69,6 +71,15 @@ impl Visit {
         };
         visit.tracker.until(ready).await?;
         Ok(visit)
+    }
+
+    pub fn guest(&self) -> Self {
+        Self {
+            tracker: self.tracker.clone(),
+            input: tokio::sync::Mutex::default(),
+            pace: Mutex::default(),
+            is_guest: true,
+        }
     }
 
     /// Gives a visit that was opened ahead its grants.
@@ -109,7 +120,11 @@ impl Visit {
     }
 
     pub fn url(&self) -> String {
-        self.tracker.model().main_frame(TabId::default()).map(|frame| frame.url.clone()).unwrap_or_default()
+        self.url_of(TabId::default())
+    }
+
+    pub fn url_of(&self, tab: TabId) -> String {
+        self.tracker.model().main_frame(tab).map(|frame| frame.url.clone()).unwrap_or_default()
     }
 
     /// The HTTP status of the first tab's page.
@@ -148,7 +163,9 @@ impl Visit {
         if let Some(fault) = &model.failure {
             return Err(fault.clone());
         }
-        let Some(url) = model.frames.get(frame).map(|frame| frame.url.clone()) else { return Ok(()) };
+        let Some(url) = model.frames.get(frame).filter(|_| !self.is_guest).map(|frame| frame.url.clone()) else {
+            return Ok(());
+        };
         model.admit_frame(&url).map_err(|fault| model.block(&url, fault))
     }
 
@@ -192,6 +209,9 @@ impl Visit {
 
 impl Drop for Visit {
     fn drop(&mut self) {
+        if self.is_guest {
+            return;
+        }
         let tracker = self.tracker.clone();
         let disposed = tracker.browser.root.call(target::DisposeBrowserContextParams::new(tracker.context.clone()));
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };

@@ -26,6 +26,7 @@ use crate::{
 };
 
 pub const NAME: &str = "errand";
+pub const RECORDER_BINDING: &str = "errandRecorded";
 
 static CORE: LazyLock<String> = LazyLock::new(|| {
     bundle(&[
@@ -57,15 +58,17 @@ static EXTRAS: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../assets/page/extras/lists.js"),
         include_str!("../../assets/page/extras/feed.js"),
         include_str!("../../assets/page/extras/survey.js"),
+        include_str!("../../assets/page/extras/view.js"),
+        include_str!("../../assets/page/extras/recorder.js"),
     ]);
     format!("{{\n{code}}}")
 });
 
 pub fn install(session: &Session, attended: bool) {
     // A person keeps the real clipboard, for their password manager.
-    let source = format!("const attended = {attended};\n{}", *CORE);
-    session
-        .send(AddBindingParams { execution_context_name: Some(NAME.into()), ..AddBindingParams::new("errandCopied") });
+    let source = format!("const attended = {attended};\n{}{}", *CORE, if attended { EXTRAS.as_str() } else { "" });
+    let binding = if attended { RECORDER_BINDING } else { "errandCopied" };
+    session.send(AddBindingParams { execution_context_name: Some(NAME.into()), ..AddBindingParams::new(binding) });
     session.send(AddScript { world_name: Some(NAME.into()), run_immediately: Some(true), ..AddScript::new(source) });
     if !attended {
         session.send(AddScript::new(include_str!("../../assets/page/clipboard.js")));

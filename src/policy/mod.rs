@@ -5,6 +5,7 @@ pub mod check;
 pub mod guard;
 pub mod news;
 pub mod post;
+pub mod recording;
 pub mod relocate;
 pub mod results;
 pub mod scanner;

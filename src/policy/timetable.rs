@@ -98,10 +98,14 @@ pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
     Some(trigger)
 }
 
+/// None for a task that does not rest after a good run.
+pub fn end_of_period(task: &Task, now: Timestamp) -> Option<Timestamp> {
+    task.habits.once_per?.next_start(now, &Calendar::of(task).zone())
+}
+
 pub fn after_success(task: &mut Task, now: Timestamp) {
-    task.plan.retry_at = None;
-    if let Some(period) = task.habits.once_per {
-        task.plan.rests_until = period.next_start(now, &Calendar::of(task).zone());
+    if let Some(end) = end_of_period(task, now) {
+        task.plan.rests_until = Some(end);
         aim_at(task, task.plan.slot);
     }
 }

@@ -50,6 +50,10 @@ impl Environment {
         DESKTOP.into_iter().filter_map(|name| Some((name.into(), self.get(name)?.into()))).collect()
     }
 
+    pub fn has_display(&self) -> bool {
+        !cfg!(target_os = "linux") || self.get("DISPLAY").or(self.get("WAYLAND_DISPLAY")).is_some()
+    }
+
     /// Takes over a later client's browser and desktop, for the runs that no client starts.
     pub fn absorb(&mut self, later: &Self) {
         self.0.extend(later.clone().without_model().0);

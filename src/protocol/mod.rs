@@ -3,9 +3,11 @@
 //! Each [`Request`] gets one reply with its id. On the socket, every message is one line of JSON.
 
 mod environment;
+mod pages;
 mod views;
 
 pub use environment::Environment;
+pub use pages::*;
 use serde::{Deserialize, Serialize};
 use url::Url;
 pub use views::*;
@@ -72,6 +74,13 @@ pub enum Command {
     },
     Remove {
         task: String,
+    },
+    /// Like `Remove`, but `Restore` undoes it for an hour.
+    Trash {
+        tasks: Vec<TaskId>,
+    },
+    Restore {
+        tasks: Vec<TaskId>,
     },
     Versions {
         task: String,
@@ -163,6 +172,66 @@ pub enum Command {
     },
     RemoveChannel {
         name: Name,
+    },
+
+    /// A page of the user's own. It stays for half an hour after it was last looked at.
+    OpenPage {
+        url: Url,
+        login: Option<Name>,
+        window: bool,
+        record: bool,
+    },
+    /// Answers when the page differs from the view whose digest is `seen`. A run's page has the number of the run.
+    Look {
+        page: PageId,
+        seen: String,
+        picture: bool,
+    },
+    Touch {
+        page: PageId,
+        gesture: Gesture,
+    },
+    /// Begins a recording, or drops it.
+    Record {
+        page: PageId,
+        on: bool,
+    },
+    EditStep {
+        page: PageId,
+        step: u32,
+        edit: StepEdit,
+    },
+    /// Adds a read to the recording.
+    MarkRead {
+        page: PageId,
+        pick: Pick,
+    },
+    /// Saves what the site has stored in the page.
+    KeepLogin {
+        page: PageId,
+        name: Name,
+        url: Url,
+    },
+    ClosePage {
+        page: PageId,
+    },
+    /// A question about a live page, or else about an address.
+    Ask {
+        question: String,
+        about: Result<PageId, PageSpec>,
+    },
+
+    Conversations,
+    Remarks {
+        conversation: ConversationId,
+    },
+    /// Saves a conversation, and adds to it.
+    Converse {
+        conversation: Conversation,
+        remarks: Vec<Remark>,
+    },
+    RemoveConversation {
+        conversation: ConversationId,
     },
 
     Settings,
@@ -266,6 +335,10 @@ replies! {
     States(Vec<RowState>),
     Points(Vec<Point>),
     Alerts(Vec<Alert>),
+    Page(PageId),
+    View(Box<PageView>),
+    Conversations(Vec<Conversation>),
+    Remarks(Vec<Remark>),
     Channels(Vec<ChannelView>),
     Tasks(Vec<TaskView>),
     Task(Box<TaskDetail>),
@@ -287,6 +360,10 @@ replies! {
 pub enum Event {
     /// A step of one of this connection's own commands. It needs no subscription.
     Progress(String),
+    /// A model's answer so far, as Markdown, for a connection that has subscribed. Any of these may be dropped.
+    Writing(String),
+    /// errand has said something in it.
+    Conversation(ConversationId),
     /// The client was too slow and missed events. It asks again for what it shows; no run waits for it.
     Lagged,
     /// Many have changed.

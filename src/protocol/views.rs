@@ -36,6 +36,9 @@ pub struct Brief {
     pub pick: Option<usize>,
     /// The task that the request is a change to.
     pub revises: Option<String>,
+    /// It stands in for `url`.
+    pub from_page: Option<super::FromPage>,
+    pub conversation: Option<ConversationId>,
     /// The user's time zone.
     pub zone: String,
 }
@@ -215,6 +218,9 @@ pub struct TaskView {
     pub task: Task,
     pub running: bool,
     pub has_repair: bool,
+    /// The latest of a numeric result, oldest first.
+    #[serde(default)]
+    pub trend: Vec<f64>,
     pub last_run: Option<Run>,
 }
 
@@ -235,9 +241,14 @@ impl TaskView {
         self.task.approval.is_empty() || self.has_repair
     }
 
-    /// What would unblock it.
+    /// The error of its last run.
+    pub fn trouble(&self) -> Option<&Fault> {
+        self.last_run.as_ref()?.error.as_ref()
+    }
+
+    /// What would unblock it, unless that has been granted since.
     pub fn wanted_grant(&self) -> Option<&Grant> {
-        self.last_run.as_ref()?.error.as_ref()?.grant.as_ref()
+        self.trouble()?.grant.as_ref().filter(|grant| !self.task.grants.flags().contains(&grant.flag()))
     }
 }
 
@@ -312,6 +323,9 @@ impl TaskDetail {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SettingsView {
     pub file: PathBuf,
+    /// What the file holds.
+    #[serde(default)]
+    pub text: String,
     pub browser: Option<PathBuf>,
     pub desktop: bool,
     pub models: Vec<ModelView>,

@@ -10,9 +10,14 @@ use super::{
     diagnosis::{diagnose, setback_of},
     dispatch::Dispatcher,
     look::{self, Sight},
-    search::Search,
+    search::{Clue, Search},
 };
-use crate::{domain::FaultKind, lock::Lock, page::TabId};
+use crate::{
+    domain::{Fault, FaultKind},
+    lock::Lock,
+    page::TabId,
+    policy::{news::Success, relocate::is_list},
+};
 
 /// A failed page may be hung, so the looks at it are brief.
 const LOOK_TIME: Duration = Duration::from_secs(5);
@@ -21,22 +26,31 @@ const SEARCH_TIME: Duration = Duration::from_secs(20);
 pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut Outcome) {
     let Dispatcher { visit, outing, abilities, .. } = dispatcher;
     let has_read = dispatcher.progress.locked().has_read;
-    let is_new = outcome.ending.as_ref().is_ok_and(|success| has_read && script.expectation.is_new(&success.result));
+    let is_news = |success: &Success| script.expectation.is_new(&success.result) || !success.messages.is_empty();
+    let is_new = has_read && script.landmarks.is_some() && outcome.ending.as_ref().is_ok_and(is_news);
     if let Ok(Some(fault)) =
         timeout(LOOK_TIME / 2, diagnose(visit, outing, abilities, outcome.ending.as_ref().err(), is_new)).await
     {
         outcome.ending = Err(fault);
     }
+    let tracer = dispatcher.tracer.as_ref().map(|tracer| std::mem::take(&mut *tracer.locked())).unwrap_or_default();
+    let scrubber = dispatcher.scrubber.locked().clone();
+    let search = Search { visit, source: &script.source, tracer: &tracer, scrubber: &scrubber };
     if let Ok(success) = &mut outcome.ending
-        && success.messages.is_empty()
+        && script.landmarks.is_some()
     {
-        success.doubt = match visit.status().filter(|status| is_new && *status >= 400) {
-            Some(status) => Some(format!("the site answered HTTP {status}")),
-            None if is_new && timeout(LOOK_TIME, visit.diagnose()).await.is_ok_and(|page| page.outage) => {
-                Some("the site shows an error page, or nothing".into())
+        if has_read && let Err(fault) = vet(dispatcher, script, success, is_new).await {
+            outcome.ending = Err(fault);
+        } else if success.messages.is_empty() && success.doubt.is_none() {
+            success.doubt = script.expectation.doubt(&success.result);
+            // A list may be empty. One whose items stand elsewhere on the page is not.
+            if is_new
+                && success.doubt.is_none()
+                && let Ok(Some(Clue { was, winner: Some(_), .. })) = timeout(SEARCH_TIME, search.clue()).await
+            {
+                success.doubt = is_list(&was).then(|| "the list that it reads has moved".into());
             }
-            None => script.expectation.doubt(&success.result),
-        };
+        }
     }
     let fault = outcome.ending.as_ref().err();
     let has_page = fault.is_none_or(|fault| fault.kind != FaultKind::Browser) && visit.url().starts_with("http");
@@ -51,12 +65,39 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
     if has_page {
         outcome.sight = keep_evidence(dispatcher).await;
     }
-    let tracer = dispatcher.tracer.as_ref().map(|tracer| std::mem::take(&mut *tracer.locked()));
-    if let Some(tracer) = tracer.filter(|_| outcome.setback == Setback::PageChanged) {
-        let scrubber = dispatcher.scrubber.locked().clone();
-        let search = Search { visit, source: &script.source, tracer: &tracer, scrubber: &scrubber };
+    if outcome.setback == Setback::PageChanged {
         outcome.clue = timeout(SEARCH_TIME, search.clue()).await.ok().flatten();
     }
+}
+
+/// A task's script that has read an error page has not succeeded, whatever it made of it. One that has acted keeps
+/// its state regardless, or it might act again.
+async fn vet(dispatcher: &Dispatcher<'_>, script: &Script, success: &mut Success, is_new: bool) -> Result<(), Fault> {
+    let (visit, expectation) = (dispatcher.visit, &script.expectation);
+    let (is_first, has_acted) = (expectation.baseline().is_none(), dispatcher.acted.initialized());
+    let minds_status = [".status(", ".ok("].iter().any(|call| script.source.contains(call));
+    let page = match is_new || is_first {
+        true => timeout(LOOK_TIME, visit.diagnose()).await.unwrap_or_default(),
+        false => Default::default(),
+    };
+    let asks_to_sign_in = page.asks_password && page.bare && dispatcher.abilities.secrets.is_empty();
+    success.looks_odd = page.outage || asks_to_sign_in;
+    let trouble = match visit.status().filter(|status| *status >= 400 && !minds_status) {
+        Some(status) => format!("answered HTTP {status}"),
+        None if success.looks_odd && !is_first && !expectation.looks_odd => {
+            if page.outage { "shows an error page, or nothing" } else { "asks to sign in" }.into()
+        }
+        None => {
+            let is_partial = page.loading && success.messages.is_empty() && expectation.has_shrunk(&success.result);
+            success.doubt = is_partial.then(|| "the page was still loading".into());
+            return Ok(());
+        }
+    };
+    success.looks_odd = false;
+    let kind = if asks_to_sign_in { FaultKind::LoginExpired } else { FaultKind::Navigation };
+    has_acted
+        .then_some(())
+        .ok_or_else(|| kind.because(format!("The site {trouble}, so what the script read is not taken.")))
 }
 
 async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
@@ -69,7 +110,10 @@ async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
 async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<Sight> {
     let scrubber = dispatcher.scrubber.locked().clone();
     let budget = dispatcher.outing.limits.outline_tokens;
-    let sight = timeout(LOOK_TIME, look::see(dispatcher.visit, &scrubber, budget, None, true)).await.ok()?.ok()?;
+    let sight = timeout(LOOK_TIME, look::see(dispatcher.visit, TabId::default(), &scrubber, budget, None, true))
+        .await
+        .ok()?
+        .ok()?;
     let outline = dispatcher.folder.write(Outcome::OUTLINE_FILE, sight.to_string().as_bytes());
     let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture));
     dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());

@@ -21,6 +21,7 @@ pub enum Call {
     Format { args: Vec<Value> },
     Notify { text: String },
     Ask { text: String },
+    HandOver { text: String },
 }
 
 #[derive(Deserialize)]
@@ -125,7 +126,7 @@ pub enum OnFile {
 pub const READS: &[&str] = &[
     "count", "allTextContents", "allInnerTexts", "extract", "table", "price", "textContent", "innerText", "innerHTML",
     "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
-    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "feed",
+    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "feed", "product",
 ];
 
 impl Call {

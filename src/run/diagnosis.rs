@@ -38,6 +38,7 @@ pub async fn setback_of(visit: &Visit, abilities: &Abilities, fault: Option<&Fau
         {
             Setback::Passing
         }
+        (401..=404 | 410, Some(fault)) if fault.kind == FaultKind::Navigation => Setback::Lasting,
         (_, Some(fault)) if !matches!(fault.kind, FaultKind::Element | FaultKind::Script) => Setback::of_kind(fault),
         (400.., _) => Setback::Lasting,
         _ if !visit.url().starts_with("http") => Setback::Lasting,

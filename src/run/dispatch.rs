@@ -21,6 +21,8 @@ use crate::{
 };
 
 const MOST_MESSAGES: usize = 100;
+/// How the error of a step ends that never found its element.
+const NO_MATCH: &str = "exceeded: no element matches.";
 
 pub struct Dispatcher<'a> {
     pub visit: &'a Visit,
@@ -40,6 +42,8 @@ pub struct Dispatcher<'a> {
 #[derive(Default)]
 pub struct Progress {
     pub has_read: bool,
+    /// Those that were begun, less those that never found their element.
+    pub actions: usize,
     pub messages: Vec<String>,
     pub files: Vec<PathBuf>,
     pub downloads: BTreeMap<String, PathBuf>,
@@ -57,7 +61,11 @@ impl Dispatcher<'_> {
     pub async fn call(&self, call: Value) -> Result<Value, Fault> {
         let call: Call =
             serde_json::from_value(call).map_err(|error| Fault::script(format!("A wrong argument: {error}.")))?;
-        if let Some(action) = call.action() {
+        if self.visit.takes_input() && matches!(call, Call::Element { .. } | Call::Tab { .. }) {
+            return Err(self.visit.fail(Fault::script("The page is handed over. Await handOver() before you use it.")));
+        }
+        let action = call.action();
+        if let Some(action) = action {
             self.permit(action).await?;
         }
         let pauses = call.pauses(self.visit.is_paced());
@@ -72,6 +80,9 @@ impl Dispatcher<'_> {
                 let probing =
                     self.tracer.as_ref().map(|tracer| (tracer, tracer.locked().before(tab, &mut target, usage, parts)));
                 let answer = wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await;
+                if action.is_some() && answer.as_ref().is_err_and(|fault| fault.message.ends_with(NO_MATCH)) {
+                    self.progress.locked().actions -= 1;
+                }
                 if let Some((tracer, probing)) = probing {
                     let is_lost = answer.as_ref().is_err_and(|fault| fault.kind == FaultKind::Element);
                     tracer.locked().after(probing, is_lost, &self.scrubber.locked());
@@ -89,7 +100,8 @@ impl Dispatcher<'_> {
                 self.formatter.get_or_try_init(|| self.visit.open_formatter()).await?.format(&args).await
             }
             Call::Notify { text } => self.notify(text),
-            Call::Ask { text } => self.ask(text).await,
+            Call::Ask { text } => self.ask(text, false).await,
+            Call::HandOver { text } => self.hand_over(text).await,
         }
     }
 
@@ -98,9 +110,14 @@ impl Dispatcher<'_> {
         if !self.abilities.actions.contains(&action) {
             return Err(self.undeclared(action.verb()));
         }
-        self.acted.get_or_try_init(|| self.observer.acting()).await?;
+        self.begin_action().await?;
         self.visit.mark_acted();
         Ok(())
+    }
+
+    async fn begin_action(&self) -> Result<(), Fault> {
+        self.progress.locked().actions += 1;
+        self.acted.get_or_try_init(|| self.observer.acting()).await.map(drop)
     }
 
     fn undeclared(&self, deed: &str) -> Fault {
@@ -260,7 +277,18 @@ impl Dispatcher<'_> {
         Ok(Value::Null)
     }
 
-    async fn ask(&self, question: String) -> Result<Value, Fault> {
+    /// What the person does cannot be taken back either, so the run counts as having acted.
+    async fn hand_over(&self, reason: String) -> Result<Value, Fault> {
+        if !self.abilities.asks {
+            return Err(self.undeclared("hand the page over"));
+        }
+        self.begin_action().await?;
+        self.visit.lend();
+        let answer = self.ask(reason, true).await;
+        self.visit.take_back().await.and(answer)
+    }
+
+    async fn ask(&self, question: String, hands_over: bool) -> Result<Value, Fault> {
         if !self.abilities.asks {
             return Err(self.undeclared("ask questions"));
         }
@@ -270,7 +298,7 @@ impl Dispatcher<'_> {
         let minutes = self.outing.limits.answer_minutes;
         let answer = tokio::time::timeout(
             Duration::from_secs(minutes.saturating_mul(60)),
-            self.observer.ask(shorten(&question, 1000)),
+            self.observer.ask(shorten(&question, 1000), hands_over),
         )
         .await;
         let mut progress = self.progress.locked();

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    Observer, Opened, Outcome, Outing, Runner, Script, aftermath,
+    Observer, Opened, Outcome, Outing, Runner, Script, Stage, aftermath,
     dispatch::{Dispatcher, Progress},
     files::Folder,
     trace::Tracer,
@@ -47,6 +47,7 @@ impl Runner {
                 Err(fault) => return Outcome::unstarted(fault),
             };
         let Opened { visit, vault, scrubber, mut login } = opened;
+        observer.staged(Some(Stage::of(visit.guest(), scrubber.clone()).into()));
         let dispatcher = Dispatcher {
             visit: &visit,
             outing,
@@ -74,6 +75,7 @@ impl Runner {
             success.landmarks = std::mem::take(&mut tracer.locked().found);
         }
         script.cancel.run_until_cancelled(aftermath::examine(&dispatcher, &script, &mut outcome)).await;
+        observer.staged(None);
         login.take_if(|_| outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::LoginExpired));
         if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(outing, &visit, login)).await {
             dispatcher.log(format!("the login was not refreshed: {fault}"));
@@ -85,8 +87,8 @@ impl Runner {
                 observer.log(format!("failed: {}", fault.located()));
             }
         }
-        let Progress { files, downloads, .. } = std::mem::take(&mut *dispatcher.progress.locked());
-        Outcome { acted: dispatcher.acted.initialized(), files, has_downloads: !downloads.is_empty(), ..outcome }
+        let Progress { files, downloads, actions, .. } = std::mem::take(&mut *dispatcher.progress.locked());
+        Outcome { acted: actions > 0, files, has_downloads: !downloads.is_empty(), ..outcome }
     }
 }
 

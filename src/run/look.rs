@@ -43,15 +43,16 @@ impl fmt::Display for Sight {
 
 pub(super) async fn see(
     visit: &Visit,
+    tab: TabId,
     scrubber: &Scrubber,
     budget: usize,
     expand: Option<&str>,
     picture: bool,
 ) -> Result<Sight, Fault> {
-    let outline = visit.outline(budget, expand).await?;
+    let outline = visit.outline(tab, budget, expand).await?;
     let mut scanner = Scanner::default();
     scanner.inspect_hidden(&outline.hidden);
-    let [url, title, outline] = [visit.url(), one_line(&outline.title), outline.text].map(|mut text| {
+    let [url, title, outline] = [visit.url_of(tab), one_line(&outline.title), outline.text].map(|mut text| {
         scrubber.text(&mut text);
         scanner.clean(&text)
     });
@@ -59,10 +60,10 @@ pub(super) async fn see(
     if picture {
         // The outline is cut to a budget, and the picture is not.
         let mut shown = Scanner::default();
-        let text = visit.read(Wait::new(TabId::default(), PROBE_MS), None, "allText", &json!([])).await?;
+        let text = visit.read(Wait::new(tab, PROBE_MS), None, "allText", &json!([])).await?;
         shown.clean(text.as_str().unwrap_or_default());
         let private = [scanner.masked(), shown.masked(), shown.planted_words(), scrubber.spellings().to_vec()].concat();
-        screenshot = visit.screenshot(TabId::default(), false, true, &private).await.ok();
+        screenshot = visit.screenshot(tab, false, true, &private).await.ok();
     }
     Ok(Sight { url, title, outline, screenshot, flagged: scanner.findings(), probed: Vec::new() })
 }
@@ -104,7 +105,10 @@ impl Runner {
                         .unwrap_or_default(),
                 );
             }
-            Ok(Sight { probed, ..see(&visit, &scrubber, outing.limits.outline_tokens, expand, picture).await? })
+            Ok(Sight {
+                probed,
+                ..see(&visit, TabId::default(), &scrubber, outing.limits.outline_tokens, expand, picture).await?
+            })
         };
         let hung =
             |_| FaultKind::Wait.because("The page does not answer. Try again, or try a lighter page of the site.");

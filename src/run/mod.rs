@@ -8,15 +8,17 @@ mod execution;
 mod files;
 mod look;
 mod search;
+mod stage;
 mod trace;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 pub use diagnosis::Setback;
 use futures::future::BoxFuture;
 pub use look::Sight;
 pub use search::{Clue, Patch};
 use serde_json::{Map, Value};
+pub use stage::Stage;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -71,7 +73,14 @@ pub trait Observer: Sync {
     fn log(&self, text: String);
     /// The script is about to act for the first time. The action waits for this.
     fn acting(&self) -> BoxFuture<'_, Result<(), Fault>>;
-    fn ask(&self, question: String) -> BoxFuture<'_, Result<String, Fault>>;
+    /// With `hands_over`, the person is to do a step on the page before they answer.
+    fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>>;
+    /// The script's page has opened, or has closed.
+    fn staged(&self, _stage: Option<Arc<Stage>>) {}
+    /// Who is to see a model's answer so far, as Markdown, if anyone is.
+    fn reader(&self) -> Option<Box<dyn Fn(String) + Send + Sync + '_>> {
+        None
+    }
 }
 
 pub struct Outcome {
@@ -152,7 +161,8 @@ impl Runner {
             site: with_password(&options.http_auth)?,
             proxy: for_proxy.map(|(user, secret)| (user, secret.value)),
         };
-        let setup = Setup { grants: grants.with_address(url), options: options.clone(), credentials, attended: false };
+        let setup =
+            Setup { grants: grants.with_address(url), options: options.clone(), credentials, ..Setup::default() };
         let saved = grants.login.as_ref().map(|name| vault.login(name)).transpose()?;
         let visit = self.browsers.visit(outing.browser.as_deref(), setup).await?;
         let login = match saved {

@@ -73,7 +73,8 @@ impl Search<'_> {
         if was.count > 1 && !is_list && links.end < codes.len() {
             return None;
         }
-        let candidates: Vec<Landmark> = self.ask(trail, "survey", json!([trail.steps(links.start), is_list])).await?;
+        let candidates: Vec<Landmark> =
+            self.ask(trail, "survey", json!([trail.steps(links.start), is_list.then_some(was)])).await?;
         let ranking = relocate::rank(was, &candidates);
         let scope = old_key.strip_suffix(&codes[links.clone()].join("."))?;
         let patch = async |at: usize| {

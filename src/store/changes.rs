@@ -9,6 +9,7 @@ use super::{Key, Store, StoreError};
 use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
 
 const INBOX_KEPT: usize = 5000;
+const REMARKS_KEPT: usize = 1000;
 const ALERTS_KEPT: usize = 1000;
 const BLOCKED_KEPT: usize = 1000;
 
@@ -101,14 +102,55 @@ impl Changes {
         self.put(Key::point(task, store.new_id()), point);
     }
 
-    pub fn remove_task(&mut self, store: &Store, task: &Task) -> Result<(), StoreError> {
-        for key in [Key::task(task.id), Key::name(&task.name), Key::repair(task.id)] {
-            self.remove(key);
+    /// The task is no longer found, and its name is free; all else of it stays until it is purged.
+    pub fn trash(&mut self, task: &Task, now: Timestamp) {
+        self.remove(Key::task(task.id));
+        self.remove(Key::name(&task.name));
+        self.put(Key::trashed(task.id), &(task, now));
+    }
+
+    pub fn restore(&mut self, store: &Store, task: &Task) -> Result<(), Fault> {
+        self.remove(Key::trashed(task.id));
+        self.put_task(store, task)
+    }
+
+    /// False if it has been restored meanwhile.
+    pub fn purge(&mut self, store: &Store, task: TaskId) -> Result<bool, StoreError> {
+        if store.task(task)?.is_some() {
+            return Ok(false);
         }
-        for start in [Key::versions(task.id), Key::memories(task.id), Key::points(task.id)] {
+        self.remove(Key::trashed(task));
+        self.remove(Key::repair(task));
+        for start in [Key::versions(task), Key::memories(task), Key::points(task)] {
             self.trim(store, &start, 0)?;
         }
-        self.trim_runs(store, task.id, 0).map(drop)
+        self.trim_runs(store, task, 0).map(|_| true)
+    }
+
+    pub fn put_conversation(&mut self, conversation: &Conversation) {
+        self.put(Key::conversation(conversation.id), conversation);
+    }
+
+    pub fn put_remark(&mut self, conversation: ConversationId, remark: &Remark) {
+        self.put(Key::remark(conversation, remark.at.as_nanosecond()), remark);
+    }
+
+    /// From errand, while the user may be elsewhere. False if the conversation is gone.
+    pub fn put_unread_remark(
+        &mut self,
+        store: &Store,
+        id: ConversationId,
+        remark: &Remark,
+    ) -> Result<bool, StoreError> {
+        let Some(conversation) = store.get(&Key::conversation(id))? else { return Ok(false) };
+        self.put_conversation(&Conversation { unread: true, ..conversation });
+        self.put_remark(id, remark);
+        Ok(true)
+    }
+
+    pub fn remove_conversation(&mut self, store: &Store, id: ConversationId) -> Result<(), StoreError> {
+        self.remove(Key::conversation(id));
+        self.trim(store, &Key::remarks(id), 0)
     }
 
     /// A run without a task is not stored.
@@ -181,11 +223,12 @@ impl Changes {
         Ok(())
     }
 
-    /// The inbox, the alerts that have gone out, and each task's numbers. What is held back stays.
+    /// The inbox, the alerts that have gone out, the conversations, and each task's numbers. What is held back stays.
     pub fn trim_history(&mut self, store: &Store, points_kept: usize) -> Result<(), StoreError> {
         self.trim(store, &Key::inbox(), INBOX_KEPT)?;
         store.outbox()?.iter().for_each(|(id, _)| drop(self.0.remove(&Key::inbox_entry(*id))));
         self.trim(store, &Key::alerts(), ALERTS_KEPT)?;
+        store.conversations()?.iter().try_for_each(|each| self.trim(store, &Key::remarks(each.id), REMARKS_KEPT))?;
         store.tasks()?.iter().try_for_each(|task| {
             self.trim(store, &Key::points(task.id), points_kept.saturating_mul(task.rows.len().max(1)))
         })

@@ -1,7 +1,7 @@
 //! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
 
 use crate::domain::{
-    ContactKind, Inputs, Name, NotificationId, ProposalId, RunId, TaskId,
+    ContactKind, ConversationId, Inputs, Name, NotificationId, ProposalId, RunId, TaskId,
     text::{checksum, shorten},
 };
 
@@ -43,6 +43,12 @@ keys! {
     outbox() = "outbox/";
     outbox_entry(id: NotificationId) = "outbox/{id}";
     sent() = "sent";
+    trash() = "trash/";
+    trashed(task: TaskId) = "trash/{task}";
+    conversations() = "conversation/";
+    conversation(id: ConversationId) = "conversation/{id}";
+    remarks(id: ConversationId) = "remark/{id}/";
+    remark(id: ConversationId, nanosecond: i128) = "remark/{id}/{nanosecond:024}";
     alerts() = "alert/";
     alert(id: NotificationId) = "alert/{id}";
     letters() = "letter/";

@@ -105,7 +105,11 @@ impl Store {
                 .take(limit)
                 .filter_map(|id| id.and_then(|id| self.run(id)).transpose())
                 .collect(),
-            None => self.values(&Key::runs()).rev().take(limit).collect(),
+            None => {
+                let trashed: Vec<_> = self.trash()?.into_iter().map(|(task, _)| Some(task.id)).collect();
+                let is_shown = |run: &Found<Run>| !run.as_ref().is_ok_and(|run| trashed.contains(&run.task_id));
+                self.values(&Key::runs()).rev().filter(is_shown).take(limit).collect()
+            }
         }
     }
 
@@ -129,6 +133,20 @@ impl Store {
     /// What has not left for its channels yet, oldest first, and whether it has been held back.
     pub fn outbox(&self) -> Found<Vec<(NotificationId, bool)>> {
         self.values(&Key::outbox()).collect()
+    }
+
+    /// With the time that each was removed.
+    pub fn trash(&self) -> Found<Vec<(Task, jiff::Timestamp)>> {
+        self.values(&Key::trash()).collect()
+    }
+
+    pub fn conversations(&self) -> Found<Vec<Conversation>> {
+        self.values(&Key::conversations()).collect()
+    }
+
+    /// Oldest first.
+    pub fn remarks(&self, conversation: ConversationId) -> Found<Vec<Remark>> {
+        self.values(&Key::remarks(conversation)).collect()
     }
 
     pub fn sent(&self) -> Found<Sent> {

@@ -1,23 +1,32 @@
-//! The UI's state, and how each input changes it. It does no I/O: it asks for effects.
+//! The UI's state, and how each input changes it. But for the files that the user names, it does no I/O: it asks for
+//! effects.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyEvent, MouseEvent};
 use jiff::{SignedDuration, Timestamp};
+use ratatui_textarea::TextArea;
 
 use super::{
     Opening,
     chat::Chat,
+    commands::{Action, Entry},
     dialog::Dialog,
     form::Form,
-    keys::{self, Action, BINDINGS},
+    general::Voice,
+    inbox::Inbox,
+    keys::{self, Keymap},
+    page::Page,
+    picture::{Painted, Picture},
     runs::Runs,
     settings::Settings,
     tasks::Tasks,
     theme::Theme,
+    widgets,
 };
 use crate::{
-    domain::{Fault, FaultKind, InboxEntry, Name, NotificationKind, Question},
+    config::Config,
+    domain::{Channel, Fault, Name, Notification},
     protocol::{Command, Event, Reply},
 };
 
@@ -26,31 +35,47 @@ const TOAST_TIME: SignedDuration = SignedDuration::from_secs(8);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pane {
     Chat,
+    Page,
     Tasks,
     Runs,
+    Inbox,
     Settings,
 }
 
 impl Pane {
-    pub const ALL: [Self; 4] = [Self::Chat, Self::Tasks, Self::Runs, Self::Settings];
+    pub const ALL: [Self; 6] = [Self::Chat, Self::Page, Self::Tasks, Self::Runs, Self::Inbox, Self::Settings];
 }
 
 pub enum Input {
     Key(KeyEvent),
     Paste(String),
+    Mouse(MouseEvent),
     Tick,
     Connected,
     Disconnected,
     Event(Event),
     Reply(Box<Command>, Result<Reply, Fault>),
     Edited(Subject, Result<String, Fault>),
+    Configured(Box<Result<Config, Fault>>),
+    Restyled(Box<Result<Theme, Fault>>),
+    Probed { is_sharp: bool },
+    Painted(Box<Painted>),
+    Heard(Result<String, Fault>),
+    Told(Result<String, Fault>),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Request(Box<Command>),
     Edit(Subject, String),
-    Quit,
+    Suspend,
+    Copy(String),
+    Ring(Notification),
+    Restyle(String),
+    ProbePictures,
+    Listen,
+    StopListening,
+    InstallService,
 }
 
 /// Whose script is in the editor.
@@ -76,51 +101,77 @@ pub struct Toast {
 pub struct App {
     pub now: Timestamp,
     pub zone: String,
+    pub config: Config,
+    pub keymap: Keymap,
     pub theme: Theme,
+    pub themes_folder: PathBuf,
     pub pane: Pane,
     pub chat: Chat,
+    pub page: Page,
     pub tasks: Tasks,
     pub runs: Runs,
+    pub inbox: Inbox,
     pub settings: Settings,
-    pub inbox: Vec<InboxEntry>,
-    pub questions: Vec<Question>,
+    pub picture: Picture,
+    pub voice: Voice,
     pub dialog: Option<Dialog>,
+    /// The pane's filter, while it is being typed.
+    pub filter: Option<TextArea<'static>>,
     pub toast: Option<Toast>,
     pub connected: bool,
     /// Edits that were refused, for the next one to start from.
     pub unsaved: HashMap<Subject, String>,
+    /// It was opened for one job, and closes when that is done.
+    pub has_one_job: bool,
+    /// Once there are any, the UI closes.
+    pub last_words: Option<String>,
     effects: Vec<Effect>,
 }
 
 impl App {
-    pub fn new(opening: Opening, now: Timestamp, zone: String) -> Self {
-        Self {
+    pub fn new(opening: Opening, now: Timestamp, zone: String, themes_folder: PathBuf) -> Self {
+        let mut app = Self {
             now,
             zone,
+            config: Config::default(),
+            keymap: Keymap::default(),
             theme: Theme::default(),
+            themes_folder,
             pane: Pane::Chat,
-            chat: Chat::new(opening),
+            chat: Chat::new(now),
+            page: Page::default(),
             tasks: Tasks::default(),
             runs: Runs::default(),
+            inbox: Inbox::default(),
             settings: Settings::default(),
-            inbox: Vec::new(),
-            questions: Vec::new(),
+            picture: Picture::default(),
+            voice: Voice::Idle,
             dialog: None,
+            filter: None,
             toast: None,
             connected: true,
             unsaved: HashMap::new(),
+            has_one_job: matches!(opening, Opening::SignIn { .. } | Opening::TakeOver(_)),
+            last_words: None,
             effects: Vec::new(),
+        };
+        match opening {
+            Opening::Usual => {}
+            Opening::Demo { greeting, request } => app.chat.greet(greeting, &request),
+            Opening::Browse { url, login, record, window } => app.open_page(url, login, record, window),
+            Opening::Watch(run) => app.watch_run(&run),
+            Opening::SignIn { name, url } => app.sign_in(name, url),
+            Opening::TakeOver(question) => app.answer(&question),
         }
+        app
     }
 
     pub fn update(&mut self, input: Input) -> Vec<Effect> {
         match input {
             Input::Key(key) => self.on_key(key),
-            Input::Paste(text) => match &mut self.dialog {
-                Some(Dialog::Form(form)) => form.paste(&text),
-                None if self.pane == Pane::Chat => self.chat.paste(&text),
-                _ => {}
-            },
+            Input::Paste(text) => self.on_paste(&text),
+            Input::Mouse(mouse) if self.wants_mouse() => self.page_mouse(mouse),
+            Input::Mouse(_) => {}
             Input::Tick => _ = self.toast.take_if(|toast| toast.until < self.now),
             Input::Connected => {
                 self.connected = true;
@@ -137,18 +188,40 @@ impl App {
                     Subject::Task(name) => self.save_script(&name, source),
                 }
             }
-            Input::Edited(_, Err(fault)) => self.complain(&fault),
+            Input::Configured(config) => self.adopt_config(*config),
+            Input::Restyled(theme) => {
+                (*theme).map(|theme| self.theme = theme).unwrap_or_else(|fault| self.complain(&fault))
+            }
+            Input::Probed { is_sharp } => self.picture.is_sharp = is_sharp,
+            Input::Painted(painted) => self.picture.take(*painted),
+            Input::Heard(words) => self.on_speech(words),
+            Input::Told(Ok(text)) => self.tell(Tone::Good, text),
+            Input::Edited(_, Err(fault)) | Input::Told(Err(fault)) => self.complain(&fault),
         }
+        self.keep_looking();
+        self.mark_seen();
         std::mem::take(&mut self.effects)
     }
 
+    pub fn is_over(&self) -> bool {
+        self.last_words.is_some() && self.dialog.is_none()
+    }
+
+    pub fn wants_mouse(&self) -> bool {
+        self.pane == Pane::Page && self.dialog.is_none() && self.page.is_open()
+    }
+
+    pub fn cause(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
     pub fn request(&mut self, command: Command) {
-        self.effects.push(Effect::Request(Box::new(command)));
+        self.cause(Effect::Request(Box::new(command)));
     }
 
     pub fn edit(&mut self, subject: Subject, saved: &str) {
         let source = self.unsaved.get(&subject).cloned().unwrap_or_else(|| saved.into());
-        self.effects.push(Effect::Edit(subject, source));
+        self.cause(Effect::Edit(subject, source));
     }
 
     pub fn tell(&mut self, tone: Tone, text: String) {
@@ -159,102 +232,157 @@ impl App {
         self.tell(Tone::Bad, fault.located());
     }
 
+    /// The list of tasks comes last, since it may be long.
     fn refresh(&mut self) {
+        for command in
+            [Command::Conversations, Command::Inbox { mark_read: false }, Command::Questions, Command::Settings]
+        {
+            self.request(command);
+        }
+        self.go(self.pane);
         self.request(Command::Tasks);
-        self.request(Command::Inbox { mark_read: false });
-        self.request(Command::Questions);
-        self.load_runs();
-        self.load_settings();
     }
 
     pub fn go(&mut self, pane: Pane) {
         self.pane = pane;
         match pane {
-            Pane::Settings => self.load_settings(),
+            Pane::Page => self.enter_page(),
+            Pane::Tasks => self.load_detail(),
             Pane::Runs => self.load_runs(),
-            Pane::Chat | Pane::Tasks => {}
+            Pane::Settings => self.load_settings(),
+            Pane::Chat | Pane::Inbox => {}
         }
     }
 
     /// Whether an action can be taken now. Only then is its key live, and its hint shown.
     pub fn offers(&self, action: Action) -> bool {
-        match (action, self.pane) {
-            (Action::Answer, _) => !self.questions.is_empty(),
-            (
-                Action::NextPane | Action::PreviousPane | Action::Go(_) | Action::Inbox | Action::Help | Action::Quit,
-                _,
-            ) => true,
-            (_, Pane::Chat) => self.chat.offers(action),
-            (_, Pane::Tasks) => self.tasks.offers(action),
-            (_, Pane::Runs) => self.runs.offers(action),
-            (_, Pane::Settings) => self.settings.offers(action),
-        }
+        self.offers_anywhere(action).unwrap_or_else(|| match self.pane {
+            Pane::Chat => self.chat.offers(action),
+            Pane::Page => self.page.offers(action),
+            Pane::Tasks => self.tasks.offers(action),
+            Pane::Runs => self.runs.offers(action),
+            Pane::Inbox => self.inbox_offers(action),
+            Pane::Settings => self.settings.offers(action),
+        })
     }
 
     fn on_key(&mut self, key: KeyEvent) {
         self.toast = None;
+        let name = keys::name(key);
         if let Some(dialog) = self.dialog.take() {
             return self.dialog_key(dialog, key);
         }
-        let name = keys::name(key);
-        let bound = BINDINGS.iter().filter(|binding| binding.keys_in(self.pane).any(|each| each == name));
-        match bound.map(|binding| binding.action).find(|action| self.offers(*action)) {
-            Some(action) => self.perform(action),
-            None if self.pane == Pane::Chat => self.chat.key(key),
+        if let Some(mut editor) = self.filter.take() {
+            match name.as_str() {
+                "Esc" | "^C" => return self.set_filter(String::new()),
+                "Enter" | "Up" | "Down" => return,
+                _ => super::form::edit_line(&mut editor, key),
+            }
+            self.set_filter(editor.lines().concat());
+            return self.filter = Some(editor);
+        }
+        if self.pane == Pane::Page && self.page.is_hinting() {
+            return self.hint_key(&name);
+        }
+        let bound =
+            self.keymap.of(self.pane).find(|(entry, keys)| keys.contains(&name.as_str()) && self.offers(entry.action));
+        match bound.map(|(entry, _)| entry) {
+            Some(entry) => self.invoke(entry, ""),
+            None if self.pane == Pane::Chat => self.chat_key(key),
             None => {}
         }
     }
 
-    fn perform(&mut self, action: Action) {
-        let step = |by: usize| Pane::ALL[(self.pane as usize + by) % Pane::ALL.len()];
-        match (action, self.pane) {
-            (Action::NextPane, _) => self.go(step(1)),
-            (Action::PreviousPane, _) => self.go(step(Pane::ALL.len() - 1)),
-            (Action::Go(pane), _) => self.go(pane),
-            (Action::Inbox, _) => self.request(Command::Inbox { mark_read: true }),
-            (Action::Answer, _) => {
-                self.dialog = self.questions.first().map(|question| Dialog::Form(Form::answer(question)))
+    fn on_paste(&mut self, text: &str) {
+        match (&mut self.dialog, &mut self.filter) {
+            (Some(dialog), _) => dialog.paste(text),
+            (_, Some(editor)) => {
+                editor.insert_str(text.replace(char::is_control, ""));
+                let filter = editor.lines().concat();
+                self.set_filter(filter);
             }
-            (Action::Help, pane) => self.dialog = Some(Dialog::help(pane)),
-            (Action::Quit, _) => self.effects.push(Effect::Quit),
-            (_, Pane::Chat) => self.chat_action(action),
-            (_, Pane::Tasks) => self.tasks_action(action),
+            _ if self.pane == Pane::Chat => self.chat.paste(text),
+            _ => {}
+        }
+    }
+
+    pub fn filter_text(&self) -> &str {
+        match self.pane {
+            Pane::Chat => "",
+            Pane::Page => &self.page.search,
+            Pane::Tasks => self.tasks.filter(),
+            Pane::Runs => self.runs.filter(),
+            Pane::Inbox => &self.inbox.filter,
+            Pane::Settings => &self.settings.filter,
+        }
+    }
+
+    fn set_filter(&mut self, text: String) {
+        match self.pane {
+            Pane::Chat => {}
+            Pane::Page => self.page.search_for(text),
+            Pane::Tasks => self.filter_tasks(text),
+            Pane::Runs => self.filter_runs(text),
+            Pane::Inbox => self.inbox.filter = text,
+            Pane::Settings => self.settings.filter = text,
+        }
+    }
+
+    /// Asks for its argument first, if it needs one and has none.
+    pub fn invoke(&mut self, entry: &'static Entry, argument: &str) {
+        if entry.argument.is_empty() || !argument.trim().is_empty() {
+            self.perform(entry.action, argument.trim()).unwrap_or_else(|fault| self.complain(&fault));
+        } else {
+            self.dialog = Some(Dialog::Form(Form::argument(entry)));
+        }
+    }
+
+    pub fn perform(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
+        match (action, self.pane) {
+            (Action::Filter, _) => self.filter = Some(widgets::editor(self.filter_text(), false)),
+            (Action::Back, _) if !self.filter_text().is_empty() => self.set_filter(String::new()),
+            _ if self.offers_anywhere(action).is_some() => self.general_action(action, argument)?,
+            (_, Pane::Chat) => self.chat_action(action, argument)?,
+            (_, Pane::Page) => self.page_action(action, argument)?,
+            (_, Pane::Tasks) => self.tasks_action(action, argument)?,
             (_, Pane::Runs) => self.runs_action(action),
+            (_, Pane::Inbox) => self.inbox_action(action),
             (_, Pane::Settings) => self.settings_action(action),
         }
+        Ok(())
     }
 
     fn on_event(&mut self, event: Event) {
         match event {
-            Event::Progress(text) if self.chat.is_working() => self.chat.progress(text),
+            Event::Progress(text) if self.chat.is_working() => self.progress(text),
             Event::Progress(text) => self.tell(Tone::Plain, text),
+            Event::Writing(markdown) => self.chat.show_writing(markdown),
+            Event::Conversation(_) => self.request(Command::Conversations),
             Event::Lagged => self.refresh(),
-            Event::Tasks | Event::Task(_) => self.request(Command::Tasks),
-            Event::Alert(_) => {}
-            Event::Run(run) if run.task.is_some() => {
-                self.on_run(*run);
-                self.request(Command::Tasks);
-            }
-            Event::Run(_) => {}
-            Event::Log { run, lines } => self.on_log(run, lines),
-            Event::Notified(entry) => {
-                let text = format!("{}: {}", entry.notification.title, entry.notification.body);
-                match (self.pane, entry.notification.kind) {
-                    (Pane::Chat, NotificationKind::Failure) => self.chat.error(text),
-                    (Pane::Chat, _) => self.chat.notice(text),
-                    (_, NotificationKind::Failure) => self.tell(Tone::Bad, text),
-                    _ => self.tell(Tone::Good, text),
+            Event::Tasks => self.request(Command::Tasks),
+            Event::Task(id) => self.request(Command::Task { id }),
+            Event::Run(run) => {
+                if let Some(id) = run.task_id {
+                    self.on_run(*run);
+                    self.request(Command::Task { id });
                 }
-                self.inbox.insert(0, entry);
             }
-            Event::Questions(questions) => self.questions = questions,
+            Event::Log { run, lines } => self.on_log(run, lines),
+            Event::Notified(entry) => self.on_notification(entry),
+            Event::Alert(alert) => {
+                // A test has no entry in the inbox to announce it.
+                if alert.entries.is_empty() {
+                    self.tell(Tone::Good, alert.notification.body.clone());
+                }
+                if alert.goes_to(Channel::TERMINAL) {
+                    self.cause(Effect::Ring(alert.notification));
+                }
+            }
+            Event::Questions(questions) => self.inbox.questions = questions,
         }
     }
 
     fn on_reply(&mut self, command: Command, reply: Result<Reply, Fault>) {
-        if matches!(command, Command::Propose(_) | Command::Amend { .. } | Command::Accept { .. }) {
-            return self.chat_reply(command, reply);
-        }
         if let Some(Dialog::Form(form)) = &mut self.dialog
             && form.awaits(&command)
         {
@@ -263,24 +391,38 @@ impl App {
                 Err(fault) => return form.refuse(fault),
             }
         }
-        match (command, reply) {
-            // The task was removed while it was being asked for.
-            (Command::Show { .. }, Err(Fault { kind: FaultKind::NotFound, .. })) => {}
-            (Command::Change { change, .. }, Err(fault)) if change.source.is_some() => {
-                self.tell(Tone::Bad, format!("{} Your edit is kept: press e to go on.", fault.located()));
+        use Command::*;
+        match (&command, reply) {
+            (Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. }, reply) => {
+                self.work_reply(command, reply)
+            }
+            (Look { .. } | OpenPage { .. }, reply) => self.page_reply(&command, reply),
+            // It was removed while it was being asked for, or the daemon has gone, which the header says.
+            (Show { .. } | Points { .. } | Task { .. }, Err(_)) => {}
+            (Change { change, .. }, Err(fault)) if change.source.is_some() => {
+                let key = self.keymap.key(Pane::Tasks, "edit");
+                self.tell(Tone::Bad, format!("{} Your edit is kept: press {key} to go on.", fault.located()));
             }
             (_, Err(fault)) => self.complain(&fault),
-            (Command::Inbox { mark_read }, Ok(Reply::Inbox(entries))) => {
-                if mark_read {
-                    self.dialog = Some(Dialog::inbox(&entries, self.now));
-                }
-                self.inbox =
-                    entries.into_iter().map(|entry| InboxEntry { read: entry.read || mark_read, ..entry }).collect();
+            (Conversations | Remarks { .. }, Ok(reply)) => self.conversations_reply(&command, reply),
+            (Inbox { .. } | Questions | Answer { .. }, Ok(reply)) => self.inbox_reply(&command, reply),
+            (Run { .. } | Runs { task: None, .. } | Log { .. } | FindRun { .. }, Ok(reply)) => {
+                self.runs_reply(&command, reply)
             }
-            (_, Ok(Reply::Questions(questions))) => self.questions = questions,
-            (command, Ok(reply @ (Reply::Tasks(_) | Reply::Task(_)))) => self.tasks_reply(&command, reply),
-            (command, Ok(reply @ (Reply::Run(_) | Reply::Runs(_) | Reply::Log(_)))) => self.runs_reply(&command, reply),
-            (command, Ok(reply)) => self.settings_reply(&command, reply),
+            (
+                Tasks
+                | Task { .. }
+                | Show { .. }
+                | Points { .. }
+                | Change { .. }
+                | Approve { .. }
+                | Trash { .. }
+                | Restore { .. },
+                Ok(reply),
+            )
+            | (Versions { .. } | RollBack { .. } | State { .. } | ResetState { .. }, Ok(reply))
+            | (Import { .. } | Export { .. } | Runs { .. }, Ok(reply)) => self.tasks_reply(&command, reply),
+            (_, Ok(reply)) => self.settings_reply(&command, reply),
         }
     }
 }

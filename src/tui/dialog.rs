@@ -1,116 +1,276 @@
-//! What lies over a pane and takes its keys: a question, a form, or something to read.
+//! What lies over a pane and takes its keys: a question, a menu, a form, or something to read.
 
 use crossterm::event::KeyEvent;
-use jiff::Timestamp;
 use ratatui::{
     Frame,
-    layout::{Constraint, Rect},
+    layout::{Constraint, Layout, Rect},
     style::Style,
-    text::Span,
-    widgets::Clear,
+    text::{Line, Span},
+    widgets::{Clear, Paragraph, Row},
 };
+use ratatui_textarea::TextArea;
 
 use super::{
-    app::{App, Pane},
-    form::Form,
-    keys::{self, BINDINGS},
+    app::App,
+    commands::{Action, Entry},
+    form::{self, Form},
+    keys,
+    list::{self, Cursor},
+    markdown,
     theme::Theme,
-    widgets::{self, PAGE, wrapped},
+    widgets::{self, PAGE, cell},
 };
 use crate::{
-    domain::{InboxEntry, text},
-    protocol::Command,
+    domain::Fault,
+    protocol::{Brief, Command},
 };
 
-const WIDEST: u16 = 80;
+const WIDEST: u16 = 100;
+
+/// What a dialog ends in.
+#[derive(Clone)]
+pub enum Submit {
+    Send(Vec<Command>),
+    Perform(Action, String),
+    Invoke(&'static Entry),
+    /// A request, to be worked on in the chat.
+    Propose(Box<Brief>),
+}
+
+impl From<Command> for Submit {
+    fn from(command: Command) -> Self {
+        Self::Send(vec![command])
+    }
+}
+
+pub enum Passage {
+    Text(String),
+    Facts(Vec<(&'static str, String)>),
+    Script(String),
+    Diff(String),
+    Table(Vec<Vec<String>>),
+}
+
+impl Passage {
+    /// With a blank line between them.
+    pub fn lines(passages: &[Self], theme: &Theme, width: u16) -> Vec<Line<'static>> {
+        let lines = |passage: &Self| match passage {
+            Self::Text(text) => widgets::paragraph(text, width),
+            Self::Facts(facts) => widgets::facts(facts, theme, width),
+            Self::Script(source) => widgets::script(source, theme, width),
+            Self::Diff(diff) => widgets::diff(diff, theme, width),
+            Self::Table(rows) => markdown::table(rows, theme, width),
+        };
+        passages.iter().map(lines).filter(|lines| !lines.is_empty()).collect::<Vec<_>>().join(&Line::default())
+    }
+}
+
+pub struct Choice {
+    /// Its name, what it is, and a short aside.
+    cells: [String; 3],
+    pub preview: Vec<Passage>,
+    submit: Submit,
+}
+
+impl Choice {
+    pub fn new(cells: [&str; 3], submit: Submit) -> Self {
+        Self { cells: cells.map(str::to_owned), preview: Vec::new(), submit }
+    }
+}
+
+pub struct Menu {
+    title: String,
+    choices: Vec<Choice>,
+    query: TextArea<'static>,
+    cursor: Cursor,
+    offset: usize,
+}
+
+impl Menu {
+    /// Those whose name fits come first, and an exact one before all.
+    fn shown(&self) -> Vec<&Choice> {
+        let query = self.query.lines().concat();
+        let name = query.split_whitespace().next().unwrap_or_default();
+        let fits = |choice: &&Choice| list::matches(&query, &choice.cells.join(" ")) || choice.cells[0] == name;
+        let mut shown: Vec<_> = self.choices.iter().filter(fits).collect();
+        shown.sort_by_key(|choice| (choice.cells[0] != name, !choice.cells[0].starts_with(name)));
+        shown
+    }
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, width: u16, theme: &Theme) {
+        let has_preview = self.choices.iter().any(|choice| !choice.preview.is_empty());
+        let rows = self.choices.len().clamp(1, if has_preview { 5 } else { 16 });
+        let inside = open_box(frame, area, &self.title, (width, if has_preview { 30 } else { rows + 1 }), theme);
+        let parts = [Constraint::Length(1), Constraint::Length(rows as u16), Constraint::Fill(1)];
+        let [top, middle, bottom] = Layout::vertical(parts).areas(inside);
+        frame.render_widget(Span::styled(":", theme.accent), top);
+        frame.render_widget(&self.query, Rect { x: top.x + 2, width: top.width - 2, ..top });
+        let (mut cursor, shown) = (self.cursor, self.shown());
+        let widest = |column: usize| {
+            self.choices.iter().map(|choice| Line::from(choice.cells[column].as_str()).width()).max().unwrap_or(0)
+                as u16
+        };
+        let columns = [
+            ("", Constraint::Length(widest(0).min(width / 2) + 1)),
+            ("", Constraint::Fill(1)),
+            ("", Constraint::Length(widest(2))),
+        ];
+        let row = |at: usize| {
+            Row::new(
+                shown[at]
+                    .cells
+                    .iter()
+                    .zip([Style::new(), theme.muted, theme.accent])
+                    .map(|(text, style)| cell(text, style)),
+            )
+        };
+        cursor.draw(frame, middle, theme, &columns, shown.len(), row);
+        if shown.is_empty() {
+            frame.render_widget(Paragraph::new("  Nothing fits.").style(theme.muted), middle);
+        }
+        let preview =
+            shown.get(cursor.at).map(|choice| Passage::lines(&choice.preview, theme, bottom.width)).unwrap_or_default();
+        widgets::scrolled(frame, bottom, [vec![Line::default()], preview].concat(), &mut self.offset, theme);
+        self.cursor = cursor;
+    }
+}
 
 pub enum Dialog {
-    Confirm { question: String, command: Box<Command> },
-    Text { title: &'static str, text: String, offset: usize },
+    /// With something to submit, it is a question.
+    Text {
+        title: String,
+        passages: Vec<Passage>,
+        offset: usize,
+        submit: Option<Submit>,
+    },
+    Menu(Box<Menu>),
     Form(Form),
 }
 
 impl Dialog {
-    pub fn confirm(question: String, command: Command) -> Self {
-        Self::Confirm { question, command: Box::new(command) }
+    /// `about` is what the user is to look over first.
+    pub fn confirm(question: &str, mut about: Vec<Passage>, submit: Submit) -> Self {
+        about.insert(0, Passage::Text(question.into()));
+        Self::Text { title: "Are you sure?".into(), passages: about, offset: 0, submit: Some(submit) }
     }
 
-    pub fn text(title: &'static str, text: String) -> Self {
-        Self::Text { title, text, offset: 0 }
+    pub fn text(title: &str, passages: Vec<Passage>) -> Self {
+        Self::Text { title: title.into(), passages, offset: 0, submit: None }
     }
 
-    pub fn help(pane: Pane) -> Self {
-        let keys = BINDINGS.iter().map(|binding| (binding.keys_in(pane).collect::<Vec<_>>().join(", "), binding.label));
-        let entries: Vec<_> =
-            keys.filter(|(keys, _)| !keys.is_empty()).map(|(keys, label)| format!("{keys:<11}{label:<22}")).collect();
-        let (left, right) = entries.split_at(entries.len().div_ceil(2));
-        let rows = left
-            .iter()
-            .enumerate()
-            .map(|(at, entry)| format!("{entry}{}\n", right.get(at).map_or("", |entry| entry.trim_end())));
-        Self::text("Keys", rows.chain(["\n^ is Ctrl. Tasks keep running after you quit.".into()]).collect())
-    }
-
-    pub fn inbox(entries: &[InboxEntry], now: Timestamp) -> Self {
-        let entry = |entry: &InboxEntry| {
-            let (mark, when) = (if entry.read { ' ' } else { '*' }, text::relative(entry.at, now));
-            format!(
-                "{mark} {}, {when}\n    {}",
-                entry.notification.title,
-                entry.notification.body.replace('\n', "\n    ")
-            )
-        };
-        let no_popup = entries.first().and_then(|entry| entry.undelivered.clone()).map(|why| format!("\n{why}"));
-        let text = entries.iter().map(entry).chain(no_popup).collect::<Vec<_>>().join("\n");
-        Self::text("Inbox", if entries.is_empty() { "Nothing yet.".into() } else { text })
+    pub fn menu(title: &str, choices: Vec<Choice>) -> Self {
+        Self::Menu(Box::new(Menu {
+            title: title.into(),
+            choices,
+            query: widgets::editor("", false),
+            cursor: Cursor::default(),
+            offset: 0,
+        }))
     }
 
     pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Confirm { .. } => &[("y", "yes"), ("n", "no")],
+            Self::Text { submit: Some(_), .. } => &[("y", "yes"), ("n", "no"), ("j/k", "scroll")],
             Self::Text { .. } => &[("Esc", "close"), ("j/k", "scroll")],
+            Self::Menu(_) => &[("Enter", "choose"), ("Up/Down", "move"), ("letters", "filter"), ("Esc", "cancel")],
+            Self::Form(form) if form.has_one_field() => &[("Enter", "ok"), ("^U", "clear"), ("Esc", "cancel")],
             Self::Form(_) => &[("Enter", "save"), ("Tab", "next field"), ("^U", "clear"), ("Esc", "cancel")],
+        }
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        match self {
+            Self::Form(form) => form.paste(text),
+            Self::Menu(menu) => _ = menu.query.insert_str(text.replace(char::is_control, "")),
+            Self::Text { .. } => {}
         }
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let width = area.width.min(WIDEST);
-        let (title, text, offset) = match self {
-            Self::Confirm { question, .. } => ("Are you sure?", question, &mut 0),
-            Self::Text { title, text, offset } => (*title, text, offset),
-            Self::Form(form) => return form.draw(frame, area, width, theme),
-        };
-        let lines = wrapped(Span::raw(""), text, Style::new(), width - 4);
-        let inside = open_box(frame, area, title, (width, lines.len()), theme);
-        widgets::scrolled(frame, inside, lines, offset, theme);
+        match self {
+            Self::Text { title, passages, offset, .. } => {
+                let lines = Passage::lines(passages, theme, width - 4);
+                let inside = open_box(frame, area, title, (width, lines.len()), theme);
+                widgets::scrolled(frame, inside, lines, offset, theme);
+            }
+            Self::Menu(menu) => menu.draw(frame, area, width, theme),
+            Self::Form(form) => form.draw(frame, area, width, theme),
+        }
     }
 }
 
 /// Draws a centred box with room for some lines, and gives its inside.
 pub fn open_box(frame: &mut Frame, area: Rect, title: &str, (width, lines): (u16, usize), theme: &Theme) -> Rect {
     let area = area.centered(Constraint::Length(width), Constraint::Length((lines + 2).min(area.height.into()) as u16));
-    let panel = widgets::panel(title, theme).border_style(theme.accent);
     frame.render_widget(Clear, area);
-    frame.render_widget(&panel, area);
-    panel.inner(area)
+    widgets::framed(frame, area, &widgets::panel(title, theme).border_style(theme.accent))
+}
+
+fn motion(key: &str) -> Option<Action> {
+    let motions = [("Up", Action::Up), ("Down", Action::Down), ("PgUp", Action::PageUp), ("PgDn", Action::PageDown)];
+    let letters = [("k", Action::Up), ("j", Action::Down), ("g", Action::Top), ("G", Action::Bottom)];
+    motions.into_iter().chain(letters).find(|(name, _)| *name == key).map(|(_, action)| action)
 }
 
 impl App {
-    pub(super) fn dialog_key(&mut self, mut dialog: Dialog, key: KeyEvent) {
-        match (&mut dialog, keys::name(key).as_str()) {
-            (Dialog::Form(form), "Esc" | "^C") if form.is_signing_in() => return self.request(Command::Interrupt),
-            (_, "Esc" | "^C")
-            | (Dialog::Confirm { .. }, "n" | "N")
-            | (Dialog::Text { .. }, "q" | "Enter" | "?" | "i") => return,
-            (Dialog::Confirm { command, .. }, "y" | "Y") => return self.request(Command::clone(command)),
-            (Dialog::Text { offset, .. }, "Down" | "j") => *offset += 1,
-            (Dialog::Text { offset, .. }, "Up" | "k") => *offset = offset.saturating_sub(1),
-            (Dialog::Text { offset, .. }, "PgDn") => *offset += PAGE,
-            (Dialog::Text { offset, .. }, "PgUp") => *offset = offset.saturating_sub(PAGE),
-            (Dialog::Form(form), "Enter") => form.submit().into_iter().for_each(|command| self.request(command)),
-            (Dialog::Form(form), _) => form.key_input(key),
-            _ => {}
+    /// `argument` is what was typed after a command's name.
+    fn submit(&mut self, submit: Submit, argument: &str) -> Result<(), Fault> {
+        match submit {
+            Submit::Send(commands) => commands.into_iter().for_each(|command| self.request(command)),
+            Submit::Perform(action, argument) => self.perform(action, &argument)?,
+            Submit::Invoke(entry) => self.invoke(entry, argument),
+            Submit::Propose(brief) => self.propose(*brief)?,
         }
-        self.dialog = Some(dialog);
+        Ok(())
+    }
+
+    pub(super) fn dialog_key(&mut self, mut dialog: Dialog, key: KeyEvent) {
+        let name = keys::name(key);
+        let mut chosen = None;
+        match (&mut dialog, name.as_str()) {
+            (Dialog::Form(form), "Esc" | "^C") => {
+                return form.on_cancel.take().into_iter().for_each(|command| self.request(*command));
+            }
+            (_, "Esc" | "^C")
+            | (Dialog::Text { .. }, "n" | "N" | "q")
+            | (Dialog::Text { submit: None, .. }, "Enter" | "?") => return,
+            (Dialog::Text { submit, .. }, "y" | "Y") => chosen = submit.take().map(|submit| (submit, String::new())),
+            (Dialog::Text { offset, .. }, key) => {
+                motion(key).into_iter().for_each(|action| widgets::scroll(offset, action, PAGE))
+            }
+            (Dialog::Menu(menu), "Enter") => {
+                let query = menu.query.lines().concat();
+                let argument =
+                    |choice: &Choice| query.strip_prefix(&format!("{} ", choice.cells[0])).unwrap_or_default().into();
+                chosen = menu.shown().get(menu.cursor.at).map(|choice| (choice.submit.clone(), argument(choice)));
+            }
+            (Dialog::Menu(menu), key @ ("PgUp" | "PgDn")) => {
+                motion(key).into_iter().for_each(|action| widgets::scroll(&mut menu.offset, action, PAGE))
+            }
+            (Dialog::Menu(menu), key @ ("Up" | "Down" | "Tab" | "Shift+Tab" | "^N" | "^P")) => {
+                let count = menu.shown().len();
+                menu.cursor
+                    .step(if ["Up", "Shift+Tab", "^P"].contains(&key) { Action::Up } else { Action::Down }, count);
+                menu.offset = 0;
+            }
+            (Dialog::Menu(menu), _) => {
+                form::edit_line(&mut menu.query, key);
+                menu.cursor.at = 0;
+            }
+            (Dialog::Form(form), "Enter") => {
+                // A form stays open until what it asks for has succeeded, so that nothing typed is lost.
+                match form.submit().map(|submit| self.submit(submit, "")) {
+                    Some(Ok(())) if !form.is_sent() => return,
+                    Some(Err(fault)) => form.refuse(&fault),
+                    _ => {}
+                }
+            }
+            (Dialog::Form(form), _) => form.key_input(key),
+        }
+        match chosen {
+            Some((submit, argument)) => self.submit(submit, &argument).unwrap_or_else(|fault| self.complain(&fault)),
+            None => self.dialog = Some(dialog),
+        }
     }
 }

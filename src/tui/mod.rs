@@ -1,12 +1,23 @@
-//! The terminal UI. [`App`] is a pure state machine; this file gives it a terminal and a daemon.
+//! The terminal UI. [`App`] is a state machine; this file gives it a terminal and a daemon, and carries out its effects.
 
 mod app;
 mod chat;
+mod colours;
+mod commands;
 mod dialog;
 mod editor;
 mod form;
+mod forms;
+mod general;
+mod highlight;
+mod inbox;
 mod keys;
+mod list;
+mod markdown;
+mod page;
+mod picture;
 mod runs;
+mod screen;
 mod settings;
 mod tasks;
 #[cfg(test)]
@@ -20,32 +31,57 @@ use std::{
     time::Duration,
 };
 
-use crossterm::{
-    event::{DisableBracketedPaste, EnableBracketedPaste, Event as TerminalEvent, EventStream, KeyEventKind},
-    execute,
-};
+use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 pub use editor::edit_script;
-use futures::StreamExt;
 use jiff::{Timestamp, tz::TimeZone};
-use ratatui::DefaultTerminal;
+use ratatui_image::picker::ProtocolType;
+use rustix::process::{Signal, kill_current_process_group};
 use tokio::{
     signal::unix::{SignalKind, signal},
-    sync::mpsc,
+    sync::{mpsc, oneshot},
+    task::{JoinSet, spawn_blocking},
 };
+use url::Url;
 
-use self::app::{App, Effect, Input};
+use self::{
+    app::{App, Effect, Input},
+    screen::Screen,
+    theme::Theme,
+};
 use crate::{
-    config::Home,
+    config::{Config, Home},
     daemon::{self, Client, Events},
-    domain::Fault,
-    protocol::Environment,
+    domain::{Fault, Name, Question, Run},
+    notify,
+    protocol::{Command, Environment},
+    voice,
 };
 
-/// What the chat starts with.
+/// How long what was just asked for gets to reach the daemon, when the user quits.
+const PARTING_TIME: Duration = Duration::from_millis(300);
+
+/// What the UI opens on.
 #[derive(Default)]
-pub struct Opening {
-    pub greeting: Option<String>,
-    pub request: String,
+pub enum Opening {
+    #[default]
+    Usual,
+    Demo {
+        greeting: String,
+        request: String,
+    },
+    Browse {
+        url: Url,
+        login: Option<Name>,
+        record: bool,
+        window: bool,
+    },
+    Watch(Box<Run>),
+    /// The UI closes when these are done.
+    SignIn {
+        name: Name,
+        url: Url,
+    },
+    TakeOver(Question),
 }
 
 pub fn local_zone() -> String {
@@ -57,106 +93,162 @@ pub fn require_terminal() -> Result<(), Fault> {
     (stdin().is_terminal() && stdout().is_terminal()).then_some(()).ok_or_else(none)
 }
 
-/// The terminal in raw mode. Dropping it, as a panic does too, gives the terminal back.
-struct Screen {
-    terminal: DefaultTerminal,
-    keys: EventStream,
-}
-
-impl Screen {
-    fn take() -> Result<Self, Fault> {
-        // This also installs a panic hook, so that the message is printed after the terminal is restored.
-        let terminal = ratatui::try_init().map_err(terminal_fault)?;
-        let _ = execute!(stdout(), EnableBracketedPaste);
-        Ok(Self { terminal, keys: EventStream::new() })
-    }
-}
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        let _ = execute!(stdout(), DisableBracketedPaste, crossterm::cursor::Show);
-        let _ = ratatui::try_restore();
-    }
-}
-
 fn terminal_fault(error: std::io::Error) -> Fault {
     Fault::usage(format!("The terminal cannot be used: {error}."))
 }
 
-pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Result<(), Fault> {
+struct Shell<'a> {
+    home: &'a Home,
+    environment: Environment,
+    link: Option<(Client, Events)>,
+    screen: Screen,
+    app: App,
+    feed: mpsc::UnboundedSender<Input>,
+    requests: JoinSet<()>,
+    /// Dropping it ends the listening.
+    listening: Option<oneshot::Sender<()>>,
+}
+
+/// Gives what is left to say when the UI has closed.
+pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Result<String, Fault> {
     require_terminal()?;
-    let mut link = Some(daemon::connect(home, environment.clone()).await?);
-    let (mut hung_up, mut ended) = (
-        signal(SignalKind::hangup()).map_err(terminal_fault)?,
-        signal(SignalKind::terminate()).map_err(terminal_fault)?,
-    );
-    let mut screen = Screen::take()?;
-    let mut app = App::new(opening, Timestamp::now(), local_zone());
+    let link = Some(daemon::connect(home, environment.clone()).await?);
+    let mut hung_up = signal(SignalKind::hangup()).map_err(terminal_fault)?;
+    let mut ended = signal(SignalKind::terminate()).map_err(terminal_fault)?;
+    let ((feed, mut inputs), screen) = (mpsc::unbounded_channel(), Screen::take().map_err(terminal_fault)?);
+    let app = App::new(opening, Timestamp::now(), local_zone(), home.themes());
+    let mut shell = Shell { home, environment, link, screen, app, feed, requests: JoinSet::new(), listening: None };
+    // From the file itself, so that the first frame has the user's theme and keys.
+    let _ = [Input::Configured(Box::new(Config::load(home))), Input::Connected].map(|input| shell.feed.send(input));
     let mut ticks = tokio::time::interval(Duration::from_secs(1));
-    let (feed, mut inputs) = mpsc::unbounded_channel();
-    let _ = feed.send(Input::Connected);
     loop {
-        if inputs.is_empty() && link.as_ref().is_none_or(|(_, events)| events.is_empty()) {
-            screen.terminal.draw(|frame| view::draw(frame, &mut app)).map_err(terminal_fault)?;
+        if inputs.is_empty() && shell.link.as_ref().is_none_or(|(_, events)| events.is_empty()) {
+            shell.draw()?;
         }
         let input = tokio::select! {
-            _ = hung_up.recv() => return Ok(()),
-            _ = ended.recv() => return Ok(()),
+            _ = hung_up.recv() => break,
+            _ = ended.recv() => break,
             Some(input) = inputs.recv() => input,
-            input = next_event(&mut link) => input,
-            event = screen.keys.next() => match event {
-                Some(Ok(TerminalEvent::Key(key))) if key.kind != KeyEventKind::Release => Input::Key(key),
-                Some(Ok(TerminalEvent::Paste(text))) => Input::Paste(text),
-                Some(Ok(_)) => continue,
-                _ => return Ok(()),
+            input = next_event(&mut shell.link) => input,
+            Some(_) = shell.requests.join_next() => continue,
+            event = shell.screen.next_event() => match event {
+                Some(TerminalEvent::Key(key)) if key.kind != KeyEventKind::Release => Input::Key(key),
+                Some(TerminalEvent::Paste(text)) => Input::Paste(text),
+                Some(TerminalEvent::Mouse(mouse)) => Input::Mouse(mouse),
+                Some(_) => continue,
+                None => break,
             },
             _ = ticks.tick() => {
-                // A daemon that the user has stopped is not started again until they ask for something.
-                if link.is_none() && let Ok(Some((client, events, _))) = daemon::connect_if_running(home, environment.clone()).await {
-                    link = Some((client, events));
-                    let _ = feed.send(Input::Connected);
-                }
+                shell.reconnect().await;
                 Input::Tick
             }
         };
-        app.now = Timestamp::now();
-        for effect in app.update(input) {
-            match effect {
-                Effect::Quit => return Ok(()),
-                Effect::Edit(subject, source) => {
-                    drop(screen);
-                    let edited = tokio::task::spawn_blocking(move || edit_script(&source)).await;
-                    screen = Screen::take()?;
-                    if let Ok(edited) = edited {
-                        let _ = feed.send(Input::Edited(subject, edited));
-                    }
-                }
-                Effect::Request(command) => {
-                    let client = match &link {
-                        Some((client, _)) => Ok(client.clone()),
-                        None => daemon::connect(home, environment.clone()).await.map(|fresh| {
-                            let _ = feed.send(Input::Connected);
-                            link.insert(fresh).0.clone()
-                        }),
-                    };
-                    let feed = feed.clone();
-                    tokio::spawn(async move {
-                        let reply = async { client?.request((*command).clone()).await }.await;
-                        let _ = feed.send(Input::Reply(command, reply));
-                    });
-                }
+        shell.app.now = Timestamp::now();
+        for effect in shell.app.update(input) {
+            shell.carry_out(effect).await?;
+        }
+        if shell.app.is_over() {
+            break;
+        }
+    }
+    let _ = tokio::time::timeout(PARTING_TIME, shell.requests.join_all()).await;
+    Ok(shell.app.last_words.take().unwrap_or_default())
+}
+
+impl Shell<'_> {
+    fn draw(&mut self) -> Result<(), Fault> {
+        self.screen.draw(&mut self.app).map_err(terminal_fault)?;
+        if let Some(painting) = self.app.picture.next_painting() {
+            let (picker, feed) = (self.screen.picker(self.app.config.ui.pictures), self.feed.clone());
+            spawn_blocking(move || feed.send(Input::Painted(Box::new(painting.paint(&picker)))).is_ok());
+        }
+        Ok(())
+    }
+
+    /// A daemon that the user has stopped is not started again until they ask for something.
+    async fn reconnect(&mut self) {
+        if self.link.is_none()
+            && let Ok(Some((client, events, status))) =
+                daemon::connect_if_running(self.home, self.environment.clone()).await
+            && status.version == crate::VERSION
+        {
+            self.link = Some((client, events));
+            let _ = self.feed.send(Input::Connected);
+        }
+    }
+
+    async fn client(&mut self) -> Result<Client, Fault> {
+        if self.link.is_none() {
+            self.link = Some(daemon::connect(self.home, self.environment.clone()).await?);
+            let _ = self.feed.send(Input::Connected);
+        }
+        self.link.as_ref().map(|(client, _)| client.clone()).ok_or_else(|| Fault::usage("There is no daemon."))
+    }
+
+    async fn carry_out(&mut self, effect: Effect) -> Result<(), Fault> {
+        let feed = self.feed.clone();
+        match effect {
+            Effect::Request(command) => {
+                let (client, only_waits) = (self.client().await, matches!(*command, Command::Look { .. }));
+                let request = async move {
+                    let reply = async { client?.request((*command).clone()).await }.await;
+                    let _ = feed.send(Input::Reply(command, reply));
+                };
+                if only_waits { drop(tokio::spawn(request)) } else { drop(self.requests.spawn(request)) }
+            }
+            Effect::Edit(subject, source) => {
+                let edited = self
+                    .screen
+                    .lend(async { spawn_blocking(move || edit_script(&source)).await })
+                    .await
+                    .map_err(terminal_fault)?;
+                let _ = edited.map(|edited| feed.send(Input::Edited(subject, edited)));
+            }
+            Effect::Suspend => {
+                _ = self
+                    .screen
+                    .lend(async { kill_current_process_group(Signal::TSTP) })
+                    .await
+                    .map_err(terminal_fault)?
+            }
+            Effect::Copy(text) => Screen::copy(&text),
+            Effect::Ring(notification) => notify::terminal::ring(&notification),
+            Effect::Restyle(name) => {
+                let is_auto = name == theme::AUTO;
+                let name = if !is_auto {
+                    &name
+                } else if self.screen.has_light_background() {
+                    "light"
+                } else {
+                    "dark"
+                };
+                let _ = feed.send(Input::Restyled(Box::new(Theme::load(name, &self.home.themes()))));
+            }
+            Effect::ProbePictures => {
+                let is_sharp =
+                    self.screen.picker(self.app.config.ui.pictures).protocol_type() != ProtocolType::Halfblocks;
+                let _ = feed.send(Input::Probed { is_sharp });
+            }
+            Effect::Listen => {
+                let ((stop, stopped), settings) = (oneshot::channel(), self.app.config.voice.clone());
+                self.listening = Some(stop);
+                tokio::spawn(async move {
+                    feed.send(Input::Heard(voice::listen(&settings, async { drop(stopped.await) }).await)).is_ok()
+                });
+            }
+            Effect::StopListening => self.listening = None,
+            Effect::InstallService => {
+                let home = self.home.clone();
+                tokio::spawn(async move { feed.send(Input::Told(daemon::service::install(&home).await)).is_ok() });
             }
         }
+        Ok(())
     }
 }
 
 async fn next_event(link: &mut Option<(Client, Events)>) -> Input {
     let Some((_, events)) = link else { return std::future::pending().await };
-    events.recv().await.map_or_else(
-        || {
-            *link = None;
-            Input::Disconnected
-        },
-        Input::Event,
-    )
+    let event = events.recv().await;
+    link.take_if(|_| event.is_none());
+    event.map_or(Input::Disconnected, Input::Event)
 }

@@ -1,4 +1,4 @@
-//! The frame around the panes: tabs, a toast, and key hints.
+//! The frame around the panes: tabs, a toast, the filter, and key hints.
 
 use ratatui::{
     Frame,
@@ -10,11 +10,12 @@ use ratatui::{
 
 use super::{
     app::{App, Pane, Tone},
-    keys::BINDINGS,
+    general::Voice,
     widgets::wrapped,
 };
+use crate::domain::text::one_line;
 
-const SMALLEST: (u16, u16) = (50, 14);
+const SMALLEST: (u16, u16) = (60, 16);
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let (area, theme) = (frame.area(), app.theme);
@@ -22,66 +23,106 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         let text = format!("This window is too small. errand needs {}x{}.", SMALLEST.0, SMALLEST.1);
         return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
     }
-    let mut toast = app.toast.as_ref().map_or_else(Vec::new, |toast| {
-        let (mark, style) = match toast.tone {
-            Tone::Plain => ("· ", Style::new()),
-            Tone::Good => ("✓ ", theme.good),
-            Tone::Bad => ("✗ ", theme.bad),
-        };
-        wrapped(Span::styled(mark, style), &toast.text, style, area.width)
-    });
-    toast.truncate(4);
+    let mut notice = notice(app, area.width);
+    notice.truncate(4);
     let rows =
-        [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(toast.len() as u16), Constraint::Length(1)];
-    let [header, body, notice, footer] = Layout::vertical(rows).areas(area);
+        [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(notice.len() as u16), Constraint::Length(1)];
+    let [header, body, above_footer, footer] = Layout::vertical(rows).areas(area);
     draw_header(frame, header, app);
     match app.pane {
-        Pane::Chat => app.chat.draw(frame, body, &theme),
-        Pane::Tasks => app.tasks.draw(frame, body, &theme, app.now),
-        Pane::Runs => app.runs.draw(frame, body, &theme, app.now),
-        Pane::Settings => app.settings.draw(frame, body, &theme, app.now),
+        Pane::Chat => app.draw_chat(frame, body),
+        Pane::Page => app.draw_page(frame, body),
+        Pane::Tasks => app.draw_tasks(frame, body),
+        Pane::Runs => app.draw_runs(frame, body),
+        Pane::Inbox => app.draw_inbox(frame, body),
+        Pane::Settings => app.settings.draw(frame, body, &theme),
     }
-    frame.render_widget(Paragraph::new(toast), notice);
-    frame.render_widget(hints(app, area.width), footer);
+    frame.render_widget(Paragraph::new(notice), above_footer);
+    match &app.filter {
+        Some(editor) => {
+            let [lead, text] = Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(footer);
+            frame.render_widget(Span::styled("/", theme.accent), lead);
+            frame.render_widget(editor, text);
+        }
+        None => frame.render_widget(hints(app, area.width), footer),
+    }
     if let Some(dialog) = &mut app.dialog {
         dialog.draw(frame, body, &theme);
     }
 }
 
-fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
+fn notice(app: &App, width: u16) -> Vec<Line<'static>> {
     let theme = &app.theme;
-    let tab = |pane: Pane| match pane == app.pane {
-        true => Span::styled(format!("[{pane:?}]"), theme.accent),
-        false => Span::raw(format!(" {pane:?} ")),
+    let (mark, text, style) = match (&app.toast, app.voice) {
+        (Some(toast), _) => match toast.tone {
+            Tone::Plain => ("· ", toast.text.clone(), Style::new()),
+            Tone::Good => ("✓ ", toast.text.clone(), theme.good),
+            Tone::Bad => ("✗ ", toast.text.clone(), theme.bad),
+        },
+        (_, Voice::Listening(_)) => {
+            ("● ", format!("Listening. Press {} when you are done.", app.keymap.key(Pane::Chat, "talk")), theme.warning)
+        }
+        (_, Voice::Transcribing(_)) => ("· ", "Transcribing…".into(), theme.muted),
+        _ if !app.connected => ("✗ ", "The daemon has stopped. errand reconnects when it is back.".into(), theme.bad),
+        _ => return Vec::new(),
     };
-    frame.render_widget(
-        Line::from_iter([Span::styled("errand  ", theme.heading)].into_iter().chain(Pane::ALL.map(tab))),
-        area,
-    );
-    let unread = app.inbox.iter().filter(|entry| !entry.read).count();
-    let news = match (app.connected, app.questions.len(), unread) {
-        (false, ..) => Span::styled("the daemon has stopped", theme.bad),
-        (_, 1.., _) => Span::styled("a script asks (^R)", theme.warning),
-        (.., 1..) => Span::styled(format!("{unread} unread (^N)"), theme.good),
-        _ => return,
+    wrapped(Span::styled(mark, style), &text, style, width)
+}
+
+fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
+    let (theme, waiting, unread) = (&app.theme, app.waiting().len(), app.inbox.unread());
+    let tab = |pane: Pane| {
+        let (badge, style) = match pane {
+            Pane::Chat if app.chat.has_unread() => ("*".into(), theme.good),
+            Pane::Page if app.page.is_recording() => ("●".into(), theme.bad),
+            Pane::Inbox if unread > 0 => (format!("({unread})"), theme.good),
+            _ => (String::new(), Style::new()),
+        };
+        let ([open, close], own) =
+            if pane == app.pane { (["[", "]"], theme.accent) } else { ([" ", " "], Style::new()) };
+        let number = if area.width < 80 { String::new() } else { format!("{} ", pane as usize + 1) };
+        [
+            Span::styled(open, own),
+            Span::styled(number, theme.muted),
+            Span::styled(format!("{pane:?}"), own),
+            Span::styled(badge, style),
+            Span::styled(close, own),
+        ]
     };
-    frame.render_widget(Line::from(news).right_aligned(), area);
+    let name = Span::styled(if area.width < 100 { "" } else { "errand  " }, theme.heading);
+    let tabs = Line::from_iter([name].into_iter().chain(Pane::ALL.into_iter().flat_map(tab)));
+    let news = match (app.inbox.questions.len(), waiting) {
+        (1.., _) => "a script asks".into(),
+        (_, 1..) => format!("{waiting} waiting"),
+        _ => String::new(),
+    };
+    frame.render_widget(Line::styled(news, theme.warning).right_aligned(), area);
+    frame.render_widget(tabs, area);
 }
 
 /// As many as fit, in the table's order.
 fn hints(app: &App, width: u16) -> Line<'static> {
-    let live = BINDINGS.iter().filter(|binding| binding.hinted && app.offers(binding.action));
-    let of_pane = live.filter_map(|binding| Some((binding.keys_in(app.pane).next()?, binding.label))).collect();
-    let mut hints: Vec<(&str, &str)> = app.dialog.as_ref().map_or(of_pane, |dialog| dialog.hints().into());
-    // Help leads to all the rest, so it is the last to go.
-    while hints.iter().map(|(key, label)| key.len() + label.len() + 3).sum::<usize>() > usize::from(width) + 2 {
-        let Some(at) = hints.iter().rposition(|(_, label)| *label != "help") else { break };
+    let owned = |hints: &[(&str, &str)]| hints.iter().map(|(key, label)| ((*key).into(), (*label).into())).collect();
+    let mut hints: Vec<(String, String)> = match &app.dialog {
+        Some(dialog) => owned(dialog.hints()),
+        None if app.pane == Pane::Page && app.page.is_hinting() => owned(&[("letters", "choose"), ("Esc", "cancel")]),
+        None => {
+            let live = app.keymap.of(app.pane).filter(|(entry, _)| !entry.hint.is_empty() && app.offers(entry.action));
+            let filter = Some(app.filter_text()).filter(|text| !text.is_empty());
+            let filter = filter.map(|text| (format!("/{}", one_line(text)), "(Esc clears)".into()));
+            filter
+                .into_iter()
+                .chain(live.filter_map(|(entry, keys)| Some(((*keys.first()?).into(), entry.hint.into()))))
+                .collect()
+        }
+    };
+    // These lead to all the rest, so they are the last to go.
+    while hints.iter().map(|(key, label)| key.len() + label.len() + 3).sum::<usize>() > usize::from(width) + 2
+        && let Some(at) = hints.iter().rposition(|(_, label)| label != "help" && label != "commands")
+    {
         hints.remove(at);
     }
-    hints
-        .into_iter()
-        .flat_map(|(key, label)| {
-            [Span::styled(key, app.theme.accent), Span::styled(format!(" {label}  "), app.theme.muted)]
-        })
-        .collect()
+    let spans =
+        |(key, label)| [Span::styled(key, app.theme.accent), Span::styled(format!(" {label}  "), app.theme.muted)];
+    hints.into_iter().flat_map(spans).collect()
 }

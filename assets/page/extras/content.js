@@ -34,7 +34,18 @@ operations.structuredData = () => {
   };
 };
 
-operations.json = () => {
+// Pages also describe the products that they recommend. The page's own is the one that its heading or title names.
+operations.product = () => {
+  const wordsOf = text => String(text ?? '').toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const named = wordsOf(document.querySelector('h1')?.textContent || document.title);
+  const fit = ({ name }) => (words => (words.length && named.length ? (2 * words.filter(word => named.includes(word)).length) / (words.length + named.length) : 0.5))(wordsOf(name));
+  const { jsonLd, microdata } = operations.structuredData();
+  const [own] = [...jsonLd, ...microdata].filter(item => item?.offers && fit(item) >= 0.4).sort((a, b) => fit(b) - fit(a));
+  const offerOf = offer => ({ price: Number(offer?.price) || null, currency: offer?.priceCurrency ?? null, availability: offer?.availability ?? null });
+  return own ? { name: own.name ?? null, offers: [own.offers].flat().map(offerOf) } : null;
+};
+
+operations.json =  () => {
   try {
     return JSON.parse((document.querySelector('body > pre') ?? document.body).textContent);
   } catch {

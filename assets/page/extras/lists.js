@@ -8,7 +8,7 @@ import { kindOf } from './tree.js';
 // How a row leads to its item. The empty selector is the row itself.
 const ITEM_LINKS = [':is(h1, h2, h3, h4) a[href]', 'a[href]:has(h1, h2, h3, h4)', 'a[href]:not(:has(img))', 'a[href]'];
 
-function listOf(container, kind, siblings) {
+export function listOf(container, kind, siblings) {
   const linked = selector => siblings.map(row => (selector ? row.querySelector(selector) : row.closest('a[href]'))).filter(Boolean);
   const link = [...ITEM_LINKS, ''].find(selector => new Set(linked(selector).map(each => each.href)).size >= Math.max(2, siblings.length / 2));
   if (link === undefined) return [];

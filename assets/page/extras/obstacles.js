@@ -51,7 +51,7 @@ operations.heldIsGone = (_, number) => (heldElement(number) && isVisible(heldEle
 const CHALLENGE_WORDS = /just a moment|checking (if the site connection is secure|your browser)|(verify|verifying|confirm|prove) (that )?you('re| are) (a |not a )?(human|robot)|are you a (robot|human)|attention required|unusual traffic|press (&|and) hold|enter the characters you see|complete the (security check|captcha)/i;
 const CHALLENGE_PARTS = 'iframe[src*="captcha"]:not([src*="size=invisible"]), iframe[src*="challenges.cloudflare"], #challenge-form, #px-captcha, .g-recaptcha, .h-captcha, .cf-turnstile';
 
-const OUTAGE_WORDS = /(under|for|scheduled|undergoing) maintenance|(temporarily|service|site is) (unavailable|down|offline)|be (right )?back (soon|shortly)|we('ll| will) be (right )?back|try again later|something went wrong|internal server error|bad gateway|gateway time-?out|too many requests|rate limit|access denied|(been|was|is) blocked|error establishing|wartungsarbeiten/i;
+const OUTAGE_WORDS = /(under|for|scheduled|undergoing) maintenance|(temporarily|service|site is) (unavailable|down|offline)|be (right )?back (soon|shortly)|we('ll| will) be (right )?back|try again later|something went wrong|internal server error|bad gateway|gateway time-?out|too many requests|rate limit|access denied|(been|was|is) blocked|error establishing|not found|(does not|doesn't|no longer) exists?|wartungsarbeiten/i;
 
 operations.diagnose =  () => {
   const text = squeeze(`${document.title} ${document.body?.innerText ?? ''}`);
@@ -61,5 +61,6 @@ operations.diagnose =  () => {
   // Under a product's name, "temporarily unavailable" is news of the product.
   const headline = `${document.title} ${document.querySelector('h1, h2')?.innerText ?? body}`;
   const outage = (body.length < 600 && OUTAGE_WORDS.test(headline)) || (/^(loading)?[.…\s]*$/i.test(body) && !shows('input, iframe, img'));
-  return { challenge, outage, bare: body.length < 1500, asksPassword: shows('input[type=password]') };
+  const loading = /^(loading|please wait)( \w+){0,2} ?[.…]*$/im.test(document.body?.innerText ?? '') || shows('[aria-busy=true]');
+  return { challenge, outage, loading, bare: body.length < 1500, asksPassword: shows('input[type=password]') };
 };

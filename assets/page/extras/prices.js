@@ -89,6 +89,8 @@ function locatorOfPrice(box, heading) {
   return product && product !== document.body ? locatorWithin(product, box) : locatorFor(box);
 }
 
+export const showsPrice = element => textOf(element).length < 60 && HAS_AMOUNT.test(currentPrice(element) ?? '');
+
 export function priceInWords(element, heading) {
   const { label, heading: above } = fingerprintOf(element);
   return { text: currentPrice(element), label: label || above, locator: locatorOfPrice(boxAround(element, heading), heading).code };

@@ -1,8 +1,9 @@
 // Offers the daemon the candidates for an element that a locator has lost, and spells a locator for the one that it picks.
 import { childrenOf, elementsIn, isTextless, isVisible, parentOf } from '../dom.js';
-import { fingerprintOf, landmarkOf } from '../fingerprint.js';
+import { fingerprintOf, landmarkOf, spacedText } from '../fingerprint.js';
 import { operations } from '../main.js';
 import { query } from '../query.js';
+import { roleOf } from '../roles.js';
 import { locatorFor, locatorForRows, selectorOf, within, css } from './locate.js';
 import { kindOf } from './tree.js';
 
@@ -26,12 +27,24 @@ function listsIn(container) {
 
 operations.countEach = (_, locators) => locators.map(steps => query(steps).length);
 
-operations.survey = (_, scopeSteps, asLists) => {
+// Not one under another heading while the old heading is still there, nor one that leaves out old items that are.
+function couldStandIn({ element, texts }, all) {
+  const shown = new Set(all.map(spacedText));
+  const headingStays = all.some(each => roleOf(each) === 'heading' && spacedText(each) === element.heading);
+  const stayed = texts.filter(text => text && shown.has(text));
+  return ({ members }) => {
+    const held = members.map(spacedText);
+    return (!headingStays || fingerprintOf(members[0]).heading === element.heading) && stayed.every(text => held.some(each => each.includes(text)));
+  };
+}
+
+// With `oldList`, the candidates are lists.
+operations.survey = (_, scopeSteps, oldList) => {
   const [scope] = query(scopeSteps);
   const all = scope ? elementsIn(scope === document ? document.body : scope).filter(element => !isTextless(element) && isVisible(element)) : [];
   const containers = [scope === document ? document.body : scope, ...all].filter(element => element?.childElementCount > 1);
-  surveyed = { scope, candidates: (asLists ? containers.flatMap(listsIn) : all).slice(0, MOST_CANDIDATES) };
-  return surveyed.candidates.map(each => (asLists ? landmarkOf(each.members) : { element: fingerprintOf(each), count: 1 }));
+  surveyed = { scope, candidates: (oldList ? containers.flatMap(listsIn).filter(couldStandIn(oldList, all)) : all).slice(0, MOST_CANDIDATES) };
+  return surveyed.candidates.map(each => (oldList ? landmarkOf(each.members) : { element: fingerprintOf(each), count: 1 }));
 };
 
 function locatorOfList({ rows, path }, scope) {

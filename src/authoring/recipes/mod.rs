@@ -13,7 +13,7 @@ use crate::domain::{Fault, text::pattern};
 static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
     let asking =
         "tell|let|me|know|notify|alert|ping|watch|check|please|make|instead|when|whenever|if|once|about|of|for|and";
-    let subject = "it|its|s|this|that|the|page|site|there|any|a|on|here|is|are|drops?|falls?|goes|gets|comes";
+    let subject = "it|its|s|this|that|the|page|site|there|any|a|on|here|one|is|are|drops?|falls?|goes|gets|comes";
     pattern(&format!(r"^(?:\W*\b(?:{asking}|{subject})\b)*\W*$"))
 });
 
@@ -41,6 +41,8 @@ impl Recipe {
     pub const EXAMPLES: &str = "\"watch the price\", or tell me \"when it drops below $20\", \"when it is back in stock\", \
         \"about new jobs\", \"when this page changes\" or \"when 'Sold out' disappears\"";
 
+    pub const ALL_PROBES: &[&str] = &["prices", "product", "feed", "mainLists"];
+
     /// `words` is a request in lower case, without its address and schedule.
     pub fn fitting(words: &str) -> Option<Self> {
         watch::Wish::in_words(words).map(Self::Watch).or_else(|| price::Wish::in_words(words).map(Self::Price))
@@ -56,8 +58,8 @@ impl Recipe {
     /// What it needs to know of the page, as operations of `assets/page`.
     pub fn probes(&self) -> &'static [&'static str] {
         match self {
-            Self::Price(_) => &["prices", "structuredData"],
-            Self::Watch(watch::Wish::NewItems) => &["feed", "mainLists"],
+            Self::Price(_) => &Self::ALL_PROBES[..2],
+            Self::Watch(watch::Wish::NewItems) => &Self::ALL_PROBES[2..],
             Self::Watch(_) => &[],
         }
     }

@@ -166,15 +166,10 @@ impl Wish {
 }
 
 /// The amount and currency of the page's offer, unless it has several prices.
-fn only_offer(data: &Value) -> Option<(f64, Option<&str>)> {
-    let items = ["jsonLd", "microdata"].into_iter().filter_map(|kind| data[kind].as_array()).flatten();
-    let offers = items
-        .filter_map(|item| item.get("offers"))
-        .flat_map(|offers| offers.as_array().map_or(std::slice::from_ref(offers), Vec::as_slice));
-    let amount = |offer: &Value| offer["price"].as_f64().or_else(|| offer["price"].as_str()?.parse().ok());
-    let offers: Vec<&Value> = offers.collect();
-    let first = amount(offers.first()?).filter(|amount| *amount > 0.0)?;
-    offers.iter().all(|offer| amount(offer) == Some(first)).then(|| (first, offers[0]["priceCurrency"].as_str()))
+fn only_offer(product: &Value) -> Option<(f64, Option<&str>)> {
+    let offers = product["offers"].as_array()?;
+    let first = offers.first()?["price"].as_f64()?;
+    offers.iter().all(|offer| offer["price"].as_f64() == Some(first)).then(|| (first, offers[0]["currency"].as_str()))
 }
 
 #[cfg(test)]

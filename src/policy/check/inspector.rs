@@ -86,7 +86,7 @@ impl<'s> Inspector<'s> {
     fn member_used(&mut self, name: &str) {
         self.abilities.actions.extend(action_of(name));
         self.abilities.notifies |= name == "notify";
-        self.abilities.asks |= name == "ask";
+        self.abilities.asks |= matches!(name, "ask" | "handOver");
     }
 
     /// A call on what may be a part of the API. When in doubt, it counts.
@@ -163,7 +163,7 @@ impl<'a> Visit<'a> for Inspector<'_> {
         if let Some(name) = property.key.static_name() {
             self.property(Owner::Unknown, &name, property.span);
             match &*name {
-                "notify" | "ask" => self.member_used(&name),
+                "notify" | "ask" | "handOver" => self.member_used(&name),
                 "secret" | "totp" => self.owners.bind(&property.value, Owner::SecretMaker),
                 _ => {}
             }

@@ -19,7 +19,7 @@ static RELATIVE_TIME: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         format!(r"(?:(?:about|over|almost|less than) )?(?:{count} ?{english},? )+ago"),
         format!("(?:vor|il y a|hace) {count} {others}"),
-        "just now|moments? ago|gerade eben|à l'instant".into(),
+        "just now|moments? ago|yesterday|gestern|gerade eben|à l'instant".into(),
     ];
     pattern(&format!(r"(?i)\b(?:{})\b", forms.join("|")))
 });
@@ -27,7 +27,7 @@ static TRACKING: LazyLock<Regex> = LazyLock::new(|| {
     let names = r"utm_\w+|fbclid|gclid|gbraid|wbraid|dclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+|mkt_tok|ref_src|phpsessid|jsessionid";
     pattern(&format!(r#"(?i)(?<sign>[?&;])(?:(?:{names})=[^&#\s)"]*(?<more>&)?)+"#))
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+(?:[.,]\d+)*"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bv(?:ersion ?)?)?\d+(?:[.,]\d+)*"));
 static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?$"));
 static CONTINENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d{1,2}$"));
 

@@ -16,6 +16,7 @@ use crate::domain::{
 };
 
 const MOST_DIFFERENCES: usize = 20;
+const DIFFERENCES_KEPT: usize = 200;
 const LANDMARKS_KEPT: usize = 120;
 
 /// What a script that ended well leaves behind.
@@ -31,11 +32,13 @@ pub struct Success {
     /// The result with the baseline's values wherever a second load differed.
     pub steadied: Option<Value>,
     pub landmarks: Landmarks,
+    /// The page looks like an error or a sign-in form.
+    pub looks_odd: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Verdict {
-    pub changed: bool,
+    pub changes: Vec<String>,
     pub flag: Option<String>,
     pub notifications: Vec<(NotificationKind, String)>,
     /// Why the user is or is not told.
@@ -50,12 +53,13 @@ pub struct Judge<'a> {
     pub version: Option<u32>,
     /// A failure now would be tried again.
     pub may_retry: bool,
+    pub has_acted: bool,
 }
 
 impl Judge<'_> {
     pub fn success(&self, memory: &mut Memory, success: Success) -> Verdict {
         let lens = Lens::new(&self.habits.ignore, self.page);
-        let Success { result, state, messages, decides_itself, doubt, steadied, landmarks } = success;
+        let Success { result, state, messages, decides_itself, doubt, steadied, landmarks, looks_odd } = success;
         memory.state = state;
         if let Some(doubt) = doubt {
             // A result that goes on changing in its new shape is alive, and to hold it back would be to miss news.
@@ -75,18 +79,19 @@ impl Judge<'_> {
         let comparable = |[old]: &[Value; 1]| memory.good_version == self.version || shape::is_alike(old, &current);
         let baseline = memory.baseline.take().filter(comparable);
         let changes = baseline.as_ref().map(|[old]| lens.differences(old, &current)).unwrap_or_default();
-        verdict.changed = !changes.is_empty();
+        let changed = !changes.is_empty();
+        verdict.changes = changes.iter().take(DIFFERENCES_KEPT).cloned().collect();
         verdict.reason = match &baseline {
             _ if !messages.is_empty() => "the script asked to notify",
             _ if decides_itself => "the script decides, and had nothing to say",
             None => "the first result is the baseline",
-            Some(_) if verdict.changed => "the result changed",
+            Some(_) if changed => "the result changed",
             Some([old]) if *old == result => "the result is the same",
             Some(_) if is_unsteady => "only what differs between two loads in a row has changed",
             Some(_) => "only order, spelling, relative times, tracking or what you ignore has changed",
         }
         .into();
-        if verdict.changed && !decides_itself {
+        if changed && !decides_itself {
             verdict.notifications.push((NotificationKind::Change, summary(changes)));
         }
         verdict.notifications.extend(messages.into_iter().map(|message| (NotificationKind::Message, message)));
@@ -99,6 +104,7 @@ impl Judge<'_> {
             memory.landmarks.clear();
         }
         memory.landmarks.extend(landmarks);
+        memory.looks_odd |= looks_odd;
         memory.often_empty.extend(shape::empty_parts(&current));
         (memory.baseline, memory.suspect, memory.good_version) = (Some([current]), None, self.version);
         (memory.retries, memory.model_asks) = (0, 0);
@@ -118,6 +124,12 @@ impl Judge<'_> {
     /// A failure moves neither the state nor the baseline.
     pub fn failure(&self, memory: &mut Memory, fault: &Fault) -> Verdict {
         match fault.kind {
+            // Only the user can find out whether it went through.
+            FaultKind::Interrupted if self.has_acted && self.version.is_some() => Verdict {
+                notifications: vec![(NotificationKind::Failure, fault.located())],
+                reason: "it was cut off while acting".into(),
+                ..Verdict::default()
+            },
             FaultKind::Cancelled | FaultKind::Interrupted => {
                 Verdict { reason: "the run was stopped".into(), ..Verdict::default() }
             }
@@ -156,7 +168,8 @@ mod tests {
     fn told(history: &[(Option<Value>, bool)]) -> Vec<String> {
         let (mut memory, habits, page) = (Memory::default(), Habits::default(), "http://a.test".parse().unwrap());
         let step = |(result, may_retry): &(Option<Value>, bool)| {
-            let judge = Judge { habits: &habits, page: &page, version: Some(1), may_retry: *may_retry };
+            let judge =
+                Judge { habits: &habits, page: &page, version: Some(1), may_retry: *may_retry, has_acted: false };
             let verdict = match result.clone() {
                 Some(result) => {
                     let doubt = Expectation::of(&memory, &habits).doubt(&result);

@@ -8,20 +8,30 @@ use serde_json::Value;
 use crate::domain::{Habits, Memory, price, text::pattern};
 
 /// What a page shows before it has its data.
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^[\s.…–—\p{Sc}-]*(?:loading|please wait|nan|undefined|null|\{\{.*\}\})?[\s.…]*$"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^[\s.…–—\p{Sc}-]*(?:(?:loading|fetching)(?: \w+){0,2}|please wait|\p{Sc} ?0[.,]00|0[.,]00 ?\p{Sc}|nan|undefined|null|\{\{.*\}\})?[\s.…]*$",
+    )
+});
 
 /// What a result should look like, going by the last good one.
 #[derive(Clone, Default)]
 pub struct Expectation {
     baseline: Option<Value>,
     often_empty: BTreeSet<String>,
+    takes_any_shape: bool,
+    pub looks_odd: bool,
 }
 
 impl Expectation {
     pub fn of(memory: &Memory, habits: &Habits) -> Self {
-        let baseline = memory.baseline.clone().filter(|_| !habits.empty_ok).map(|[baseline]| baseline);
-        Self { baseline, often_empty: memory.often_empty.clone() }
+        let baseline = memory.baseline.clone().map(|[baseline]| baseline);
+        Self {
+            baseline,
+            often_empty: memory.often_empty.clone(),
+            takes_any_shape: habits.empty_ok,
+            looks_odd: memory.looks_odd,
+        }
     }
 
     pub fn baseline(&self) -> Option<&Value> {
@@ -32,9 +42,13 @@ impl Expectation {
         self.baseline().is_some_and(|baseline| baseline != result)
     }
 
+    pub fn has_shrunk(&self, result: &Value) -> bool {
+        self.baseline().is_some_and(|baseline| baseline.to_string().len() > result.to_string().len())
+    }
+
     /// What is amiss with a result, in words.
     pub fn doubt(&self, result: &Value) -> Option<String> {
-        self.doubt_at("", self.baseline.as_ref()?, result)
+        self.doubt_at("", self.baseline.as_ref().filter(|_| !self.takes_any_shape)?, result)
     }
 
     fn doubt_at(&self, path: &str, old: &Value, new: &Value) -> Option<String> {

@@ -11,7 +11,9 @@ pub fn score(old: &Landmark, new: &Landmark) -> Option<f64> {
     let (was, is) = (&old.element, &new.element);
     let is_price =
         |text: &str| matches!(Shape::of(text), Shape::Figure { currency: Some(_), around } if around.is_empty());
-    if was.margin != is.margin
+    // The rows of any list may turn into cards.
+    let margin = |margin: &str| margin.replace("card", "");
+    if margin(&was.margin) != margin(&is.margin)
         || was.href.is_empty() != is.href.is_empty() && !was.href.is_empty()
         || is_price(&was.text) != is_price(&is.text)
         || was.struck != is.struck

@@ -25,6 +25,15 @@ pub fn is_list(old: &Landmark) -> bool {
     old.listed && !(old.count == 1 && old.element.read)
 }
 
+/// Whether what a locator finds now may be what it found then.
+pub fn could_be(old: &Landmark, new: &Landmark) -> bool {
+    match (is_list(old), old.element.read) {
+        (true, _) => list::score(old, new).is_some_and(|score| score > 0.0),
+        (_, true) => value::score(old, &new.element).is_some(),
+        _ => old.element.margin == new.element.margin,
+    }
+}
+
 pub fn rank(old: &Landmark, candidates: &[Landmark]) -> Ranking {
     let elements: Vec<Fingerprint> = candidates.iter().map(|candidate| candidate.element.clone()).collect();
     let (winner, ranked) = if is_list(old) {
@@ -34,7 +43,13 @@ pub fn rank(old: &Landmark, candidates: &[Landmark]) -> Ranking {
         let allowed = best_first(elements.iter().map(|candidate| value::score(old, candidate)));
         // A model may see past a new label or wording, which the rules must not.
         let plausible = best_first(elements.iter().map(|candidate| value::plausibility(&old.element, candidate)));
-        (clear_winner(&allowed, &elements, value::ENOUGH, value::LEAD), plausible)
+        // Where another value stands in the old place, it may be the text that has changed and not the page.
+        let in_old_place = allowed
+            .iter()
+            .map(|(at, _)| &elements[*at])
+            .find(|element| element.xpath == old.element.xpath && element.label == old.element.label);
+        let winner = clear_winner(&allowed, &elements, value::ENOUGH, value::LEAD);
+        (winner.filter(|at| in_old_place.is_none_or(|other| is_nested(other, &elements[*at]))), plausible)
     } else {
         (relocate(&old.element, &elements), control::rank(&old.element, &elements))
     };

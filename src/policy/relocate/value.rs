@@ -25,7 +25,23 @@ fn allowed_score(old: &Fingerprint, new: &Fingerprint) -> Option<f64> {
     let is_elsewhere =
         old.margin != new.margin && !(old.margin.is_empty() && new.margin == "header" && old.text == new.text);
     let fits = Shape::of(&old.text) == Shape::of(&new.text) && old.struck == new.struck;
-    (fits && !is_relabelled && !is_elsewhere).then(|| evidence(old, new))
+    (fits && !is_relabelled && !is_elsewhere && !is_of_another(old, new)).then(|| evidence(old, new))
+}
+
+/// A figure under "Phone 16" is not that of "Phone 15", and one under "Pro Max" not that of "Pro".
+fn is_of_another(old: &Fingerprint, new: &Fingerprint) -> bool {
+    let (was, is) = (words(&old.heading), words(&new.heading));
+    let is_reworded = old.text == new.text && (was.is_subset(&is) || is.is_subset(&was));
+    Shape::of(&old.text) != Shape::Prose
+        && !was.is_empty()
+        && !is.is_empty()
+        && was != is
+        && !is_reworded
+        && !has_same_identity(old, new)
+}
+
+fn has_same_identity(old: &Fingerprint, new: &Fingerprint) -> bool {
+    !old.mark.is_empty() && old.mark == new.mark || !old.id.is_empty() && old.id == new.id
 }
 
 /// None for a candidate that is not even the same sort of thing.
@@ -63,7 +79,7 @@ fn evidence(old: &Fingerprint, new: &Fingerprint) -> f64 {
         _ => -2.0,
     };
     let names = 2.0 * likeness(&names_of(old), &names_of(new));
-    let identity = weigh(2.0, !old.mark.is_empty() && old.mark == new.mark || !old.id.is_empty() && old.id == new.id);
+    let identity = weigh(2.0, has_same_identity(old, new));
     // A page has one main heading, as it has one title.
     let tag = weigh(if old.tag == "h1" { 1.0 } else { 0.5 }, old.tag == new.tag);
     let looks = weigh(0.5, (old.font_size - new.font_size).abs() <= 0.15 * old.font_size);

@@ -1,0 +1,129 @@
+//! Drafts from what the user has shown on a live page: a value that they picked, or steps that they recorded.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Draft, Drafter, fenced, recipes::Recipe};
+use crate::{
+    domain::{Author, Deed, Fault, FaultKind, Name, Schedule, Step, text},
+    policy::{recording::Body, scanner::Scanner, wording::split_schedule},
+    protocol::Brief,
+    run::Sight,
+};
+
+/// It stands in for looking at the page afresh, where the steps that led to it would be missing.
+#[derive(Clone, Default)]
+pub struct Shown {
+    pub sight: Sight,
+    /// The answers to [`Recipe::ALL_PROBES`].
+    pub probes: BTreeMap<String, Value>,
+    pub steps: Vec<Step>,
+    /// The vault's name for each password, by step.
+    pub secrets: BTreeMap<u32, Name>,
+    /// A pick needs no model, even where there is one.
+    pub is_pick: bool,
+}
+
+impl Shown {
+    pub const PROBES: &[&str] = Recipe::ALL_PROBES;
+
+    /// Narrows the recipes to the price or the list that was picked. Gives the request that then goes without saying.
+    pub fn narrow(&mut self, price: Value, list: Value) -> Option<&'static str> {
+        let (probe, found, request) = match (price.is_null(), list.is_null()) {
+            (false, _) => ("prices", price, "watch the price"),
+            (_, false) => ("mainLists", list, "tell me about new items"),
+            _ => return None,
+        };
+        (self.probes, self.steps) = ([(probe.into(), json!([found]))].into(), Vec::new());
+        Some(request)
+    }
+
+    pub(super) fn body(&self) -> Body {
+        Body::of(&self.steps, &self.secrets)
+    }
+
+    /// For a model, which is to refine the script that these make.
+    pub(super) fn in_words(&self) -> Option<String> {
+        let line = |(number, step): (usize, &Step)| {
+            let element = step
+                .element
+                .as_ref()
+                .map(|element| format!(" (<{}>, role {:?}, label {:?})", element.tag, element.role, element.label));
+            format!("{number}. {step}{}", element.unwrap_or_default())
+        };
+        let steps = (1..).zip(&self.steps).map(line).collect::<Vec<_>>().join("\n");
+        let notes = (1..).zip(&self.steps).filter(|(_, step)| !step.note.is_empty());
+        let notes: String =
+            notes.map(|(number, step)| format!("\nTheir note on step {number}: {}", step.note)).collect();
+        let lead = include_str!("../../assets/prompts/refine.md");
+        (!self.steps.is_empty())
+            .then(|| format!("\n{lead}{}{notes}", fenced("page", &Scanner::default().clean(&steps))))
+    }
+}
+
+impl Drafter<'_> {
+    /// The request, which may be empty, says how it ends and when it runs.
+    pub async fn propose_shown(&self, mut brief: Brief, url: Url, shown: Shown) -> Result<Draft, Fault> {
+        if TimeZone::get(&brief.zone).is_err() {
+            brief.zone = "UTC".into();
+        }
+        let last_read = shown.steps.iter().rfind(|step| step.deed == Deed::Read).and_then(|step| step.element.as_ref());
+        if let Some(element) = last_read {
+            brief.request = brief.request.replace("this text", &format!("\"{}\"", element.text.replace('"', "'")));
+        }
+        let (schedule, words) = split_schedule(&brief.request, &brief.zone);
+        let (body, words) = (shown.body(), words.trim_matches([' ', ',', '.']));
+        let recipe = Recipe::fitting(words.trim_start_matches("until"));
+        let asks_model = !shown.is_pick && self.has_model()?;
+        if recipe.is_none() && !words.is_empty() && !asks_model {
+            let examples = Recipe::EXAMPLES;
+            return Err(Fault::usage(format!(
+                "No built-in recipe fits that ending. Leave it empty, or say {examples}."
+            )));
+        }
+        let acts = shown
+            .steps
+            .iter()
+            .any(|step| !matches!(step.deed, Deed::Go(_) | Deed::Scroll(_) | Deed::Read | Deed::ReadList));
+        // Steps that act are repeated on a schedule only when the user says so.
+        brief.schedule = brief.schedule.or(schedule).or((acts && words.is_empty()).then_some(Schedule::Manual));
+        brief.habits.until_alert |= words.starts_with("until");
+        if words.is_empty() {
+            let purpose = if body.reads() { "tell me when what I marked changes" } else { "do what I recorded" };
+            brief.request = text::one_line(&format!("{purpose} {}", brief.request));
+        }
+        let mut draft = self.blank(brief, url);
+        draft.shown = Some(shown);
+        self.look(&mut draft, recipe.as_ref()).await?;
+        match &recipe {
+            Some(recipe) if !asks_model => self.follow_recipe(&mut draft, recipe).await?,
+            _ => {
+                draft.proposal.abilities = self.runner.workers.check(&body.script(), self.config.limits).await?;
+                (draft.proposal.source, draft.proposal.author) = (body.script(), Author::Recording);
+                if !asks_model || !self.refine(&mut draft, words.is_empty()).await? {
+                    self.try_if_harmless(&mut draft).await?;
+                }
+            }
+        }
+        Ok(draft)
+    }
+
+    /// False if the model failed and the steps `suffice` as they are.
+    async fn refine(&self, draft: &mut Draft, suffice: bool) -> Result<bool, Fault> {
+        match self.write(draft, None).await {
+            Err(fault)
+                if suffice && fault.kind != FaultKind::Cancelled && draft.proposal.author == Author::Recording =>
+            {
+                draft
+                    .proposal
+                    .notes
+                    .push(format!("These are your steps as they were, since refining them failed: {fault}"));
+                Ok(false)
+            }
+            outcome => outcome.map(|()| true),
+        }
+    }
+}

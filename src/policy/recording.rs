@@ -1,0 +1,352 @@
+//! Turns what is heard from a page into steps, and steps into a script.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use url::Url;
+
+use super::scrub::Scrubber;
+use crate::domain::{Deed, Element, Fault, FaultKind, Host, Name, SiteSecret, Step, StepEdit, text};
+
+const MOST_STEPS: usize = 500;
+
+/// One event, as `assets/page/extras/recorder.js` reports it.
+#[derive(Deserialize)]
+pub struct Heard {
+    pub deed: Deed,
+    pub element: Option<Element>,
+    /// The same for one element.
+    pub key: u64,
+    pub secret: bool,
+}
+
+#[derive(Clone)]
+pub struct Recording {
+    pub start: Url,
+    /// The hosts of the frames that were used.
+    pub hosts: BTreeSet<Host>,
+    steps: Vec<Step>,
+    /// By the id of their step.
+    passwords: BTreeMap<u32, SiteSecret>,
+    /// The browser's tabs, and what the steps call each.
+    tabs: BTreeMap<usize, usize>,
+    last_key: u64,
+    last_id: u32,
+}
+
+impl Recording {
+    pub fn new(start: Url) -> Self {
+        Self {
+            start,
+            hosts: BTreeSet::new(),
+            steps: Vec::new(),
+            passwords: BTreeMap::new(),
+            tabs: BTreeMap::new(),
+            last_key: 0,
+            last_id: 0,
+        }
+    }
+
+    /// `scope` leads from the tab into the frame at `url`.
+    pub fn hear(&mut self, tab: usize, scope: &str, url: &str, Heard { deed, element, key, secret }: Heard) {
+        let host = url.parse().ok().and_then(|url| Host::of(&url));
+        self.hosts.extend(host.clone());
+        let (deed, password) = match deed {
+            Deed::Fill(text) if secret && !text.is_empty() => (Deed::Password, Some(text)),
+            deed => (deed, None),
+        };
+        let (tab, is_same) =
+            (self.tabs.get(&tab).copied().unwrap_or(0), std::mem::replace(&mut self.last_key, key) == key);
+        let has_room = self.steps.len() < MOST_STEPS;
+        let last = self.steps.last_mut().filter(|last| is_same && last.tab == tab && last.opens.is_none());
+        match (last.map(|last| &mut last.deed), deed) {
+            (Some(Deed::Scroll(sum)), Deed::Scroll(more)) => *sum = sum.saturating_add(more),
+            (
+                Some(last @ (Deed::Fill(_) | Deed::Password | Deed::Code)),
+                deed @ (Deed::Fill(_) | Deed::Password | Deed::Code),
+            )
+            | (Some(last @ Deed::Click), deed @ Deed::DoubleClick)
+            | (Some(last @ Deed::Choose(_)), deed @ Deed::Choose(_)) => *last = deed,
+            (_, deed) if has_room => {
+                let scoped = |element: Element| Element {
+                    locator: format!("{scope}{}", element.locator),
+                    reading: format!("{scope}{}", element.reading),
+                    ..element
+                };
+                self.last_id += 1;
+                self.steps.push(Step {
+                    id: self.last_id,
+                    tab,
+                    deed,
+                    element: element.map(scoped),
+                    note: String::new(),
+                    opens: None,
+                    accepts: None,
+                });
+            }
+            _ => return,
+        }
+        if let Some((value, site)) = password.zip(host.or_else(|| Host::of(&self.start))) {
+            self.passwords.insert(self.last_id, SiteSecret { site, value: value.into() });
+        }
+    }
+
+    /// By the address bar or the history, and not by the page.
+    pub fn went(&mut self, tab: usize, url: &str) {
+        if url.starts_with("http") && (url != self.start.as_str() || !self.steps.is_empty()) {
+            self.hear(tab, "", url, Heard { deed: Deed::Go(url.into()), element: None, key: 0, secret: false });
+        }
+    }
+
+    /// A script cannot open a tab itself, so one that the person opened becomes a move of the tab before it.
+    pub fn opened(&mut self, tab: usize, url: &str, follows_a_step: bool) {
+        let number = self.tabs.values().max().map_or(1, |highest| highest + 1);
+        match self.steps.last_mut() {
+            Some(last)
+                if follows_a_step && last.opens.is_none() && matches!(last.deed, Deed::Click | Deed::Press(_)) =>
+            {
+                last.opens = Some(number);
+                self.tabs.insert(tab, number);
+            }
+            _ => self.went(tab, url),
+        }
+    }
+
+    pub fn accepted_dialog(&mut self, text: String) {
+        self.steps.last_mut().into_iter().for_each(|last| last.accepts = Some(text.clone()));
+    }
+
+    pub fn edit(&mut self, id: u32, edit: StepEdit) -> Result<(), Fault> {
+        let at = self
+            .steps
+            .iter()
+            .position(|step| step.id == id)
+            .ok_or_else(|| FaultKind::NotFound.because("That step is gone."))?;
+        let is_needed = self.steps.iter().any(|other| Some(other.tab) == self.steps[at].opens);
+        let step = &mut self.steps[at];
+        match (edit, &step.deed) {
+            (StepEdit::Delete | StepEdit::ToggleRead, _) if is_needed => {
+                return Err(Fault::usage("Later steps are in the tab that this one opens. Delete them first."));
+            }
+            (StepEdit::Delete, _) => _ = self.steps.remove(at),
+            (StepEdit::Note(note), _) if note.trim().is_empty() => step.note.clear(),
+            (StepEdit::Note(note), _) => step.note = text::one_line(&format!("{} {note}", step.note)),
+            (StepEdit::ToggleRead, Deed::Click | Deed::DoubleClick) => {
+                (step.deed, step.opens, step.accepts) = (Deed::Read, None, None)
+            }
+            (StepEdit::ToggleRead, Deed::Read) => step.deed = Deed::Click,
+            (StepEdit::ToggleRead, _) => return Err(Fault::usage("Only a click can become a read.")),
+        }
+        self.last_key = u64::MAX;
+        Ok(())
+    }
+
+    /// Those of the steps that are left, by step.
+    pub fn passwords(&self) -> impl Iterator<Item = (u32, &SiteSecret)> {
+        let typed = self.steps.iter().filter(|step| step.deed == Deed::Password);
+        typed.filter_map(|step| Some((step.id, self.passwords.get(&step.id)?)))
+    }
+
+    pub fn scrubber(&self) -> Scrubber {
+        let mut scrubber = Scrubber::default();
+        // Anything shorter is still being typed, and would mask half of the page.
+        self.passwords
+            .values()
+            .filter(|secret| secret.value.expose().len() > 3)
+            .for_each(|secret| scrubber.add(&secret.value));
+        scrubber
+    }
+
+    /// A password that has found its way into an address, another field or a note is masked.
+    pub fn steps(&self) -> Vec<Step> {
+        let (mut steps, scrubber) = (self.steps.clone(), self.scrubber());
+        for Step { deed, element, note, accepts, .. } in &mut steps {
+            let typed = if let Deed::Go(text) | Deed::Fill(text) = deed { Some(text) } else { None };
+            let shown =
+                element.iter_mut().flat_map(|element| [&mut element.text, &mut element.name, &mut element.label]);
+            shown.chain(typed).chain(accepts).chain([note]).for_each(|text| scrubber.text(text));
+        }
+        steps
+    }
+}
+
+/// The body of a script, up to its end.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    lines: Vec<String>,
+    /// The variables that hold what was read.
+    values: Vec<String>,
+    last_tab: usize,
+}
+
+impl Body {
+    /// `secrets` has the vault's name for each password, by step.
+    pub fn of(steps: &[Step], secrets: &BTreeMap<u32, Name>) -> Self {
+        let mut body = Self::default();
+        for step in steps {
+            body.lines.extend((!step.note.is_empty()).then(|| format!("// {}", text::one_line(&step.note))));
+            body.add(step, secrets.get(&step.id));
+            body.last_tab = step.opens.unwrap_or(step.tab);
+        }
+        body
+    }
+
+    pub fn reads(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    fn add(&mut self, step: &Step, secret: Option<&Name>) {
+        let (page, element) = (tab_name(step.tab), step.element.clone().unwrap_or_default());
+        let it = format!("{page}.{}", element.locator);
+        let call = match &step.deed {
+            Deed::Go(url) => format!("{page}.goto({})", quote(url)),
+            Deed::Click => format!("{it}.click()"),
+            Deed::DoubleClick => format!("{it}.dblclick()"),
+            Deed::Fill(text) => format!("{it}.fill({})", quote(text)),
+            Deed::Password => format!("{it}.fill(context.secret({}))", quote(secret.map_or("", Name::as_str))),
+            Deed::Code => {
+                format!("{it}.fill(await context.ask({}))", quote(&format!("The code for \"{}\"?", element.name)))
+            }
+            Deed::Press(key) if step.element.is_none() => format!("{page}.keyboard.press({})", quote(key)),
+            Deed::Press(key) => format!("{it}.press({})", quote(key)),
+            Deed::Check(checked) => format!("{it}.{}()", if *checked { "check" } else { "uncheck" }),
+            Deed::Choose(labels) => {
+                let options: Vec<_> = labels.iter().map(|label| format!("{{ label: {} }}", quote(label))).collect();
+                format!("{it}.selectOption([{}])", options.join(", "))
+            }
+            Deed::Scroll(pixels) => format!("{page}.scroll({pixels})"),
+            Deed::Read | Deed::ReadList => {
+                return self.read(step, &format!("{page}.{}", element.reading), &element.label);
+            }
+        };
+        self.lines.extend(step.accepts.iter().map(|text| {
+            format!(
+                "{page}.once('dialog', dialog => dialog.accept({}));",
+                if text.is_empty() { String::new() } else { quote(text) }
+            )
+        }));
+        self.lines.push(match step.opens {
+            Some(tab) => {
+                format!("const [{}] = await Promise.all([{page}.waitForEvent('popup'), {call}]);", tab_name(tab))
+            }
+            None => format!("await {call};"),
+        });
+    }
+
+    /// The value is named after its note or its label.
+    fn read(&mut self, step: &Step, locator: &str, label: &str) {
+        let is_list = step.deed == Deed::ReadList;
+        let words = Name::from_words(if step.note.is_empty() { label } else { &step.note }).to_string();
+        let is_named = words != "task" && !(is_list && step.note.is_empty());
+        let stem = if is_named {
+            words.split('-').take(3).collect::<Vec<_>>().join("_")
+        } else if is_list {
+            "items".into()
+        } else {
+            "value".into()
+        };
+        let numbered = (2..).map(|number| format!("{stem}{number}"));
+        let name =
+            [stem.clone()].into_iter().chain(numbered).find(|name| !self.values.contains(name)).unwrap_or_default();
+        let is_plain = name.is_ascii() && !name.starts_with(|c: char| c.is_ascii_digit());
+        let place = if is_plain { format!("found.{name}") } else { format!("found[{}]", quote(&name)) };
+        self.lines.extend(self.values.is_empty().then(|| "const found = {};".into()));
+        if is_list {
+            self.lines.extend([
+                format!("await {locator}.first().waitFor();"),
+                format!("{place} = await {locator}.allInnerTexts();"),
+            ]);
+        } else {
+            self.lines.push(format!("{place} = (await {locator}.innerText()).trim();"));
+        }
+        self.values.push(name);
+    }
+
+    fn text(&self) -> String {
+        self.lines.iter().map(|line| format!("  {line}\n")).collect()
+    }
+
+    /// A script that gives what was read.
+    pub fn script(&self) -> String {
+        let result = if self.reads() { "found" } else { "'done'" };
+        format!(
+            "async function run(page, context) {{\n  const response = await page.goto(context.url);\n{OPENED}{}  return {result};\n}}\n",
+            self.text()
+        )
+    }
+
+    /// A recipe's script, with the steps between its opening of the page and its reading of it.
+    pub fn lead_into(&self, recipe: &str) -> String {
+        let switch = if self.last_tab > 0 {
+            format!("  page = {};\n  await page.waitForLoadState();\n", tab_name(self.last_tab))
+        } else {
+            String::new()
+        };
+        recipe.replacen(OPENED, &format!("{OPENED}{}{switch}", self.text()), 1)
+    }
+}
+
+/// The line with which every recipe ends its opening of the page.
+const OPENED: &str = "  if (!response.ok()) throw new Error(`The site answered HTTP ${response.status()}.`);\n";
+
+fn tab_name(tab: usize) -> String {
+    if tab == 0 { "page".into() } else { format!("tab{tab}") }
+}
+
+fn quote(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
+    if text.contains(['\'', '"']) { json } else { format!("'{}'", &json[1..json.len() - 1]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keystrokes_become_steps_and_no_password_is_among_them() {
+        let mut recording = Recording::new("https://a.test/".parse().unwrap());
+        let fill = |text: &str| Deed::Fill(text.into());
+        for (tab, key, deed) in [
+            (0, 1, fill("a")),
+            (0, 1, fill("it's")),
+            (0, 2, fill("ses")),
+            (0, 2, fill("sesame")),
+            (0, 3, Deed::Click),
+            (4, 5, Deed::Click),
+        ] {
+            let element = Element {
+                locator: format!("at({key})"),
+                reading: "it()".into(),
+                label: "Due:".into(),
+                ..Element::default()
+            };
+            recording.hear(
+                tab,
+                "",
+                "https://id.a.test/",
+                Heard { deed, element: Some(element), key, secret: key == 2 },
+            );
+            if key == 3 {
+                recording.opened(4, "https://a.test/bill", true);
+            }
+        }
+        recording.went(0, "https://a.test/?p=sesame");
+        recording.edit(4, StepEdit::ToggleRead).unwrap();
+        recording.edit(1, StepEdit::Note("who\nelse".into())).unwrap();
+        assert!(recording.edit(3, StepEdit::Delete).is_err());
+        let (step, password) = recording.passwords().next().unwrap();
+        assert_eq!((password.value.expose(), password.site.to_string()), ("sesame", "id.a.test".into()));
+        assert_eq!(
+            Body::of(&recording.steps(), &[(step, Name::from_words("pw"))].into()).lines,
+            [
+                "// who else",
+                "await page.at(1).fill(\"it's\");",
+                "await page.at(2).fill(context.secret('pw'));",
+                "const [tab1] = await Promise.all([page.waitForEvent('popup'), page.at(3).click()]);",
+                "const found = {};",
+                "found.due = (await tab1.it().innerText()).trim();",
+                "await page.goto('https://a.test/?p=[secret]');",
+            ]
+        );
+    }
+}

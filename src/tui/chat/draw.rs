@@ -1,0 +1,107 @@
+//! Draws the chat, from its end up, so that a long conversation costs no more than a short one.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Style,
+    text::{Line, Span},
+    widgets::{Clear, Paragraph},
+};
+
+use crate::{
+    domain::{Said, text},
+    tui::{
+        app::{App, Pane},
+        markdown,
+        theme::Theme,
+        widgets::{self, wrapped},
+    },
+};
+
+const GREETING: &str = "\
+**Describe a web chore**, with its address:
+
+    tell me when shop.example.com/kettle drops below $20
+
+Or send **just an address**, to open it here, point at what to watch, sign in or record steps.
+
+Watching a price, stock, a list or a page needs no model; for anything else, add one in Settings. Type `/` for commands.";
+const MOST_COMPLETIONS: usize = 8;
+
+impl App {
+    pub(in crate::tui) fn draw_chat(&mut self, frame: &mut Frame, area: Rect) {
+        let (chat, theme) = (&mut self.chat, &self.theme);
+        let rows = widgets::paragraph(&chat.editor.lines().join("\n"), area.width - 5).len().clamp(1, 6);
+        let [talk_area, input] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(rows as u16 + 2)]).areas(area);
+        let (talk, height) = (&chat.talks[0], usize::from(talk_area.height));
+        let is_working_here = chat.working == Some(talk.conversation.id);
+        let greeting = Said::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
+        let writing = chat.writing.clone().filter(|_| is_working_here).map(Said::Markdown);
+        let all = [&greeting].into_iter().chain(talk.remarks.iter().map(|remark| &remark.said)).chain(&writing);
+        let mut lines = Vec::new();
+        for said in all.rev() {
+            if lines.len() > chat.back + height {
+                break;
+            }
+            lines.splice(..0, lines_of(said, theme, talk_area.width));
+        }
+        chat.back = chat.back.min(lines.len().saturating_sub(height));
+        let end = lines.len() - chat.back;
+        let mut shown: Vec<_> = lines.drain(end.saturating_sub(height)..end).collect();
+        for (line, mark) in
+            [(0, (end > height).then_some("↑ more (PgUp)")), (height - 1, (chat.back > 0).then_some("↓ more (PgDn)"))]
+        {
+            shown.get_mut(line).zip(mark).into_iter().for_each(|(line, mark)| *line = Line::styled(mark, theme.muted));
+        }
+        frame.render_widget(Paragraph::new(shown), talk_area);
+
+        let title = match &talk.proposal {
+            _ if is_working_here => "Working…".into(),
+            Some(_) => format!("Save it with {}, or say what to change", self.keymap.key(Pane::Chat, "save")),
+            None => "Request".into(),
+        };
+        let page =
+            talk.conversation.page.as_ref().map(|(_, url)| format!(" · on {}", url.host_str().unwrap_or_default()));
+        let unread = chat.talks[1..].iter().filter(|other| other.conversation.unread).count();
+        let unread = if unread > 0 { format!(" · {unread} unread elsewhere") } else { String::new() };
+        let place = Line::styled(
+            format!(" {}{}{unread} ", text::one_line(talk.title()), page.unwrap_or_default()),
+            theme.muted,
+        );
+        chat.editor.set_block(widgets::panel(&title, theme).title_bottom(place.right_aligned()));
+        frame.render_widget(&chat.editor, input);
+
+        let completions = chat.completions();
+        let line = |(at, (text, help)): (usize, &(String, &'static str))| {
+            let name = Span::styled(format!("{} {text:<20}", if at == 0 { '>' } else { ' ' }), theme.accent);
+            Line::from(vec![name, Span::styled(*help, theme.muted)])
+        };
+        let mut lines: Vec<_> = completions.iter().enumerate().take(MOST_COMPLETIONS).map(line).collect();
+        lines.extend(
+            (completions.len() > MOST_COMPLETIONS)
+                .then(|| Line::styled(format!("  and {} more", completions.len() - MOST_COMPLETIONS), theme.muted)),
+        );
+        let [_, popup] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(lines.len() as u16)]).areas(talk_area);
+        frame.render_widget(Clear, popup);
+        frame.render_widget(Paragraph::new(lines), popup);
+    }
+}
+
+fn lines_of(said: &Said, theme: &Theme, width: u16) -> Vec<Line<'static>> {
+    let marked = |mark, text, style: Style| wrapped(Span::styled(mark, style), text, style, width);
+    let spaced = |lines: Vec<Line<'static>>| [vec![Line::default()], lines].concat();
+    match said {
+        Said::Markdown(text) => spaced(markdown::lines(text, theme, width)),
+        Said::Yours(text) => spaced(marked("> ", text, theme.accent)),
+        Said::Progress(text) => marked("· ", text, theme.muted),
+        Said::Notice(text) => spaced(marked("✓ ", text, theme.good)),
+        Said::Error(text) => spaced(marked("✗ ", text, theme.bad)),
+        Said::Proposal(proposal) => [
+            spaced(widgets::script(&proposal.source, theme, width)),
+            spaced(widgets::facts(&proposal.facts(), theme, width)),
+        ]
+        .concat(),
+    }
+}

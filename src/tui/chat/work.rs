@@ -1,0 +1,255 @@
+//! A request goes in, and a proposal or an answer comes back.
+
+use url::Url;
+
+use crate::{
+    domain::{Fault, FaultKind, Said, text},
+    policy::wording::split_address,
+    protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
+    tui::{
+        app::{App, Pane, Subject},
+        commands::{Action, COMMANDS},
+        dialog::{Dialog, Passage, Submit},
+        forms::read_request,
+    },
+};
+
+impl App {
+    pub(super) fn work_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
+        let proposal = self.chat.current().proposal.as_ref().map(|proposal| (proposal.id, proposal.source.clone()));
+        match (action, proposal) {
+            (Action::Stop, _) => self.request(Command::Interrupt),
+            (Action::Send, _) => self.send()?,
+            (Action::Ask, _) => self.ask(argument)?,
+            (Action::Revise, _) => {
+                let which = || Fault::usage("Give the task and the change, as in /revise kettle below $15.");
+                argument.split_once(' ').ok_or_else(which).and_then(|(task, words)| self.revise(task, words))?;
+            }
+            (Action::Grant, None) => {
+                if let Some((mut brief, grant)) = self.chat.talks[0].blocked.take() {
+                    self.chat.set_text("");
+                    brief.grants.add(grant.clone());
+                    self.work(Some(grant.flag()), Command::Propose(brief))?;
+                }
+            }
+            (Action::Grant, _) => self
+                .chat
+                .wanted_grant()
+                .cloned()
+                .into_iter()
+                .try_for_each(|grant| self.amend(None, Amendment::Grant(grant)))?,
+            (Action::Try, _) => self.amend(None, Amendment::Try)?,
+            (Action::Edit, Some((_, source))) => self.edit(Subject::Proposal, &source),
+            (Action::Accept, Some((proposal, _))) => self.work(None, Command::Accept { proposal })?,
+            (Action::Discard, Some((proposal, _))) => {
+                self.chat.talks[0].proposal = None;
+                self.say(self.chat_id(), Said::Markdown("Discarded.".into()));
+                self.request(Command::Discard { proposal });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// What is refused stays in the editor.
+    fn send(&mut self) -> Result<(), Fault> {
+        let text = self.chat.text();
+        self.chat.set_text("");
+        self.chat.recalled = None;
+        let sent = match text.strip_prefix('/') {
+            Some(line) => self.slash(line),
+            None if self.chat.current().proposal.is_some() && split_address(&text).0.is_none() => {
+                self.amend(Some(text.clone()), Amendment::Revise(text.clone()))
+            }
+            None => self.request_task(&text),
+        };
+        sent.inspect_err(|_| self.chat.set_text(&text))
+    }
+
+    fn slash(&mut self, line: &str) -> Result<(), Fault> {
+        let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let entries = || COMMANDS.iter().filter(|entry| entry.is_in(Pane::Chat) && !entry.is_motion());
+        let entry = entries()
+            .find(|entry| entry.name == name)
+            .or_else(|| entries().find(|entry| entry.name.starts_with(name) && self.offers(entry.action)));
+        match entry.filter(|_| !name.is_empty()) {
+            Some(entry) if !self.offers(entry.action) => {
+                Err(Fault::usage(format!("/{} cannot be done just now.", entry.name)))
+            }
+            Some(entry) if argument.trim().is_empty() => Ok(self.invoke(entry, "")),
+            Some(entry) => self.perform(entry.action, argument.trim()),
+            None => Err(Fault::usage(format!("There is no command /{name}. Type / to see them."))),
+        }
+    }
+
+    /// An address alone opens it; several are a batch; none means the conversation's page.
+    fn request_task(&mut self, text: &str) -> Result<(), Fault> {
+        let (mut brief, mut urls) = read_request(text, &self.zone)?;
+        let (mut named, mut words): (Vec<Url>, _) = (Vec::new(), brief.request.clone());
+        while let (Some(url), rest) = split_address(&words) {
+            named.push(url);
+            words = rest;
+        }
+        let is_list = named.len() > 1
+            && brief.request.lines().filter(|line| split_address(line).0.is_some()).count() == named.len();
+        brief.conversation = Some(self.chat_id());
+        match &named[..] {
+            [url] if words.is_empty() && text.trim() == brief.request => return Ok(self.browse(url.clone())),
+            [] if brief.url.is_none() && urls.is_empty() => {
+                let page = self.chat.current().conversation.page.clone();
+                brief.url = page.as_ref().map(|(_, url)| url.clone());
+                brief.from_page = page.map(|(page, _)| FromPage { page, part: PagePart::AsItStands });
+            }
+            _ if is_list => (urls, brief.request) = ([urls, named].concat(), words),
+            _ => {}
+        }
+        self.work(
+            Some(text.into()),
+            if urls.is_empty() { Command::Propose(brief) } else { Command::ProposeMany { brief, urls } },
+        )
+    }
+
+    fn ask(&mut self, question: &str) -> Result<(), Fault> {
+        let (brief, _) = read_request(question, &self.zone)?;
+        let about = match (split_address(&brief.request).0, &self.chat.current().conversation.page) {
+            (Some(url), _) => Err(PageSpec { url, grants: brief.grants, options: brief.options }),
+            (None, Some((page, _))) => Ok(*page),
+            (None, None) => {
+                return Err(Fault::usage("About which page? Put its address in the question, or /open it first."));
+            }
+        };
+        self.work(Some(format!("/ask {question}")), Command::Ask { question: brief.request, about })
+    }
+
+    pub(in crate::tui) fn revise(&mut self, task: &str, words: &str) -> Result<(), Fault> {
+        let brief = Brief { revises: Some(task.into()), ..read_request(words, &self.zone)?.0 };
+        self.work(Some(format!("/revise {task} {words}")), Command::Propose(brief))
+    }
+
+    /// For a request that comes from the page.
+    pub(in crate::tui) fn propose(&mut self, brief: Brief) -> Result<(), Fault> {
+        let what = match brief.from_page.as_ref().map(|from| &from.part) {
+            Some(PagePart::Picked(pick)) if pick.as_list => "watch the list that I picked",
+            Some(PagePart::Picked(_)) => "watch what I picked",
+            _ => "do what I recorded",
+        };
+        let said = if brief.request.is_empty() { what.into() } else { format!("{what}, {}", brief.request) };
+        self.work(Some(said), Command::Propose(Brief { conversation: Some(self.chat_id()), ..brief }))
+    }
+
+    fn work(&mut self, said: Option<String>, command: Command) -> Result<(), Fault> {
+        if self.chat.is_working() {
+            return Err(Fault::usage("The chat is still working. Wait, or stop it there with Esc."));
+        }
+        self.go(Pane::Chat);
+        said.into_iter().for_each(|text| self.say(self.chat_id(), Said::Yours(text)));
+        (self.chat.working, self.chat.back, self.chat.talks[0].blocked) = (Some(self.chat_id()), 0, None);
+        self.request(command);
+        Ok(())
+    }
+
+    fn amend(&mut self, said: Option<String>, amendment: Amendment) -> Result<(), Fault> {
+        let proposal = self.chat.current().proposal.as_ref().map(|proposal| proposal.id);
+        proposal.map_or(Ok(()), |proposal| self.work(said, Command::Amend { proposal, amendment }))
+    }
+
+    pub(in crate::tui) fn amend_source(&mut self, source: String) {
+        if self.chat.current().proposal.as_ref().is_some_and(|proposal| proposal.source != source) {
+            self.amend(None, Amendment::Source(source)).unwrap_or_else(|fault| self.complain(&fault));
+        }
+    }
+
+    pub(in crate::tui) fn progress(&mut self, text: String) {
+        self.chat.working.into_iter().for_each(|id| self.say(id, Said::Progress(text.clone())));
+    }
+
+    pub(in crate::tui) fn work_reply(&mut self, command: Command, reply: Result<Reply, Fault>) {
+        let is_of_proposal = |talk: &&mut super::Talk| matches!(command, Command::Accept { proposal } if talk.proposal.as_ref().is_some_and(|own| own.id == proposal));
+        // The tasks of a batch are saved side by side, with no conversation waiting for them.
+        let is_of_batch =
+            matches!(command, Command::Accept { .. }) && self.chat.talks.iter_mut().find(is_of_proposal).is_none();
+        let id = self.chat.working.take_if(|_| !is_of_batch).unwrap_or_else(|| self.chat_id());
+        (self.chat.writing, self.chat.back) = (None, 0);
+        let tasks_key = self.keymap.key(Pane::Chat, "tasks");
+        let Some(talk) = self.chat.talk(id) else { return };
+        let said = match reply {
+            Ok(Reply::Proposal(proposal)) => {
+                talk.proposal = Some(proposal.clone());
+                self.unsaved.remove(&Subject::Proposal);
+                Said::Proposal(proposal)
+            }
+            Ok(Reply::Task(detail)) => {
+                let task = &detail.view.task;
+                talk.proposal.take_if(|_| !is_of_batch);
+                self.end_recording();
+                Said::Notice(match task.plan.next_run {
+                    _ if is_of_batch => format!("Saved {}.", task.name),
+                    Some(next) => format!(
+                        "Saved {}. It runs {}; Tasks ({tasks_key}) shows how it is doing.",
+                        task.name,
+                        text::relative(next, self.now)
+                    ),
+                    None => format!("Saved {}. It has no schedule; run it from Tasks ({tasks_key}).", task.name),
+                })
+            }
+            Ok(Reply::Text(answer)) => Said::Markdown(answer),
+            Ok(Reply::Batch(rows)) => self.offer_batch(&rows),
+            Ok(_) => return,
+            Err(fault) => return self.work_failed(id, command, fault),
+        };
+        self.say(id, said);
+    }
+
+    fn offer_batch(&mut self, rows: &[BatchRow]) -> Said {
+        let saves: Vec<_> =
+            rows.iter().filter_map(BatchRow::ready).map(|proposal| Command::Accept { proposal: proposal.id }).collect();
+        let cells =
+            [["Name", "Page", "State", "Trial"].map(str::to_owned)].into_iter().chain(rows.iter().map(BatchRow::cells));
+        let about = vec![Passage::Table(cells.map(Vec::from).collect()), Passage::Facts(BatchRow::facts(rows))];
+        let said = format!("{} of {} pages are ready.", saves.len(), rows.len());
+        self.dialog = Some(match saves.len() {
+            0 => Dialog::text("No page is ready", about),
+            count => Dialog::confirm(&format!("Save these {count} tasks?"), about, Submit::Send(saves)),
+        });
+        Said::Markdown(said)
+    }
+
+    fn work_failed(&mut self, id: crate::domain::ConversationId, command: Command, fault: Fault) {
+        // The conversation's page has closed since, and its address is the next best thing.
+        if let Command::Propose(brief @ Brief { from_page: Some(_), url: Some(_), .. }) = &command
+            && fault.kind == FaultKind::NotFound
+        {
+            self.chat.working = Some(id);
+            return self.request(Command::Propose(Brief { from_page: None, ..brief.clone() }));
+        }
+        let hint = if fault.grant.is_some() {
+            format!(" {} does that.", self.keymap.key(Pane::Chat, "grant"))
+        } else {
+            String::new()
+        };
+        self.say(id, Said::Error(format!("{}{hint}", fault.located())));
+        let is_current = id == self.chat_id();
+        let Some(talk) = self.chat.talk(id) else { return };
+        talk.proposal.take_if(|_| {
+            fault.kind == FaultKind::NotFound && matches!(command, Command::Amend { .. } | Command::Accept { .. })
+        });
+        let was_typed = match command {
+            Command::Propose(brief) => {
+                let was_typed = brief.from_page.as_ref().is_none_or(|from| from.part == PagePart::AsItStands);
+                talk.blocked = fault.grant.map(|grant| (brief, grant));
+                was_typed
+            }
+            other => matches!(
+                other,
+                Command::Amend { amendment: Amendment::Revise(_), .. }
+                    | Command::ProposeMany { .. }
+                    | Command::Ask { .. }
+            ),
+        };
+        // The words go back in the editor, to be corrected rather than typed again.
+        if was_typed && is_current && self.chat.text().is_empty() {
+            let words = self.chat.requests().next().cloned().unwrap_or_default();
+            self.chat.set_text(&words);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The forms that change a task, and the flags that the chat and they share with the command line.
+
+use jiff::{Timestamp, tz::TimeZone};
+use url::Url;
+
+use super::{form::Form, general::path_of};
+use crate::{
+    domain::*,
+    files,
+    policy::{
+        timetable::{Calendar, next_times},
+        wording::split_schedule,
+    },
+    protocol::{Brief, Command, TaskChange},
+};
+
+const SWITCHES: [&str; 8] = [
+    "until-alert",
+    "safe-to-repeat",
+    "tell-every-run",
+    "screenshot",
+    "empty-ok",
+    "accept-self-signed",
+    "keep-consent",
+    "human-pace",
+];
+
+/// Splits the flags off the end of a request, and gives the addresses of `--urls` too.
+pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> {
+    let start = text::pattern(r"(?:^|\s)--[a-z]").find(text).map_or(text.len(), |found| found.start());
+    let (mut brief, mut urls) =
+        (Brief { request: text[..start].trim().into(), zone: zone.into(), ..Brief::default() }, Vec::new());
+    let mut words = shlex::split(&text[start..])
+        .ok_or_else(|| Fault::usage("A quote among the flags is never closed."))?
+        .into_iter();
+    while let Some(word) = words.next() {
+        let malformed =
+            || Fault::usage("Flags go at the end, each with its value, like --allow shop.example or --tag home.");
+        let flag = word.strip_prefix("--").ok_or_else(malformed)?;
+        let value = if SWITCHES.contains(&flag) { "on".into() } else { words.next().ok_or_else(malformed)? };
+        match (flag, brief.habits.fields().into_iter().find(|(name, _)| *name == flag)) {
+            ("tag" | "channel" | "ignore", Some((_, earlier))) => {
+                brief.habits.set(flag, &format!("{earlier}\n{value}"))?
+            }
+            (_, Some(_)) => brief.habits.set(flag, &value)?,
+            ("name", _) => brief.name = Some(value.parse()?),
+            ("url", _) => brief.url = Some(parse_address(&value)?),
+            ("urls", _) => urls = files::read_addresses(&path_of(&value))?,
+            ("inputs", _) => brief.rows = files::read_rows(&path_of(&value))?,
+            ("input", _) => brief.inputs.extend([table::input_in(&value)?]),
+            ("every" | "cron", _) => brief.schedule = Some(parse_schedule(&value, zone)?),
+            ("workspace", _) => brief.grants.workspace = Some(files::find_workspace(&path_of(&value))?),
+            _ if brief.options.fields().iter().any(|(name, _)| *name == flag) => brief.options.set(flag, &value)?,
+            _ => brief.grants.set(flag, &value)?,
+        }
+    }
+    brief.habits = brief.habits.in_zone(zone);
+    Ok((brief, urls))
+}
+
+fn parse_schedule(words: &str, zone: &str) -> Result<Schedule, Fault> {
+    let words = words.trim();
+    if matches!(words, "" | "manual") {
+        return Ok(Schedule::Manual);
+    }
+    let unread =
+        || Fault::usage("That is not a schedule. Give one like 15m, every weekday at nine, 0 9 * * 1-5 or manual.");
+    Schedule::every(words)
+        .or_else(|_| Schedule::cron(words, zone))
+        .ok()
+        .or_else(|| split_schedule(words, zone).0)
+        .ok_or_else(unread)
+}
+
+/// Each field of a task, as text. Lists have " | " between their parts.
+fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
+    let schedule = match &task.schedule {
+        Schedule::Cron { expression, .. } => expression.clone(),
+        other => other.to_string(),
+    };
+    let granted = Grants { workspace: None, ..task.grants.clone() }.flags().join(" ");
+    let own = [
+        ("name", task.name.to_string()),
+        ("address", task.url.to_string()),
+        ("schedule", schedule),
+        ("grants", granted),
+        ("workspace", text::list(task.grants.workspace.iter().map(|folder| folder.display()))),
+        ("input", task.inputs.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join("\n")),
+        ("inputs (CSV)", if task.rows.is_empty() { String::new() } else { format!("({} rows)", task.rows.len()) }),
+    ];
+    let all = own.into_iter().chain(task.habits.fields()).chain(task.options.fields());
+    all.map(|(label, value)| (label, value.replace('\n', " | "))).collect()
+}
+
+/// What the fields that were `edited` change of a task.
+fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result<TaskChange, Fault> {
+    let (mut change, mut habits, mut options) = (TaskChange::default(), task.habits.clone(), task.options.clone());
+    let zone = if let Schedule::Cron { zone, .. } = &task.schedule { zone } else { local_zone };
+    for (label, value) in edited {
+        let value = value.trim().replace(" | ", "\n");
+        match *label {
+            "name" => change.name = Some(value.parse()?),
+            "address" => change.url = Some(parse_address(&value)?),
+            "schedule" => change.schedule = Some(parse_schedule(&value, zone)?),
+            "grants" => {
+                let (Brief { request, grants, .. }, _) = read_request(&value, zone)?;
+                request
+                    .is_empty()
+                    .then_some(())
+                    .ok_or_else(|| Fault::usage("Grants are flags, like --allow shop.example or --secret bank."))?;
+                let dropped = Grants { workspace: None, ..task.grants.clone() }
+                    .flags()
+                    .into_iter()
+                    .filter(|flag| !grants.flags().contains(flag));
+                change.revoke.extend(dropped.filter_map(|flag| Some(flag.split_once(' ')?.1.to_owned())));
+                change.grant.merge(grants);
+            }
+            "workspace" if value.is_empty() => {
+                change.revoke.extend(task.grants.workspace.iter().map(|folder| folder.display().to_string()))
+            }
+            "workspace" => change.grant.workspace = Some(files::find_workspace(&path_of(&value))?),
+            "input" => {
+                change.inputs = task.inputs.keys().map(|key| (key.clone(), String::new())).collect();
+                change.inputs.extend(value.lines().map(table::input_in).collect::<Result<Inputs, _>>()?);
+            }
+            "inputs (CSV)" => {
+                change.rows = Some(if value.is_empty() { Vec::new() } else { files::read_rows(&path_of(&value))? })
+            }
+            _ if habits.fields().iter().any(|(name, _)| name == label) => habits.set(label, &value)?,
+            _ => options.set(label, &value)?,
+        }
+    }
+    change.habits = Some(habits.in_zone(zone)).filter(|habits| *habits != task.habits);
+    change.options = Some(options).filter(|options| *options != task.options);
+    Ok(change)
+}
+
+impl Form {
+    /// It shows the first task's values. Only the fields that are edited change, in all of them.
+    pub fn task_options(tasks: Vec<Task>, zone: String, now: Timestamp) -> Option<Self> {
+        let (first, is_one) = (tasks.first()?.clone(), tasks.len() == 1);
+        let mut fields = fields_of(&first);
+        fields.retain(|(label, _)| is_one || !["name", "address"].contains(label));
+        let shown = fields.clone();
+        let edited = move |values: &[String]| -> Vec<(&'static str, String)> {
+            shown
+                .iter()
+                .zip(values)
+                .filter(|((_, old), new)| old != *new)
+                .map(|((label, _), new)| (*label, new.clone()))
+                .collect()
+        };
+        let (edited_too, own_zone) = (edited.clone(), zone.clone());
+        let title =
+            if is_one { format!("Options of {}", first.name) } else { format!("Options of {} tasks", tasks.len()) };
+        let build = move |values: &[String]| {
+            let command = |task: &Task| {
+                Ok(Command::Change { task: task.name.to_string(), change: change_of(task, &edited(values), &zone)? })
+            };
+            tasks.iter().map(command).collect::<Result<_, Fault>>().map(super::dialog::Submit::Send)
+        };
+        let upcoming = move |values: &[String]| {
+            let TaskChange { schedule, habits, .. } = change_of(&first, &edited_too(values), &own_zone).ok()?;
+            let calendar = Calendar {
+                schedule: schedule.as_ref().unwrap_or(&first.schedule),
+                habits: habits.as_ref().unwrap_or(&first.habits),
+            };
+            let times = next_times(calendar, calendar.slots(now).next(), &TimeZone::get(&own_zone).ok()?);
+            (!times.is_empty() && (schedule.is_some() || habits.is_some())).then(|| format!("Next: {times}"))
+        };
+        let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
+        Some(
+            Self::new(
+                &title,
+                "Each takes what its flag of `errand set` takes; a switch takes on. There is more below.",
+                &fields,
+                build,
+            )
+            .advising(upcoming),
+        )
+    }
+}

@@ -1,0 +1,65 @@
+//! A list that draws only the rows in view, however many it has.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Rect},
+    widgets::{HighlightSpacing, Row, Table, TableState},
+};
+
+use super::{commands::Action, theme::Theme};
+
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub at: usize,
+    top: usize,
+    height: usize,
+}
+
+impl Cursor {
+    /// Moves, if that is what the action does.
+    pub fn step(&mut self, action: Action, count: usize) {
+        let at = match action {
+            Action::Up => self.at.saturating_sub(1),
+            Action::Down => self.at + 1,
+            Action::PageUp => self.at.saturating_sub(self.height.max(1)),
+            Action::PageDown => self.at + self.height.max(1),
+            Action::Top => 0,
+            Action::Bottom => count,
+            _ => self.at,
+        };
+        self.at = at.min(count.saturating_sub(1));
+    }
+
+    /// `columns` are titles with their widths; with no titles there is no header.
+    pub fn draw<'a>(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        theme: &Theme,
+        columns: &[(&str, Constraint)],
+        count: usize,
+        row: impl FnMut(usize) -> Row<'a>,
+    ) {
+        let has_header = columns.iter().any(|(title, _)| !title.is_empty());
+        self.height = usize::from(area.height).saturating_sub(has_header.into()).max(1);
+        self.at = self.at.min(count.saturating_sub(1));
+        self.top =
+            self.top.clamp((self.at + 1).saturating_sub(self.height), self.at).min(count.saturating_sub(self.height));
+        let mut table =
+            Table::new((self.top..count.min(self.top + self.height)).map(row), columns.iter().map(|(_, width)| *width));
+        if has_header {
+            table = table.header(Row::new(columns.iter().map(|(title, _)| (*title).to_owned())).style(theme.muted));
+        }
+        let table = table
+            .row_highlight_style(theme.selected)
+            .highlight_symbol("> ")
+            .highlight_spacing(HighlightSpacing::Always);
+        frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(self.at - self.top));
+    }
+}
+
+/// Whether each word of a filter is somewhere in the text, in any case.
+pub fn matches(filter: &str, text: &str) -> bool {
+    let text = text.to_lowercase();
+    filter.split_whitespace().all(|word| text.contains(&word.to_lowercase()))
+}

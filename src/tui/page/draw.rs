@@ -1,0 +1,205 @@
+//! Draws a live page as text or as a picture, with its recorded steps beside it.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Style,
+    text::{Line, Span},
+    widgets::{Paragraph, Row},
+};
+
+use super::{Page, Purpose};
+use crate::{
+    domain::text::one_line,
+    protocol::{Item, ItemKind},
+    tui::{
+        app::{App, Pane},
+        list,
+        theme::Theme,
+        widgets::{self, Flow, cell},
+    },
+};
+
+/// Longer lines are hard to read.
+const WIDEST_TEXT: u16 = 110;
+const NARROWEST_FIELD: usize = 14;
+
+/// A piece of an item: its line, its columns and the item's index.
+type Placed = (usize, std::ops::Range<usize>, usize);
+
+impl App {
+    pub(in crate::tui) fn draw_page(&mut self, frame: &mut Frame, area: Rect) {
+        let key = |name| self.keymap.key(Pane::Page, name);
+        let Some(id) = self.page.id else {
+            let how = format!(
+                "No page is open. Press {} and give an address.\n\nYou can then browse it, sign in, point at what to watch, or record steps.",
+                key("go")
+            );
+            return widgets::vacant(frame, area, if self.page.is_opening() { "Opening the page…" } else { &how });
+        };
+        let banner = match &self.page.purpose {
+            Some(Purpose::SignIn { name, .. }) => {
+                format!("Sign in, then press {} to save the login {name}.", key("done"))
+            }
+            Some(Purpose::HandOver(question)) => {
+                format!("{} Press {} to hand the page back.", question.text, key("done"))
+            }
+            Some(Purpose::Watch(task)) => format!("Watching a run of {task}. Esc goes back."),
+            _ if self.page.view.closed && self.page.is_recording() => {
+                format!("The window is closed. Press {} to make the task.", key("done"))
+            }
+            _ if self.page.view.closed => format!("The page has closed. Press {} to open another.", key("go")),
+            _ => String::new(),
+        };
+        // A dialog cannot be drawn over real pixels, nor can letters.
+        let is_picture =
+            self.shows_picture() && !self.page.is_hinting() && !(self.picture.is_sharp && self.dialog.is_some());
+        let (page, theme) = (&mut self.page, &self.theme);
+        let banner = if banner.is_empty() {
+            Vec::new()
+        } else {
+            widgets::wrapped(Span::styled("! ", theme.warning), &banner, theme.warning, area.width)
+        };
+        let [above, area] =
+            Layout::vertical([Constraint::Length(banner.len().min(3) as u16), Constraint::Fill(1)]).areas(area);
+        frame.render_widget(Paragraph::new(banner), above);
+        let [main, side] = match page.view.steps.as_ref().map(Vec::len) {
+            None => [area, Rect::ZERO],
+            Some(_) if area.width >= 110 => Layout::horizontal([Constraint::Fill(2), Constraint::Fill(1)]).areas(area),
+            Some(count) => Layout::vertical([
+                Constraint::Fill(1),
+                Constraint::Length(count.clamp(1, usize::from(area.height) / 4) as u16 + 2),
+            ])
+            .areas(area),
+        };
+        let tabs = if page.view.tabs > 1 { format!(" · tab {0} of {0}", page.view.tabs) } else { String::new() };
+        let title = if page.view.title.is_empty() { "Page" } else { &page.view.title };
+        let address = Line::styled(format!(" {}{tabs} ", one_line(&page.view.url)), theme.muted);
+        let inside = widgets::framed(frame, main, &widgets::panel(title, theme).title_bottom(address));
+        page.places.clear();
+        if is_picture {
+            self.picture.draw(frame, inside, &id.to_string())
+        } else {
+            page.draw_text(frame, inside, theme)
+        }
+        page.draw_steps(frame, side, theme);
+    }
+}
+
+impl Page {
+    fn draw_text(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+        let (width, height) = (area.width.min(WIDEST_TEXT), usize::from(area.height));
+        let (mut lines, mut placed) = self.lay_out(theme, width);
+        if std::mem::take(&mut self.seeks) && !self.search.is_empty() {
+            let found = placed.iter().find(|(_, _, item)| list::matches(&self.search, &self.view.items[*item].text));
+            self.top = found.map_or(self.top, |(line, ..)| line.saturating_sub(1));
+        }
+        self.top = self.top.min(lines.len().saturating_sub(height));
+        let in_view = self.top..self.top + height;
+        if let Some(hints) = self.hints.as_mut().filter(|hints| hints.labels.is_none()) {
+            let mut items: Vec<usize> =
+                placed.iter().filter(|(line, ..)| in_view.contains(line)).map(|(.., item)| *item).collect();
+            items.dedup();
+            items.retain(|item| hints.fits(&self.view.items[*item]));
+            hints.label(items);
+            (lines, placed) = self.lay_out(theme, width);
+        }
+        (self.height, self.is_at_end) = (height, in_view.end >= lines.len());
+        let place = |(line, columns, item): Placed| {
+            (
+                Rect::new(
+                    area.x + columns.start as u16,
+                    area.y + (line - in_view.start) as u16,
+                    columns.len() as u16,
+                    1,
+                ),
+                item,
+            )
+        };
+        self.places = placed.into_iter().filter(|(line, ..)| in_view.contains(line)).map(place).collect();
+        let below = lines.len().saturating_sub(in_view.end);
+        frame.render_widget(Paragraph::new(lines.into_iter().skip(self.top).take(height).collect::<Vec<_>>()), area);
+        if below > 0 {
+            let more = Line::styled(format!(" ↓ {below} more lines "), theme.muted).right_aligned();
+            frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area });
+        }
+    }
+
+    fn lay_out(&self, theme: &Theme, width: u16) -> (Vec<Line<'static>>, Vec<Placed>) {
+        let (mut flow, mut placed) = (Flow::new(Span::raw(""), width), Vec::new());
+        let labels = self
+            .hints
+            .iter()
+            .flat_map(|hints| hints.labels.iter().flatten().filter(|(_, label)| label.starts_with(&hints.typed)));
+        let mut labels = labels.peekable();
+        for (at, item) in self.view.items.iter().enumerate() {
+            match item.breaks {
+                _ if at == 0 => {}
+                0 => flow.push(if item.text.starts_with(['.', ',', ';', ':', ')']) { "" } else { " " }, Style::new()),
+                count => (0..count).for_each(|_| flow.break_line()),
+            }
+            if let Some((_, label)) = labels.next_if(|(item, _)| *item == at) {
+                flow.push(&label.to_uppercase(), theme.hint);
+                flow.push("\u{a0}", Style::new());
+            }
+            let (text, style) = shown(item, theme);
+            let is_match = !self.search.is_empty() && list::matches(&self.search, &item.text);
+            flow.push_with(&text, if is_match { style.reversed() } else { style }, |line, columns| {
+                placed.push((line, columns, at))
+            });
+        }
+        (flow.lines, placed)
+    }
+
+    fn draw_steps(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+        let Some(steps) = &self.view.steps else { return };
+        let panel = widgets::panel(&format!("● Recording, {} steps", steps.len()), theme);
+        let inside = widgets::framed(
+            frame,
+            area,
+            &panel.border_style(if self.is_in_steps { theme.accent } else { theme.border }),
+        );
+        let row = |at: usize| {
+            let note = if steps[at].note.is_empty() { String::new() } else { format!(" — {}", steps[at].note) };
+            Row::new([cell(&(at + 1).to_string(), theme.muted), cell(&format!("{}{note}", steps[at]), Style::new())])
+        };
+        let theme = &Theme { selected: if self.is_in_steps { theme.selected } else { Style::new() }, ..*theme };
+        self.steps.draw(
+            frame,
+            inside,
+            theme,
+            &[("", Constraint::Length(2)), ("", Constraint::Fill(1))],
+            steps.len(),
+            row,
+        );
+        if steps.is_empty() {
+            frame.render_widget(Line::styled("What you do on the page shows here.", theme.muted), inside);
+        }
+    }
+}
+
+/// Each kind of control has a shape of its own, so that none is known by colour alone.
+fn shown(item: &Item, theme: &Theme) -> (String, Style) {
+    let Item { text, value, .. } = item;
+    let named = |control: String| {
+        if text.is_empty() { control } else { format!("{} {control}", text.trim_end_matches(':').to_owned() + ":") }
+    };
+    let (text, style) = match item.kind {
+        ItemKind::Text => (text.clone(), Style::new()),
+        ItemKind::Image => (format!("({text})"), theme.muted),
+        ItemKind::Frame => (format!("(frame {text})"), theme.muted),
+        ItemKind::Link => (if text.is_empty() { "link".into() } else { text.clone() }, theme.link),
+        ItemKind::Button => (format!("[{}]", if text.is_empty() { "button" } else { text }), theme.accent),
+        ItemKind::Field | ItemKind::Password => {
+            (named(format!("[{:_<NARROWEST_FIELD$}]", one_line(value))), theme.string)
+        }
+        ItemKind::Choice => (named(format!("[{value} ▾]")), theme.string),
+        ItemKind::Checked => (format!("[x] {text}"), theme.string),
+        ItemKind::Unchecked => (format!("[\u{a0}] {text}"), theme.string),
+    };
+    match (item.heading, item.struck) {
+        (_, true) => (format!("~{text}~"), style.crossed_out()),
+        (true, _) => (text, theme.heading.patch(style)),
+        _ => (text, style),
+    }
+}

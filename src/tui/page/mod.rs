@@ -1,0 +1,385 @@
+//! A live page: the conversation's own, one to sign in on, or a run's.
+
+mod draw;
+mod touch;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use ratatui::layout::Rect;
+use url::Url;
+
+use self::touch::Hints;
+use super::{
+    app::{App, Effect, Pane, Tone},
+    commands::Action,
+    dialog::{Dialog, Submit},
+    form::Form,
+    forms::read_request,
+    list::Cursor,
+};
+use crate::{
+    domain::{ConversationId, Fault, FaultKind, Name, PageId, Question, Run, StepEdit, parse_address, text},
+    protocol::{Brief, Command, FromPage, Gesture, PagePart, PageView, Reply},
+};
+
+#[derive(Clone, PartialEq)]
+enum Purpose {
+    Browse(ConversationId),
+    SignIn { name: Name, url: Url },
+    Watch(String),
+    HandOver(Question),
+}
+
+#[derive(Default)]
+pub struct Page {
+    purpose: Option<Purpose>,
+    /// None while it is being opened.
+    id: Option<PageId>,
+    view: PageView,
+    /// The request that is under way. There is never a second, which is what drops frames on a slow link.
+    looking: Option<Command>,
+    /// The user's choice; with none, a picture where it is sharp.
+    wants_picture: Option<bool>,
+    /// The first line of text in view.
+    top: usize,
+    pub search: String,
+    /// The next drawing is to bring the search's match into view.
+    seeks: bool,
+    /// Where the items in view were last drawn, by their index.
+    places: Vec<(Rect, usize)>,
+    height: usize,
+    is_at_end: bool,
+    hints: Option<Hints>,
+    steps: Cursor,
+    is_in_steps: bool,
+    /// A task has been proposed from the recording.
+    is_concluded: bool,
+}
+
+impl Page {
+    pub fn is_open(&self) -> bool {
+        self.id.is_some()
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.purpose.is_some() && self.id.is_none()
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.view.steps.is_some()
+    }
+
+    pub fn is_hinting(&self) -> bool {
+        self.hints.is_some()
+    }
+
+    pub fn is_handed_over(&self) -> bool {
+        matches!(self.purpose, Some(Purpose::HandOver(_)))
+    }
+
+    pub fn is_signing_in(&self) -> bool {
+        matches!(self.purpose, Some(Purpose::SignIn { .. }))
+    }
+
+    pub fn is_only_watched(&self) -> bool {
+        matches!(self.purpose, Some(Purpose::Watch(_)))
+    }
+
+    pub fn address(&self) -> Option<&str> {
+        Some(self.view.url.as_str()).filter(|url| !url.is_empty())
+    }
+
+    /// The one that is selected, or else the last.
+    pub fn current_step(&self) -> Option<u32> {
+        let steps = self.view.steps.as_ref()?;
+        if self.is_in_steps { steps.get(self.steps.at) } else { steps.last() }.map(|step| step.id)
+    }
+
+    pub fn search_for(&mut self, text: String) {
+        (self.search, self.seeks, self.wants_picture) = (text, true, Some(false));
+    }
+
+    pub fn offers(&self, action: Action) -> bool {
+        let is_own = matches!(self.purpose, Some(Purpose::Browse(_)));
+        let is_live = self.view.takes_input && !self.view.closed;
+        self.is_open()
+            && match action {
+                Action::Accept => self.is_recording() || !is_own && !self.is_only_watched(),
+                Action::Delete | Action::MarkRead | Action::Note => {
+                    self.current_step().is_some() && (self.is_in_steps || action == Action::Note)
+                }
+                Action::Steps => self.current_step().is_some(),
+                Action::DropRecording => self.is_recording(),
+                Action::Pick | Action::PickList | Action::KeepLogin => is_own && is_live,
+                Action::Record | Action::Watch => is_own && is_live && !self.is_recording(),
+                Action::CloseTab => is_live && self.view.tabs > 1,
+                Action::Hints
+                | Action::Backward
+                | Action::Forward
+                | Action::Reload
+                | Action::PressEnter
+                | Action::Press => is_live,
+                _ => true,
+            }
+    }
+}
+
+impl App {
+    fn show_page(&mut self, purpose: Purpose, id: Option<PageId>) {
+        if let (Some(Purpose::SignIn { .. }), Some(page)) = (&self.page.purpose, self.page.id) {
+            self.request(Command::ClosePage { page });
+        }
+        self.page = Page { purpose: Some(purpose), id, wants_picture: self.page.wants_picture, ..Page::default() };
+        self.pane = Pane::Page;
+    }
+
+    /// In the page that is open, if there is one.
+    pub(super) fn browse(&mut self, url: Url) {
+        self.go(Pane::Page);
+        match self
+            .page
+            .id
+            .filter(|_| !self.page.is_only_watched() && self.page.view.takes_input && !self.page.view.closed)
+        {
+            Some(page) => self.request(Command::Touch { page, gesture: Gesture::Go(url) }),
+            None => self.open_page(url, None, false, false),
+        }
+    }
+
+    /// It takes the place of the conversation's page.
+    pub(super) fn open_page(&mut self, url: Url, login: Option<Name>, record: bool, window: bool) {
+        self.chat
+            .current()
+            .conversation
+            .page
+            .clone()
+            .into_iter()
+            .for_each(|(page, _)| self.request(Command::ClosePage { page }));
+        self.show_page(Purpose::Browse(self.chat_id()), None);
+        self.request(Command::OpenPage { url, login, window, record });
+    }
+
+    pub(super) fn sign_in(&mut self, name: Name, url: Url) {
+        self.show_page(Purpose::SignIn { name, url: url.clone() }, None);
+        self.request(Command::OpenPage { url, login: None, window: false, record: false });
+    }
+
+    pub(super) fn watch_run(&mut self, run: &Run) {
+        self.show_page(Purpose::Watch(text::list(&run.task)), Some(u64::from(run.id).into()));
+    }
+
+    pub(super) fn answer(&mut self, question: &Question) {
+        let (title, id) = (format!("{} asks", question.task.as_ref().map_or("A script", Name::as_str)), question.id);
+        let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
+        match question.page {
+            Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
+            None => self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[("Answer", "")], reply))),
+        }
+    }
+
+    /// Shows the current conversation's page, unless another job has the pane.
+    pub(super) fn enter_page(&mut self) {
+        let own = Purpose::Browse(self.chat_id());
+        if self.page.purpose.as_ref().is_none_or(|purpose| matches!(purpose, Purpose::Browse(_)) && *purpose != own) {
+            match self.chat.current().conversation.page.clone() {
+                Some((page, _)) => self.show_page(own, Some(page)),
+                None => self.page = Page::default(),
+            }
+        }
+    }
+
+    pub(super) fn close_page(&mut self, page: PageId) {
+        if matches!(self.page.purpose, Some(Purpose::Browse(_) | Purpose::SignIn { .. })) || self.page.id != Some(page)
+        {
+            self.request(Command::ClosePage { page });
+        }
+        if self.page.id == Some(page) {
+            if let Some(Purpose::Browse(conversation)) = self.page.purpose {
+                self.set_conversation_page(conversation, None);
+            }
+            self.page = Page::default();
+        }
+    }
+
+    /// The job that the page was opened for is over.
+    pub(super) fn finish_page(&mut self, words: String) {
+        self.page.id.into_iter().for_each(|page| self.close_page(page));
+        self.last_words = Some(words.clone()).filter(|_| self.has_one_job);
+        self.tell(Tone::Good, words);
+    }
+
+    pub(super) fn shows_picture(&self) -> bool {
+        self.page.wants_picture.unwrap_or(self.picture.is_sharp)
+    }
+
+    pub(super) fn keep_looking(&mut self) {
+        let picture = self.shows_picture();
+        let Some(page) =
+            self.page.id.filter(|_| self.pane == Pane::Page && self.connected && !self.picture.is_painting())
+        else {
+            return;
+        };
+        let is_under_way = matches!(self.page.looking, Some(Command::Look { picture: asked, .. }) if asked == picture);
+        if self.page.view.digest.is_empty() && self.page.looking.is_none() {
+            self.cause(Effect::ProbePictures);
+        }
+        if !is_under_way {
+            let is_whole = !picture || self.picture.is_of(&page.to_string());
+            let look = Command::Look {
+                page,
+                seen: if is_whole { self.page.view.digest.clone() } else { String::new() },
+                picture,
+            };
+            self.page.looking = Some(look.clone());
+            self.request(look);
+        }
+    }
+
+    pub(super) fn page_reply(&mut self, command: &Command, reply: Result<Reply, Fault>) {
+        if matches!(command, Command::Look { .. }) && self.page.looking.take_if(|looking| looking == command).is_none()
+        {
+            return;
+        }
+        match (command, reply, self.page.purpose.clone()) {
+            (Command::OpenPage { url, .. }, Ok(Reply::Page(page)), purpose) if self.page.is_opening() => {
+                self.page.id = Some(page);
+                if let Some(Purpose::Browse(conversation)) = purpose {
+                    self.set_conversation_page(conversation, Some((page, url.clone())));
+                }
+            }
+            (_, Ok(Reply::Page(page)), _) => self.request(Command::ClosePage { page }),
+            (Command::Look { page, .. }, Ok(Reply::View(view)), _) => self.take_view(*page, *view),
+            (Command::Look { .. }, Err(Fault { kind: FaultKind::Daemon, .. }), _) => self.connected = false,
+            // It was closed for want of use, or with the daemon.
+            (Command::Look { .. }, Err(_), Some(Purpose::Browse(_)))
+                if self.chat.current().conversation.page.is_some() =>
+            {
+                self.chat
+                    .current()
+                    .conversation
+                    .page
+                    .clone()
+                    .into_iter()
+                    .for_each(|(_, url)| self.open_page(url, None, false, false));
+            }
+            (Command::Look { .. }, Err(_), Some(Purpose::Watch(_) | Purpose::HandOver(_))) => {
+                self.finish_page("The run is over.".into());
+                self.go(Pane::Runs);
+            }
+            (_, Err(fault), purpose) => {
+                self.page = Page::default();
+                if let Some(Purpose::Browse(conversation)) = purpose {
+                    self.set_conversation_page(conversation, None);
+                }
+                self.complain(&fault);
+            }
+            _ => {}
+        }
+    }
+
+    fn take_view(&mut self, page: PageId, mut view: PageView) {
+        view.picture
+            .take()
+            .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok())
+            .into_iter()
+            .for_each(|jpeg| self.picture.show(&page.to_string(), jpeg));
+        if let (Some(Purpose::Browse(conversation)), Ok(url)) = (self.page.purpose.clone(), parse_address(&view.url)) {
+            self.set_conversation_page(conversation, Some((page, url)));
+        }
+        if let Some(dialog) =
+            view.dialog.as_ref().filter(|dialog| view.takes_input && self.page.view.dialog.as_ref() != Some(dialog))
+        {
+            let answer = move |text| Command::Touch { page, gesture: Gesture::AnswerDialog(text) };
+            let label = if dialog.takes_text { "Answer" } else { "Enter accepts, Esc dismisses" };
+            let mut form = Form::new("The page asks", &dialog.message, &[(label, "")], move |values| {
+                Ok(answer(Some(values[0].clone())))
+            });
+            form.on_cancel = Some(Box::new(answer(None)));
+            self.dialog = Some(Dialog::Form(form));
+        }
+        let state = &mut self.page;
+        if view.url != state.view.url {
+            (state.top, state.hints, state.places) = (0, None, Vec::new());
+        }
+        let count = view.steps.as_ref().map_or(0, Vec::len);
+        state.is_in_steps &= count > 0;
+        if !state.is_in_steps {
+            state.steps.at = count.saturating_sub(1);
+        }
+        // Letters stay on what they were put on.
+        let items =
+            if state.hints.is_some() { std::mem::take(&mut state.view.items) } else { std::mem::take(&mut view.items) };
+        state.view = PageView { items, ..view };
+    }
+
+    pub(super) fn annotate(&mut self, step: u32, note: String) {
+        self.page
+            .id
+            .into_iter()
+            .for_each(|page| self.request(Command::EditStep { page, step, edit: StepEdit::Note(note.clone()) }));
+    }
+
+    /// A recording goes on until a task has been saved from it, so that a proposal that is discarded loses nothing.
+    pub(super) fn end_recording(&mut self) {
+        if let Some(page) = self.page.id.filter(|_| self.page.is_concluded) {
+            (self.page.is_concluded, self.page.view.steps) = (false, None);
+            self.request(Command::Record { page, on: false });
+        }
+    }
+
+    pub(super) fn page_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
+        let Some(page) = self.page.id else { return Ok(()) };
+        let edit = |edit| self.page.current_step().map(|step| Command::EditStep { page, step, edit });
+        let command = match (action, self.page.purpose.clone()) {
+            (Action::Accept, Some(Purpose::HandOver(question))) => {
+                Some(Command::Answer { question: question.id, text: "done".to_owned().into() })
+            }
+            (Action::Accept, Some(Purpose::SignIn { name, url })) => Some(Command::KeepLogin { page, name, url }),
+            (Action::Accept, _) => return Ok(self.ask_for_ending(page)),
+            (Action::KeepLogin, _) => {
+                Some(Command::KeepLogin { page, name: argument.parse()?, url: parse_address(&self.page.view.url)? })
+            }
+            (Action::Record | Action::DropRecording, _) => Some(Command::Record { page, on: action == Action::Record }),
+            (Action::Delete, _) => edit(StepEdit::Delete),
+            (Action::MarkRead, _) => edit(StepEdit::ToggleRead),
+            (Action::Note, _) => edit(StepEdit::Note(argument.into())),
+            _ => None,
+        };
+        match (command, action) {
+            (Some(command), _) => self.request(command),
+            (_, Action::Steps) => self.page.is_in_steps ^= true,
+            (_, Action::Back) if self.page.is_in_steps => self.page.is_in_steps = false,
+            (_, Action::Back) if self.page.is_only_watched() => {
+                self.close_page(page);
+                self.go(Pane::Runs);
+            }
+            (_, Action::Look) => self.page.wants_picture = Some(!self.shows_picture()),
+            (_, Action::Watch) => {
+                self.chat.set_text("tell me when ");
+                self.go(Pane::Chat);
+            }
+            (_, Action::ClosePage) if self.page.is_recording() && argument.is_empty() => {
+                self.dialog = Some(Dialog::confirm(
+                    "Close the page, and lose the recording?",
+                    Vec::new(),
+                    Submit::Perform(action, "agreed".into()),
+                ));
+            }
+            (_, Action::ClosePage) => self.close_page(page),
+            _ => self.touch_action(page, action, argument),
+        }
+        Ok(())
+    }
+
+    fn ask_for_ending(&mut self, page: PageId) {
+        let advice = "Empty tells you when what you marked changes. Or say \"until 'Sold out' disappears\", \"when it drops \
+            below $20\", \"about new items\", and how often.";
+        let zone = self.zone.clone();
+        let build = move |values: &[String]| {
+            let from_page = Some(FromPage { page, part: PagePart::Recording });
+            Ok(Submit::Propose(Box::new(Brief { from_page, ..read_request(&values[0], &zone)?.0 })))
+        };
+        self.page.is_concluded = true;
+        self.dialog =
+            Some(Dialog::Form(Form::new("Make a task of the recording", advice, &[("Then tell me", "")], build)));
+    }
+}

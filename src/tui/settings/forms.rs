@@ -1,0 +1,133 @@
+//! The forms of Settings. A value is tried on the file's text as it is typed.
+
+use std::path::Path;
+
+use super::rows::{Item, Row, quoted};
+use crate::{
+    config::Config,
+    domain::{Channel, Fault, FaultKind, Name, Secret, SiteSecret, parse_address},
+    files,
+    protocol::Command,
+    tui::{commands::Action, dialog::Submit, form::Form, general::path_of, keys::Keymap},
+};
+
+/// What is typed, as the config file takes it. Nothing removes the key.
+fn change(text: &str, key: &str, typed: &str) -> Result<Command, Fault> {
+    let parts = || typed.split(',').map(str::trim).filter(|part| !part.is_empty());
+    let value = match typed.trim() {
+        "" => None,
+        address if ["base_url", "endpoint", "heartbeat"].iter().any(|end| key.ends_with(end)) => {
+            Some(parse_address(address)?.into())
+        }
+        path if key == "voice.whisper_model" || key == "browser" && path.contains('/') => {
+            Some(path_of(path).display().to_string())
+        }
+        _ if key.starts_with("tags.") && key.ends_with(".channels") => {
+            Some(serde_json::json!(parts().collect::<Vec<_>>()).to_string())
+        }
+        _ if key.starts_with("prices.") => Some(format!("[{}]", parts().collect::<Vec<_>>().join(", "))),
+        value => Some(value.into()),
+    };
+    let changes = vec![(key.to_owned(), value)];
+    let config = Config::edited(text, &changes).and_then(|text| Config::parse(&text)).map_err(|why| {
+        // The line of a file that the user is not looking at says nothing.
+        FaultKind::Config.because(format!(
+            "{}.",
+            why.split_once(": ").filter(|(lead, _)| lead.starts_with("line ")).map_or(why.as_str(), |(_, rest)| rest)
+        ))
+    })?;
+    if key.starts_with("keys.") {
+        Keymap::new(&config.keys)?;
+    }
+    Ok(Command::Configure { changes })
+}
+
+pub fn of(row: &Row, text: &str) -> Option<Form> {
+    let text = text.to_owned();
+    let pair = |title, advice, labels: [&str; 2], key: fn(&str) -> String| {
+        let text = text.clone();
+        Form::new(title, advice, &labels.map(|label| (label, "")), move |values| {
+            change(&text, &key(&quoted(values[0].trim())), &values[1])
+        })
+    };
+    Some(match row.item.clone() {
+        Item::Key(key) => {
+            let title = key.clone();
+            Form::new(&title, &format!("Unset: {}", row.about), &[(&row.label, &row.value)], move |values| {
+                change(&text, &key, &values[0])
+            })
+        }
+        Item::ModelKey(model) => {
+            let save = move |values: &[String]| {
+                Ok(Command::SetKey { model: model.clone(), key: Some(values[0].clone().into()) })
+            };
+            Form::new("The model's key", "It is stored encrypted.", &[("Key", "")], save).hiding_last()
+        }
+        Item::NewModel => pair("Another model", "Roles can then use it by its name.", ["Name", "Model"], |name| {
+            format!("models.{name}.model")
+        }),
+        Item::NewPrice => pair(
+            "A model's price",
+            "Dollars per million tokens, in and out, as in 0.25, 2.",
+            ["Model", "Price"],
+            |name| format!("prices.{name}"),
+        ),
+        Item::NewTag => {
+            pair("A tag's channels", "Its tasks' alerts go to these, as in phone, mail.", ["Tag", "Channels"], |name| {
+                format!("tags.{name}.channels")
+            })
+        }
+        Item::NewSecret => {
+            let save = |values: &[String]| {
+                let secret = SiteSecret { site: values[1].parse()?, value: values[2].clone().into() };
+                Ok(Command::SetSecret { name: values[0].trim().parse()?, secret })
+            };
+            Form::new(
+                "A new secret",
+                "Scripts can type it on that site only.",
+                &[("Name", ""), ("Site", ""), ("Value", "")],
+                save,
+            )
+            .hiding_last()
+        }
+        Item::NewChannel => {
+            let fields =
+                [("Name", ""), ("Kind", "ntfy"), ("Goes to", ""), ("Mail server", ""), ("Token or password", "")];
+            let advice = "Kinds: ntfy, webhook, slack and discord take an address; email a recipient and smtps://USER@HOST; command a command line.";
+            Form::new("A new channel", advice, &fields, |values| {
+                Ok(Command::AddChannel { name: values[0].trim().parse()?, channel: channel(&values[1..])? })
+            })
+            .hiding_last()
+        }
+        _ => return None,
+    })
+}
+
+fn channel(values: &[String]) -> Result<Channel, Fault> {
+    let [kind, destination, server] = [0, 1, 2].map(|at| values[at].trim());
+    let secret = Some(values[3].clone()).filter(|text| !text.is_empty()).map(Secret::from);
+    match kind {
+        "email" => Channel::email(destination, None, server, secret),
+        "command" => {
+            let words = shlex::split(destination).unwrap_or_default();
+            let (program, arguments) =
+                words.split_first().ok_or_else(|| Fault::usage("Give a command line, with its quotes closed."))?;
+            Ok(Channel::Command { program: files::find_program(Path::new(program))?, arguments: arguments.into() })
+        }
+        _ => Channel::posting(kind, destination, secret),
+    }
+}
+
+pub fn login() -> Form {
+    let open = |values: &[String]| {
+        let url = parse_address(&values[0])?;
+        let name = if values[1].trim().is_empty() { Name::of_site(&url) } else { values[1].trim().parse()? };
+        Ok(Submit::Perform(Action::SignIn, format!("{url} {name}")))
+    };
+    Form::new(
+        "Sign in",
+        "The page opens here. Its name is the site's, unless you give one.",
+        &[("Address", ""), ("Name", "")],
+        open,
+    )
+}

@@ -1,0 +1,208 @@
+//! Settings: all that the config file holds, the vault's contents, and the record of spend and contacts.
+
+mod forms;
+mod rows;
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Rect},
+    style::Style,
+    widgets::Row as TableRow,
+};
+
+use self::rows::{Item, Row};
+use super::{
+    app::{App, Pane, Tone},
+    commands::Action,
+    dialog::{Choice, Dialog, Passage, Submit},
+    list::{self, Cursor},
+    theme::Theme,
+    widgets::{self, cell},
+};
+use crate::{
+    config::Config,
+    domain::{Channel, Contact, FaultKind, Usage},
+    protocol::{ChannelView, Command, LoginView, Reply, SecretView, SettingsView},
+};
+
+#[derive(Default)]
+pub struct Settings {
+    view: SettingsView,
+    channels: Vec<ChannelView>,
+    secrets: Vec<SecretView>,
+    logins: Vec<LoginView>,
+    usage: Vec<Usage>,
+    contacts: Vec<Contact>,
+    rows: Vec<Row>,
+    pub filter: String,
+    cursor: Cursor,
+}
+
+fn set(key: &str, value: Option<String>) -> Command {
+    Command::Configure { changes: vec![(key.into(), value)] }
+}
+
+impl Settings {
+    fn shown(&self) -> Vec<&Row> {
+        let fits = |row: &&Row| {
+            self.filter.is_empty()
+                || list::matches(&self.filter, &format!("{} {} {}", row.section, row.label, row.value))
+        };
+        self.rows.iter().filter(fits).collect()
+    }
+
+    fn selected(&self) -> Option<&Row> {
+        let shown = self.shown();
+        shown.get(self.cursor.at).or(shown.last()).copied()
+    }
+
+    pub fn copyable(&self) -> Option<(&'static str, String)> {
+        self.selected().filter(|row| !row.value.is_empty()).map(|row| ("the value", row.value.clone()))
+    }
+
+    pub fn offers(&self, action: Action) -> bool {
+        let Some(Row { item, value, model, .. }) = self.selected() else { return action == Action::Back };
+        match (action, item) {
+            (Action::Open, _) => !matches!(item, Item::Fact | Item::Secret(_) | Item::Channel(_)),
+            (Action::Delete, Item::Channel(name)) => !Channel::BUILT_IN.contains(&name.as_str()),
+            (Action::Delete, _) => *item != Item::Fact && !value.is_empty(),
+            (Action::Test, _) => model.is_some() || matches!(item, Item::Channel(_)),
+            (Action::ListModels, _) => model.is_some(),
+            _ => true,
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+        let (mut cursor, shown) = (self.cursor, self.shown());
+        if shown.is_empty() && !self.rows.is_empty() {
+            return widgets::vacant(frame, area, "No setting fits the filter.");
+        }
+        let mut last_section = None;
+        let row = |at: usize| {
+            let Row { section, label, value, about, .. } = shown[at];
+            let section = if last_section.replace(section) == Some(section) { "" } else { section };
+            let value = if value.is_empty() { cell(about, theme.muted) } else { cell(value, theme.string) };
+            TableRow::new([cell(section, theme.heading), cell(label, Style::new()), value])
+        };
+        let columns = [
+            ("", Constraint::Length(if area.width < 100 { 9 } else { 18 })),
+            ("", Constraint::Length(22)),
+            ("", Constraint::Fill(1)),
+        ];
+        cursor.draw(frame, Rect { y: area.y + 1, height: area.height - 1, ..area }, theme, &columns, shown.len(), row);
+        self.cursor = cursor;
+    }
+}
+
+impl App {
+    pub(super) fn load_settings(&mut self) {
+        for command in
+            [Command::Settings, Command::Channels, Command::Secrets, Command::Logins, Command::Usage, Command::Network]
+        {
+            self.request(command);
+        }
+    }
+
+    pub(super) fn settings_action(&mut self, action: Action) {
+        let Some(row) = self.settings.selected() else { return };
+        let (label, model) = (row.label.clone(), row.model.clone());
+        let removal = |command: Command| {
+            Some(Dialog::confirm(&format!("Remove {label} from the vault?"), Vec::new(), command.into()))
+        };
+        match (action, row.item.clone()) {
+            (Action::Test, item) => {
+                self.tell(Tone::Plain, "Trying it…".into());
+                self.request(if let Item::Channel(name) = item {
+                    Command::TestChannel { name }
+                } else {
+                    Command::TestModel { model }
+                });
+            }
+            (Action::ListModels, _) => self.request(Command::ListModels { model }),
+            (Action::Open, Item::Theme) => self.dialog = Some(self.theme_menu()),
+            (Action::Open, Item::OneOf(key, words)) => {
+                let choice = |word: &String| {
+                    Choice::new(
+                        [word, "", if *word == row.value { "in use" } else { "" }],
+                        set(&key, Some(word.clone())).into(),
+                    )
+                };
+                let default = Choice::new(["(default)", &row.about, ""], set(&key, None).into());
+                self.dialog = Some(Dialog::menu(&key, words.iter().map(choice).chain([default]).collect()));
+            }
+            (Action::Open, Item::NewLogin) => self.dialog = Some(Dialog::Form(forms::login())),
+            (Action::Open, Item::Login(name)) => {
+                let url = self.settings.logins.iter().find(|login| login.name == name).map(|login| login.url.clone());
+                url.into_iter().for_each(|url| self.sign_in(name.clone(), url));
+            }
+            (Action::Open, _) => self.dialog = forms::of(row, &self.settings.view.text).map(Dialog::Form),
+            (Action::Delete, Item::Key(key) | Item::OneOf(key, _)) => self.request(set(&key, None)),
+            (Action::Delete, Item::Theme) => self.request(set("ui.theme", None)),
+            (Action::Delete, Item::ModelKey(model)) => self.dialog = removal(Command::SetKey { model, key: None }),
+            (Action::Delete, Item::Channel(name)) => self.dialog = removal(Command::RemoveChannel { name }),
+            (Action::Delete, Item::Secret(name)) => self.dialog = removal(Command::RemoveSecret { name }),
+            (Action::Delete, Item::Login(name)) => self.dialog = removal(Command::RemoveLogin { name }),
+            _ => {
+                let count = self.settings.shown().len();
+                self.settings.cursor.step(action, count);
+            }
+        }
+    }
+
+    pub(super) fn settings_reply(&mut self, command: &Command, reply: Reply) {
+        match reply {
+            Reply::Settings(view) => {
+                self.adopt_config(Config::parse(&view.text).map_err(|why| FaultKind::Config.because(why)));
+                self.settings.view = *view;
+            }
+            Reply::Channels(channels) => self.settings.channels = channels,
+            Reply::Secrets(secrets) => self.settings.secrets = secrets,
+            Reply::Logins(logins) => self.settings.logins = logins,
+            Reply::Usage(usage) => self.settings.usage = usage,
+            Reply::Network(contacts) => self.settings.contacts = contacts,
+            Reply::Text(verdict) => self.tell(Tone::Good, verdict),
+            Reply::Texts(names) => {
+                self.dialog = Some(Dialog::text("The provider's models", vec![Passage::Text(names.join("\n"))]))
+            }
+            Reply::Login(login) if !matches!(command, Command::ApproveLogin { .. }) => self.on_login(*login),
+            _ => {}
+        }
+        if self.pane != Pane::Settings {
+            return;
+        }
+        self.settings.rows = self.settings.lay_out(self.now);
+        use Command::*;
+        if matches!(
+            command,
+            SetSecret { .. }
+                | RemoveSecret { .. }
+                | ImportLogin { .. }
+                | RemoveLogin { .. }
+                | TestModel { .. }
+                | AddChannel { .. }
+                | RemoveChannel { .. }
+        ) {
+            self.load_settings();
+        }
+    }
+
+    fn on_login(&mut self, LoginView { name, cookies, proposed, .. }: LoginView) {
+        let words = format!("Saved the login {name}, with {cookies} cookies. Grant it with --login {name}.");
+        if self.page.is_signing_in() {
+            self.finish_page(words)
+        } else {
+            self.tell(Tone::Good, words)
+        }
+        if !proposed.flags().is_empty() {
+            let question = format!(
+                "Signing in went through: {}\nGrant these together with the login {name}?",
+                proposed.flags().join(" ")
+            );
+            self.dialog = Some(Dialog::confirm(
+                &question,
+                Vec::new(),
+                Submit::from(Command::ApproveLogin { name, grants: proposed }),
+            ));
+        }
+    }
+}
