@@ -25,4 +25,5 @@ bench:
 	@scripts/install-missing run bench
 	npm ci --silent --ignore-scripts
 	cargo build --locked --release
-	node benches/versus.js
+		node benches/versus.js
+	cargo bench --locked --bench ui

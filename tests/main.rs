@@ -16,6 +16,7 @@ mod layers;
 mod logins;
 mod mending;
 mod page;
+mod pages;
 mod providers;
 mod recipes;
 mod sandbox;

@@ -105,6 +105,31 @@ fn a_lookalike_is_never_taken() {
 }
 
 #[test]
+fn a_value_goes_with_its_own_label_or_is_gone() {
+    let errand = Errand::new();
+    for (before, after, result) in [
+        ("<h1>Fuel</h1><p>Super 95 <b id=it>1.79</b></p>", "<h1>Fuel</h1><p>Super 98 <b>1.99</b></p>", json!(null)),
+        (
+            "<h1>Plans</h1><div><h3>Pro plan</h3><b id=it>$20</b></div>",
+            "<h1>Plans</h1><div><h3>Pro Max plan</h3><b>$90</b></div>",
+            json!(null),
+        ),
+        (
+            "<main><h1>Fan</h1><span id=it class=price>$24</span></main>",
+            "<main><h1>Fan</h1><p>This is no longer made, but you may like this one</p><div><a href=/t><img alt=Heater></a><span class=price>$31</span></div></main>",
+            json!(null),
+        ),
+        (
+            "<h1>Repo</h1><div><b id=it>120</b> <span>stars</span></div>",
+            "<h1>Repo</h1><div><b>7</b> <span>forks</span></div><div><b>121</b> <span>stars</span></div>",
+            json!("121"),
+        ),
+    ] {
+        assert_eq!(redesigned(&errand, "return page.textContent('#it')", before, after)["result"], result, "{after}");
+    }
+}
+
+#[test]
 fn older_versions_are_tried_back_to_the_users_last_edit() {
     let (errand, site) = (Errand::new(), Site::new("<h1>Lamp</h1><p id=one>$30</p>"));
     errand.add("lamp", &site, &format!("{QUICK}return page.textContent('#one')"), &[]);

@@ -53,6 +53,27 @@ fn a_run_that_has_acted_is_retried_only_if_that_is_safe() {
 }
 
 #[test]
+fn a_run_by_hand_that_acts_ends_a_waiting_retry() {
+    let (errand, site) = (Errand::new().configured("limits.retry_seconds = 3600"), Site::new(""));
+    site.in_turn("/", vec![Page::from("busy").status(503), "<button>Pay</button>".into()]);
+    errand.add("pay", &site, &format!("await page.click('button', {{timeout: 2000}}); {READ}"), &["--cron", &soon(), "--tz", "UTC"]);
+    assert_eq!(runs(&errand, "pay", 1)[0]["reason"], "it will be tried again first");
+    assert_eq!(errand.run("pay")["status"], "failed");
+    assert_eq!(errand.json(&["show", "pay"])["retry_at"], Value::Null);
+}
+
+#[test]
+fn a_row_that_has_succeeded_rests_while_another_is_tried_again() {
+    let (errand, site) = (Errand::new().configured("limits.host_gap_seconds = 0\nlimits.retries = 0"), Site::new(""));
+    site.page("/a", "<p>paid</p>").in_turn("/b", vec![Page::from("busy").status(503), "<p>paid</p>".into()]);
+    let script = format!("await page.goto(context.url + context.inputs.bill); {READ}");
+    let bills = errand.file("bills.csv", "bill\na\nb");
+    errand.add("bills", &site, &script, &["--inputs", &bills, "--every", "1s", "--once-per", "year"]);
+    eventually("the task to rest", || errand.json(&["show", "bills"])["rests_until"].as_str().map(drop));
+    assert_eq!((site.hits("/a").len(), site.hits("/b").len()), (1, 2));
+}
+
+#[test]
 fn scheduled_runs_keep_a_gap_on_one_host() {
     let (errand, site) = (Errand::new().configured("limits.host_gap_seconds = 2"), Site::new("<p>a</p>"));
     let names = ["a", "b", "c"];

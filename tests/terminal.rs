@@ -19,10 +19,10 @@ fn from_a_request_to_a_popup_with_a_model() {
     errand.ok(&["ls"]);
     let errand = desktop.host(errand);
     let terminal = Terminal::open(&errand, "");
-    terminal.expect("Describe a web chore").press(&["BTab"]).expect("Config file");
-    terminal.press(&["j", "Enter"]).write("scripted").press(&["Enter"]).expect("ollama");
-    terminal.press(&["j", "Enter"]).write(&model.server.url("/v1")).press(&["Enter"]).expect("compatible");
+    terminal.expect("Describe a web chore").press(&["BTab"]).expect("such as gpt-5-mini");
+    terminal.press(&["Enter"]).write("scripted").press(&["Enter"]).expect("guessed: ollama");
     terminal.press(&["j", "Enter"]).write("key-in-the-vault").press(&["Enter"]).expect("saved, encrypted");
+    terminal.press(&["j", "Enter"]).write(&model.server.url("/v1")).press(&["Enter"]).expect("compatible");
 
     terminal
         .press(&["1"])
@@ -93,23 +93,26 @@ fn tasks_are_granted_run_answered_cancelled_and_removed() {
     let terminal = Terminal::open(&errand, "");
     terminal
         .expect("Request")
-        .press(&["Tab"])
+        .press(&["M-3"])
         .expect("Script     version 1")
         .press(&["r"])
         .expect("a allow")
-        .press(&["a"])
+        .press(&["a", "y"])
         .expect("Granted roam --allow localhost");
     terminal
         .press(&["r"])
         .expect("a script asks")
-        .press(&["3", "C-r"])
+        .press(&["4", "C-r"])
         .expect("Go on?")
         .write("yes")
         .press(&["Enter"])
         .expect("console: heard yes");
-    terminal.press(&["c"]).expect("cancelled").press(&["2", "Space"]).expect("disabled");
+    terminal.press(&["c"]).expect("cancelled").press(&["3", "t"]).expect("disabled");
     terminal.press(&["o", "Tab", "Tab", "C-u"]).write("every weekday at 7pm").press(&["Enter"]).expect("At 19:00");
-    terminal.press(&["d"]).expect("Remove roam").press(&["y"]).expect("No tasks yet");
+    terminal.press(&["d"]).expect("No tasks yet").expect("u undo");
+    assert_eq!(errand.json(&["runs"]), serde_json::json!([]));
+    terminal.press(&["u"]).expect("At 19:00");
+    assert_eq!(errand.ended_runs("roam").len(), 2);
 }
 
 #[test]
@@ -139,4 +142,61 @@ fn new_asks_at_a_terminal() {
         .press(&["Enter"])
         .expect("exit 0");
     assert_has(errand.ok(&["show", "kettle"]), "const limit = 30");
+}
+
+#[test]
+fn it_suspends_copies_rings_and_reconnects() {
+    let (errand, site) = (Errand::new().with("PS1", "prompt> "), Site::new(""));
+    errand.add("hi", &site, "await context.notify('Hello')", &[]);
+    let terminal = Terminal::running(&errand, "bash --norc");
+    terminal.write(Errand::BINARY).press(&["Enter"]).expect("Request").press(&["C-z"]).expect("Stopped");
+    terminal.write("fg").press(&["Enter"]).expect("Request").press(&["M-3"]).expect("Script     version 1");
+    let written = terminal.listen();
+    terminal.press(&["y"]).expect("Copied the script");
+    eventually("the clipboard's sequence", || written().contains("\x1b]52;c;YXN5bmMg").then_some(()));
+    errand.ok(&["daemon", "stop"]);
+    terminal.press(&["j"]).expect("hi");
+    errand.ok(&["ls"]);
+    eventually("the alert to ring", || {
+        errand.ok(&["config", "alerts.per_hour", "1000"]);
+        errand.ok(&["run", "hi"]);
+        written().contains("\x1bPtmux;\x1b\x1b]9;errand: hi: Hello\x07\x1b\\\x07").then_some(())
+    });
+}
+
+#[test]
+fn settings_keep_comments_and_a_theme_applies_at_once_unless_colour_is_unwanted() {
+    let errand = Errand::new().configured("# mine\n[limits]\nretries = 1 # few\n").with("COLORTERM", "truecolor");
+    errand.file("home/themes/own.toml", "accent = '#010203'");
+    let terminal = Terminal::open(&errand, "");
+    terminal
+        .expect("Request")
+        .press(&["M-6"])
+        .expect("Model")
+        .write("/limits retries")
+        .press(&["Enter", "Enter", "C-u", "2", "Enter"]);
+    terminal
+        .expect("retries                2")
+        .expect("Esc clears")
+        .write(":theme")
+        .press(&["Enter"])
+        .write("own")
+        .press(&["Enter"]);
+    eventually("the theme", || terminal.colours().contains("38;2;1;2;3").then_some(()));
+    assert_has(
+        std::fs::read_to_string(errand.path("home/config.toml")).unwrap(),
+        "# mine\n[limits]\nretries = 2 # few\n",
+    );
+    assert_lacks(Terminal::open(&errand.with("NO_COLOR", "1"), "").expect("Request").colours(), "38;");
+}
+
+#[test]
+fn a_question_about_a_page_is_answered_in_both_front_ends() {
+    let (site, model) =
+        (Site::new(kettle("$24.50")), ScriptedModel::new(&["| Item | Price |\n|---|---|\n| Kettle | $24.50 |".into()]));
+    let errand = model.errand();
+    assert_has(errand.ok(&["ask", "what is sold?", "--url", &site.url("/")]), "| Kettle |");
+    let terminal = Terminal::open(&errand, &format!("open {}", site.url("/")));
+    terminal.expect("$24.50").press(&["1"]).write("/ask what is sold?").press(&["Enter"]).expect("Kettle │ $24.50");
+    assert_eq!(model.all_requests()[1]["stream"], true);
 }

@@ -56,8 +56,9 @@ impl Picture {
         (self.jpeg, self.painted_for) = (jpeg, None);
     }
 
-    pub fn is_painting(&self) -> bool {
-        self.is_painting
+    /// A frame has come that is not on the screen yet.
+    pub fn is_behind(&self, subject: &str) -> bool {
+        self.is_of(subject) && (self.is_painting || self.painted_for.is_none())
     }
 
     /// One at a time, and always of the newest frame: those that come meanwhile are dropped.

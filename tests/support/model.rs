@@ -46,8 +46,13 @@ impl ScriptedModel {
                 return Page::json(json!({"error": {"message": "no access"}})).status(403);
             }
             let content = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
-            Page::json(json!({
-                "choices": [{"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}],
+            if hit.json()["stream"] == true {
+let event = |delta: Value, end: Value| format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": end}]}));
+let pieces: String = content.split_inclusive(' ').map(|piece| event(json!({"content": piece}), Value::Null)).collect();
+let usage = json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}});
+return Page::new("text/event-stream", format!("{pieces}{}data: {usage}\n\ndata: [DONE]\n\n", event(json!({}), json!("stop"))));
+}
+Page::json(json!({ "choices": [{"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}],
                 "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
             }))
         });

@@ -4,6 +4,7 @@ use std::{
     io::{BufRead, BufReader},
     path::Path,
     process::{Child, Command, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
 };
 
 use super::{Errand, eventually};
@@ -123,6 +124,10 @@ impl Desktop {
         self.with_service(keyring, "org.freedesktop.secrets")
     }
 
+    pub fn xdotool(&self, arguments: &[&str]) {
+        assert!(self.command("xdotool").args(arguments).status().unwrap().success());
+    }
+
     /// What dunst has shown, as JSON text.
     pub fn popups(&self) -> String {
         self.command("dunstctl").arg("close-all").output().unwrap();
@@ -213,11 +218,13 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(errand: &Errand, arguments: &str) -> Self {
-        let terminal = Self { socket: errand.path("tmux") };
-        let line = format!(
-            "'{}' {arguments}; echo \"exit $? $(stty -a | grep -o -- '-*icanon')\"; exec sleep 600",
-            Errand::BINARY
-        );
+        Self::running(errand, &format!("'{}' {arguments}", Errand::BINARY))
+    }
+
+    pub fn running(errand: &Errand, command: &str) -> Self {
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
+        let terminal = Self { socket: errand.path(&format!("tmux-{}", OPENED.fetch_add(1, Ordering::Relaxed))) };
+        let line = format!("{command}; echo \"exit $? $(stty -a | grep -o -- '-*icanon')\"; exec sleep 600");
         let mut tmux = Command::new("tmux");
         tmux.env_clear().envs(&errand.env).args([
             "-u",
@@ -253,6 +260,29 @@ impl Terminal {
 
     pub fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p"])
+    }
+
+    /// The screen with its escape sequences.
+    pub fn colours(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"])
+    }
+
+    /// Gives a way to read all that the program writes from now on.
+    pub fn listen(&self) -> impl Fn() -> String + use<> {
+        let file = format!("{}.out", self.socket);
+        self.tmux(&["pipe-pane", &format!("cat > '{file}'")]);
+        move || String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into()
+    }
+
+    /// Shows the page's letters with `key`, and types those before `text`.
+    #[track_caller]
+    pub fn point(&self, key: &str, text: &str) -> &Self {
+        let labelled = regex::Regex::new(&format!("([A-Z]{{1,2}})\u{a0}{}", regex::escape(text))).unwrap();
+        eventually(text, || {
+            self.screen().lines().any(|line| line.starts_with('│') && line.contains(text)).then_some(())
+        });
+        self.write(key);
+        self.write(&eventually("its letters", || Some(labelled.captures(&self.screen())?[1].to_lowercase())))
     }
 
     #[track_caller]

@@ -120,7 +120,10 @@ impl Chat {
         match keys::name(key).as_str() {
             "^U" => self.set_text(""),
             name if key.code == KeyCode::Enter || ["^J", "Tab"].contains(&name) => {}
-            _ => self.recalled = self.recalled.filter(|_| !self.editor.input(key)),
+            _ => {
+                let is_edited = self.editor.input(key);
+                self.recalled.take_if(|_| is_edited);
+            }
         }
     }
 

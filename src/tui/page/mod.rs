@@ -94,6 +94,11 @@ impl Page {
         if self.is_in_steps { steps.get(self.steps.at) } else { steps.last() }.map(|step| step.id)
     }
 
+    /// For what was held back while the letters showed.
+    fn look_afresh(&mut self) {
+        (self.view.digest, self.looking) = (String::new(), None);
+    }
+
     pub fn search_for(&mut self, text: String) {
         (self.search, self.seeks, self.wants_picture) = (text, true, Some(false));
     }
@@ -213,11 +218,13 @@ impl App {
 
     pub(super) fn keep_looking(&mut self) {
         let picture = self.shows_picture();
-        let Some(page) =
-            self.page.id.filter(|_| self.pane == Pane::Page && self.connected && !self.picture.is_painting())
-        else {
+        let Some(page) = self.page.id.filter(|_| self.pane == Pane::Page && self.connected) else {
             return;
         };
+        // A terminal that has yet to show the last frame is sent no other.
+        if picture && self.picture.is_behind(&page.to_string()) && self.dialog.is_none() && !self.page.is_hinting() {
+            return;
+        }
         let is_under_way = matches!(self.page.looking, Some(Command::Look { picture: asked, .. }) if asked == picture);
         if self.page.view.digest.is_empty() && self.page.looking.is_none() {
             self.cause(Effect::ProbePictures);

@@ -93,7 +93,7 @@ impl App {
     pub(in crate::tui) fn hint_key(&mut self, key: &str) {
         let Some(mut hints) = self.page.hints.take() else { return };
         match key {
-            "Esc" | "^C" => return self.page.view.digest.clear(),
+            "Esc" | "^C" => return self.page.look_afresh(),
             "Backspace" => _ = hints.typed.pop(),
             "Up" | "Down" | "PgUp" | "PgDn" => {
                 let action = if ["Up", "PgUp"].contains(&key) { Action::PageUp } else { Action::PageDown };
@@ -161,9 +161,7 @@ impl App {
 
     fn point_at(&mut self, at: usize, purpose: Action) {
         let Some((page, item)) = self.page.id.zip(self.page.view.items.get(at).cloned()) else { return };
-        // What was held back while the letters showed is fetched now.
-        self.page.view.digest = "stale".into();
-        self.page.looking = None;
+        self.page.look_afresh();
         let (spot, title) = (item.spot, text::shorten(&item.text, 50));
         let pick = Pick { spot: spot.clone(), as_list: purpose == Action::PickList };
         match item.kind {
