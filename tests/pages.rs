@@ -84,7 +84,7 @@ fn choices_frames_tabs_and_dialogs_are_recorded_and_end_in_a_recipe() {
 
     assert_eq!(errand.run("stock")["told"], "");
     site.page("/stock", "<h1>Coat</h1><p>3 left</p>");
-    assert_has(&errand.run("stock")["notifications"][0]["body"], "\"sold out\" is gone");
+    assert_has(errand.run("stock")["notifications"][0]["body"].as_str().unwrap(), "\"sold out\" is gone");
     assert!(site.hits("/stock").iter().all(|hit| hit.path == "/stock?M-true"));
     assert_eq!(errand.json(&["show", "stock"])["enabled"], false);
 }

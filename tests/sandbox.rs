@@ -39,11 +39,11 @@ fn each_limit_has_its_own_error_and_the_daemon_lives_on() {
     }
     let chatty = errand.call(&[
         "exec",
-        &errand.script("for (let i = 0; i < 2000; i++) console.log('x'.repeat(1000))"),
+        &errand.script("for (let i = 0; i < 9000; i++) console.log('x'.repeat(1000))"),
         "--url",
         &site.url("/"),
     ]);
-    assert!(chatty.code == 0 && chatty.err.len() < 1_100_000);
+    assert!(chatty.code == 0 && chatty.err.len() < 8_600_000);
     assert_has(chatty.err.lines().last().unwrap(), "limits.log_kb");
     assert_eq!(errand.json(&["daemon", "status"]), daemon);
 }

@@ -56,7 +56,12 @@ fn a_run_that_has_acted_is_retried_only_if_that_is_safe() {
 fn a_run_by_hand_that_acts_ends_a_waiting_retry() {
     let (errand, site) = (Errand::new().configured("limits.retry_seconds = 3600"), Site::new(""));
     site.in_turn("/", vec![Page::from("busy").status(503), "<button>Pay</button>".into()]);
-    errand.add("pay", &site, &format!("await page.click('button', {{timeout: 2000}}); {READ}"), &["--cron", &soon(), "--tz", "UTC"]);
+    errand.add(
+        "pay",
+        &site,
+        &format!("await page.click('button', {{timeout: 2000}}); {READ}"),
+        &["--cron", &soon(), "--tz", "UTC"],
+    );
     assert_eq!(runs(&errand, "pay", 1)[0]["reason"], "it will be tried again first");
     assert_eq!(errand.run("pay")["status"], "failed");
     assert_eq!(errand.json(&["show", "pay"])["retry_at"], Value::Null);

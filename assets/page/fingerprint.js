@@ -51,7 +51,8 @@ function wordsBefore(element) {
     for (let node = at.previousSibling; node; node = node.previousSibling) {
       const isElement = node.nodeType === Node.ELEMENT_NODE;
       const text = isElement ? (isTextless(node) ? '' : spacedText(node)) : node.nodeType === Node.TEXT_NODE ? squeeze(node.data) : '';
-      if (!/\p{L}{2}/u.test(text)) continue;
+            const isOwnFigure = isElement && /^\d[^:]*$/.test(text) && !styleOf(node).display.startsWith('inline');
+      if (isOwnFigure || !/\p{L}{2}/u.test(text)) continue;
       const standsApart = isElement && (matches(node, `${HEADINGS}, button, nav, header`) || node.querySelector(HEADINGS));
       return standsApart || text.length > LONGEST_LABEL || /\p{Sc}/u.test(text) ? '' : text;
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Grants, Secret};
+use super::{Grants, Host, Secret, parse_address};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Login {
@@ -50,6 +50,16 @@ impl Cookie {
 }
 
 impl SiteData {
+    /// Drops what other sites have stored.
+    pub fn keep_sites_of(&mut self, hosts: impl IntoIterator<Item = Host>) {
+        let sites: Vec<Host> = hosts.into_iter().map(Host::site).collect();
+        let is_own = |place: &str| {
+            parse_address(place.trim_start_matches('.')).is_ok_and(|url| sites.iter().any(|site| site.covers(&url)))
+        };
+        self.cookies.retain(|cookie| is_own(&cookie.domain));
+        self.storage.retain(|origin, _| is_own(origin));
+    }
+
     /// Takes over only what one run changed, so that a parallel run's fresher token survives.
     pub fn refresh(&mut self, before: &Self, after: &Self) {
         for gone in before.cookies.iter().filter(|old| !after.cookies.iter().any(|new| new.is_same_slot(old))) {

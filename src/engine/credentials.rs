@@ -85,13 +85,7 @@ impl Engine {
 
     /// An export often holds a whole browser's cookies; only the site's own are taken.
     pub(super) async fn import_login(&self, name: Name, url: Url, mut data: SiteData) -> Result<Box<LoginView>, Fault> {
-        let site = Host::of(&url).map(Host::site);
-        let is_own = |host: &str| {
-            parse_address(host.trim_start_matches('.'))
-                .is_ok_and(|url| site.as_ref().is_some_and(|site| site.covers(&url)))
-        };
-        data.cookies.retain(|cookie| is_own(&cookie.domain));
-        data.storage.retain(|origin, _| is_own(origin));
+        data.keep_sites_of(Host::of(&url));
         self.save_login(name, url, data, Grants::default()).await
     }
 

@@ -226,13 +226,19 @@ impl Engine {
             Command::Look { page, seen, picture } => caller.may_leave(self.look_at(page, &seen, picture)).await?.into(),
             Command::Touch { page, gesture } => self.stage(page)?.touch(gesture).await?.into(),
             Command::Record { page, on: true } => self.own_stage(page)?.record(None).await?.into(),
-            Command::Record { page, on: false } => Reply::Done(self.own_stage(page)?.drop_recording()),
+            Command::Record { page, on: false } => {
+                self.own_stage(page)?.drop_recording();
+                Reply::Done(())
+            }
             Command::EditStep { page, step, edit } => {
                 self.stage(page)?.change_recording(|recording| recording.edit(step, edit))?.into()
             }
             Command::MarkRead { page, pick } => self.mark_read(page, &pick).await?.into(),
             Command::KeepLogin { page, name, url } => self.keep_login(&*self.own_stage(page)?, name, url).await?.into(),
-            Command::ClosePage { page } => Reply::Done(self.pages.close(page)),
+            Command::ClosePage { page } => {
+                self.pages.close(page);
+                Reply::Done(())
+            }
             Command::Ask { question, about } => {
                 caller.may_interrupt(self.answer_question(&question, about, caller)).await?.into()
             }

@@ -13,7 +13,7 @@ use crate::{
     authoring::{Draft, Drafter, Shown},
     domain::*,
     lock::Lock,
-    policy::recording::Recording,
+    policy::{recording::Recording, scrub::MASK},
     protocol::{Brief, FromPage, Gesture, PagePart, PageSpec, PageView, Pick},
     run::{Outing, Stage},
 };
@@ -141,7 +141,7 @@ impl Engine {
             (shown.sight, shown.probes) = (scene.sight.clone(), scene.probes.clone());
         }
         // A recording outlives its window; the others need the page.
-        let (mut recording, data) = match &from.part {
+        let (mut recording, mut data) = match &from.part {
             PagePart::Recording => stage.recording()?,
             _ => {
                 let scene = scene?;
@@ -163,6 +163,15 @@ impl Engine {
         if from.part == PagePart::Recording {
             (shown.steps, shown.secrets) = (recording.steps(), self.keep_passwords(&recording).await?);
             brief.grants.merge(Grants { secrets: shown.secrets.values().cloned().collect(), ..stage.places() });
+            let is_masked =
+                |step: &Step| matches!(&step.deed, Deed::Go(text) | Deed::Fill(text) if text.contains(MASK));
+            notes.extend(
+                shown
+                    .steps
+                    .iter()
+                    .any(is_masked)
+                    .then(|| format!("Another step held your password too. Edit the script where it says {MASK}.")),
+            );
             notes.extend(
                 shown.secrets.values().map(|name| format!("A password that you typed is in the vault, as {name}.")),
             );
@@ -171,7 +180,10 @@ impl Engine {
         brief.grants.hosts.extend(recording.hosts);
         brief.grants.hosts.retain(|host| Some(host) != Host::of(&url).as_ref());
         brief.grants.login = brief.grants.login.or(stage.login.clone());
-        if let Some(data) = data {
+        if let Some(data) = data.as_mut().filter(|_| stage.login.is_none()) {
+            data.keep_sites_of(brief.grants.with_address(&url).hosts);
+        }
+        if let Some(data) = data.filter(|data| *data != SiteData::default()) {
             let name = self.keep_site_data(stage.login.clone(), &url, data).await?;
             notes.push(format!(
                 "What the site has stored in this page, such as a sign-in, is saved as the login {name}."

@@ -88,8 +88,11 @@ impl Observer for Narrator<'_> {
     fn reader(&self) -> Option<Box<dyn Fn(String) + Send + Sync + '_>> {
         // Half of the queue is left to what must not be dropped.
         let has_room = || self.caller.outgoing.capacity() > self.caller.outgoing.max_capacity() / 2;
-        let send =
-            move |text| drop(has_room().then(|| self.caller.outgoing.try_send(Message::Event(Event::Writing(text)))));
+        let send = move |text| {
+            if has_room() {
+                let _ = self.caller.outgoing.try_send(Message::Event(Event::Writing(text)));
+            }
+        };
         self.caller.is_subscribed.then(|| Box::new(send) as _)
     }
 }

@@ -182,6 +182,8 @@ pub struct Model {
     pub answered_challenges: BTreeSet<String>,
     /// Every top-level address that was asked for, without its query.
     pub visited: BTreeSet<String>,
+    /// Those of them since the route was last begun.
+    pub route: BTreeSet<String>,
     pub blocked: BTreeSet<String>,
 }
 

@@ -53,7 +53,10 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
             if frame.navigation == Navigation::Requested {
                 frame.navigation = Navigation::Loading;
             }
-            model.visited.extend(is_main.then(|| guard::without_query(url)));
+            if is_main {
+                model.visited.insert(guard::without_query(url));
+                model.route.insert(guard::without_query(url));
+            }
             root.send(fetch::ContinueRequestParams {
                 intercept_response: Some(is_main),
                 ..fetch::ContinueRequestParams::new(id)

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::json;
+use tokio::sync::mpsc::UnboundedSender;
 use url::Url;
 
-use super::{Destination, LoadState, TabId, Visit, Wait};
+use super::{Destination, LoadState, PageEvent, TabId, Visit, Wait, tracker::Tracker};
 use crate::{
     browser::cdp::{network, storage, target::CreateTargetParams},
     domain::{Cookie, Fault, Secret, SiteData},
@@ -55,11 +56,8 @@ impl Visit {
         if additions.is_empty() {
             return Ok(found);
         }
-        let (tab, failure, events) = {
-            let mut model = self.tracker.model();
-            model.offline = true;
-            (TabId(model.tabs.len()), model.failure.take(), model.events.take())
-        };
+        let tab = TabId(self.tracker.model().tabs.len());
+        let _aside = Aside::begin(&self.tracker);
         let browser_context_id = Some(self.tracker.context.clone().into());
         self.tracker
             .browser
@@ -75,9 +73,30 @@ impl Visit {
             found.insert(origin.clone(), self.settle(&mut wait, None, "localStorage", &json!([items])).await?.0);
         }
         self.close_tab(tab).await?;
-        let mut model = self.tracker.model();
-        (model.offline, model.failure, model.events) = (false, failure, events);
+
         Ok(found)
+    }
+}
+
+/// While it lasts, no request leaves and no event is passed on. It also ends when the work is interrupted.
+struct Aside<'t> {
+    tracker: &'t Tracker,
+    failure: Option<Fault>,
+    events: Option<UnboundedSender<PageEvent>>,
+}
+
+impl<'t> Aside<'t> {
+    fn begin(tracker: &'t Tracker) -> Self {
+        let mut model = tracker.model();
+        model.offline = true;
+        Self { tracker, failure: model.failure.take(), events: model.events.take() }
+    }
+}
+
+impl Drop for Aside<'_> {
+    fn drop(&mut self) {
+        let mut model = self.tracker.model();
+        (model.offline, model.failure, model.events) = (false, self.failure.take(), self.events.take());
     }
 }
 

@@ -195,7 +195,8 @@ impl Tracker {
                     Some((tab, PageDialog { message: shorten(message, 1000), takes_text: r#type == "prompt" }));
             }
             Event::DialogClosed { result, user_input } => {
-                if model.dialog.take().is_some() && *result {
+                let was_a_persons = model.dialog.take().is_some();
+                if was_a_persons && *result {
                     model.emit(PageEvent::DialogAccepted { text: user_input.clone() });
                 }
             }

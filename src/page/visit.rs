@@ -119,6 +119,15 @@ impl Visit {
         (model.visited.clone(), model.blocked.clone())
     }
 
+    pub fn begin_route(&self) {
+        self.tracker.model().route.clear();
+    }
+
+    /// The addresses that were opened since then.
+    pub fn route(&self) -> BTreeSet<String> {
+        self.tracker.model().route.clone()
+    }
+
     pub fn url(&self) -> String {
         self.url_of(TabId::default())
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::domain::Secret;
 
-const MASK: &str = "[secret]";
+pub const MASK: &str = "[secret]";
 const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')

@@ -173,9 +173,13 @@ impl Stage {
             .ok_or_else(|| Fault::usage("No page is open. Open an address first."))
     }
 
-    /// Begins a recording, from `start` or else from the page as it stands.
+    /// Begins a recording, from `start` or else from the page as it stands. One that is under way goes on.
     pub async fn record(&self, start: Option<Url>) -> Result<(), Fault> {
+        if self.state.locked().recording.is_some() {
+            return Ok(());
+        }
         let (start, data) = (start.map_or_else(|| self.url(), Ok)?, self.site_data_if_used().await?);
+        self.visit.begin_route();
         let mut state = self.state.locked();
         (state.recording, state.data_at_start) = (Some(Recording::new(start)), data);
         self.touched.notify_waiters();
@@ -248,10 +252,10 @@ impl Stage {
         Ok(Some(data).filter(|data| *data != SiteData::default()))
     }
 
-    /// The hosts and the sensitive pages that the person has been to.
+    /// The hosts and the sensitive pages that the person has been to, since any recording began.
     pub fn places(&self) -> Grants {
         let mut places = Grants::default();
-        for address in self.visit.traffic().0.iter().filter_map(|address| Url::parse(address).ok()) {
+        for address in self.visit.route().iter().filter_map(|address| Url::parse(address).ok()) {
             places.hosts.extend(Host::of(&address));
             places.paths.extend(guard::sensitive_route(&address));
         }

@@ -26,8 +26,8 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Fault, Name, Notification},
-    protocol::{Command, Event, Reply},
+    domain::{Channel, Fault, FaultKind, Name, Notification, ProposalId},
+    protocol::{Command, Event, Gesture, Reply},
 };
 
 const TOAST_TIME: SignedDuration = SignedDuration::from_secs(8);
@@ -81,7 +81,7 @@ pub enum Effect {
 /// Whose script is in the editor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
-    Proposal,
+    Proposal(ProposalId),
     Task(Name),
 }
 
@@ -184,7 +184,7 @@ impl App {
             Input::Edited(subject, Ok(source)) => {
                 self.unsaved.insert(subject.clone(), source.clone());
                 match subject {
-                    Subject::Proposal => self.amend_source(source),
+                    Subject::Proposal(_) => self.amend_source(source),
                     Subject::Task(name) => self.save_script(&name, source),
                 }
             }
@@ -399,6 +399,8 @@ impl App {
             (Look { .. } | OpenPage { .. }, reply) => self.page_reply(&command, reply),
             // It was removed while it was being asked for, or the daemon has gone, which the header says.
             (Show { .. } | Points { .. } | Task { .. }, Err(_)) => {}
+            // The look that fails with it opens the page again.
+            (Touch { gesture: Gesture::Go(_), .. }, Err(Fault { kind: FaultKind::NotFound, .. })) => {}
             (Change { change, .. }, Err(fault)) if change.source.is_some() => {
                 let key = self.keymap.key(Pane::Tasks, "edit");
                 self.tell(Tone::Bad, format!("{} Your edit is kept: press {key} to go on.", fault.located()));

@@ -39,7 +39,7 @@ impl App {
     pub(super) fn offers_anywhere(&self, action: Action) -> Option<bool> {
         use Action::*;
         Some(match action {
-            Answer => !self.inbox.questions.is_empty() && !(self.pane == Pane::Page && self.page.is_handed_over()),
+            Answer => !self.inbox.questions.is_empty() && (self.pane != Pane::Page || !self.page.is_handed_over()),
             Talk => {
                 matches!(self.voice, Voice::Listening(_))
                     || self.voice == Voice::Idle && (self.pane == Pane::Chat || self.page.current_step().is_some())

@@ -119,7 +119,9 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
     let app = App::new(opening, Timestamp::now(), local_zone(), home.themes());
     let mut shell = Shell { home, environment, link, screen, app, feed, requests: JoinSet::new(), listening: None };
     // From the file itself, so that the first frame has the user's theme and keys.
-    let _ = [Input::Configured(Box::new(Config::load(home))), Input::Connected].map(|input| shell.feed.send(input));
+    for input in [Input::Configured(Box::new(Config::load(home))), Input::Connected] {
+        let _ = shell.feed.send(input);
+    }
     let mut ticks = tokio::time::interval(Duration::from_secs(1));
     loop {
         if inputs.is_empty() && shell.link.as_ref().is_none_or(|(_, events)| events.is_empty()) {
@@ -202,7 +204,9 @@ impl Shell<'_> {
                     .lend(async { spawn_blocking(move || edit_script(&source)).await })
                     .await
                     .map_err(terminal_fault)?;
-                let _ = edited.map(|edited| feed.send(Input::Edited(subject, edited)));
+                if let Ok(edited) = edited {
+                    let _ = feed.send(Input::Edited(subject, edited));
+                }
             }
             Effect::Suspend => {
                 _ = self

@@ -1,10 +1,11 @@
 // The outline: the tree as lines that fit a budget, each with a reference and a locator.
-import { Mistake, clip, hold, matches, secretFields } from '../dom.js';
+import { Mistake, clip, hold, matches } from '../dom.js';
 import { operations } from '../main.js';
 import { STATES } from '../roles.js';
 import { NotYet, quietFor } from '../watch.js';
 import { locatorFor, locatorForRows, nth } from './locate.js';
 import { isStruck, nodesOf } from './tree.js';
+import { isPassword } from './view.js';
 
 // Tried in turn until the outline fits.
 const DETAIL = [
@@ -24,8 +25,8 @@ function statesOf({ element, role }) {
   if (isStruck(element)) states.push('struck out');
   if (element.localName === 'select') states.push(`options: ${clip(Array.from(element.options, option => option.label).join(' | '), 160)}`);
   if (element.localName === 'input' && role === 'textbox' && element.type !== 'text') states.push(element.type);
-  const showsValue = matches(element, 'input, textarea, select') && !['button', 'checkbox', 'radio'].includes(role) && element.type !== 'password';
-  if (showsValue && element.value && !secretFields.has(element)) states.push(`value: ${JSON.stringify(clip(element.value, 60))}`);
+  const showsValue = matches(element, 'input, textarea, select') && !['button', 'checkbox', 'radio'].includes(role) ;
+  if (showsValue && element.value && !isPassword(element)) states.push(`value: ${JSON.stringify(clip(element.value, 60))}`);
   if (role === 'link' && element.getAttribute('href')) states.push(clip(element.getAttribute('href').replace(/\s/g, ''), 60));
   return states.length > 0 ? ` [${states.join(', ')}]` : '';
 }

@@ -140,9 +140,10 @@ impl Chat {
     }
 
     fn wanted_grant(&self) -> Option<&Grant> {
-        match self.current().proposal.as_ref().map(|proposal| &proposal.trial) {
-            Some(Trial::Failed { error }) => error.grant.as_ref(),
-            _ => self.current().blocked.as_ref().map(|(_, grant)| grant),
+        match (&self.current().blocked, self.current().proposal.as_ref().map(|proposal| &proposal.trial)) {
+            (Some((_, grant)), _) => Some(grant),
+            (None, Some(Trial::Failed { error })) => error.grant.as_ref(),
+            _ => None,
         }
     }
 

@@ -25,7 +25,7 @@ impl App {
                 let which = || Fault::usage("Give the task and the change, as in /revise kettle below $15.");
                 argument.split_once(' ').ok_or_else(which).and_then(|(task, words)| self.revise(task, words))?;
             }
-            (Action::Grant, None) => {
+            (Action::Grant, _) if self.chat.current().blocked.is_some() => {
                 if let Some((mut brief, grant)) = self.chat.talks[0].blocked.take() {
                     self.chat.set_text("");
                     brief.grants.add(grant.clone());
@@ -39,7 +39,7 @@ impl App {
                 .into_iter()
                 .try_for_each(|grant| self.amend(None, Amendment::Grant(grant)))?,
             (Action::Try, _) => self.amend(None, Amendment::Try)?,
-            (Action::Edit, Some((_, source))) => self.edit(Subject::Proposal, &source),
+            (Action::Edit, Some((proposal, source))) => self.edit(Subject::Proposal(proposal), &source),
             (Action::Accept, Some((proposal, _))) => self.work(None, Command::Accept { proposal })?,
             (Action::Discard, Some((proposal, _))) => {
                 self.chat.talks[0].proposal = None;
@@ -76,7 +76,10 @@ impl App {
             Some(entry) if !self.offers(entry.action) => {
                 Err(Fault::usage(format!("/{} cannot be done just now.", entry.name)))
             }
-            Some(entry) if argument.trim().is_empty() => Ok(self.invoke(entry, "")),
+            Some(entry) if argument.trim().is_empty() => {
+                self.invoke(entry, "");
+                Ok(())
+            }
             Some(entry) => self.perform(entry.action, argument.trim()),
             None => Err(Fault::usage(format!("There is no command /{name}. Type / to see them."))),
         }
@@ -94,7 +97,10 @@ impl App {
             && brief.request.lines().filter(|line| split_address(line).0.is_some()).count() == named.len();
         brief.conversation = Some(self.chat_id());
         match &named[..] {
-            [url] if words.is_empty() && text.trim() == brief.request => return Ok(self.browse(url.clone())),
+            [url] if words.is_empty() && text.trim() == brief.request => {
+                self.browse(url.clone());
+                return Ok(());
+            }
             [] if brief.url.is_none() && urls.is_empty() => {
                 let page = self.chat.current().conversation.page.clone();
                 brief.url = page.as_ref().map(|(_, url)| url.clone());
@@ -175,13 +181,19 @@ impl App {
         let said = match reply {
             Ok(Reply::Proposal(proposal)) => {
                 talk.proposal = Some(proposal.clone());
-                self.unsaved.remove(&Subject::Proposal);
+                self.unsaved.remove(&Subject::Proposal(proposal.id));
+                if let Command::Propose(brief) = &command {
+                    self.page.is_concluded =
+                        brief.from_page.as_ref().is_some_and(|from| from.part == PagePart::Recording);
+                }
                 Said::Proposal(proposal)
             }
             Ok(Reply::Task(detail)) => {
                 let task = &detail.view.task;
                 talk.proposal.take_if(|_| !is_of_batch);
-                self.end_recording();
+                if !is_of_batch {
+                    self.end_recording();
+                }
                 Said::Notice(match task.plan.next_run {
                     _ if is_of_batch => format!("Saved {}.", task.name),
                     Some(next) => format!(

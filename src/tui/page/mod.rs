@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, Fault, FaultKind, Name, PageId, Question, Run, StepEdit, parse_address, text},
-    protocol::{Brief, Command, FromPage, Gesture, PagePart, PageView, Reply},
+    protocol::{Brief, Command, FromPage, Gesture, PageDialog, PagePart, PageView, Reply},
 };
 
 #[derive(Clone, PartialEq)]
@@ -35,8 +35,12 @@ pub struct Page {
     /// None while it is being opened.
     id: Option<PageId>,
     view: PageView,
-    /// The request that is under way. There is never a second, which is what drops frames on a slow link.
+    /// The opening or the look that is under way. There is never a second, which is what drops frames on a slow link.
     looking: Option<Command>,
+    /// The last look was for a picture too.
+    looked_for_picture: bool,
+    /// The page's dialog has yet to be put to the user.
+    has_new_dialog: bool,
     /// The user's choice; with none, a picture where it is sharp.
     wants_picture: Option<bool>,
     /// The first line of text in view.
@@ -51,8 +55,8 @@ pub struct Page {
     hints: Option<Hints>,
     steps: Cursor,
     is_in_steps: bool,
-    /// A task has been proposed from the recording.
-    is_concluded: bool,
+    /// The conversation's proposal was made from the recording.
+    pub is_concluded: bool,
 }
 
 impl Page {
@@ -139,33 +143,40 @@ impl App {
 
     /// In the page that is open, if there is one.
     pub(super) fn browse(&mut self, url: Url) {
-        self.go(Pane::Page);
-        match self
-            .page
-            .id
-            .filter(|_| !self.page.is_only_watched() && self.page.view.takes_input && !self.page.view.closed)
-        {
-            Some(page) => self.request(Command::Touch { page, gesture: Gesture::Go(url) }),
-            None => self.open_page(url, None, false, false),
+        if self.page.is_only_watched() {
+            self.page = Page::default();
         }
+        self.go(Pane::Page);
+        let view = &self.page.view;
+        let is_live = view.digest.is_empty() || view.takes_input && !view.closed;
+        let Some(page) = self.page.id.filter(|_| is_live) else { return self.open_page(url, None, false, false) };
+        // Should the page turn out to be closed, this is where it is opened again.
+        if let Some(Purpose::Browse(conversation)) = self.page.purpose {
+            self.set_conversation_page(conversation, Some((page, url.clone())));
+        }
+        self.request(Command::Touch { page, gesture: Gesture::Go(url) });
     }
 
     /// It takes the place of the conversation's page.
     pub(super) fn open_page(&mut self, url: Url, login: Option<Name>, record: bool, window: bool) {
-        self.chat
-            .current()
-            .conversation
-            .page
-            .clone()
-            .into_iter()
-            .for_each(|(page, _)| self.request(Command::ClosePage { page }));
-        self.show_page(Purpose::Browse(self.chat_id()), None);
-        self.request(Command::OpenPage { url, login, window, record });
+        if self.page.current_step().is_some() {
+            return self.tell(Tone::Bad, "A recording is under way. End it first, or use :drop-recording.".into());
+        }
+        if let Some((page, _)) = self.chat.current().conversation.page {
+            self.request(Command::ClosePage { page });
+        }
+        self.open_for(Purpose::Browse(self.chat_id()), Command::OpenPage { url, login, window, record });
     }
 
     pub(super) fn sign_in(&mut self, name: Name, url: Url) {
-        self.show_page(Purpose::SignIn { name, url: url.clone() }, None);
-        self.request(Command::OpenPage { url, login: None, window: false, record: false });
+        let opening = Command::OpenPage { url: url.clone(), login: None, window: false, record: false };
+        self.open_for(Purpose::SignIn { name, url }, opening);
+    }
+
+    fn open_for(&mut self, purpose: Purpose, opening: Command) {
+        self.show_page(purpose, None);
+        self.page.looking = Some(opening.clone());
+        self.request(opening);
     }
 
     pub(super) fn watch_run(&mut self, run: &Run) {
@@ -221,6 +232,10 @@ impl App {
         let Some(page) = self.page.id.filter(|_| self.pane == Pane::Page && self.connected) else {
             return;
         };
+        // It waits its turn, or it would take the keys that were meant for another field.
+        if self.dialog.is_none() && std::mem::take(&mut self.page.has_new_dialog) {
+            self.dialog = self.page.view.dialog.as_ref().map(|dialog| Dialog::Form(answer_form(page, dialog)));
+        }
         // A terminal that has yet to show the last frame is sent no other.
         if picture && self.picture.is_behind(&page.to_string()) && self.dialog.is_none() && !self.page.is_hinting() {
             return;
@@ -230,7 +245,8 @@ impl App {
             self.cause(Effect::ProbePictures);
         }
         if !is_under_way {
-            let is_whole = !picture || self.picture.is_of(&page.to_string());
+            let had_picture = std::mem::replace(&mut self.page.looked_for_picture, picture);
+            let is_whole = !picture || had_picture;
             let look = Command::Look {
                 page,
                 seen: if is_whole { self.page.view.digest.clone() } else { String::new() },
@@ -242,35 +258,35 @@ impl App {
     }
 
     pub(super) fn page_reply(&mut self, command: &Command, reply: Result<Reply, Fault>) {
-        if matches!(command, Command::Look { .. }) && self.page.looking.take_if(|looking| looking == command).is_none()
-        {
+        if self.page.looking.take_if(|looking| looking == command).is_none() {
+            if let Ok(Reply::Page(page)) = reply {
+                self.request(Command::ClosePage { page });
+            }
             return;
         }
         match (command, reply, self.page.purpose.clone()) {
-            (Command::OpenPage { url, .. }, Ok(Reply::Page(page)), purpose) if self.page.is_opening() => {
+            (Command::OpenPage { url, .. }, Ok(Reply::Page(page)), purpose) => {
                 self.page.id = Some(page);
                 if let Some(Purpose::Browse(conversation)) = purpose {
                     self.set_conversation_page(conversation, Some((page, url.clone())));
                 }
             }
-            (_, Ok(Reply::Page(page)), _) => self.request(Command::ClosePage { page }),
             (Command::Look { page, .. }, Ok(Reply::View(view)), _) => self.take_view(*page, *view),
             (Command::Look { .. }, Err(Fault { kind: FaultKind::Daemon, .. }), _) => self.connected = false,
-            // It was closed for want of use, or with the daemon.
-            (Command::Look { .. }, Err(_), Some(Purpose::Browse(_)))
-                if self.chat.current().conversation.page.is_some() =>
-            {
-                self.chat
-                    .current()
-                    .conversation
-                    .page
-                    .clone()
-                    .into_iter()
-                    .for_each(|(_, url)| self.open_page(url, None, false, false));
+            // It was closed for want of use, or with the daemon. It is opened again when the user wants it.
+            (Command::Look { .. }, Err(_), Some(Purpose::Browse(_))) => {
+                self.page = Page::default();
+                if let Some((_, url)) =
+                    self.chat.current().conversation.page.clone().filter(|_| self.pane == Pane::Page)
+                {
+                    self.open_page(url, None, false, false);
+                }
             }
             (Command::Look { .. }, Err(_), Some(Purpose::Watch(_) | Purpose::HandOver(_))) => {
                 self.finish_page("The run is over.".into());
-                self.go(Pane::Runs);
+                if self.pane == Pane::Page {
+                    self.go(Pane::Runs);
+                }
             }
             (_, Err(fault), purpose) => {
                 self.page = Page::default();
@@ -292,18 +308,8 @@ impl App {
         if let (Some(Purpose::Browse(conversation)), Ok(url)) = (self.page.purpose.clone(), parse_address(&view.url)) {
             self.set_conversation_page(conversation, Some((page, url)));
         }
-        if let Some(dialog) =
-            view.dialog.as_ref().filter(|dialog| view.takes_input && self.page.view.dialog.as_ref() != Some(dialog))
-        {
-            let answer = move |text| Command::Touch { page, gesture: Gesture::AnswerDialog(text) };
-            let label = if dialog.takes_text { "Answer" } else { "Enter accepts, Esc dismisses" };
-            let mut form = Form::new("The page asks", &dialog.message, &[(label, "")], move |values| {
-                Ok(answer(Some(values[0].clone())))
-            });
-            form.on_cancel = Some(Box::new(answer(None)));
-            self.dialog = Some(Dialog::Form(form));
-        }
         let state = &mut self.page;
+        state.has_new_dialog |= view.takes_input && view.dialog.is_some() && view.dialog != state.view.dialog;
         if view.url != state.view.url {
             (state.top, state.hints, state.places) = (0, None, Vec::new());
         }
@@ -341,7 +347,10 @@ impl App {
                 Some(Command::Answer { question: question.id, text: "done".to_owned().into() })
             }
             (Action::Accept, Some(Purpose::SignIn { name, url })) => Some(Command::KeepLogin { page, name, url }),
-            (Action::Accept, _) => return Ok(self.ask_for_ending(page)),
+            (Action::Accept, _) => {
+                self.ask_for_ending(page);
+                None
+            }
             (Action::KeepLogin, _) => {
                 Some(Command::KeepLogin { page, name: argument.parse()?, url: parse_address(&self.page.view.url)? })
             }
@@ -385,8 +394,17 @@ impl App {
             let from_page = Some(FromPage { page, part: PagePart::Recording });
             Ok(Submit::Propose(Box::new(Brief { from_page, ..read_request(&values[0], &zone)?.0 })))
         };
-        self.page.is_concluded = true;
+
         self.dialog =
             Some(Dialog::Form(Form::new("Make a task of the recording", advice, &[("Then tell me", "")], build)));
     }
+}
+
+fn answer_form(page: PageId, dialog: &PageDialog) -> Form {
+    let answer = move |text| Command::Touch { page, gesture: Gesture::AnswerDialog(text) };
+    let label = if dialog.takes_text { "Answer" } else { "Enter accepts, Esc dismisses" };
+    let mut form =
+        Form::new("The page asks", &dialog.message, &[(label, "")], move |values| Ok(answer(Some(values[0].clone()))));
+    form.on_cancel = Some(Box::new(answer(None)));
+    form
 }

@@ -105,15 +105,17 @@ impl App {
                 vec![Command::Trash { tasks: chosen.iter().map(|task| task.id).collect() }]
             }
             Action::Options => {
-                return Ok(self.dialog = Form::task_options(chosen, self.zone.clone(), self.now).map(Dialog::Form));
+                self.dialog = Form::task_options(chosen, self.zone.clone(), self.now).map(Dialog::Form);
+                Vec::new()
             }
             Action::Reset => {
                 let resets = Submit::Send(each(&|task| Command::ResetState { task: task.name.to_string() }));
-                return Ok(self.dialog = Some(Dialog::confirm(
+                self.dialog = Some(Dialog::confirm(
                     &format!("Forget the state and the baseline of {}?", in_words(&chosen)),
                     Vec::new(),
                     resets,
-                )));
+                ));
+                Vec::new()
             }
             Action::Export | Action::Results => {
                 let file = path_of(argument);
@@ -283,7 +285,8 @@ impl App {
                 export.records.extend(results::records(&runs));
                 export.awaited -= 1;
                 if export.awaited > 0 {
-                    return Ok(self.tasks.export = Some(export));
+                    self.tasks.export = Some(export);
+                    return Ok(());
                 }
                 let is_csv = export.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
                 if is_csv {

@@ -30,7 +30,10 @@ fn a_request_becomes_a_proposal() {
     assert_eq!(ui.command("\x1b"), Command::Interrupt);
     ui.reply(propose, json!({"proposal": proposal()}));
     ui.snapshot("chat_proposal");
-    assert_eq!(ui.keys("^e"), [Effect::Edit(Subject::Proposal, SOURCE.into())]);
+    assert_eq!(
+        ui.keys("^e"),
+        [Effect::Edit(Subject::Proposal(ui.0.chat.current().proposal.as_ref().unwrap().id), SOURCE.into())]
+    );
     assert_eq!(ui.command("^y"), Command::Accept { proposal: 1.into() });
 }
 

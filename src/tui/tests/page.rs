@@ -3,7 +3,7 @@ use ratatui_image::picker::Picker;
 
 use super::*;
 use crate::{
-    domain::StepEdit,
+    domain::{FaultKind, StepEdit},
     protocol::{Gesture, PagePart},
 };
 
@@ -137,4 +137,34 @@ fn no_frame_is_asked_for_until_the_last_is_painted() {
     assert!(
         matches!(*command, Command::Touch { gesture: Gesture::ClickAt([x, y]), .. } if (x - 640.0).abs() < 30.0 && (y - 360.0).abs() < 30.0)
     );
+}
+
+#[test]
+fn a_pages_dialog_waits_until_a_password_has_been_typed() {
+    let ((mut ui, look), mut asking) = (showing(view()), view());
+    ui.screen();
+    ui.keys("ffopen");
+    asking["dialog"] = json!({"message": "Your name?", "takes_text": true});
+    ui.reply(look, json!({"view": asking}));
+    let typed = ui.commands(" sesame\n");
+    assert_eq!(typed, [touch(Gesture::Type { spot: vec![7], text: "open sesame".to_owned().into() })]);
+    assert!(ui.screen().contains("Your name?"));
+}
+
+#[test]
+fn a_page_that_opens_late_is_not_taken_for_the_one_to_sign_in_on() {
+    let mut ui = Ui::new();
+    let slow = ui.command("slow.example\n");
+    ui.0.sign_in("bank".parse().unwrap(), "https://bank.example".parse().unwrap());
+    let effects = ui.reply(slow, json!({"page": id(9)}));
+    assert!(effects.contains(&Effect::Request(Box::new(Command::ClosePage { page: 9.into() }))));
+    assert!(ui.0.page.is_opening());
+}
+
+#[test]
+fn a_page_that_closes_unseen_leaves_the_user_where_they_are() {
+    let (mut ui, look) = showing(view());
+    ui.keys("3");
+    assert_eq!(ui.refuse(look, FaultKind::NotFound.because("That page is closed.")), []);
+    assert!(ui.screen().contains("[3 Tasks]"));
 }
