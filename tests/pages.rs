@@ -133,6 +133,33 @@ fn a_value_or_a_list_is_picked_with_no_model() {
 }
 
 #[test]
+fn a_revision_keeps_what_was_picked_or_recorded() {
+    let (errand, site) = (
+        Errand::new(),
+        Site::new(
+            "<title>Fan</title><h1>Fan</h1><p class=price>$99</p><aside>Filter <b>$6</b></aside><form action=/sent><textarea name=note aria-label=Note>a\nb</textarea><button>Send</button></form>",
+        ),
+    );
+    site.page("/sent", "<p>Thanks</p>");
+    let terminal = Terminal::open(&errand, &format!("open {}", site.url("/")));
+    terminal.point("p", "$6").expect("ok: price 6").press(&["C-y"]).expect("Saved fan.");
+    errand.ok(&["revise", "fan", "below $7", "--yes"]);
+    let run = errand.run("fan");
+    assert_eq!((&run["result"], &run["told"]), (&json!({"price": 6}), &json!("message")));
+
+    terminal.press(&["M-2", "r"]).expect("0 steps").point("f", "Note").expect("breaks the line");
+    terminal.press(&["C-j", "c", "Enter"]).expect("1 step ").point("f", "[Send]").expect("Thanks");
+    assert_eq!(site.hits("/sent")[0].path, "/sent?note=a%0D%0Ab%0D%0Ac");
+    terminal.press(&["C-y", "Enter"]).expect("not tried yet").press(&["C-y"]).expect("no schedule");
+    let recorded =
+        errand.json(&["ls"]).as_array().unwrap().iter().find(|task| task["name"] != "fan").unwrap()["name"].clone();
+    assert_has(
+        errand.fails(2, &["revise", recorded.as_str().unwrap(), "below $7", "--yes"]),
+        "would replace this script's own steps",
+    );
+}
+
+#[test]
 fn watch_this_means_the_page_as_it_stands_and_the_conversation_is_kept() {
     let (errand, site) = (Errand::new(), club());
     let terminal = Terminal::open(&errand, "");
@@ -194,8 +221,9 @@ fn login_works_over_ssh_and_an_expired_one_is_renewed_from_the_inbox() {
     terminal.expect("1 waiting").press(&["C-n"]).expect("sign in").press(&["Enter"]).expect("Password: [");
     with_points(&site, 8);
     sign_in(&terminal);
-    terminal.press(&["C-y"]).expect("Saved the login club");
-    assert_eq!(errand.ok(&["run", "points"]), "8\n");
+    terminal.press(&["C-y"]).expect("Run points again now?").press(&["y"]);
+    eventually("the run", || (errand.ended_runs("points").len() == 3).then_some(()));
+    assert_eq!(errand.ended_runs("points").last().unwrap()["result"], "8");
 }
 
 #[test]

@@ -46,6 +46,7 @@ fn the_recipe_picks_the_products_own_price() {
         "<h1>Fläkt</h1><div class=price>42:-</div><p>Frakt 99 kr</p>".into(),
         "<h1>Fan</h1><span class=promo-price>42<sup class=promo-price__fraction>00</sup></span>".into(),
         "<h1>Fan</h1><p class=price>Was £49.99 Now £42.00</p>".into(),
+        "<h1>Fan</h1><p>Was <s>£49.99</s> <span class=price>£42.00</span></p>".into(),
         format!("<h1>Fan</h1>{}", offer("42.00")),
         format!("<h1>Fan</h1><p class=price>$42.00</p>{}", offer("55.00")),
     ] {

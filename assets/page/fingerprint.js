@@ -68,7 +68,7 @@ function marginOf(element) {
   const margin = closest(element, at => MARGINS[roleOf(at)]);
   if (margin) return MARGINS[roleOf(margin)];
   const isAside = at => !at.querySelector('h1') && (SUGGESTIONS.test(`${at.getAttribute('class')} ${at.getAttribute('id')}`) || (textOf(at).length < 200 && at.querySelector(matches(at, 'a[href]') ? 'img, h2, h3, h4' : ':scope > a[href] img')));
-  return closest(parentOf(element), at => at !== document.body && at !== document.documentElement && isAside(at)) ? 'card' : '';
+  return closest(element, at => at !== document.body && at !== document.documentElement && isAside(at)) ? 'card' : '';
 }
 
 export function fingerprintOf(element) {

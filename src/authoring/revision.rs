@@ -58,13 +58,36 @@ impl Drafter<'_> {
                 ))
             };
             let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
-            let recipe = recipe.ok_or_else(beyond)?;
-            self.look(draft, Some(&recipe)).await?;
-            draft.brief.pick = recipe.same_choice(&draft.sight.probed, &draft.proposal.source);
-            self.follow_recipe(draft, &recipe).await?;
+            self.revise_by_recipe(draft, &recipe.ok_or_else(beyond)?).await?;
         }
         draft.proposal.request = request;
         Ok(())
+    }
+
+    /// Never drops what the user picked, recorded or wrote.
+    async fn revise_by_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
+        let Proposal { source, author, abilities, .. } = draft.proposal.clone();
+        let grafted = recipe.graft_onto(&source);
+        let is_plain =
+            matches!(author, Author::Recipe(_)) && !abilities.acts() && source.matches(".goto(").count() == 1;
+        if is_plain || draft.shown.is_some() {
+            self.look(draft, Some(recipe)).await?;
+            draft.brief.pick = recipe.same_choice(&draft.sight.probed, &source);
+            if draft.brief.pick.is_some() || grafted.is_none() {
+                return self.follow_recipe(draft, recipe).await;
+            }
+        }
+        let own_steps = || {
+            Fault::usage(format!(
+                "A recipe would replace this script's own steps. Record them again with that ending, edit the script, \
+                 or use a model: {ADD_A_MODEL}."
+            ))
+        };
+        draft.proposal.source =
+            grafted.filter(|_| matches!(author, Author::Recipe(_) | Author::User)).ok_or_else(own_steps)?;
+        draft.proposal.abilities = self.runner.workers.check(&draft.proposal.source, self.config.limits).await?;
+        draft.proposal.notes = vec!["It reads the price as before. A limit is in that price's currency.".into()];
+        self.try_if_harmless(draft).await.map(drop)
     }
 
     /// A model's script often fits the other pages of its site, which then cost nothing.

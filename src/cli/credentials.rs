@@ -81,7 +81,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
     }
     Ok(Output::new(
         &saved,
-        format!("Saved the login {name}, with {} cookies. Grant it with --login {name}.", saved.cookies),
+        format!("Saved the login {name}, with {}. Grant it with --login {name}.", text::count(saved.cookies, "cookie")),
     ))
 }
 

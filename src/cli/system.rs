@@ -36,6 +36,9 @@ pub async fn configure(shell: &mut Shell, key: Option<String>, mut value: Option
     if let Some(path) = value.as_mut().filter(|value| key == "browser" && value.contains('/')) {
         *path = std::path::absolute(&path).map_or_else(|_| path.clone(), |path| path.display().to_string());
     }
+    if let Some((command, keys)) = key.strip_prefix("keys.").zip(value.as_ref()) {
+        crate::tui::check_binding(command, keys)?;
+    }
     let settings: Box<SettingsView> = shell.call(Command::Configure { changes: vec![(key, value)] }).await?;
     Ok(Output::new(&settings, format!("Saved in {}.", settings.file.display())))
 }

@@ -42,6 +42,7 @@ pub struct Item {
     pub breaks: u8,
     pub heading: bool,
     pub struck: bool,
+    pub takes_lines: bool,
     /// x, y, width and height in the viewport.
     pub bounds: [f64; 4],
 }

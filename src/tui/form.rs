@@ -1,4 +1,4 @@
-//! A form: a few one-line fields, checked as they are typed.
+//! A form: a few one-line fields or one longer text, checked as they are typed.
 
 use crossterm::event::KeyEvent;
 use ratatui::{
@@ -29,6 +29,8 @@ pub struct Form {
     live_advice: Option<Advise>,
     fields: Vec<(String, TextArea<'static>)>,
     at: usize,
+    /// More than one only where the text may have line breaks.
+    field_height: u16,
     build: Build,
     error: Option<String>,
     sent: Option<Box<Command>>,
@@ -56,6 +58,7 @@ impl Form {
             live_advice: None,
             fields: fields.iter().map(|(label, value)| ((*label).into(), widgets::editor(value, false))).collect(),
             at: 0,
+            field_height: 1,
             build: Box::new(move |values| build(values).map(Into::into)),
             error: None,
             sent: None,
@@ -76,6 +79,10 @@ impl Form {
         self
     }
 
+    pub fn taking_lines(self) -> Self {
+        Self { field_height: 6, ..self }
+    }
+
     pub fn advising(self, advise: impl Fn(&[String]) -> Option<String> + 'static) -> Self {
         Self { live_advice: Some(Box::new(advise)), ..self }
     }
@@ -85,12 +92,14 @@ impl Form {
     }
 
     fn values(&self) -> Vec<String> {
-        self.fields.iter().map(|(_, editor)| editor.lines().concat()).collect()
+        self.fields.iter().map(|(_, editor)| editor.lines().join("\n")).collect()
     }
 
     pub fn key_input(&mut self, key: KeyEvent) {
         let count = self.fields.len();
         match keys::name(key).as_str() {
+            "^J" if self.field_height > 1 => self.fields[self.at].1.insert_newline(),
+            "Up" | "Down" if self.field_height > 1 => _ = self.fields[self.at].1.input(key),
             "Tab" | "Down" => self.at = (self.at + 1) % count,
             "Shift+Tab" | "Up" => self.at = (self.at + count - 1) % count,
             _ => {
@@ -101,7 +110,9 @@ impl Form {
     }
 
     pub fn paste(&mut self, pasted: &str) {
-        self.fields[self.at].1.insert_str(pasted.replace(char::is_control, ""));
+        let is_dropped = |c: char| c.is_control() && (c != '\n' || self.field_height == 1);
+        let text = pasted.replace("\r\n", "\n").replace('\r', "\n").replace(is_dropped, "");
+        self.fields[self.at].1.insert_str(text);
         self.validate();
     }
 
@@ -142,7 +153,13 @@ impl Form {
         let mut note = wrapped(Span::styled(mark, style), text, style, width - 4);
         // Its room is kept, so that the fields stay where they are while the note changes.
         note.resize(note.len().max(2), ratatui::text::Line::default());
-        let inside = open_box(frame, area, &self.title, (width, note.len() + self.fields.len()), theme);
+        let inside = open_box(
+            frame,
+            area,
+            &self.title,
+            (width, note.len() + self.fields.len() * usize::from(self.field_height)),
+            theme,
+        );
         let [above, below] =
             Layout::vertical([Constraint::Min(1), Constraint::Length(note.len() as u16)]).areas(inside);
         frame.render_widget(Paragraph::new(note), below);
@@ -150,6 +167,7 @@ impl Form {
             self.fields.iter().map(|(label, _)| Span::raw(label).width()).max().unwrap_or(0).min(30) as u16 + 4;
         let hidden = (self.at + 1).saturating_sub(above.height.into());
         for ((at, (label, editor)), row) in self.fields.iter_mut().enumerate().skip(hidden).zip(above.rows()) {
+            let row = Rect { height: self.field_height, ..row }.intersection(above);
             let [left, right] = Layout::horizontal([Constraint::Length(label_width), Constraint::Fill(1)]).areas(row);
             let (pointer, style, cursor) = if at == self.at {
                 (">", theme.accent, Style::new().reversed())

@@ -63,6 +63,10 @@ impl Keymap {
     }
 }
 
+pub fn check_binding(command: &str, keys: &str) -> Result<(), Fault> {
+    Keymap::new(&[(command.into(), keys.into())].into()).map(drop)
+}
+
 /// A key as the user writes it, as [`name`] spells it.
 fn spelled(key: &str) -> Option<String> {
     let is_one = |rest: &&str| rest.chars().count() == 1;

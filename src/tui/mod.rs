@@ -34,6 +34,7 @@ use std::{
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 pub use editor::edit_script;
 use jiff::{Timestamp, tz::TimeZone};
+pub use keys::check_binding;
 use ratatui_image::picker::ProtocolType;
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::{

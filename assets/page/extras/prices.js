@@ -13,6 +13,8 @@ const NUMBER = String.raw`\d(?:[\d.,'’]| \d{3}\b)*`;
 const AMOUNT = String.raw`(?<![a-z])(?:[A-Z]{0,2}\$|${SIGN})\.? ?${NUMBER}(?: [A-Z]{3}\b)?|${NUMBER}(?:[–-]* ?(?:${SIGN})|:?[–-](?![ \d]*\d))`;
 // Marks where raised cents begin.
 const CENTS = '\ue000';
+// Stands for an amount that is struck out: the words before it, such as "Was", are about that one.
+const STRUCK = '\ue001';
 const HAS_AMOUNT = new RegExp(AMOUNT, 'u');
 const PRICE_WORD = /price|preis|prix|precio|prezzo|prijs|pris|cena|amount/i;
 const NOT_THE_PRICE = /(^|[^a-z])(old|was|before|list|compare|rrp|msrp|uvp|statt|original|save|savings?|discount|shipping|delivery|versand\w*|livraison|frakt|verzend\w*|env[ií]o|spedizione|postage|fee|cart|basket|over|instal?lments?|unit|coupon|warranty)([^a-z]|$)/i;
@@ -28,7 +30,8 @@ function seenText(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeType === Node.TEXT_NODE ? node.data : '';
   const [style, { width, height }] = [styleOf(node), node.getBoundingClientRect()];
   const clipped = style.position === 'absolute' && (width <= 1 || height <= 1 || style.opacity === '0');
-  if (style.display === 'none' || style.visibility !== 'visible' || clipped || isStruck(node)) return '';
+  if (style.display === 'none' || style.visibility !== 'visible' || clipped) return '';
+  if (isStruck(node)) return /\d/.test(textOf(node)) ? STRUCK : '';
   const text = drawnChildren(node).map(seenText).join('');
   if (/^\s*\d\d\s*$/.test(text) && (node.localName === 'sup' || /fraction|cents|decimal/i.test(marks(node)))) return CENTS + text.trim();
   return style.display.startsWith('inline') ? text : ` ${text} `;
@@ -39,11 +42,12 @@ function currentPrice(element) {
   const text = squeeze(seenText(element).replace(new RegExp(`[.,]?\\s*${CENTS}`, 'g'), '.'));
   let from = 0;
   for (const found of text.matchAll(new RegExp(AMOUNT, 'gu'))) {
-    const lead = text.slice(Math.max(from, found.index - 20), found.index);
+    const lead = text.slice(Math.max(from, found.index - 20), found.index).split(STRUCK).at(-1);
     from = found.index + found[0].length;
     if (!NOT_THE_PRICE.test(lead) && !/^ ?off\b/i.test(text.slice(from))) return found[0];
   }
-  return /^\d[\d.,\s]*$/.test(text) ? text : null;
+    const rest = text.replaceAll(STRUCK, '').trim();
+  return /^\d[\d.,\s]*$/.test(rest) ? rest : null;
 }
 
 operations.price = target => {

@@ -11,6 +11,7 @@ import { isStruck, kindOf, nodesOf } from './tree.js';
 
 const MOST_ITEMS = 2000;
 const PARAGRAPH_GAP = 12;
+const LONGEST_VALUE = 100_000;
 const passwords = new WeakSet();
 
 // Once a password field, always one, whatever a "show" button makes of it.
@@ -54,12 +55,13 @@ operations.view = () => {
       }
       const kind = itemKind(element, role === 'text' || role === 'img' ? (context.role ?? role) : role);
       const { x, y, width, height } = element.getBoundingClientRect();
-      const values = { choice: () => Array.from(element.selectedOptions, option => option.label).join(', '), field: () => element.value ?? '', password: () => (element.value ? '••••••' : '') };
+      const values = { choice: () => Array.from(element.selectedOptions, option => option.label).join(', '), field: () => element.value ?? element.innerText, password: () => (element.value ? '••••••' : '') };
       items.push({
         spot: [hold(element)],
         kind,
         text: clip(text || (kind === 'text' ? '' : (element.getAttribute('placeholder') ?? element.getAttribute('name') ?? '')), 2000),
-        value: clip(values[kind]?.() ?? '', 2000),
+        value: clip(values[kind]?.() ?? '', LONGEST_VALUE),
+        takes_lines: kind === 'field' && element.localName !== 'input',
         options: kind === 'choice' ? Array.from(element.options, option => option.label).slice(0, 1000) : [],
         breaks: breaksBetween(before, element),
         heading: Boolean(context.heading),

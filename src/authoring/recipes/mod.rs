@@ -74,6 +74,11 @@ impl Recipe {
         Some(at + 1)
     }
 
+    /// A script that reads as `source` does, and tells as this recipe does.
+    pub fn graft_onto(&self, source: &str) -> Option<String> {
+        if let Self::Price(wish) = self { wish.graft_onto(source) } else { None }
+    }
+
     /// The scripts to try, best first.
     pub fn suggest(&self, probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
         match self {

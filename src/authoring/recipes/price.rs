@@ -25,6 +25,8 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:(?<to>{down_to})|{under}) ?(?<amount>{amount})|(?<alone>{amount}) or (?:less|lower|below|under|cheaper)"
     ))
 });
+const END_OF_READING: &str = "throw new Error('The page shows no price.');";
+
 static SHARE: LazyLock<Regex> = LazyLock::new(|| {
     let share =
         r"(?:at least |more than |over )?(?<share>[0-9]{1,2}(?:\.[0-9]+)?) ?(?:%|percent|per cent)(?: or more)?";
@@ -127,7 +129,7 @@ impl Wish {
         }
         if scripts.is_empty() {
             let why = format!(
-                "The price recipe found no price on that page. Give the product's own page, or use a model: {}.",
+                "The price recipe found no price on that page. Give the product's own page, point at the price (`errand open URL`, then p), or use a model: {}.",
                 crate::authoring::ADD_A_MODEL
             );
             return Err(FaultKind::Element.because(why));
@@ -147,6 +149,12 @@ impl Wish {
         Err(Fault::usage(format!(
             "The page's price is in {on_page}, and your limit is in {asked}. Give the limit in {on_page}."
         )))
+    }
+
+    /// `source` with this wish in place of its own, if it is of this recipe. How it gets to its price stays.
+    pub fn graft_onto(&self, source: &str) -> Option<String> {
+        let (reading, _) = source.split_once(END_OF_READING)?;
+        Some(format!("{reading}{END_OF_READING}{}", self.script("structured", "").split_once(END_OF_READING)?.1))
     }
 
     /// The template, with only the sections that apply.

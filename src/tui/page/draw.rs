@@ -10,7 +10,7 @@ use ratatui::{
 
 use super::{Page, Purpose};
 use crate::{
-    domain::text::one_line,
+    domain::text::{count, one_line},
     protocol::{Item, ItemKind},
     tui::{
         app::{App, Pane},
@@ -42,7 +42,7 @@ impl App {
                 format!("Sign in, then press {} to save the login {name}.", key("done"))
             }
             Some(Purpose::HandOver(question)) => {
-                format!("{} Press {} to hand the page back.", question.text, key("done"))
+                format!("{}. Press {} to hand the page back.", question.text.trim_end_matches(['.', '!']), key("done"))
             }
             Some(Purpose::Watch(task)) => format!("Watching a run of {task}. Esc goes back."),
             _ if self.page.view.closed && self.page.is_recording() => {
@@ -153,7 +153,7 @@ impl Page {
 
     fn draw_steps(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let Some(steps) = &self.view.steps else { return };
-        let panel = widgets::panel(&format!("● Recording, {} steps", steps.len()), theme);
+        let panel = widgets::panel(&format!("● Recording, {}", count(steps.len(), "step")), theme);
         let inside = widgets::framed(
             frame,
             area,

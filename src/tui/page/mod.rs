@@ -275,7 +275,9 @@ impl App {
             (Command::Look { .. }, Err(Fault { kind: FaultKind::Daemon, .. }), _) => self.connected = false,
             // It was closed for want of use, or with the daemon. It is opened again when the user wants it.
             (Command::Look { .. }, Err(_), Some(Purpose::Browse(_))) => {
-                self.page = Page::default();
+                if std::mem::take(&mut self.page).current_step().is_some() {
+                    self.tell(Tone::Bad, "The page was closed, and its recording with it. Record it again.".into());
+                }
                 if let Some((_, url)) =
                     self.chat.current().conversation.page.clone().filter(|_| self.pane == Pane::Page)
                 {

@@ -181,6 +181,8 @@ impl App {
                 };
                 let advice = if is_secret && self.page.is_recording() {
                     "It goes to the vault, and never into the script."
+                } else if item.takes_lines {
+                    "Ctrl+J breaks the line."
                 } else {
                     "Back on the page, Enter sends the form."
                 };
@@ -190,6 +192,7 @@ impl App {
                     &[("Text", if is_secret { "" } else { &item.value })],
                     fill,
                 );
+                let form = if item.takes_lines { form.taking_lines() } else { form };
                 self.dialog = Some(Dialog::Form(if is_secret { form.hiding_last() } else { form }));
             }
             ItemKind::Choice => {

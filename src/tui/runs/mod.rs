@@ -262,7 +262,11 @@ impl App {
         match runs.view {
             View::Log => {
                 let ending = if run.status.is_over() {
-                    widgets::facts(&[("Told or not", format!(" {}", run.reason))], theme, inside.width)
+                    widgets::facts(
+                        &[(if run.notifications.is_empty() { "No alert" } else { "Alert" }, run.reason.clone())],
+                        theme,
+                        inside.width,
+                    )
                 } else {
                     Vec::new()
                 };

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Contact, FaultKind, Usage},
+    domain::{Channel, Contact, FaultKind, Usage, text},
     protocol::{ChannelView, Command, LoginView, Reply, SecretView, SettingsView},
 };
 
@@ -187,7 +187,14 @@ impl App {
     }
 
     fn on_login(&mut self, LoginView { name, cookies, proposed, .. }: LoginView) {
-        let words = format!("Saved the login {name}, with {cookies} cookies. Grant it with --login {name}.");
+        let stalled = self.tasks.stalled_by(&name);
+        let words = match stalled[..] {
+            [] => format!(
+                "Saved the login {name}, with {}. Grant it with --login {name}.",
+                text::count(cookies, "cookie")
+            ),
+            _ => format!("Renewed the login {name}."),
+        };
         if self.page.is_signing_in() {
             self.finish_page(words)
         } else {
@@ -202,6 +209,13 @@ impl App {
                 &question,
                 Vec::new(),
                 Submit::from(Command::ApproveLogin { name, grants: proposed }),
+            ));
+        } else if !stalled.is_empty() {
+            let runs = stalled.iter().map(|task| Command::Run { task: task.to_string() }).collect();
+            self.dialog = Some(Dialog::confirm(
+                &format!("Run {} again now?", text::list(&stalled)),
+                Vec::new(),
+                Submit::Send(runs),
             ));
         }
     }

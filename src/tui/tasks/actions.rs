@@ -269,6 +269,7 @@ impl App {
             Command::Approve { .. } => format!("Approved {name}."),
             Command::RollBack { .. } => format!("{name} is {}.", detail.script.origin()),
             Command::ResetState { .. } => format!("The next run of {name} is as its first."),
+            _ if self.tasks.marked.len() > 1 => format!("Saved the {} marked tasks.", self.tasks.marked.len()),
             _ => format!("Saved {name}."),
         };
         if matches!(command, Command::Change { change, .. } if change.source.is_some()) {

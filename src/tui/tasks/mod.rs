@@ -11,7 +11,7 @@ use super::{
     list::Cursor,
 };
 use crate::{
-    domain::{FaultKind, Point, Run, RunStatus, TaskId},
+    domain::{FaultKind, Name, Point, Run, RunStatus, TaskId},
     protocol::{Command, TaskDetail, TaskView},
 };
 
@@ -79,6 +79,10 @@ pub struct Tasks {
     is_loaded: bool,
 }
 
+fn has_expired_login(run: &Run) -> bool {
+    run.error.as_ref().is_some_and(|fault| fault.kind == FaultKind::LoginExpired)
+}
+
 fn haystack(view: &TaskView) -> String {
     let tags: String = view.task.habits.tags.iter().map(|tag| format!(" #{tag}")).collect();
     format!("{} {} {}{tags}", view.task.name, view.state(), view.task.url).to_lowercase()
@@ -105,9 +109,15 @@ impl Tasks {
         self.detail.as_deref().filter(|detail| self.selected().is_some_and(|view| view.task.id == detail.view.task.id))
     }
 
+    /// Those whose last run found this login expired.
+    pub fn stalled_by(&self, login: &Name) -> Vec<Name> {
+        let is_stalled = |view: &&TaskView| {
+            view.task.grants.login.as_ref() == Some(login) && view.last_run.as_ref().is_some_and(has_expired_login)
+        };
+        self.all.iter().filter(is_stalled).map(|view| view.task.name.clone()).collect()
+    }
+
     pub fn offers(&self, action: Action) -> bool {
-        let has_expired_login =
-            |run: &Run| run.error.as_ref().is_some_and(|fault| fault.kind == FaultKind::LoginExpired);
         match (action, self.selected()) {
             (Action::Undo, _) => !self.deleted.is_empty(),
             (Action::Back, _) => true,

@@ -141,20 +141,21 @@ fn no_frame_is_asked_for_until_the_last_is_painted() {
 
 #[test]
 fn a_pages_dialog_waits_until_a_password_has_been_typed() {
-    let ((mut ui, look), mut asking) = (showing(view()), view());
+    let ((mut ui, _), mut asking) = (showing(view()), view());
     ui.screen();
-    ui.keys("ffopen");
+    let look = look_in(ui.keys("ffopen")).unwrap();
     asking["dialog"] = json!({"message": "Your name?", "takes_text": true});
     ui.reply(look, json!({"view": asking}));
     let typed = ui.commands(" sesame\n");
     assert_eq!(typed, [touch(Gesture::Type { spot: vec![7], text: "open sesame".to_owned().into() })]);
+    ui.reply(typed[0].clone(), json!({"done": null}));
     assert!(ui.screen().contains("Your name?"));
 }
 
 #[test]
 fn a_page_that_opens_late_is_not_taken_for_the_one_to_sign_in_on() {
     let mut ui = Ui::new();
-    let slow = ui.command("slow.example\n");
+    let slow = ui.command("https://slow.example/\n");
     ui.0.sign_in("bank".parse().unwrap(), "https://bank.example".parse().unwrap());
     let effects = ui.reply(slow, json!({"page": id(9)}));
     assert!(effects.contains(&Effect::Request(Box::new(Command::ClosePage { page: 9.into() }))));
