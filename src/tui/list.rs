@@ -55,6 +55,15 @@ impl Cursor {
             .highlight_symbol("> ")
             .highlight_spacing(HighlightSpacing::Always);
         frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(self.at - self.top));
+        // Text that reaches the edge has been cut there.
+        let ends_in_text = matches!(columns.last(), Some((_, Constraint::Fill(_))));
+        for row in area.rows().filter(|_| ends_in_text) {
+            if let Some(last) =
+                frame.buffer_mut().cell_mut((row.right() - 1, row.y)).filter(|last| last.symbol() != " ")
+            {
+                last.set_symbol("…");
+            }
+        }
     }
 }
 
