@@ -149,3 +149,12 @@ fn a_subscription_is_refreshed_once_and_a_cut_off_stream_is_an_error() {
     server.page("/responses", Page::new("text/event-stream", start));
     assert_has(errand.fails(1, &["model", "test"]), "cut off");
 }
+
+#[test]
+fn a_key_does_not_follow_its_model_to_another_provider() {
+    let errand = Errand::new();
+    errand.ok(&["model", "add", "gpt-5-mini"]);
+    assert_eq!(errand.feed(&["model", "key"], "key-123\n").code, 0);
+    let has_key = |model| errand.json(&["config", "models.default.model", model])["models"][0]["has_key"].take();
+    assert_eq!([has_key("gpt-5"), has_key("claude-sonnet-5")], [true, false]);
+}

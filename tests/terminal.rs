@@ -200,3 +200,17 @@ fn a_question_about_a_page_is_answered_in_both_front_ends() {
     terminal.expect("$24.50").press(&["1"]).write("/ask what is sold?").press(&["Enter"]).expect("Kettle │ $24.50");
     assert_eq!(model.all_requests()[1]["stream"], true);
 }
+
+#[test]
+fn it_ends_with_its_terminal() {
+    let errand = Errand::new();
+    let terminal =
+        Terminal::running(&errand, &format!("sh -c 'echo $$ > {}; exec {}'", errand.path("pid"), Errand::BINARY));
+    terminal.expect("Request");
+    let pid = std::fs::read_to_string(errand.path("pid")).unwrap();
+    drop(terminal);
+    eventually("the UI to end", || {
+        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+        state.first().is_none_or(|state| *state == b'Z').then_some(())
+    });
+}

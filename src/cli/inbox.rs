@@ -88,6 +88,13 @@ async fn show(alert: &Alert, inbox: &Inbox, json: bool) {
 }
 
 async fn follow(shell: &mut Shell, inbox: &Inbox) -> Result<Output, Fault> {
+    if inbox.relayed {
+        // The other end holds stdin open, so its end is that of the connection.
+        std::thread::spawn(|| {
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            std::process::exit(0);
+        });
+    }
     let mut last = inbox.after;
     let (mut client, mut events) = daemon::connect(&shell.home, daemon::environment()).await?;
     loop {
@@ -136,7 +143,7 @@ async fn follow_remote(shell: &Shell, inbox: &Inbox, host: &str) -> Result<Outpu
         let mut ssh = tokio::process::Command::new("ssh");
         ssh.args(["-o", "ServerAliveInterval=15", "-o", "ConnectTimeout=20", "--", host]);
         ssh.arg(format!("{} inbox --follow --json --relayed{after}", inbox.ssh_errand));
-        let spawned = ssh.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
+        let spawned = ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
         let mut ssh =
             spawned.map_err(|error| Fault::usage(format!("ssh cannot be run ({error}). Install OpenSSH's client.")))?;
         let mut lines = ssh.stdout.take().map(|stdout| BufReader::new(stdout).lines());

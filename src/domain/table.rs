@@ -39,6 +39,8 @@ pub fn to_csv(records: &[serde_json::Map<String, Value>]) -> String {
 /// The rows of a CSV with a header, as inputs. A row that stands twice is taken once.
 pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
     let bad = |why: String| Fault::usage(format!("The inputs cannot be read: {why}. Give a CSV with a header line."));
+    // Excel reads such a line, so some programs write it.
+    let csv = csv.strip_prefix("sep=").and_then(|rest| rest.split_once('\n')).map_or(csv, |(_, rest)| rest);
     let first_line = csv.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
     // Spreadsheets in much of Europe write semicolons.
     let delimiter =
@@ -48,7 +50,8 @@ pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
         .trim(csv::Trim::All)
         .flexible(true)
         .from_reader(csv.as_bytes());
-    let header = reader.headers().map_err(|error| bad(error.to_string()))?.clone();
+    let mut header = reader.headers().map_err(|error| bad(error.to_string()))?.clone();
+    header.truncate(used_width(&header));
     if header.iter().enumerate().any(|(at, key)| key.is_empty() || header.iter().take(at).any(|other| other == key)) {
         return Err(bad("a column has no name, or the name of another".into()));
     }
@@ -58,7 +61,7 @@ pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
         if record.iter().all(str::is_empty) {
             continue;
         }
-        if record.len() != header.len() {
+        if record.len() < header.len() || used_width(&record) > header.len() {
             let line = record.position().map_or(0, csv::Position::line);
             return Err(bad(format!("line {line} has {} cells where the header has {}", record.len(), header.len())));
         }
@@ -79,6 +82,11 @@ pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
     }
 }
 
+/// Spreadsheets pad a line with empty cells.
+fn used_width(line: &csv::StringRecord) -> usize {
+    line.len() - line.iter().rev().take_while(|cell| cell.is_empty()).count()
+}
+
 /// Reads `city=Oslo`.
 pub fn input_in(text: &str) -> Result<(String, String), Fault> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(key, value)| (key.into(), value.into()));
@@ -96,8 +104,12 @@ mod tests {
 
     #[test]
     fn rows_are_read_as_spreadsheets_write_them() {
-        for csv in ["city,note\nOslo,\"a, b\"\n\n,\nOslo,\"a, b\"", "city;note\nOslo; a, b\n", "city\tnote\nOslo\ta, b"]
-        {
+        for csv in [
+            "city,note\nOslo,\"a, b\"\n\n,\nOslo,\"a, b\"",
+            "city;note\nOslo; a, b\n",
+            "sep=;\ncity;note;\nOslo; a, b;\n",
+            "city\tnote\nOslo\ta, b",
+        ] {
             assert_eq!(rows_in(csv).unwrap().iter().map(row_label).collect::<Vec<_>>(), ["Oslo, a, b"], "{csv}");
         }
         for (csv, cause) in [("a,b\n1", "line 2"), ("a,a\n1,2", "name"), ("a", "no rows"), ("a\n\"1\n2\n", "quote")] {

@@ -39,7 +39,19 @@ impl Engine {
         if let Some((_, Some(browser))) = changes.iter().find(|(key, _)| key == "browser") {
             crate::browser::find_browser(Some(browser.as_ref()), false)?;
         }
+        let before = self.config().map(|config| config.models.clone()).unwrap_or_default();
         Config::change(&self.runner.home, changes)?;
+        // Another model's name can mean another provider, who must not be sent this one's key.
+        for (name, model) in &self.config()?.models {
+            let has_moved = |old: &ModelConfig| !old.model.is_empty() && old.provider() != model.provider();
+            if model.base_url.is_none()
+                && before.get(name).is_some_and(has_moved)
+                && self.runner.vault.read().await?.keys.contains_key(name)
+            {
+                self.set_key(name.clone(), None, caller).await?;
+            }
+        }
+
         self.mail.notify_one();
         self.settings(caller).await
     }

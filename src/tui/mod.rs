@@ -114,7 +114,8 @@ struct Shell<'a> {
 pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Result<String, Fault> {
     require_terminal()?;
     let link = Some(daemon::connect(home, environment.clone()).await?);
-    let mut hung_up = signal(SignalKind::hangup()).map_err(terminal_fault)?;
+    // A hang-up is left to end the process: crossterm reads a terminal that has gone for ever, on this thread.
+
     let mut ended = signal(SignalKind::terminate()).map_err(terminal_fault)?;
     let ((feed, mut inputs), screen) = (mpsc::unbounded_channel(), Screen::take().map_err(terminal_fault)?);
     let app = App::new(opening, Timestamp::now(), local_zone(), home.themes());
@@ -129,7 +130,7 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
             shell.draw()?;
         }
         let input = tokio::select! {
-            _ = hung_up.recv() => break,
+
             _ = ended.recv() => break,
             Some(input) = inputs.recv() => input,
             input = next_event(&mut shell.link) => input,

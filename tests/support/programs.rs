@@ -4,7 +4,6 @@ use std::{
     io::{BufRead, BufReader},
     path::Path,
     process::{Child, Command, Stdio},
-    sync::atomic::{AtomicUsize, Ordering},
 };
 
 use super::{Errand, eventually};
@@ -214,6 +213,7 @@ impl Ssh {
 /// The binary in an 80x24 tmux of its own.
 pub struct Terminal {
     socket: String,
+    _folder: tempfile::TempDir,
 }
 
 impl Terminal {
@@ -222,8 +222,8 @@ impl Terminal {
     }
 
     pub fn running(errand: &Errand, command: &str) -> Self {
-        static OPENED: AtomicUsize = AtomicUsize::new(0);
-        let terminal = Self { socket: errand.path(&format!("tmux-{}", OPENED.fetch_add(1, Ordering::Relaxed))) };
+        let folder = tempfile::tempdir().unwrap();
+        let terminal = Self { socket: folder.path().join("tmux").display().to_string(), _folder: folder };
         let line = format!("{command}; echo \"exit $? $(stty -a | grep -o -- '-*icanon')\"; exec sleep 600");
         let mut tmux = Command::new("tmux");
         tmux.env_clear().envs(&errand.env).args([
