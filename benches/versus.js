@@ -84,9 +84,11 @@ try {
   for (const [name, [path, steps]] of Object.entries(CASES)) {
     const [url, script] = [`http://127.0.0.1:${server.address().port}${path}`, join(folder, 'script.js')];
     writeFileSync(script, `async function run(page, context) { await page.goto(context.url); return (${steps})(page); }`);
+        const task = path.replace(/\W/g, '');
+    await errand('add', task, '--script', script, '--url', url);
     const rounds = [];
     for (let round = 0; round <= ROUNDS; round++) {
-      const ours = await timed(async () => (await errand('exec', script, '--url', url)).result);
+      const ours = await timed(async () => (await errand('run', task)).result);
       const theirs = await timed(() => inPlaywright(browser, url, steps));
       if (!isDeepStrictEqual(ours.result, theirs.result)) throw new Error(`${name}: the results differ`);
       if (round > 0) rounds.push([ours.ms, theirs.ms, theirs.ms / ours.ms]);

@@ -10,10 +10,10 @@
 //! engine                                     tasks, runs, the schedule, the outbox
 //! mend                                       repairs a script after its site has changed
 //! authoring                                  from words to a script
-//! run                                        one execution of a script
+//! run tools                                  one execution of a script; the tools and their gate
 //! page                                       tabs, frames, actions, the site guard, the outline
 //! browser sandbox llm notify store vault voice   one outside thing each
-//! config files                               folders and config.toml; the files that users hand in
+//! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
 //! policy                                     the rules, as pure functions
 //! domain                                     plain data
@@ -39,9 +39,11 @@ mod protocol;
 mod run;
 mod sandbox;
 mod store;
+mod tools;
 mod tui;
 mod vault;
 mod voice;
+mod workspace;
 
 pub use cli::main;
 // For examples/relocate.rs, which measures the relocator. They are no part of the interface.

@@ -23,3 +23,4 @@ mod sandbox;
 mod schedules;
 mod secrets;
 mod terminal;
+mod tools;

@@ -155,6 +155,7 @@ fn a_key_does_not_follow_its_model_to_another_provider() {
     let errand = Errand::new();
     errand.ok(&["model", "add", "gpt-5-mini"]);
     assert_eq!(errand.feed(&["model", "key"], "key-123\n").code, 0);
-    let has_key = |model| errand.json(&["config", "models.default.model", model])["models"][0]["has_key"].take();
-    assert_eq!([has_key("gpt-5"), has_key("claude-sonnet-5")], [true, false]);
+    let has_key =
+        |key, value| errand.json(&["config", &format!("models.default.{key}"), value])["models"][0]["has_key"].take();
+    assert_eq!([has_key("model", "gpt-5"), has_key("provider", "anthropic")], [true, false]);
 }

@@ -186,6 +186,9 @@ pub enum Verb {
     },
     /// Turn speech into text, from the microphone or a WAV file
     Transcribe { file: Option<PathBuf> },
+    /// Work on the files of a folder
+    #[command(subcommand)]
+    Tool(super::tools::ToolVerb),
     /// Keep passwords for scripts to type
     #[command(subcommand)]
     Secret(SecretVerb),

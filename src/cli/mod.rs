@@ -16,6 +16,7 @@ mod pages;
 mod runs;
 mod system;
 mod tasks;
+mod tools;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -41,6 +42,7 @@ pub fn main() -> ExitCode {
     // errand's own child processes; they must stay free of threads and of the runtime.
     match arguments.get(1).and_then(|first| first.to_str()) {
         Some("__worker") => return child_exit(crate::sandbox::serve()),
+        Some("__tool") => return child_exit(crate::tools::serve()),
         Some("__popup") => return child_exit(crate::notify::show_from_stdin()),
         _ => {}
     }
@@ -118,6 +120,7 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Watch { name_or_run } => pages::watch(shell, name_or_run).await,
         Verb::Ask { question, url, grants, page } => pages::ask(shell, question, page.spec(&url, &grants)?).await,
         Verb::Transcribe { file } => pages::transcribe(shell, file).await,
+        Verb::Tool(verb) => tools::run(shell, verb).await,
         Verb::Secret(verb) => credentials::secret(shell, verb).await,
         Verb::Login(login) => credentials::login(shell, login).await,
         Verb::Model(verb) => models::run(shell, verb).await,

@@ -9,7 +9,8 @@ use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
 use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
-        Fault, FaultKind, Habits, Limits, ModelConfig, Name, Provider, Purpose, Route, Secret, parse_address, text,
+        Fault, FaultKind, Habits, Limits, ModelConfig, Name, Permission, Provider, Purpose, Route, Secret,
+        parse_address, text,
     },
     protocol::Environment,
 };
@@ -35,6 +36,7 @@ pub struct Config {
     pub ui: Ui,
     pub keys: Keys,
     pub voice: Voice,
+    pub tools: BTreeMap<String, Permission>,
 }
 
 /// Where a new vault's key goes.

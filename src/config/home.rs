@@ -52,6 +52,16 @@ impl Home {
         &self.data
     }
 
+    /// All that are errand's own.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        vec![self.config.clone(), self.data.clone()]
+    }
+
+    /// What the tools need to undo their changes.
+    pub fn journals(&self) -> PathBuf {
+        self.data.join("undo")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

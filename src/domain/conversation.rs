@@ -13,6 +13,8 @@ pub struct Conversation {
     pub name: String,
     /// Its current page, and the address at which to open that again once it has closed.
     pub page: Option<(PageId, Url)>,
+    #[serde(default)]
+    pub workspace: Option<std::path::PathBuf>,
     pub unread: bool,
     pub used_at: Timestamp,
 }

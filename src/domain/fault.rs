@@ -45,6 +45,7 @@ pub enum FaultKind {
     Desktop,
     Voice,
     Channel,
+    Tool,
     Daemon,
 }
 

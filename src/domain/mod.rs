@@ -74,6 +74,7 @@ mod secret;
 pub mod table;
 mod task;
 pub mod text;
+mod tool;
 mod version;
 
 pub use abilities::{Abilities, Action};
@@ -97,4 +98,5 @@ pub use run::{LogLine, RowRun, Run, RunStatus, Trigger};
 pub use schedule::Schedule;
 pub use secret::{Secret, SiteSecret};
 pub use task::{Inputs, Name, Plan, Task};
+pub use tool::{Permission, ToolCall, ToolOrder, ToolOutcome};
 pub use version::{Author, Repair, Review, Version};

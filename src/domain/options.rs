@@ -168,6 +168,8 @@ pub struct Limits {
     pub browser_idle_seconds: u64,
     pub browser_memory_mb: u64,
     pub model_seconds: u64,
+    pub tool_seconds: u64,
+    pub tool_memory_mb: u32,
 }
 
 impl Default for Limits {
@@ -190,6 +192,8 @@ impl Default for Limits {
             outline_tokens: 4000,
             browser_idle_seconds: 120,
             browser_memory_mb: 1500,
+            tool_seconds: 60,
+            tool_memory_mb: 1024,
             model_seconds: 180,
         }
     }

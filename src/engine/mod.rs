@@ -17,6 +17,7 @@ mod scheduler;
 mod settings;
 mod settlement;
 mod tasks;
+mod tools;
 mod trash;
 mod upkeep;
 
@@ -239,6 +240,8 @@ impl Engine {
                 self.pages.close(page);
                 Reply::Done(())
             }
+            Command::Tools => self.tools()?.into(),
+            Command::CallTool(order) => caller.may_interrupt(self.call_tool(order)).await?.into(),
             Command::Ask { question, about } => {
                 caller.may_interrupt(self.answer_question(&question, about, caller)).await?.into()
             }

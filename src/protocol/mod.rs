@@ -4,11 +4,13 @@
 
 mod environment;
 mod pages;
+mod tools;
 mod views;
 
 pub use environment::Environment;
 pub use pages::*;
 use serde::{Deserialize, Serialize};
+pub use tools::ToolView;
 use url::Url;
 pub use views::*;
 
@@ -221,6 +223,9 @@ pub enum Command {
         about: Result<PageId, PageSpec>,
     },
 
+    Tools,
+    CallTool(ToolOrder),
+
     Conversations,
     Remarks {
         conversation: ConversationId,
@@ -353,6 +358,8 @@ replies! {
     Secrets(Vec<SecretView>),
     Login(Box<LoginView>),
     Logins(Vec<LoginView>),
+    Tools(Vec<ToolView>),
+    Tool(ToolOutcome),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

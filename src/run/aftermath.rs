@@ -102,7 +102,7 @@ async fn vet(dispatcher: &Dispatcher<'_>, script: &Script, success: &mut Success
 
 async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
     let encoded = dispatcher.visit.screenshot(TabId::default(), false, true, &dispatcher.secrets()).await.ok()?;
-    let file = dispatcher.folder.write(Outcome::PAGE_FILE, &BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    let file = dispatcher.folder.write(Outcome::PAGE_FILE, &BASE64_STANDARD.decode(encoded).ok()?[..]).ok()?;
     dispatcher.progress.locked().files.push(file);
     Some(())
 }
@@ -115,7 +115,7 @@ async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<Sight> {
         .ok()?
         .ok()?;
     let outline = dispatcher.folder.write(Outcome::OUTLINE_FILE, sight.to_string().as_bytes());
-    let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture));
+    let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture[..]));
     dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
     Some(sight)
 }

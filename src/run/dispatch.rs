@@ -31,6 +31,7 @@ pub struct Dispatcher<'a> {
     pub vault: &'a Contents,
     pub observer: &'a dyn Observer,
     pub folder: Folder,
+    pub workspace: Option<Folder>,
     pub first_match: bool,
     pub scrubber: Mutex<Scrubber>,
     pub progress: Mutex<Progress>,
@@ -149,7 +150,8 @@ impl Dispatcher<'_> {
             OnElement::Type { text, delay } => visit.type_into(wait, target, &self.text(text)?, delay).await?,
             OnElement::Press { key, delay } => visit.press_on(wait, target, &key, delay).await?,
             OnElement::Upload { paths } => {
-                let files: Result<Vec<_>, _> = paths.iter().map(|path| self.workspace()?.existing(path)).collect();
+                let files: Result<Vec<_>, _> =
+                    paths.iter().map(|path| self.workspace()?.open(path).map(|(_, path)| path)).collect();
                 visit.upload(wait, target, &files?).await?;
             }
         }
@@ -211,19 +213,19 @@ impl Dispatcher<'_> {
         Ok(Text::Secret(SiteSecret { value, ..secret }))
     }
 
-    fn workspace(&self) -> Result<Folder, Fault> {
+    fn workspace(&self) -> Result<&Folder, Fault> {
         let none = || {
             self.visit.fail(
                 FaultKind::Blocked.because("Blocked: the script has no workspace. Grant one with --workspace DIR."),
             )
         };
-        self.outing.page.grants.workspace.clone().map(Folder).ok_or_else(none)
+        self.workspace.as_ref().ok_or_else(none)
     }
 
     fn keep_picture(&self, path: Option<String>, encoded: String) -> Result<Value, Fault> {
         if let Some(path) = path {
-            let folder = self.outing.page.grants.workspace.clone().map_or_else(|| self.folder.clone(), Folder);
-            let file = folder.write(&path, &BASE64_STANDARD.decode(&encoded).unwrap_or_default())?;
+            let folder = self.workspace.as_ref().unwrap_or(&self.folder);
+            let file = folder.write(&path, &BASE64_STANDARD.decode(&encoded).unwrap_or_default()[..])?;
             self.progress.locked().files.push(file);
         }
         Ok(encoded.into())
@@ -246,10 +248,11 @@ impl Dispatcher<'_> {
 
     async fn of_download(&self, id: &str, want: OfDownload) -> Result<Value, Fault> {
         let file = self.keep_download(id).await?;
+        let open = || self.folder.open(&file.file_name().unwrap_or_default().to_string_lossy());
         Ok(match want {
             OfDownload::Path => file.to_string_lossy().into(),
-            OfDownload::Text => files::read_text(&file, self.outing.limits.memory_mb)?.into(),
-            OfDownload::Copy(path) => json!(self.workspace()?.copy_in(&file, &path)?),
+            OfDownload::Text => files::read_text(open()?, self.outing.limits.memory_mb)?.into(),
+            OfDownload::Copy(path) => self.workspace()?.write(&path, open()?.0).map(|_| Value::Null)?,
         })
     }
 
@@ -257,7 +260,7 @@ impl Dispatcher<'_> {
         let workspace = self.workspace()?;
         match operation {
             OnFile::Read => {
-                return Ok(files::read_text(&workspace.existing(path)?, self.outing.limits.memory_mb)?.into());
+                return Ok(files::read_text(workspace.open(path)?, self.outing.limits.memory_mb)?.into());
             }
             OnFile::Write(text) => _ = workspace.write(path, text.as_bytes())?,
             OnFile::AppendCsv(rows) => workspace.append_csv(path, &rows)?,

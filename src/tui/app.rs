@@ -393,9 +393,10 @@ impl App {
         }
         use Command::*;
         match (&command, reply) {
-            (Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. }, reply) => {
+            (Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. } | CallTool(_), reply) => {
                 self.work_reply(command, reply)
             }
+            (Tools, Ok(Reply::Tools(tools))) => self.show_tools(&tools),
             (Look { .. } | OpenPage { .. }, reply) => self.page_reply(&command, reply),
             // It was removed while it was being asked for, or the daemon has gone, which the header says.
             (Show { .. } | Points { .. } | Task { .. }, Err(_)) => {}

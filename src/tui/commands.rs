@@ -12,6 +12,7 @@ pub enum Action {
     Open, Accept, Edit, Grant, Run, Delete, Revise, Record, Test,
     // Chat.
     Send, NewLine, Complete, Older, Newer, Try, Stop, Discard, Ask, NewChat, Chats, Rename, ForgetChat,
+    Workspace, Tools, CallTool,
     // Page.
     Hints, Pick, PickList, Watch, Backward, Forward, Reload, Look, PressEnter, Press, CloseTab, ClosePage, Steps, Note,
     MarkRead, KeepLogin, DropRecording, RecordInWindow,
@@ -100,6 +101,10 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Newer, "newer", &[Chat], "Down", "", "a later request"),
     entry(Revise, "revise", &[Chat], "", "", "change a task in plain words").taking("TASK and what to change"),
     entry(Ask, "ask", &[Chat], "", "", "ask the model about the page").taking("QUESTION"),
+    entry(Workspace, "workspace", &[Chat], "", "", "choose the folder that tools work in").taking("FOLDER"),
+    entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
+    entry(Tools, "tools", &[Chat], "", "", "list the tools"),
+    entry(Undo, "undo-files", &[Chat], "", "", "take back the last change to the workspace"),
     entry(NewChat, "new", &[Chat], "", "", "begin another conversation"),
     entry(Chats, "chats", &[Chat], "^L", "chats", "switch conversation"),
     entry(Rename, "rename", &[Chat], "", "", "name this conversation").taking("NAME"),

@@ -35,6 +35,8 @@ pub enum Submit {
     Invoke(&'static Entry),
     /// A request, to be worked on in the chat.
     Propose(Box<Brief>),
+    /// A command whose reply belongs in the chat.
+    Work(Box<Command>),
 }
 
 impl From<Command> for Submit {
@@ -221,6 +223,7 @@ impl App {
             Submit::Perform(action, argument) => self.perform(action, &argument)?,
             Submit::Invoke(entry) => self.invoke(entry, argument),
             Submit::Propose(brief) => self.propose(*brief)?,
+            Submit::Work(command) => self.work(None, *command)?,
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::domain::{Fault, Name, Schedule, text};
 
+const MOST_JOBS: usize = 20_000;
 const MATCHED_KEYS: [&str; 11] = [
     "name",
     "url",
@@ -26,7 +27,8 @@ const NEEDLESS_FILTERS: [&str; 8] =
     ["html2text", "beautify", "strip", "striplines", "sort", "reverse", "format-json", "pretty-xml"];
 
 pub fn read(yaml: &str) -> Result<Cargo, Fault> {
-    let jobs: Vec<Value> = serde_saphyr::from_multiple(yaml).map_err(|error| {
+    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_documents: MOST_JOBS } };
+    let jobs: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options).map_err(|error| {
         let why = error.to_string();
         unreadable(&format!(
             "it is neither JSON nor YAML ({})",

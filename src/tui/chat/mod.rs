@@ -1,6 +1,7 @@
 //! The chat: its conversations and its editor.
 
 mod draw;
+mod tools;
 mod work;
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -35,7 +36,10 @@ impl Talk {
 
     fn begun(now: Timestamp) -> Self {
         let id = now.as_millisecond().unsigned_abs().into();
-        Self::of(Conversation { id, name: String::new(), page: None, unread: false, used_at: now }, true)
+        Self::of(
+            Conversation { id, name: String::new(), page: None, workspace: None, unread: false, used_at: now },
+            true,
+        )
     }
 
     fn is_blank(&self) -> bool {

@@ -21,6 +21,10 @@ impl App {
             (Action::Stop, _) => self.request(Command::Interrupt),
             (Action::Send, _) => self.send()?,
             (Action::Ask, _) => self.ask(argument)?,
+            (Action::Workspace, _) => self.choose_workspace(argument)?,
+            (Action::Tools, _) => self.request(Command::Tools),
+            (Action::CallTool, _) => self.call_tool(argument)?,
+            (Action::Undo, _) => self.call_tool("undo")?,
             (Action::Revise, _) => {
                 let which = || Fault::usage("Give the task and the change, as in /revise kettle below $15.");
                 argument.split_once(' ').ok_or_else(which).and_then(|(task, words)| self.revise(task, words))?;
@@ -143,7 +147,7 @@ impl App {
         self.work(Some(said), Command::Propose(Brief { conversation: Some(self.chat_id()), ..brief }))
     }
 
-    fn work(&mut self, said: Option<String>, command: Command) -> Result<(), Fault> {
+    pub(in crate::tui) fn work(&mut self, said: Option<String>, command: Command) -> Result<(), Fault> {
         if self.chat.is_working() {
             return Err(Fault::usage("The chat is still working. Wait, or stop it there with Esc."));
         }
@@ -206,6 +210,11 @@ impl App {
             }
             Ok(Reply::Text(answer)) => Said::Markdown(answer),
             Ok(Reply::Batch(rows)) => self.offer_batch(&rows),
+            Ok(Reply::Tool(outcome)) => {
+                let Command::CallTool(order) = command else { return };
+                let Some(said) = self.tool_reply(order, outcome) else { return };
+                said
+            }
             Ok(_) => return,
             Err(fault) => return self.work_failed(id, command, fault),
         };
@@ -256,6 +265,7 @@ impl App {
                 Command::Amend { amendment: Amendment::Revise(_), .. }
                     | Command::ProposeMany { .. }
                     | Command::Ask { .. }
+                    | Command::CallTool(_)
             ),
         };
         // The words go back in the editor, to be corrected rather than typed again.

@@ -173,6 +173,10 @@ impl Settings {
         for (name, default) in serde_json::json!(Limits::default()).as_object().into_iter().flatten() {
             sheet.key("Limits", &format!("limits.{name}"), name, &default.to_string(), &[]);
         }
+        for tool in crate::tools::TOOLS.iter() {
+            let about = format!("{} ({})", tool.permission(&Default::default()), tool.about);
+            sheet.key("Tools", &format!("tools.{}", tool.name), tool.name, &about, &["always", "ask", "never"]);
+        }
         for entry in COMMANDS {
             sheet.key(
                 "Keys",

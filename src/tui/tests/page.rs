@@ -143,7 +143,8 @@ fn no_frame_is_asked_for_until_the_last_is_painted() {
 fn a_pages_dialog_waits_until_a_password_has_been_typed() {
     let ((mut ui, _), mut asking) = (showing(view()), view());
     ui.screen();
-    let look = look_in(ui.keys("ffopen")).unwrap();
+    let look = look_in(ui.keys("ff")).unwrap();
+    ui.keys("open");
     asking["dialog"] = json!({"message": "Your name?", "takes_text": true});
     ui.reply(look, json!({"view": asking}));
     let typed = ui.commands(" sesame\n");

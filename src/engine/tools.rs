@@ -1,0 +1,40 @@
+//! The one way to a tool, which leads through the gate.
+
+use super::Engine;
+use crate::{
+    domain::{Fault, Permission, ToolOrder, ToolOutcome},
+    protocol::ToolView,
+    tools::{Job, TOOLS, gate},
+};
+
+impl Engine {
+    pub(super) fn tools(&self) -> Result<Vec<ToolView>, Fault> {
+        let config = self.config()?;
+        let views = TOOLS.iter().map(|tool| ToolView {
+            name: tool.name.into(),
+            about: tool.about.into(),
+            permission: tool.permission(&config.tools),
+            schema: (tool.schema)(),
+        });
+        Ok(views.collect())
+    }
+
+    pub(super) async fn call_tool(
+        &self,
+        ToolOrder { call, workspace, is_approved }: ToolOrder,
+    ) -> Result<ToolOutcome, Fault> {
+        let (config, home) = (self.config()?, &self.runner.home);
+        let is_rehearsal = gate(&call, &config.tools)? == Permission::Ask && !is_approved;
+        let job = Job {
+            call,
+            workspace,
+            own_folders: home.folders(),
+            journals: home.journals(),
+            is_rehearsal,
+            limits: config.limits,
+        };
+        std::fs::create_dir_all(home.scratch()).map_err(|error| home.unusable(&error))?;
+        let text = job.run(&self.program, &home.scratch()).await?;
+        Ok(if is_rehearsal { ToolOutcome::Preview(text) } else { ToolOutcome::Output(text) })
+    }
+}

@@ -1,0 +1,100 @@
+//! The tools that make, move and delete files. Each change goes through the journal.
+
+use std::io::{self, Read, Seek};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    call::{Call, Done, at, broken},
+    edit::{LARGEST_TEXT, read_text, rewrite},
+    reading::Target,
+};
+use crate::{domain::Fault, workspace::Spelling};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Content {
+    path: String,
+    /// Left out in a pipe, where the bytes of the stage before are written as they are.
+    content: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Transfer {
+    path: String,
+    /// The new path, with the name.
+    to: String,
+}
+
+/// Fails as the change would, so that a rehearsal does too.
+fn require_free(call: &Call, path: &str) -> Done {
+    match call.workspace.entry(path).and_then(|place| place.metadata()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => Err(at(path)(outcome.err().unwrap_or(io::ErrorKind::AlreadyExists.into()))),
+    }
+}
+
+pub fn create(call: &mut Call, Content { path, content }: Content) -> Done {
+    require_free(call, &path)?;
+    let mut content: Box<dyn Read> = match (content, call.piped()) {
+        (None, Some(piped)) => Box::new(piped),
+        (text, _) => Box::new(io::Cursor::new(text.unwrap_or_default())),
+    };
+    call.change(format!("Create {path:?}."), |workspace, journal| {
+        journal.create(workspace, &path, &mut content, None).map_err(at(&path))
+    })
+}
+
+pub fn write(call: &mut Call, Content { path, content }: Content) -> Done {
+    if require_free(call, &path).is_ok() {
+        return create(call, Content { path, content });
+    }
+    call.input(Some(&path))?;
+    let old = read_text(call, &path).ok();
+    let mut new: Box<dyn Read> = match (content, call.piped(), old) {
+        (Some(text), _, Some((old, spelling))) => return rewrite(call, &path, &old, &text, spelling),
+        (Some(text), ..) => Box::new(io::Cursor::new(text)),
+        (None, Some(mut piped), old) => {
+            let mut start = Vec::new();
+            (&piped).take(LARGEST_TEXT).read_to_end(&mut start).and_then(|_| piped.rewind()).map_err(broken)?;
+            match old.zip(Spelling::decode(&start).filter(|_| (start.len() as u64) < LARGEST_TEXT)) {
+                Some(((old, spelling), (text, _))) => return rewrite(call, &path, &old, &text, spelling),
+                None => Box::new(piped),
+            }
+        }
+        (None, None, _) => return Err(Fault::usage("There is nothing to write. Give content, or pipe something in.")),
+    };
+    call.change(format!("Replace {path:?}."), |workspace, journal| {
+        journal.replace(workspace, &path, &mut new).map_err(at(&path))
+    })
+}
+
+pub fn copy(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
+    let mut content = call.input(Some(&path))?;
+    let mode = call.workspace.place(&path).and_then(|place| place.mode()).map_err(at(&path))?;
+    require_free(call, &to)?;
+    call.change(format!("Copy {path:?} to {to:?}."), |workspace, journal| {
+        journal.create(workspace, &to, &mut content, Some(mode)).map_err(at(&to))
+    })
+}
+
+pub fn relocate(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
+    call.workspace.entry(&path).and_then(|place| place.metadata()).map_err(at(&path))?;
+    require_free(call, &to)?;
+    call.change(format!("Move {path:?} to {to:?}."), |workspace, journal| {
+        journal.relocate(workspace, &path, &to).map_err(at(&path))
+    })
+}
+
+pub fn delete(call: &mut Call, Target { path }: Target) -> Done {
+    call.workspace.entry(&path).and_then(|place| place.metadata()).map_err(at(&path))?;
+    call.change(format!("Delete {path:?}."), |workspace, journal| journal.delete(workspace, &path).map_err(at(&path)))
+}
+
+pub fn make_folder(call: &mut Call, Target { path }: Target) -> Done {
+    call.change(format!("Make the folder {path:?}."), |workspace, journal| {
+        journal.note_folders(workspace.make_folders(&path)).map_err(at(&path))
+    })
+}

@@ -1,0 +1,44 @@
+//! How a text file is written down, so that a change can be written the same way.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+#[derive(Clone, Copy)]
+pub struct Spelling {
+    encoding: &'static Encoding,
+    has_mark: bool,
+    /// Every line ends in CRLF. A file with mixed ends is left as it is.
+    is_crlf: bool,
+}
+
+impl Default for Spelling {
+    fn default() -> Self {
+        Self { encoding: UTF_8, has_mark: false, is_crlf: false }
+    }
+}
+
+impl Spelling {
+    /// The text as it stands, line ends too. None for what is not text.
+    pub fn decode(bytes: &[u8]) -> Option<(String, Self)> {
+        // Text that is not Unicode is nearly always Windows-1252, which also gives every byte back unchanged.
+        let usual = || (if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }, 0);
+        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(usual);
+        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])?.into_owned();
+        let is_crlf = text.contains('\n') && text.matches("\r\n").count() == text.matches('\n').count();
+        (!text.contains('\0')).then_some((text, Self { encoding, has_mark: mark > 0, is_crlf }))
+    }
+
+    pub fn with_its_line_ends(self, text: &str) -> String {
+        if self.is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() }
+    }
+
+    /// Fails with the encoding's name if it lacks one of the characters.
+    pub fn encode(self, text: &str) -> Result<Vec<u8>, &'static str> {
+        let text = format!("{}{}", if self.has_mark { "\u{feff}" } else { "" }, self.with_its_line_ends(text));
+        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
+            let bytes_of = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            return Ok(text.encode_utf16().flat_map(bytes_of).collect());
+        }
+        let (bytes, _, lacks_some) = self.encoding.encode(&text);
+        if lacks_some { Err(self.encoding.name()) } else { Ok(bytes.into_owned()) }
+    }
+}

@@ -1,0 +1,76 @@
+//! One name in one open folder of a workspace.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, Read},
+    path::PathBuf,
+};
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
+use rustix::fs::{RenameFlags, renameat_with};
+
+pub struct Place {
+    /// From the top of the workspace, with no link in it.
+    pub path: PathBuf,
+    pub(super) parent: Dir,
+    pub(super) name: OsString,
+}
+
+impl Place {
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        self.parent.symlink_metadata(&self.name)
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.metadata().is_ok_and(|metadata| metadata.is_symlink())
+    }
+
+    pub fn mode(&self) -> io::Result<u32> {
+        Ok(self.metadata()?.permissions().mode() & 0o777)
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        self.open_with(OpenOptions::new().read(true))
+    }
+
+    pub fn open_to_append(&self) -> io::Result<File> {
+        self.open_with(OpenOptions::new().read(true).append(true).create(true))
+    }
+
+    fn open_with(&self, options: &mut OpenOptions) -> io::Result<File> {
+        // Opening a named pipe would otherwise wait for ever.
+        let file =
+            self.parent.open_with(&self.name, options.follow(FollowSymlinks::No).custom_flags(libc::O_NONBLOCK))?;
+        if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(io::Error::other("it is not a file")) }
+    }
+
+    /// All at once or not at all. A file that is there keeps its mode.
+    pub fn replace(&self, content: &mut dyn Read) -> io::Result<()> {
+        let old_mode = self.metadata().ok().filter(Metadata::is_file).and_then(|_| self.mode().ok());
+        self.put(content, old_mode, RenameFlags::empty())
+    }
+
+    /// Like [`Self::replace`], but fails if anything is there.
+    pub fn create(&self, content: &mut dyn Read, mode: Option<u32>) -> io::Result<()> {
+        self.put(content, mode, RenameFlags::NOREPLACE)
+    }
+
+    fn put(&self, content: &mut dyn Read, mode: Option<u32>, flags: RenameFlags) -> io::Result<()> {
+        let draft = format!(".errand-{:016x}", fastrand::u64(..));
+        let mut file = self.parent.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+        let mut fill = || {
+            mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))?;
+            io::copy(content, &mut file)?;
+            file.sync_all()?;
+            Ok(renameat_with(&self.parent, &draft, &self.parent, &self.name, flags)?)
+        };
+        fill().inspect_err(|_| drop(self.parent.remove_file(&draft)))
+    }
+
+    /// A file, a link or an empty folder.
+    pub fn remove(&self) -> io::Result<()> {
+        if self.metadata()?.is_dir() { self.parent.remove_dir(&self.name) } else { self.parent.remove_file(&self.name) }
+    }
+}
