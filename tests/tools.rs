@@ -170,3 +170,39 @@ fn a_file_is_read_edited_and_restored_from_the_chat() {
     send("/undo-files").expect("Run undo?").press(&["y"]);
     eventually("the undoing", || (fs::read_to_string(&file).unwrap() == "milk\neggs\n").then_some(()));
 }
+
+#[test]
+fn a_preview_names_every_change_and_a_yes_is_for_that_preview_only() {
+    let errand = Errand::new().configured("tools.move_file = 'never'");
+    let file = errand.file("w/a", "one\n");
+    let stages =
+        [("create_file", json!({"path": "n"})), ("cat", json!({"path": "n"})), ("delete_file", json!({"path": "a"}))];
+    let asked = errand
+        .fails(3, &["tool", "run", "pipe", "--args", &pipe(&stages).to_string(), "--workspace", &errand.path("w")]);
+    assert_has(asked, "delete_file");
+    assert_has(error(&errand, "rename_file", json!({"path": "w/a", "to": "w/b"})), "never");
+    let dry = json!({"path": "w/a", "edits": [{"line": 1, "new_text": "X"}], "dry_run": true});
+    assert_has(&call(&errand, "edit_file", dry, &[])["output"], "+X");
+
+    let edit = r#"'{"path": "a", "edits": [{"line": 1, "new_text": "X"}]}'"#;
+    let terminal =
+        Terminal::open(&errand, &format!("tool run edit_file --workspace {} --args {edit}", errand.path("w")));
+    terminal.expect("-one").expect("[y/N]");
+    errand.file("w/a", "zero\none\n");
+    terminal.press(&["y", "Enter"]).expect("-zero").press(&["n", "Enter"]).expect("exit 3");
+    assert_eq!(fs::read_to_string(file).unwrap(), "zero\none\n");
+}
+
+#[test]
+fn undo_gets_past_what_the_user_has_removed_since() {
+    let errand = Errand::new();
+    let file = errand.file("w/key", "old");
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
+    output(&errand, "write_file", json!({"path": "w/key", "content": "new"}));
+    output(&errand, "move_file", json!({"path": "w/key", "to": "w/d/key"}));
+    fs::remove_dir_all(errand.path("w")).unwrap();
+    assert_has(error(&errand, "undo", json!({})), "changed since");
+    (0..2).for_each(|_| drop(output(&errand, "undo", json!({"force": true}))));
+    let mode = fs::metadata(&file).unwrap().permissions().mode() & 0o777;
+    assert_eq!((fs::read_to_string(&file).unwrap(), mode), ("old".into(), 0o600));
+}

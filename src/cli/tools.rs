@@ -10,7 +10,7 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Fault, ToolCall, ToolOrder, ToolOutcome},
+    domain::{Consent, Fault, ToolCall, ToolOrder, ToolOutcome},
     files,
     protocol::{Command, ToolView},
 };
@@ -46,14 +46,16 @@ async fn call(shell: &mut Shell, name: &str, args: &str, workspace: PathBuf) -> 
     let mut order = ToolOrder {
         call: ToolCall::parse(name, args)?,
         workspace: files::find_workspace(&workspace)?,
-        is_approved: shell.yes,
+        consent: if shell.yes { Consent::Blanket } else { Consent::NotAsked },
     };
     loop {
         match shell.call(Command::CallTool(order.clone())).await? {
             ToolOutcome::Output(text) => return Ok(text),
-            ToolOutcome::Preview(changes) => output::tell(&changes),
+            ToolOutcome::Preview(changes) => {
+                output::tell(&changes);
+                order.consent = Consent::To(changes);
+            }
         }
         shell.confirm(&format!("Run {name}?"))?;
-        order.is_approved = true;
     }
 }

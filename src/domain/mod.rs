@@ -98,5 +98,5 @@ pub use run::{LogLine, RowRun, Run, RunStatus, Trigger};
 pub use schedule::Schedule;
 pub use secret::{Secret, SiteSecret};
 pub use task::{Inputs, Name, Plan, Task};
-pub use tool::{Permission, ToolCall, ToolOrder, ToolOutcome};
+pub use tool::{Consent, Permission, ToolCall, ToolOrder, ToolOutcome};
 pub use version::{Author, Repair, Review, Version};

@@ -38,7 +38,16 @@ impl ToolCall {
 pub struct ToolOrder {
     pub call: ToolCall,
     pub workspace: PathBuf,
-    pub is_approved: bool,
+    pub consent: Consent,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Consent {
+    NotAsked,
+    /// To this preview, and no other.
+    To(String),
+    Blanket,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::{
-    domain::{Fault, Permission, ToolOrder, ToolOutcome},
+    domain::{Consent, Fault, Permission, ToolOrder, ToolOutcome},
     protocol::ToolView,
     tools::{Job, TOOLS, gate},
 };
@@ -13,7 +13,7 @@ impl Engine {
         let views = TOOLS.iter().map(|tool| ToolView {
             name: tool.name.into(),
             about: tool.about.into(),
-            permission: tool.permission(&config.tools),
+            permission: tool.permission(&config.tools, &Default::default()),
             schema: (tool.schema)(),
         });
         Ok(views.collect())
@@ -21,10 +21,10 @@ impl Engine {
 
     pub(super) async fn call_tool(
         &self,
-        ToolOrder { call, workspace, is_approved }: ToolOrder,
+        ToolOrder { call, workspace, consent }: ToolOrder,
     ) -> Result<ToolOutcome, Fault> {
         let (config, home) = (self.config()?, &self.runner.home);
-        let is_rehearsal = gate(&call, &config.tools)? == Permission::Ask && !is_approved;
+        let is_rehearsal = gate(&call, &config.tools)? == Permission::Ask && consent != Consent::Blanket;
         let job = Job {
             call,
             workspace,
@@ -34,7 +34,13 @@ impl Engine {
             limits: config.limits,
         };
         std::fs::create_dir_all(home.scratch()).map_err(|error| home.unusable(&error))?;
-        let text = job.run(&self.program, &home.scratch()).await?;
-        Ok(if is_rehearsal { ToolOutcome::Preview(text) } else { ToolOutcome::Output(text) })
+        if is_rehearsal {
+            // Also after a yes, since the files may have changed while the user was deciding.
+            let preview = job.run(&self.program, &home.scratch()).await?;
+            if !matches!(&consent, Consent::To(seen) if *seen == preview) {
+                return Ok(ToolOutcome::Preview(preview));
+            }
+        }
+        Job { is_rehearsal: false, ..job }.run(&self.program, &home.scratch()).await.map(ToolOutcome::Output)
     }
 }

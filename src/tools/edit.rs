@@ -47,7 +47,8 @@ impl Edit {
                     text.match_indices(&old).map(|(at, _)| (at..at + old.len(), self.new_text.clone())).collect();
                 match found.len() {
                     0 => Err("its old_text is not in the file. Copy it exactly".into()),
-                    times @ 2.. if !self.replace_all => {
+                    times if !self.replace_all && text.find(&old) != text.rfind(&old) => {
+                        let times = times.max(2);
                         Err(format!("its old_text is there {times} times. Give more of it, or set replace_all"))
                     }
                     _ => Ok(found),
@@ -63,7 +64,8 @@ impl Edit {
                 let range = after(first - 1)..after(last);
                 let needs_end =
                     text[range.clone()].ends_with('\n') && !self.new_text.is_empty() && !self.new_text.ends_with('\n');
-                Ok(vec![(range, format!("{}{}", self.new_text, if needs_end { "\n" } else { "" }))])
+                let end = if text[range.clone()].ends_with("\r\n") { "\r\n" } else { "\n" };
+                Ok(vec![(range, format!("{}{}", self.new_text, if needs_end { end } else { "" }))])
             }
             _ => Err("it needs either old_text or line".into()),
         }

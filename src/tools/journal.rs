@@ -32,11 +32,11 @@ struct Change {
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Created { digest: Vec<u8> },
-    Replaced { digest: Vec<u8> },
+    Replaced { digest: Vec<u8>, mode: u32 },
     Deleted { mode: u32 },
     Moved { from: PathBuf },
     FolderMade,
-    FolderDeleted,
+    FolderDeleted { mode: u32 },
 }
 
 pub struct Journal {
@@ -78,6 +78,10 @@ impl Journal {
         Ok(Self { earlier, folder, changes: Vec::new(), _lock: lock })
     }
 
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     fn note(&mut self, path: PathBuf, kind: Kind) -> io::Result<()> {
         self.changes.push(Change { path, kind });
         save(&self.folder, &self.changes)
@@ -113,17 +117,15 @@ impl Journal {
         let place = workspace.place(path)?;
         self.keep(&place)?;
         place.replace(content)?;
-        let digest = digest_of(&place)?;
-        self.note(place.path, Kind::Replaced { digest })
+        let (digest, mode) = (digest_of(&place)?, place.mode()?);
+        self.note(place.path, Kind::Replaced { digest, mode })
     }
 
     pub fn delete(&mut self, workspace: &Workspace, path: &str) -> io::Result<()> {
         let place = workspace.entry(path)?;
-        if place.is_link() {
-            return Err(io::Error::other("it is a link, which could not be brought back. Move it aside instead"));
-        }
+
         let kind = match place.metadata()?.is_dir() {
-            true => Kind::FolderDeleted,
+            true => Kind::FolderDeleted { mode: place.mode()? },
             false => Kind::Deleted { mode: self.keep(&place).and_then(|()| place.mode())? },
         };
         place.remove()?;
@@ -143,29 +145,41 @@ impl Change {
         let path = &self.path;
         match &self.kind {
             Kind::Created { .. } | Kind::FolderMade => format!("Delete {path:?}."),
-            Kind::Replaced { .. } | Kind::Deleted { .. } | Kind::FolderDeleted => format!("Restore {path:?}."),
+            Kind::Replaced { .. } | Kind::Deleted { .. } | Kind::FolderDeleted { .. } => format!("Restore {path:?}."),
             Kind::Moved { from } => format!("Move {path:?} back to {from:?}."),
         }
     }
 
-    fn undo(&self, workspace: &Workspace, kept: &Path, force: bool) -> io::Result<()> {
-        let place = workspace.entry(&self.path)?;
-        let is_gone = place.metadata().is_err();
-        match &self.kind {
-            Kind::Created { .. } | Kind::FolderMade if is_gone => Ok(()),
-            Kind::Created { digest } | Kind::Replaced { digest }
-                if !force && !is_gone && digest_of(&place)? != *digest =>
-            {
-                Err(io::Error::other("it has been changed since. To lose that change too, set force"))
+    /// Whether the place is as the change left it, as far as undoing it goes.
+    fn is_as_left(&self, workspace: &Workspace) -> bool {
+        let present = |path| workspace.entry(path).ok().filter(|place| place.metadata().is_ok());
+        match (&self.kind, present(&self.path)) {
+            (Kind::Created { digest } | Kind::Replaced { digest, .. }, Some(place)) => {
+                digest_of(&place).is_ok_and(|now| now == *digest)
             }
-            Kind::Created { .. } => place.remove(),
+            (Kind::Replaced { .. } | Kind::Moved { .. }, None) | (Kind::Deleted { .. }, Some(_)) => false,
+            (Kind::Moved { from }, Some(_)) => present(from).is_none(),
+            _ => true,
+        }
+    }
+
+    fn undo(&self, workspace: &Workspace, kept: &Path) -> io::Result<()> {
+        let present = workspace.entry(&self.path).ok().filter(|place| place.metadata().is_ok());
+        let with_room = |path| workspace.make_room_for(path).and_then(|_| workspace.entry(path));
+        match (&self.kind, present) {
+            (Kind::Created { .. } | Kind::FolderMade | Kind::Moved { .. }, None)
+            | (Kind::FolderDeleted { .. }, Some(_)) => Ok(()),
             // What others have put into it since is theirs.
-            Kind::FolderMade if !workspace.entries_of(&place)?.is_empty() => Ok(()),
-            Kind::FolderMade => place.remove(),
-            Kind::Replaced { .. } => place.replace(&mut File::open(kept)?),
-            Kind::Deleted { mode } => place.create(&mut File::open(kept)?, Some(*mode)),
-            Kind::Moved { from } => workspace.relocate(&place, &workspace.entry(from)?),
-            Kind::FolderDeleted => workspace.make_folders(&self.path).map(drop),
+            (Kind::FolderMade, Some(place)) if !workspace.entries_of(&place).is_ok_and(|inside| inside.is_empty()) => {
+                Ok(())
+            }
+            (Kind::Created { .. } | Kind::FolderMade, Some(place)) => place.remove(),
+            (Kind::Replaced { .. } | Kind::Deleted { .. }, Some(place)) => place.replace(&mut File::open(kept)?),
+            (Kind::Replaced { mode, .. } | Kind::Deleted { mode }, None) => {
+                with_room(&self.path)?.create(&mut File::open(kept)?, Some(*mode))
+            }
+            (Kind::Moved { from }, Some(place)) => workspace.relocate(&place, &with_room(from)?),
+            (Kind::FolderDeleted { mode }, None) => with_room(&self.path)?.create_folder(*mode),
         }
     }
 }
@@ -187,7 +201,12 @@ pub fn undo(call: &mut Call, Undo { force }: Undo) -> Done {
     let mut changes: Vec<Change> = list.map_err(broken)?;
     while let Some(change) = changes.pop() {
         call.change(change.undoing_in_words(), |workspace, _| {
-            change.undo(workspace, &folder.join(changes.len().to_string()), force).map_err(at(&change.path))?;
+            if !force && !change.is_as_left(workspace) {
+                return Err(at(&change.path)(io::Error::other(
+                    "it has been changed since. To undo all the same, set force",
+                )));
+            }
+            change.undo(workspace, &folder.join(changes.len().to_string())).map_err(at(&change.path))?;
             if changes.is_empty() { fs::remove_dir_all(&folder) } else { save(&folder, &changes) }.map_err(broken)
         })?;
     }

@@ -14,7 +14,10 @@ use super::{
     call::{Call, Done, broken},
     reading::Source,
 };
-use crate::domain::{Fault, text};
+use crate::{
+    domain::{Fault, text},
+    workspace::Spelling,
+};
 
 const USUAL_LINES: usize = 10;
 
@@ -24,6 +27,11 @@ pub struct Part {
     path: Option<String>,
     /// How many; 10 by default.
     lines: Option<usize>,
+}
+
+/// Without what is left of a CRLF.
+fn bare(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
 pub fn head(call: &mut Call, Part { path, lines }: Part) -> Done {
@@ -62,7 +70,8 @@ pub fn grep(call: &mut Call, Grep { pattern, path, ignore_case, invert, line_num
     let pattern = RegexBuilder::new(&pattern).case_insensitive(ignore_case).build().map_err(bad)?;
     for (number, line) in (1_u64..).zip(call.lines(path.as_deref())?) {
         let line = line?;
-        if pattern.is_match(line.strip_suffix(b"\r").unwrap_or(&line)) != invert {
+        let recoded = str::from_utf8(&line).err().and_then(|_| Spelling::decode(&line));
+        if pattern.is_match(bare(recoded.as_ref().map_or(&line, |(text, _)| text.as_bytes()))) != invert {
             call.say(if line_numbers { [format!("{number}:").into(), line].concat() } else { line })?;
         }
     }
@@ -110,8 +119,8 @@ pub fn sort(call: &mut Call, Sort { path, reverse, numeric, unique, ignore_case 
     let mut lines: Vec<Line> = call.lines(path.as_deref())?.map(|line| line.map(numbered)).collect::<Result<_, _>>()?;
     let by_key = |a: &Line, b: &Line| match (numeric, ignore_case) {
         (true, _) => a.0.total_cmp(&b.0),
-        (_, true) => a.1.iter().map(u8::to_ascii_uppercase).cmp(b.1.iter().map(u8::to_ascii_uppercase)),
-        _ => a.1.cmp(&b.1),
+        (_, true) => bare(&a.1).iter().map(u8::to_ascii_uppercase).cmp(bare(&b.1).iter().map(u8::to_ascii_uppercase)),
+        _ => bare(&a.1).cmp(bare(&b.1)),
     };
     // With `unique`, the first of equal lines is the one that stays.
     lines.sort_by(|a, b| if unique { by_key(a, b) } else { by_key(a, b).then_with(|| a.1.cmp(&b.1)) });
@@ -136,7 +145,9 @@ pub struct Uniq {
 pub fn uniq(call: &mut Call, Uniq { path, count, repeated, ignore_case }: Uniq) -> Done {
     let mut lines = call.lines(path.as_deref())?.peekable();
     while let Some(line) = lines.next().transpose()? {
-        let is_same = |next: &Vec<u8>| if ignore_case { next.eq_ignore_ascii_case(&line) } else { *next == line };
+        let is_same = |next: &Vec<u8>| {
+            if ignore_case { bare(next).eq_ignore_ascii_case(bare(&line)) } else { bare(next) == bare(&line) }
+        };
         let times = 1 + std::iter::from_fn(|| lines.next_if(|next| next.as_ref().is_ok_and(is_same))).count();
         if times > 1 || !repeated {
             call.say(if count { [format!("{times:7} ").into(), line].concat() } else { line })?;

@@ -20,8 +20,8 @@ use crate::domain::{Fault, FaultKind, Permission, ToolCall};
 pub fn gate(call: &ToolCall, chosen: &BTreeMap<String, Permission>) -> Result<Permission, Fault> {
     let stages = registry::stages_of(call)?;
     let mut strictest = Permission::Always;
-    for name in stages.iter().chain([call]).map(|stage| &stage.tool) {
-        strictest = strictest.max(registry::find(name)?.permission(chosen));
+    for ToolCall { tool: name, args } in stages.iter().chain([call]) {
+        strictest = strictest.max(registry::find(name)?.permission(chosen, args));
         if strictest == Permission::Never {
             return Err(FaultKind::Refused.because(format!(
                 "The tool {name} is set to never. To allow it, run `errand config tools.{name} ask`."

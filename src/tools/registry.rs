@@ -13,6 +13,7 @@ use super::{
 use crate::domain::{Fault, FaultKind, Permission, ToolCall};
 
 const PIPE: &str = "pipe";
+const SYNONYMS: [&[&str]; 2] = [&["cat", "open_file", "read_file_content"], &["move_file", "rename_file"]];
 const MOST_STAGES: usize = 20;
 
 type Work = Box<dyn Fn(&mut Call, Value) -> Done + Send + Sync>;
@@ -50,8 +51,16 @@ impl Tool {
         Self { changes_files: true, ..self }
     }
 
-    pub fn permission(&self, chosen: &BTreeMap<String, Permission>) -> Permission {
-        chosen.get(self.name).copied().unwrap_or(if self.changes_files { Permission::Ask } else { Permission::Always })
+    /// What the user chose for any of its names holds for all of them.
+    pub fn permission(&self, chosen: &BTreeMap<String, Permission>, args: &Value) -> Permission {
+        let names =
+            SYNONYMS.into_iter().find(|names| names.contains(&self.name)).unwrap_or(std::slice::from_ref(&self.name));
+        let strictest = names.iter().filter_map(|name| chosen.get(*name)).max().copied();
+        strictest.unwrap_or(if self.changes_files && args["dry_run"] != true {
+            Permission::Ask
+        } else {
+            Permission::Always
+        })
     }
 }
 
@@ -108,12 +117,19 @@ pub fn stages_of(call: &ToolCall) -> Result<Vec<ToolCall>, Fault> {
 }
 
 fn pipe(call: &mut Call, Pipe { commands }: Pipe) -> Done {
-    for (at, stage) in commands.into_iter().enumerate() {
+    for (at, stage) in commands.iter().enumerate() {
         if at > 0 {
             call.pass_output_on()?;
         }
-        let in_stage = |fault: Fault| fault.kind.because(format!("Stage {}: {}", at + 1, fault.message));
-        (find(&stage.tool)?.work)(call, stage.args).map_err(in_stage)?;
+        match (find(&stage.tool)?.work)(call, stage.args.clone()) {
+            // It may need what an earlier stage would have made.
+            Err(fault) if fault.kind == FaultKind::Tool && !call.preview.is_empty() => {
+                call.preview += "Then, with no preview:\n";
+                call.preview.extend(commands[at..].iter().map(|stage| format!("{} {}\n", stage.tool, stage.args)));
+                break;
+            }
+            outcome => outcome.map_err(|fault| fault.kind.because(format!("Stage {}: {}", at + 1, fault.message)))?,
+        }
     }
     Ok(())
 }

@@ -63,8 +63,10 @@ impl Job {
         let mut call = Call::new(workspace, journal, self.is_rehearsal)?;
         let outcome = (registry::find(&self.call.tool)?.work)(&mut call, self.call.args);
         match outcome {
-            // A later stage may need what an earlier one would have made.
-            Err(fault) if call.preview.is_empty() || fault.kind != FaultKind::Tool => Err(fault),
+            Err(fault) if call.journal.has_changes() => Err(fault
+                .kind
+                .because(format!("{} What it changed before that stays; undo takes it back.", fault.message))),
+            Err(fault) => Err(fault),
             _ if self.is_rehearsal => Ok(text::shorten(&call.preview, LONGEST_OUTPUT)),
             _ => as_text(call.take_output()?).map_err(broken),
         }

@@ -1,6 +1,9 @@
 //! The tools that make, move and delete files. Each change goes through the journal.
 
-use std::io::{self, Read, Seek};
+use std::{
+    io::{self, Read, Seek},
+    path::Path,
+};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +13,10 @@ use super::{
     edit::{LARGEST_TEXT, read_text, rewrite},
     reading::Target,
 };
-use crate::{domain::Fault, workspace::Spelling};
+use crate::{
+    domain::{Fault, text},
+    workspace::Spelling,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +36,9 @@ pub struct Transfer {
 
 /// Fails as the change would, so that a rehearsal does too.
 fn require_free(call: &Call, path: &str) -> Done {
+    if path.ends_with('/') {
+        return Err(Fault::usage(format!("{path:?} has no name at its end. Give the whole new path.")));
+    }
     match call.workspace.entry(path).and_then(|place| place.metadata()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => Err(at(path)(outcome.err().unwrap_or(io::ErrorKind::AlreadyExists.into()))),
@@ -38,11 +47,13 @@ fn require_free(call: &Call, path: &str) -> Done {
 
 pub fn create(call: &mut Call, Content { path, content }: Content) -> Done {
     require_free(call, &path)?;
+    let shown =
+        content.as_ref().filter(|_| call.is_rehearsal).map(|new| format!("\n{}", text::diff("", new).trim_end()));
     let mut content: Box<dyn Read> = match (content, call.piped()) {
         (None, Some(piped)) => Box::new(piped),
         (text, _) => Box::new(io::Cursor::new(text.unwrap_or_default())),
     };
-    call.change(format!("Create {path:?}."), |workspace, journal| {
+    call.change(format!("Create {path:?}.{}", shown.unwrap_or_default()), |workspace, journal| {
         journal.create(workspace, &path, &mut content, None).map_err(at(&path))
     })
 }
@@ -83,13 +94,26 @@ pub fn copy(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
 pub fn relocate(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
     call.workspace.entry(&path).and_then(|place| place.metadata()).map_err(at(&path))?;
     require_free(call, &to)?;
+    if Path::new(&to).starts_with(&path) {
+        return Err(Fault::usage(format!("{path:?} cannot be moved into itself. Give another path.")));
+    }
     call.change(format!("Move {path:?} to {to:?}."), |workspace, journal| {
         journal.relocate(workspace, &path, &to).map_err(at(&path))
     })
 }
 
 pub fn delete(call: &mut Call, Target { path }: Target) -> Done {
-    call.workspace.entry(&path).and_then(|place| place.metadata()).map_err(at(&path))?;
+    let place = call.workspace.entry(&path).map_err(at(&path))?;
+    if place.is_link() {
+        return Err(at(&path)(io::Error::other(
+            "it is a link, which could not be brought back. Move it aside instead",
+        )));
+    }
+    if place.metadata().map_err(at(&path))?.is_dir()
+        && !call.workspace.entries_of(&place).map_err(at(&path))?.is_empty()
+    {
+        return Err(at(&path)(io::Error::other("the folder is not empty. Delete what is in it first")));
+    }
     call.change(format!("Delete {path:?}."), |workspace, journal| journal.delete(workspace, &path).map_err(at(&path)))
 }
 

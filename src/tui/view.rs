@@ -96,7 +96,7 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
         (_, 1..) => format!("{waiting} waiting"),
         _ => String::new(),
     };
-    frame.render_widget(Line::styled(news, theme.warning).right_aligned(), area);
+    frame.render_widget(Line::from(Span::styled(news, theme.warning)).right_aligned(), area);
     frame.render_widget(tabs, area);
 }
 

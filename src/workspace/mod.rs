@@ -47,7 +47,7 @@ fn is_errands() -> io::Error {
 }
 
 fn outside() -> io::Error {
-    refusal("it is outside the workspace")
+    refusal("it is outside the workspace, or not a relative path without ..")
 }
 
 /// cap-std's refusals are the denials that have no system error behind them.

@@ -8,7 +8,9 @@ use std::{
 };
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
-use cap_std::fs::{Dir, Metadata, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
+use cap_std::fs::{
+    Dir, DirBuilder, DirBuilderExt, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt,
+};
 use rustix::fs::{RenameFlags, renameat_with};
 
 pub struct Place {
@@ -46,20 +48,36 @@ impl Place {
         if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(io::Error::other("it is not a file")) }
     }
 
-    /// All at once or not at all. A file that is there keeps its mode.
+    /// All at once or not at all. A file that is there keeps its mode, and its owner where that is allowed.
     pub fn replace(&self, content: &mut dyn Read) -> io::Result<()> {
-        let old_mode = self.metadata().ok().filter(Metadata::is_file).and_then(|_| self.mode().ok());
-        self.put(content, old_mode, RenameFlags::empty())
+        let old = self.metadata().ok().filter(Metadata::is_file);
+        self.put(
+            content,
+            old.as_ref().map(|old| old.permissions().mode()),
+            old.map(|old| (old.uid(), old.gid())),
+            RenameFlags::empty(),
+        )
     }
 
     /// Like [`Self::replace`], but fails if anything is there.
     pub fn create(&self, content: &mut dyn Read, mode: Option<u32>) -> io::Result<()> {
-        self.put(content, mode, RenameFlags::NOREPLACE)
+        self.put(content, mode, None, RenameFlags::NOREPLACE)
     }
 
-    fn put(&self, content: &mut dyn Read, mode: Option<u32>, flags: RenameFlags) -> io::Result<()> {
+    pub fn create_folder(&self, mode: u32) -> io::Result<()> {
+        self.parent.create_dir_with(&self.name, DirBuilder::new().mode(mode))
+    }
+
+    fn put(
+        &self,
+        content: &mut dyn Read,
+        mode: Option<u32>,
+        owner: Option<(u32, u32)>,
+        flags: RenameFlags,
+    ) -> io::Result<()> {
         let draft = format!(".errand-{:016x}", fastrand::u64(..));
         let mut file = self.parent.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+        let _ = std::os::unix::fs::fchown(&file, owner.map(|(user, _)| user), owner.map(|(_, group)| group));
         let mut fill = || {
             mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))?;
             io::copy(content, &mut file)?;

@@ -1,7 +1,7 @@
 //! A conversation's workspace, and the tools that the user calls in it.
 
 use crate::{
-    domain::{Fault, Said, ToolCall, ToolOrder, ToolOutcome},
+    domain::{Consent, Fault, Said, ToolCall, ToolOrder, ToolOutcome},
     files::find_workspace,
     protocol::{Command, ToolView},
     tui::{
@@ -31,7 +31,7 @@ impl App {
         let none = || Fault::usage("This conversation has no workspace. Choose a folder with /workspace.");
         let workspace = self.chat.current().conversation.workspace.clone().ok_or_else(none)?;
         let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let order = ToolOrder { call: ToolCall::parse(name, args)?, workspace, is_approved: false };
+        let order = ToolOrder { call: ToolCall::parse(name, args)?, workspace, consent: Consent::NotAsked };
         self.work(Some(format!("/tool {line}")), Command::CallTool(order))
     }
 
@@ -44,7 +44,8 @@ impl App {
         let facts =
             vec![("Workspace", order.workspace.display().to_string()), ("Arguments", order.call.args.to_string())];
         let question = format!("Run {}?", order.call.tool);
-        let approved = Submit::Work(Box::new(Command::CallTool(ToolOrder { is_approved: true, ..order })));
+        let approved =
+            Submit::Work(Box::new(Command::CallTool(ToolOrder { consent: Consent::To(changes.clone()), ..order })));
         self.dialog = Some(Dialog::confirm(&question, vec![Passage::Facts(facts), Passage::Diff(changes)], approved));
         None
     }

@@ -174,7 +174,7 @@ impl Settings {
             sheet.key("Limits", &format!("limits.{name}"), name, &default.to_string(), &[]);
         }
         for tool in crate::tools::TOOLS.iter() {
-            let about = format!("{} ({})", tool.permission(&Default::default()), tool.about);
+            let about = format!("{} ({})", tool.permission(&Default::default(), &Default::default()), tool.about);
             sheet.key("Tools", &format!("tools.{}", tool.name), tool.name, &about, &["always", "ask", "never"]);
         }
         for entry in COMMANDS {
