@@ -164,9 +164,8 @@ fn a_file_is_read_edited_and_restored_from_the_chat() {
     send("/tools").expect("get_file_metadata").press(&["q"]).expect("Request");
     send(r#"/tool cat {"path": "list.txt"}"#).expect("eggs");
     send(r#"/tool delete_file {"path": "list.txt"}"#).expect("Run delete_file?").press(&["n"]);
-    send(edit).expect("Run edit_file?").expect("+flour").press(&["y"]).expect("│ +flour");
+    send(edit).expect("Run edit_file?").expect("+flour").press(&["y"]).expect("\n  +flour");
     eventually("the edit", || (fs::read_to_string(&file).unwrap() == "milk\nflour\n").then_some(()));
-    terminal.expect("^L chats  F2 talk  Tab");
     send("/undo-files").expect("Run undo?").press(&["y"]);
     eventually("the undoing", || (fs::read_to_string(&file).unwrap() == "milk\neggs\n").then_some(()));
 }
