@@ -150,7 +150,10 @@ fn it_suspends_copies_rings_and_reconnects() {
     errand.add("hi", &site, "await context.notify('Hello')", &[]);
     let terminal = Terminal::running(&errand, "bash --norc");
     terminal.write(Errand::BINARY).press(&["Enter"]).expect("Request").press(&["C-z"]).expect("Stopped");
-    terminal.write("fg").press(&["Enter"]).expect("Request").press(&["M-3"]).expect("Script     version 1");
+    terminal.write("fg").press(&["Enter"]).expect("Request");
+    eventually("keys to work again", || {
+        terminal.press(&["M-3"]).screen().contains("Script     version 1").then_some(())
+    });
     let written = terminal.listen();
     terminal.press(&["y"]).expect("Copied the script");
     eventually("the clipboard's sequence", || written().contains("\x1b]52;c;YXN5bmMg").then_some(()));

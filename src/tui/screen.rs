@@ -52,6 +52,9 @@ impl Screen {
         self.give_back();
         let outcome = borrower.await;
         enable_raw_mode()?;
+        // crossterm overlooks a key that comes together with the dropped stream's wake-up, so that is taken first.
+        crossterm::event::poll(std::time::Duration::from_millis(50))?;
+
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
         self.shown = Buffer::default();
         self.terminal.resize(self.terminal.size()?.into()).map(|()| outcome)
