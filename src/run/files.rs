@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     domain::{Fault, FaultKind, table::cell, text},
-    workspace::{Place, Workspace},
+    workspace::{Place, Workspace, unmarked_encoding},
 };
 
 /// A workspace, or a run's own folder.
@@ -115,9 +115,7 @@ pub fn read_text((mut file, path): (File, PathBuf), memory_mb: usize) -> Result<
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(failed(&name))?;
-    // Exports that are not Unicode are nearly always Windows-1252.
-    let usual = if std::str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    Ok(usual.decode(&bytes).0.into_owned())
+    Ok(unmarked_encoding(&bytes).decode(&bytes).0.into_owned())
 }
 
 #[cfg(test)]

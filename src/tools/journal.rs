@@ -152,7 +152,7 @@ impl Change {
 
     /// Whether the place is as the change left it, as far as undoing it goes.
     fn is_as_left(&self, workspace: &Workspace) -> bool {
-        let present = |path| workspace.entry(path).ok().filter(|place| place.metadata().is_ok());
+        let present = |path| workspace.existing(path).ok();
         match (&self.kind, present(&self.path)) {
             (Kind::Created { digest } | Kind::Replaced { digest, .. }, Some(place)) => {
                 digest_of(&place).is_ok_and(|now| now == *digest)
@@ -164,7 +164,7 @@ impl Change {
     }
 
     fn undo(&self, workspace: &Workspace, kept: &Path) -> io::Result<()> {
-        let present = workspace.entry(&self.path).ok().filter(|place| place.metadata().is_ok());
+        let present = workspace.existing(&self.path).ok();
         let with_room = |path| workspace.make_room_for(path).and_then(|_| workspace.entry(path));
         match (&self.kind, present) {
             (Kind::Created { .. } | Kind::FolderMade | Kind::Moved { .. }, None)

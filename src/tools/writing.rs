@@ -39,7 +39,7 @@ fn require_free(call: &Call, path: &str) -> Done {
     if path.ends_with('/') {
         return Err(Fault::usage(format!("{path:?} has no name at its end. Give the whole new path.")));
     }
-    match call.workspace.entry(path).and_then(|place| place.metadata()) {
+    match call.workspace.existing(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => Err(at(path)(outcome.err().unwrap_or(io::ErrorKind::AlreadyExists.into()))),
     }
@@ -92,7 +92,7 @@ pub fn copy(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
 }
 
 pub fn relocate(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
-    call.workspace.entry(&path).and_then(|place| place.metadata()).map_err(at(&path))?;
+    call.workspace.existing(&path).map_err(at(&path))?;
     require_free(call, &to)?;
     if Path::new(&to).starts_with(&path) {
         return Err(Fault::usage(format!("{path:?} cannot be moved into itself. Give another path.")));

@@ -16,12 +16,15 @@ impl Default for Spelling {
     }
 }
 
+/// Text that is not Unicode is nearly always Windows-1252, which also gives every byte back unchanged.
+pub fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
+    if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }
+}
+
 impl Spelling {
     /// The text as it stands, line ends too. None for what is not text.
     pub fn decode(bytes: &[u8]) -> Option<(String, Self)> {
-        // Text that is not Unicode is nearly always Windows-1252, which also gives every byte back unchanged.
-        let usual = || (if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }, 0);
-        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(usual);
+        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked_encoding(bytes), 0));
         let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])?.into_owned();
         let is_crlf = text.contains('\n') && text.matches("\r\n").count() == text.matches('\n').count();
         (!text.contains('\0')).then_some((text, Self { encoding, has_mark: mark > 0, is_crlf }))

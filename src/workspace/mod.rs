@@ -16,7 +16,7 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, Metadata, MetadataExt},
 };
-pub use encoding::Spelling;
+pub use encoding::{Spelling, unmarked_encoding};
 pub use place::Place;
 
 /// A file's device and inode, which no other spelling of its path changes.
@@ -91,6 +91,12 @@ impl Workspace {
         let name = path.file_name().unwrap_or(".".as_ref()).to_owned();
         let place = Place { path: self.within(&folder.join(&name))?, parent, name };
         place.metadata().map_or(Ok(()), |metadata| self.admit(&metadata)).map(|()| place)
+    }
+
+    /// Like [`Self::entry`], but something must be there.
+    pub fn existing(&self, path: impl AsRef<Path>) -> io::Result<Place> {
+        let place = self.entry(path)?;
+        place.metadata().map(|_| place)
     }
 
     /// Makes the folder and those above it. Gives the ones that were missing, outermost first.
