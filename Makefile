@@ -11,6 +11,7 @@ install:
 test:
 	@scripts/install-missing run test
 	@scripts/install-servers
+	npm ci --silent --ignore-scripts
 	cargo test --locked
 
 lint:

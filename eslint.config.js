@@ -9,5 +9,5 @@ export default [
   { rules: { eqeqeq: 'error', 'prefer-const': 'error', 'no-unused-vars': ['error', { argsIgnorePattern: '^_' }] } },
   { files: ['assets/page/**'], languageOptions: { globals: { ...globals.browser, ...provided('attended', 'errandCopied', 'errandRecorded') } } },
   { files: ['assets/sandbox/**'], languageOptions: { globals: provided('native', 'URL', 'URLSearchParams') } },
-  { files: ['benches/**'], languageOptions: { globals: globals.node } },
+  { files: ['benches/**', 'tests/**'], languageOptions: { globals: globals.node } },
 ];

@@ -8,11 +8,12 @@
 //! tui                                        the terminal UI
 //! daemon                                     the socket, and starting on demand
 //! engine                                     tasks, runs, the schedule, the outbox
-//! mend                                       repairs a script after its site has changed
+//! agent mend                                 carries out a job; repairs a script after its site has changed
 //! authoring                                  from words to a script
 //! run tools                                  one execution of a script; the tools and their gate
 //! page                                       tabs, frames, actions, the site guard, the outline
-//! browser sandbox llm notify store vault voice   one outside thing each
+//! browser llm mcp notify sandbox store       one outside thing each
+//! vault voice
 //! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
 //! policy                                     the rules, as pure functions
@@ -20,6 +21,7 @@
 //! bundle lock                                two small tools
 //! ```
 
+mod agent;
 mod authoring;
 mod browser;
 mod bundle;
@@ -31,6 +33,7 @@ mod engine;
 mod files;
 mod llm;
 mod lock;
+mod mcp;
 mod mend;
 mod notify;
 mod page;

@@ -11,11 +11,11 @@ const LAYERS: &[&[&str]] = &[
     &["policy"],
     &["protocol"],
     &["config", "files", "workspace"],
-    &["browser", "sandbox", "llm", "notify", "store", "vault", "voice"],
+    &["browser", "sandbox", "llm", "mcp", "notify", "store", "vault", "voice"],
     &["page"],
     &["run", "tools"],
     &["authoring"],
-    &["mend"],
+    &["agent", "mend"],
     &["engine"],
     &["daemon"],
     &["tui"],
@@ -70,7 +70,7 @@ fn imports_point_down() {
         for import in imports(&code).iter().filter(|import| *import != module && *import != "VERSION") {
             assert!(LAYERS[..level].concat().contains(&import.as_str()), "{module} imports {import}");
             let reaches_past_the_protocol =
-                ["engine", "mend", "authoring", "run", "page", "browser", "llm", "store", "vault"]
+                ["engine", "agent", "mend", "authoring", "run", "page", "browser", "llm", "store", "vault"]
                     .contains(&import.as_str());
             assert!(!(is_front_end && reaches_past_the_protocol), "{module} imports {import}");
         }
@@ -86,6 +86,9 @@ fn each_crate_has_one_home() {
         ("fjall", "store"),
         ("genai", "llm"),
         ("lettre", "notify"),
+        ("rmcp", "mcp"),
+        ("wasmtime", "sandbox"),
+        ("rusqlite", "tools"),
         ("zip", "files"),
         ("cap_std", "workspace"),
         ("serde_saphyr", "policy"),

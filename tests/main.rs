@@ -3,6 +3,7 @@
 
 mod support;
 
+mod agent;
 mod alerts;
 mod authoring;
 mod browser;
@@ -14,7 +15,9 @@ mod imports;
 mod keeping;
 mod layers;
 mod logins;
+mod mcp;
 mod mending;
+mod packages;
 mod page;
 mod pages;
 mod providers;
@@ -23,4 +26,5 @@ mod sandbox;
 mod schedules;
 mod secrets;
 mod terminal;
+mod text_tools;
 mod tools;

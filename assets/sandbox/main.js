@@ -22,7 +22,7 @@ function contextOf({ url, inputs, state }) {
     handOver: async reason => void (await call({ op: 'handOver', text: text(reason, 'A reason') }, spellCall('handOver', [reason]))),
     files: {
       read: async path => file('read', path, 'read'),
-      write: async (path, content) => void (await file('write', path, { write: text(content, 'The content') })),
+      write: async (path, content, { overwrite = false } = {}) => void (await file('write', path, { write: { content: text(content, 'The content'), overwrite } })),
       appendCsv: async (path, rows) => void (await file('appendCsv', path, { appendCsv: rowsOf(rows) })),
     },
   };

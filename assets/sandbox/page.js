@@ -176,13 +176,13 @@ class Page extends Scope {
     tabOf(this).handlers = tabOf(this).handlers.filter(handler => String(handler.locator) !== String(locator));
   }
 
-  async screenshot({ path, fullPage = false, type } = {}) {
+  async screenshot({ path, overwrite = false, fullPage = false, type } = {}) {
     const jpeg = type === 'jpeg' || /\.jpe?g$/i.test(path);
-    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'screenshot', path, fullPage, jpeg }, 'screenshot()'));
+    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'screenshot', file: path ? { path, overwrite } : null, fullPage, jpeg }, 'screenshot()'));
   }
 
-  async pdf({ path, format = 'Letter', landscape = false, printBackground = false } = {}) {
-    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'pdf', path, paper: { format, landscape, printBackground } }, 'pdf()'));
+  async pdf({ path, overwrite = false, format = 'Letter', landscape = false, printBackground = false } = {}) {
+    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'pdf', file: path ? { path, overwrite } : null, paper: { format, landscape, printBackground } }, 'pdf()'));
   }
 
   async dragAndDrop(source, target, options) {
@@ -220,7 +220,7 @@ function downloadOf({ id, name, url }) {
     url: () => url,
     path: () => ask('path', 'path()'),
     text: () => ask('text', 'text()'),
-    saveAs: async path => void (await ask({ copy: text(path, 'A path') }, spellCall('saveAs', [path]))),
+    saveAs: async (path, { overwrite = false } = {}) => ask({ copy: { path: text(path, 'A path'), overwrite } }, spellCall('saveAs', [path])),
   };
 }
 

@@ -73,6 +73,10 @@ impl Models<'_> {
         Ok(self.complete(&self.choose(Purpose::Answer, None)?, Purpose::Answer, prompt).await?.text)
     }
 
+    pub async fn converse(&self, prompt: Prompt<'_>) -> Result<Completion, Fault> {
+        self.complete(&self.choose(Purpose::Agent, None)?, Purpose::Agent, prompt).await
+    }
+
     pub async fn test(&self, chosen: &ChosenModel) -> Result<String, Fault> {
         let prompt = Prompt { system: "You are being tested.", user: "Say OK.", ..Prompt::default() };
         self.complete(chosen, Purpose::Test, prompt).await?;

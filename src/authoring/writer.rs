@@ -77,8 +77,14 @@ pub async fn consult(
         reader.iter().zip(script_so_far(answer)).for_each(|(reader, script)| reader(format!("````js\n{script}")))
     };
     let system = format!("{INSTRUCTIONS}{}", api::REFERENCE);
-    let prompt =
-        Prompt { system: &system, user, image, schema: Some(&schema), reader: reader.as_ref().map(|_| &read as _) };
+    let prompt = Prompt {
+        system: &system,
+        user,
+        image,
+        schema: Some(&schema),
+        reader: reader.as_ref().map(|_| &read as _),
+        ..Prompt::default()
+    };
     let (model, answer) = models.ask::<Answer>(purpose, prompt).await?;
     let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
     let read = |Answer { script, name, hosts, every, cron, problem }| match given(problem) {

@@ -186,9 +186,21 @@ pub enum Verb {
     },
     /// Turn speech into text, from the microphone or a WAV file
     Transcribe { file: Option<PathBuf> },
-    /// Work on the files of a folder
+    /// Have the agent carry out a job now
+    Do(super::jobs::Do),
+    /// List the agent's jobs, or go through one
+    Jobs(super::jobs::Jobs),
+    /// List, call and install tools
     #[command(subcommand)]
     Tool(super::tools::ToolVerb),
+    /// Use the tools of MCP servers
+    #[command(subcommand)]
+    Mcp(super::mcp::McpVerb),
+    /// List the skills that the chat knows in a workspace
+    Skills {
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        workspace: PathBuf,
+    },
     /// Keep passwords for scripts to type
     #[command(subcommand)]
     Secret(SecretVerb),

@@ -9,6 +9,8 @@ mod flags;
 mod history;
 mod inbox;
 mod input;
+mod jobs;
+mod mcp;
 mod models;
 mod new;
 mod output;
@@ -43,6 +45,7 @@ pub fn main() -> ExitCode {
     match arguments.get(1).and_then(|first| first.to_str()) {
         Some("__worker") => return child_exit(crate::sandbox::serve()),
         Some("__tool") => return child_exit(crate::tools::serve()),
+        Some("__confined") => return child_exit(crate::sandbox::become_confined()),
         Some("__popup") => return child_exit(crate::notify::show_from_stdin()),
         _ => {}
     }
@@ -121,6 +124,10 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Ask { question, url, grants, page } => pages::ask(shell, question, page.spec(&url, &grants)?).await,
         Verb::Transcribe { file } => pages::transcribe(shell, file).await,
         Verb::Tool(verb) => tools::run(shell, verb).await,
+        Verb::Do(flags) => jobs::run(shell, flags).await,
+        Verb::Jobs(flags) => jobs::list(shell, flags).await,
+        Verb::Mcp(verb) => mcp::run(shell, verb).await,
+        Verb::Skills { workspace } => tools::skills(shell, &workspace).await,
         Verb::Secret(verb) => credentials::secret(shell, verb).await,
         Verb::Login(login) => credentials::login(shell, login).await,
         Verb::Model(verb) => models::run(shell, verb).await,

@@ -82,7 +82,11 @@ async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result
 }
 
 async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
-    let mut proposal: Box<Proposal> = shell.call_aloud(Command::Propose(brief)).await?;
+    let proposal = shell.call_aloud(Command::Propose(brief)).await?;
+    decide_on(shell, proposal).await
+}
+
+pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result<Output, Fault> {
     // An edit that was refused, for the next one to start from.
     let mut unsaved = None;
     loop {

@@ -70,7 +70,7 @@ async fn follow(
             Some(Event::Log { run, .. }) if run != id => continue,
             Some(Event::Log { .. } | Event::Lagged) | None => client.call(Command::Log { run: id, from: next }).await?,
             Some(Event::Questions(open)) => {
-                for question in open.into_iter().filter(|question| question.run == id) {
+                for question in open.into_iter().filter(|question| question.run == Some(id)) {
                     relay(client, question);
                 }
                 continue;
@@ -89,13 +89,23 @@ async fn follow(
 }
 
 /// Takes the answer here if there is a terminal; any other client may be first.
-fn relay(client: &Client, question: Question) {
-    output::tell(&format!("The script asks: {}\nAnswer with `errand answer {}`.", question.text, question.id));
+pub fn relay(client: &Client, question: Question) {
+    output::tell(&format!(
+        "{} asks: {}\nAnswer with `errand answer {}`.",
+        question.asker(),
+        question.in_full(),
+        question.id
+    ));
     if input::has_terminal() && question.page.is_none() {
         let client = client.clone();
         tokio::spawn(async move {
-            let text = tokio::task::spawn_blocking(|| input::ask("Or here: ")).await.ok()?.ok()?.into();
-            client.request(Command::Answer { question: question.id, text }).await.ok()
+            loop {
+                let text = tokio::task::spawn_blocking(|| input::ask("Or here: ")).await.ok()?.ok()?.into();
+                match client.request(Command::Answer { question: question.id, text }).await {
+                    Err(fault) if fault.kind == FaultKind::Usage => output::tell(&fault.message),
+                    _ => return Some(()),
+                }
+            }
         });
     }
 }
@@ -184,10 +194,10 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
 
 pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output, Fault> {
     let open: Vec<Question> = shell.call(Command::Questions).await?;
-    let row = |question: &Question| [question.id.to_string(), text::list(&question.task), question.text.clone()];
+    let row = |question: &Question| [question.id.to_string(), question.asker().into(), question.in_full()];
     let listing = Output::new(
         &open,
-        output::table(["question", "task", "text"], open.iter().map(row), "No script is waiting for an answer."),
+        output::table(["question", "from", "text"], open.iter().map(row), "Nothing is waiting for an answer."),
     );
     let question = match (&wanted, &open[..]) {
         (Some(wanted), _) => {
@@ -206,7 +216,7 @@ pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output,
         return super::pages::open_ui(shell, crate::tui::Opening::TakeOver(question.clone())).await;
     }
     let answer = if input::has_terminal() {
-        input::ask(&format!("{} ", question.text))?
+        input::ask(&format!("{} ", question.in_full()))?
     } else {
         files::read_text("-".as_ref())?.trim().into()
     };

@@ -1,6 +1,6 @@
-//! `errand tool`.
+//! `errand tool` and `errand skills`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use serde_json::json;
@@ -10,15 +10,18 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Consent, Fault, ToolCall, ToolOrder, ToolOutcome},
+    domain::{Consent, Fault, Skill, Tool, ToolCall, ToolOrder, ToolOutcome},
     files,
-    protocol::{Command, ToolView},
+    protocol::Command,
 };
 
 #[derive(Subcommand)]
 pub enum ToolVerb {
     /// List the tools, with their arguments and permissions
+    #[command(alias = "list")]
     Ls,
+    /// Describe a tool's arguments
+    Show { name: String },
     /// Call a tool, with no model
     Run {
         name: String,
@@ -29,23 +32,42 @@ pub enum ToolVerb {
         #[arg(long, value_name = "DIR", default_value = ".")]
         workspace: PathBuf,
     },
+    /// Install a WASI package
+    Install { zip: PathBuf },
+    /// Remove a package
+    Rm { name: String },
 }
 
 pub async fn run(shell: &mut Shell, verb: ToolVerb) -> Result<Output, Fault> {
-    let ToolVerb::Run { name, args, workspace } = verb else {
-        let tools: Vec<ToolView> = shell.call(Command::Tools).await?;
-        return Ok(Output::new(&tools, output::table(ToolView::COLUMNS, tools.iter().map(ToolView::cells), "")));
-    };
-    Ok(match call(shell, &name, &args, workspace).await {
-        Ok(text) => Output::new(&json!({"status": "ok", "output": text, "error": null}), text).verbatim(),
-        Err(fault) => Output::from(fault).with("output", &""),
+    Ok(match verb {
+        ToolVerb::Ls => {
+            let tools: Vec<Tool> = shell.call(Command::Tools).await?;
+            Output::new(&tools, output::table(Tool::COLUMNS, tools.iter().map(Tool::cells), ""))
+        }
+        ToolVerb::Show { name } => {
+            let tool: Box<Tool> = shell.call(Command::Tool { name }).await?;
+            Output::new(&tool, tool.manual())
+        }
+        ToolVerb::Run { name, args, workspace } => match call(shell, &name, &args, &workspace).await {
+            Ok(text) => Output::new(&json!({"status": "ok", "output": text, "error": null}), text).verbatim(),
+            Err(fault) => Output::from(fault).with("output", &""),
+        },
+        ToolVerb::Install { zip } => {
+            let archive = std::path::absolute(&zip).unwrap_or(zip);
+            let tool: Box<Tool> = shell.call(Command::InstallTool { archive }).await?;
+            Output::new(&tool, format!("Installed {}", tool.manual()))
+        }
+        ToolVerb::Rm { name } => {
+            shell.call::<()>(Command::RemoveTool { name: name.clone() }).await?;
+            Output::done(format!("Removed {name}."))
+        }
     })
 }
 
-async fn call(shell: &mut Shell, name: &str, args: &str, workspace: PathBuf) -> Result<String, Fault> {
+async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Result<String, Fault> {
     let mut order = ToolOrder {
         call: ToolCall::parse(name, args)?,
-        workspace: files::find_workspace(&workspace)?,
+        workspace: Some(files::find_workspace(workspace)?),
         consent: if shell.yes { Consent::Blanket } else { Consent::NotAsked },
     };
     loop {
@@ -58,4 +80,10 @@ async fn call(shell: &mut Shell, name: &str, args: &str, workspace: PathBuf) -> 
         }
         shell.confirm(&format!("Run {name}?"))?;
     }
+}
+
+pub async fn skills(shell: &mut Shell, workspace: &Path) -> Result<Output, Fault> {
+    let skills: Vec<Skill> = shell.call(Command::Skills { workspace: Some(files::find_workspace(workspace)?) }).await?;
+    let none = "There are no skills. Put a folder with a SKILL.md in the workspace's .skills.";
+    Ok(Output::new(&skills, output::table(Skill::COLUMNS, skills.iter().map(Skill::cells), none)))
 }

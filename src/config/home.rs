@@ -62,6 +62,20 @@ impl Home {
         self.data.join("undo")
     }
 
+    pub fn packages(&self) -> PathBuf {
+        self.data.join("packages")
+    }
+
+    /// The user's own, each in a folder.
+    pub fn skills(&self) -> PathBuf {
+        self.config.join("skills")
+    }
+
+    /// What scripts last wrote to each file of a workspace.
+    pub fn ledger(&self) -> PathBuf {
+        self.data.join("written")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

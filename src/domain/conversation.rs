@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{ConversationId, PageId, Proposal};
+use super::{ConversationId, JobId, JobStep, PageId, Proposal};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -35,4 +35,6 @@ pub enum Said {
     Notice(String),
     Error(String),
     Proposal(Box<Proposal>),
+    /// Abridged.
+    Step(JobId, JobStep),
 }

@@ -54,3 +54,4 @@ id!(ProposalId, "proposal");
 id!(QuestionId, "question");
 id!(PageId, "page");
 id!(ConversationId, "conversation");
+id!(JobId, "job");

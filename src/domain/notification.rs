@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Name, NotificationId, Priority, Run, RunId, TaskId};
+use super::{ConversationId, Name, NotificationId, Priority, Run, RunId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notification {
@@ -45,7 +45,10 @@ pub struct InboxEntry {
     pub task: Option<Name>,
     #[serde(default)]
     pub task_id: Option<TaskId>,
-    pub run: RunId,
+    pub run: Option<RunId>,
+    /// That of the job that it is from.
+    #[serde(default)]
+    pub conversation: Option<ConversationId>,
     #[serde(flatten)]
     pub notification: Notification,
     #[serde(default)]
@@ -58,8 +61,21 @@ pub struct InboxEntry {
 
 impl InboxEntry {
     pub fn new(id: NotificationId, run: &Run, notification: Notification, at: Timestamp) -> Self {
-        let (task, task_id) = (run.task.clone(), run.task_id);
-        Self { id, at, task, task_id, run: run.id, notification, picture: None, read: false, undelivered: None }
+        Self { task: run.task.clone(), task_id: run.task_id, run: Some(run.id), ..Self::bare(id, notification, at) }
+    }
+
+    pub fn of_conversation(
+        id: NotificationId,
+        conversation: ConversationId,
+        notification: Notification,
+        at: Timestamp,
+    ) -> Self {
+        Self { conversation: Some(conversation), ..Self::bare(id, notification, at) }
+    }
+
+    fn bare(id: NotificationId, notification: Notification, at: Timestamp) -> Self {
+        let (task, task_id, run, conversation, picture, undelivered) = Default::default();
+        Self { id, at, task, task_id, run, conversation, notification, picture, read: false, undelivered }
     }
 }
 

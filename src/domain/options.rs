@@ -168,8 +168,10 @@ pub struct Limits {
     pub browser_idle_seconds: u64,
     pub browser_memory_mb: u64,
     pub model_seconds: u64,
+    pub job_steps: usize,
     pub tool_seconds: u64,
     pub tool_memory_mb: u32,
+    pub tool_file_mb: u32,
 }
 
 impl Default for Limits {
@@ -192,8 +194,10 @@ impl Default for Limits {
             outline_tokens: 4000,
             browser_idle_seconds: 120,
             browser_memory_mb: 1500,
+            job_steps: 100,
             tool_seconds: 60,
             tool_memory_mb: 1024,
+            tool_file_mb: 2048,
             model_seconds: 180,
         }
     }

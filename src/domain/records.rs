@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::{Name, PageId, QuestionId, RunId};
+use super::Name;
 
 /// What a model is asked for. Each purpose can have a model of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub enum Purpose {
     CapabilityReview,
     Mend,
     Answer,
+    Agent,
     Test,
 }
 
@@ -26,6 +27,7 @@ impl fmt::Display for Purpose {
             Self::DataFlowReview => "data-flow review",
             Self::CapabilityReview => "capability review",
             Self::Answer => "answer",
+            Self::Agent => "agent",
             Self::Mend => "mend",
             Self::Test => "test",
         })
@@ -88,16 +90,4 @@ impl fmt::Display for ContactKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
     }
-}
-
-/// Something that a running script asks the user.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Question {
-    pub id: QuestionId,
-    pub run: RunId,
-    pub task: Option<Name>,
-    pub text: String,
-    /// The person is to do a step on this page, and then answer.
-    #[serde(default)]
-    pub page: Option<PageId>,
 }

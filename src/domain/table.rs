@@ -36,17 +36,20 @@ pub fn to_csv(records: &[serde_json::Map<String, Value>]) -> String {
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 
+/// Spreadsheets in much of Europe write semicolons.
+pub fn delimiter_of(csv: &str) -> u8 {
+    let first_line = csv.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let unquoted: String = first_line.split('"').step_by(2).collect();
+    b"\t;,".iter().copied().max_by_key(|sign| unquoted.bytes().filter(|byte| byte == sign).count()).unwrap_or(b',')
+}
+
 /// The rows of a CSV with a header, as inputs. A row that stands twice is taken once.
 pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
     let bad = |why: String| Fault::usage(format!("The inputs cannot be read: {why}. Give a CSV with a header line."));
     // Excel reads such a line, so some programs write it.
     let csv = csv.strip_prefix("sep=").and_then(|rest| rest.split_once('\n')).map_or(csv, |(_, rest)| rest);
-    let first_line = csv.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    // Spreadsheets in much of Europe write semicolons.
-    let delimiter =
-        [b'\t', b';', b','].into_iter().max_by_key(|sign| first_line.bytes().filter(|byte| byte == sign).count());
     let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter.unwrap_or(b','))
+        .delimiter(delimiter_of(csv))
         .trim(csv::Trim::All)
         .flexible(true)
         .from_reader(csv.as_bytes());

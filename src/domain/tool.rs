@@ -1,25 +1,84 @@
-//! A call of a tool, and whether it may be made.
+//! A tool, a call of it, and whether that may be made.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Fault;
+use super::{Fault, Name, text};
 
 word_enum! {
     Permission, "a permission" { Always = "always", Ask = "ask", Never = "never" }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    pub tool: String,
-    #[serde(default = "no_args")]
-    pub args: Value,
+pub struct Tool {
+    pub name: String,
+    pub about: String,
+    pub permission: Permission,
+    /// The JSON Schema of its arguments.
+    pub schema: Value,
+    pub source: ToolSource,
+    pub pipeable: bool,
+    pub needs_workspace: bool,
 }
 
-fn no_args() -> Value {
-    Value::Object(serde_json::Map::new())
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ToolSource {
+    BuiltIn,
+    /// `may` is its file access, in words.
+    Package {
+        version: String,
+        may: String,
+    },
+    /// `name` is what the server calls it.
+    Server {
+        server: Name,
+        name: String,
+    },
+}
+
+impl Tool {
+    pub const COLUMNS: [&str; 4] = ["Name", "Runs", "Arguments", "Does"];
+    /// The agent's own, which no package may be named after.
+    pub const OF_THE_AGENT: &[&str] = &["read_output", "make_task", "revise_task", "list_tasks"];
+
+    pub fn arguments(&self) -> Vec<&str> {
+        self.schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name).collect()
+    }
+
+    /// What it does, and each argument on a line.
+    pub fn manual(&self) -> String {
+        let mut manual = format!("{}: {}\n", self.name, self.about);
+        if let ToolSource::Package { version, may } = &self.source {
+            manual += &format!("It is a package, version {version}, and may {may}.\n");
+        }
+        for (name, about) in self.schema["properties"].as_object().into_iter().flatten() {
+            let is_required = self.schema["required"].as_array().is_some_and(|all| all.contains(&name.as_str().into()));
+            let kind = about.get("enum").or(about.get("type")).map(text::value_in_words).unwrap_or_default();
+            let inner = about["items"]["properties"]
+                .as_object()
+                .map(|fields| format!(" Each has {}.", text::list(fields.keys())));
+            let words = format!("{}{}", about["description"].as_str().unwrap_or_default(), inner.unwrap_or_default());
+            manual += &format!(
+                "  {name} ({kind}{})  {}\n",
+                if is_required { ", required" } else { "" },
+                text::one_line(&words)
+            );
+        }
+        manual
+    }
+
+    pub fn cells(&self) -> [String; 4] {
+        [self.name.clone(), self.permission.to_string(), self.arguments().join(" "), self.about.clone()]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub tool: String,
+    pub args: Value,
 }
 
 impl ToolCall {
@@ -28,8 +87,14 @@ impl ToolCall {
         let bad = |error| {
             Fault::usage(format!("The arguments are not JSON ({error}). Give them like {{\"path\": \"a.txt\"}}."))
         };
-        let args = if args.trim().is_empty() { no_args() } else { serde_json::from_str(args).map_err(bad)? };
+        let args = serde_json::from_str(if args.trim().is_empty() { "{}" } else { args }).map_err(bad)?;
         Ok(Self { tool: tool.into(), args })
+    }
+}
+
+impl std::fmt::Display for ToolCall {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.tool, self.args)
     }
 }
 
@@ -37,7 +102,7 @@ impl ToolCall {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolOrder {
     pub call: ToolCall,
-    pub workspace: PathBuf,
+    pub workspace: Option<PathBuf>,
     pub consent: Consent,
 }
 
@@ -56,4 +121,28 @@ pub enum ToolOutcome {
     Output(String),
     /// Nothing was done, since the user must agree first. It holds what would change.
     Preview(String),
+}
+
+impl ToolOutcome {
+    /// In bytes.
+    pub const LONGEST: usize = 1 << 20;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// None for one that comes with errand.
+    pub folder: Option<PathBuf>,
+    /// Why it cannot be used.
+    pub problem: Option<String>,
+}
+
+impl Skill {
+    pub const COLUMNS: [&str; 3] = ["Name", "Use", "Folder"];
+
+    pub fn cells(&self) -> [String; 3] {
+        let about = self.problem.as_ref().map_or(self.description.clone(), |problem| format!("Broken: {problem}"));
+        [self.name.clone(), about, self.folder.as_ref().map_or("bundled".into(), |folder| folder.display().to_string())]
+    }
 }

@@ -2,10 +2,12 @@
 
 use super::{Caller, Engine};
 use crate::{
-    domain::{Fault, Purpose},
+    domain::{Fault, Purpose, text},
+    files::find_program,
     notify,
     page::Setup,
     protocol::{Finding, Health},
+    tools::PROGRAMS,
 };
 
 impl Engine {
@@ -43,18 +45,32 @@ impl Engine {
             let model = chosen.ok_or_else(none)?.config;
             Ok(format!("{} through {}; `errand model test` tries it", model.model, model.provider()))
         });
+        let missing: Vec<_> = PROGRAMS.into_iter().filter(|name| find_program(name.as_ref()).is_err()).collect();
+        let programs = match missing[..] {
+            [] => Ok(format!("{} are there", text::list(PROGRAMS))),
+            _ => Err(Fault::usage(format!("Install {}, for the tools of that name.", text::list(missing)))),
+        };
         let finding = |name: &str, otherwise, outcome: Result<String, Fault>| match outcome {
             Ok(detail) => Finding { name: name.into(), health: Health::Ok, detail },
             Err(fault) => Finding { name: name.into(), health: otherwise, detail: fault.message },
         };
         vec![
             finding("home", Health::Failed, Ok(self.runner.home.data().display().to_string())),
-            finding("config", Health::Failed, loaded.map(|_| self.runner.home.config_file().display().to_string())),
+            finding(
+                "config",
+                Health::Failed,
+                self.toolbox
+                    .check_names(&config)
+                    .await
+                    .and(loaded)
+                    .map(|_| self.runner.home.config_file().display().to_string()),
+            ),
             finding("browser", Health::Failed, browser.await),
             finding("sandbox", Health::Failed, sandbox),
             finding("vault", Health::Failed, vault),
             finding("desktop", Health::Note, desktop),
             finding("model", Health::Note, model),
+            finding("programs", Health::Note, programs),
         ]
     }
 }

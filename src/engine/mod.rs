@@ -6,6 +6,7 @@ mod credentials;
 mod doctor;
 mod history;
 mod imports;
+mod jobs;
 mod journal;
 mod outbox;
 mod pages;
@@ -40,6 +41,7 @@ use crate::{
     run::Runner,
     sandbox::Workers,
     store::Store,
+    tools::Toolbox,
     vault::Vault,
 };
 
@@ -48,6 +50,8 @@ const EVENTS_BUFFERED: usize = 1024;
 /// Its locks guard maps, and none is held across an await.
 pub struct Engine {
     runner: Runner,
+    toolbox: Toolbox,
+
     /// errand's own binary.
     program: PathBuf,
     /// It does not stop when idle.
@@ -60,6 +64,7 @@ pub struct Engine {
     vacancy: Notify,
     timetable: scheduler::Timetable,
     drafts: proposals::Drafts,
+    jobs: jobs::Jobs,
     questions: questions::Questions,
     pages: pages::Pages,
     courtesy: queue::Courtesy,
@@ -92,15 +97,17 @@ impl Engine {
         let (vault, browsers, workers) =
             (Vault::new(home.clone()), Browsers::new(home.scratch()), Workers::new(program.clone()));
         let engine = Arc::new(Self {
+            toolbox: Toolbox::new(home.clone(), program.clone(), vault.clone()),
             runner: Runner { home, store, vault, browsers, workers },
             program,
             stays,
             events: broadcast::channel(EVENTS_BUFFERED).0,
-            environment: Mutex::new(environment.without_model()),
+            environment: Mutex::new(environment.clone().without_model()),
             active: Mutex::default(),
             vacancy: Notify::new(),
             timetable: scheduler::Timetable::default(),
             drafts: proposals::Drafts::default(),
+            jobs: jobs::Jobs::default(),
             questions: questions::Questions::default(),
             pages: pages::Pages::default(),
             courtesy: queue::Courtesy::default(),
@@ -110,6 +117,7 @@ impl Engine {
         });
         engine.mark_interrupted().await?;
         engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.plan.due()));
+        let _ = engine.resume_jobs(&environment);
         let chores = [
             engine.clone().keep_schedule().boxed(),
             engine.clone().sort_mail().boxed(),
@@ -126,6 +134,7 @@ impl Engine {
     pub async fn stop(&self) {
         self.stopping.cancel();
         self.drain_runs().await;
+        self.toolbox.servers.close(false);
         self.runner.browsers.close().await;
     }
 
@@ -133,8 +142,10 @@ impl Engine {
     pub async fn tend(&self) -> bool {
         let config = self.config().unwrap_or_default();
         self.runner.browsers.tend(&config.limits).await;
+        self.toolbox.servers.close(true);
         self.pages.tend()
             && !self.stays
+            && self.jobs.is_empty()
             && self.timetable.is_empty()
             && self.active.locked().is_empty()
             && !self.store().has_mail()
@@ -145,7 +156,9 @@ impl Engine {
         self.events.subscribe()
     }
 
-    pub fn greet(&self, environment: &Environment) -> Status {
+    pub fn greet(self: &Arc<Self>, environment: &Environment) -> Status {
+        // What is wrong with the config is told to whoever needs it.
+        let _ = self.resume_jobs(environment);
         self.environment.locked().absorb(environment);
         Status { running: true, pid: std::process::id(), version: crate::VERSION.into(), stays: self.stays }
     }
@@ -240,19 +253,30 @@ impl Engine {
                 self.pages.close(page);
                 Reply::Done(())
             }
-            Command::Tools => self.tools()?.into(),
-            Command::CallTool(order) => caller.may_interrupt(self.call_tool(order)).await?.into(),
+            Command::Tools => self.toolbox.tools(&self.config()?).await.into(),
+            Command::Tool { name } => Box::new(self.toolbox.find(&name).await?).into(),
+            Command::CallTool(order) => caller.may_interrupt(self.toolbox.call(order, &self.config()?)).await?.into(),
+            Command::InstallTool { archive } => Box::new(self.toolbox.install(archive, &self.config()?).await?).into(),
+            Command::RemoveTool { name } => self.remove_tool(&name).await?.into(),
+            Command::Servers { probing } => caller.may_leave(self.servers(probing)).await?.into(),
+            Command::AddServer { name, server } => Box::pin(self.add_server(name, server, caller)).await?.into(),
+            Command::RemoveServer { name } => self.remove_server(name).await?.into(),
+            Command::Skills { workspace } => self.skills(workspace.as_deref())?.into(),
+            Command::Files { workspace, seen } => caller.may_leave(self.files(workspace, &seen)).await?.into(),
             Command::Ask { question, about } => {
                 caller.may_interrupt(self.answer_question(&question, about, caller)).await?.into()
             }
             Command::Conversations => self.store().conversations()?.into(),
             Command::Remarks { conversation } => self.store().remarks(conversation)?.into(),
             Command::Converse { conversation, remarks } => self.converse(conversation, remarks).await?.into(),
-            Command::RemoveConversation { conversation } => self
-                .store()
-                .commit(move |store, changes| Ok(changes.remove_conversation(store, conversation)?))
-                .await?
-                .into(),
+            Command::RemoveConversation { conversation } => self.remove_conversation(conversation).await?.into(),
+            Command::Chat(brief) => Box::pin(self.chat(brief, caller)).await?,
+            Command::Do(brief) => Box::pin(self.begin_job(brief, caller)).await?.into(),
+            Command::Jobs { limit } => self.store().jobs(limit)?.into(),
+            Command::Job { job } => Box::new(self.store().job(job)?).into(),
+            Command::Steps { job } => self.store().steps(job)?.into(),
+            Command::SteerJob { job, words } => self.steer_job(job, words)?.into(),
+            Command::StopJob { job } => self.stop_job(job).await?.into(),
             Command::Alerts => self.store().alerts()?.into(),
             Command::Channels => self.channels()?.into(),
             Command::AddChannel { name, channel } => self.add_channel(name, channel).await?.into(),

@@ -1,12 +1,15 @@
-//! Questions from running scripts. Any client can answer one.
+//! Questions from running scripts and jobs. Any client can answer one.
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 
 use super::Engine;
 use crate::{domain::*, lock::Lock, protocol::Event};
+
+/// How long someone at a terminal has to answer, before their phone rings too.
+const GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Questions(Mutex<BTreeMap<QuestionId, (Question, oneshot::Sender<String>)>>);
@@ -16,15 +19,17 @@ impl Questions {
         self.0.locked().values().map(|(question, _)| question.clone()).collect()
     }
 
+    /// An answer that does not fit leaves the question open.
     pub fn answer(&self, id: QuestionId, text: &Secret) -> Result<(), Fault> {
         let closed =
             || FaultKind::NotFound.because("That question is no longer open. `errand answer` lists those that are.");
-        let (_, asker) = self.0.locked().remove(&id).ok_or_else(closed)?;
-        asker.send(text.expose().into()).map_err(|_| closed())
+        let mut open = self.0.locked();
+        let answer = open.get(&id).ok_or_else(closed)?.0.accept(text.expose())?;
+        open.remove(&id).and_then(|(_, asker)| asker.send(answer).ok()).ok_or_else(closed)
     }
 }
 
-/// Takes a question back, however its run ends.
+/// Takes a question back, however its asker ends.
 struct Withdrawal<'a>(&'a Engine, QuestionId);
 
 impl Drop for Withdrawal<'_> {
@@ -35,26 +40,45 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Engine {
+    /// For a script.
     pub(super) async fn ask(&self, page: Option<PageId>, run: Run, text: String) -> Result<String, Fault> {
-        let (id, (asker, answer)) = (self.store().new_id(), oneshot::channel());
-        let body = format!(
-            "{text}\n{} in errand, or with `errand answer {id}`.",
-            if page.is_some() { "Take over" } else { "Answer" }
-        );
-        self.questions.0.locked().insert(id, (Question { id, run: run.id, task: run.task.clone(), text, page }, asker));
+        let question =
+            Question { run: Some(run.id), task: run.task.clone(), page, ..Question::new(self.store().new_id(), text) };
+        // Whoever started a trial or an exec is there to see it.
+        let entry = run.task.as_ref().map(|task| {
+            let notification =
+                Notification { kind: NotificationKind::Question, title: task.to_string(), body: question.in_brief() };
+            InboxEntry::new(self.store().new_id(), &run, notification, Timestamp::now())
+        });
+        self.pose(question, entry, false).await
+    }
+
+    /// `entry` tells the user of it. `with_grace`, that waits a little if a client is there.
+    pub(super) async fn pose(
+        &self,
+        question: Question,
+        entry: Option<InboxEntry>,
+        with_grace: bool,
+    ) -> Result<String, Fault> {
+        let (id, (asker, mut answer)) = (question.id, oneshot::channel());
+        let withdrawn = |_| FaultKind::Cancelled.because("The question was withdrawn.");
+        self.questions.0.locked().insert(id, (question, asker));
         let _withdrawal = Withdrawal(self, id);
         self.publish(Event::Questions(self.questions.open()));
         self.vacancy.notify_waiters();
-        // Whoever started a trial or an exec is there to see it.
-        if let Some(task) = &run.task {
-            let notification = Notification { kind: NotificationKind::Question, title: task.to_string(), body };
-            let entry = InboxEntry::new(self.store().new_id(), &run, notification, Timestamp::now());
+        if with_grace
+            && self.events.receiver_count() > 0
+            && let Ok(answer) = tokio::time::timeout(GRACE, &mut answer).await
+        {
+            return answer.map_err(withdrawn);
+        }
+        if let Some(entry) = entry {
             let posted = self.store().commit(|_, changes| {
                 changes.post(&entry);
                 Ok(entry)
             });
             self.announce_mail(vec![posted.await?]);
         }
-        answer.await.map_err(|_| FaultKind::Cancelled.because("The question was withdrawn."))
+        answer.await.map_err(withdrawn)
     }
 }

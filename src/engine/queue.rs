@@ -52,7 +52,7 @@ impl Engine {
             (run.id, run.task_id, run.trigger)
         };
         // A run that waits for a person uses no processor, and must not hold up the rest.
-        let asking: Vec<_> = self.questions.open().iter().map(|question| question.run).collect();
+        let asking: Vec<_> = self.questions.open().iter().filter_map(|question| question.run).collect();
         let mut working = 0;
         for other in self.active.locked().values() {
             let other = other.run.locked();

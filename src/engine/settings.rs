@@ -39,11 +39,12 @@ impl Engine {
         if let Some((_, Some(browser))) = changes.iter().find(|(key, _)| key == "browser") {
             crate::browser::find_browser(Some(browser.as_ref()), false)?;
         }
-        let permitted = changes.iter().filter(|(_, value)| value.is_some());
         // A misspelled "never" would forbid nothing.
-        permitted
-            .filter_map(|(key, _)| key.strip_prefix("tools."))
-            .try_for_each(|name| crate::tools::find(name).map(drop))?;
+        for (key, _) in changes.iter().filter(|(_, value)| value.is_some()) {
+            if let Some(name) = key.strip_prefix("tools.") {
+                self.toolbox.find(name).await?;
+            }
+        }
         let before = self.config().map(|config| config.models.clone()).unwrap_or_default();
         Config::change(&self.runner.home, changes)?;
         // Another model's name can mean another provider, who must not be sent this one's key.

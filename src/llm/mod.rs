@@ -1,7 +1,8 @@
-//! Asks a model one question, for an answer in JSON. Timeouts and retries are ours; genai has neither.
+//! Asks a model for one answer: text, JSON, or calls of tools. Timeouts and retries are ours; genai has neither.
 
 mod error;
 mod subscription;
+mod turn;
 
 use std::time::Duration;
 
@@ -10,13 +11,14 @@ use futures::StreamExt;
 use genai::{
     Client, ModelIden, ModelSpec, ServiceTarget,
     adapter::AdapterKind,
-    chat::{ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, JsonSpec, StopReason},
+    chat::{ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, JsonSpec, MessageContent, StopReason},
     resolver::{AuthData, Endpoint, ProviderConfig},
 };
 use serde_json::{Value, json};
 pub use subscription::refresh;
+pub use turn::Turn;
 
-use crate::domain::{ModelConfig, Provider, Secret};
+use crate::domain::{ModelConfig, Provider, Secret, Tool, ToolCall};
 
 const TRIES: u32 = 3;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -33,7 +35,10 @@ pub struct Model {
 #[derive(Clone, Copy, Default)]
 pub struct Prompt<'a> {
     pub system: &'a str,
+    /// What comes before `user`, which may then be empty.
+    pub history: &'a [Turn],
     pub user: &'a str,
+    pub tools: &'a [Tool],
     /// A JPEG, in base64.
     pub image: Option<&'a str>,
     pub schema: Option<&'a Value>,
@@ -43,6 +48,9 @@ pub struct Prompt<'a> {
 
 pub struct Completion {
     pub text: String,
+    /// Each with the provider's id for it.
+    pub calls: Vec<(String, ToolCall)>,
+    pub signatures: Vec<String>,
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// The model ran into its length limit.
@@ -113,8 +121,13 @@ impl Model {
         let image = prompt.image.map(|image| ContentPart::from_binary_base64("image/jpeg", image, None));
         let parts: Vec<_> = [ContentPart::from_text(prompt.user)].into_iter().chain(image).collect();
         let message = if parts.len() == 1 { ChatMessage::user(prompt.user) } else { ChatMessage::user(parts) };
-        let request = ChatRequest::new(vec![message]).with_system(prompt.system);
-        let mut options = ChatOptions::default().with_capture_usage(true).with_capture_content(true);
+        let messages = turn::messages(prompt.history).into_iter().chain((!prompt.user.is_empty()).then_some(message));
+        let mut request = ChatRequest::new(messages.collect()).with_system(prompt.system);
+        if !prompt.tools.is_empty() {
+            request = request.with_tools(prompt.tools.iter().map(turn::tool).collect::<Vec<_>>());
+        }
+        let mut options =
+            ChatOptions::default().with_capture_usage(true).with_capture_content(true).with_capture_tool_calls(true);
         if let Some(schema) = prompt.schema {
             options = options.with_response_format(JsonSpec::new("answer", schema.clone()));
         }
@@ -124,8 +137,10 @@ impl Model {
             // genai would take the end of a name like "model-high" for a setting.
             _ => options.with_extra_body(json!({"model": self.config.model})),
         };
-        let completion = |text: Option<String>, usage: genai::chat::Usage, stop: Option<StopReason>| Completion {
-            text: text.unwrap_or_default(),
+        let completion = |content: MessageContent, usage: genai::chat::Usage, stop: Option<StopReason>| Completion {
+            text: content.joined_texts().unwrap_or_default(),
+            calls: turn::calls_in(&content),
+            signatures: turn::signatures_in(&content),
             input_tokens: usage.prompt_tokens.unwrap_or(0).unsigned_abs().into(),
             output_tokens: usage.completion_tokens.unwrap_or(0).unsigned_abs().into(),
             truncated: matches!(stop, Some(StopReason::MaxTokens(_))),
@@ -133,7 +148,7 @@ impl Model {
         // A subscription answers only as a stream.
         if self.account.is_none() && prompt.reader.is_none() {
             let reply = client.exec_chat(ModelSpec::Target(target), request, Some(&options)).await?;
-            return Ok(completion(reply.content.joined_texts(), reply.usage, reply.stop_reason));
+            return Ok(completion(reply.content, reply.usage, reply.stop_reason));
         }
         if let Some(account) = &self.account {
             options = options.with_extra_headers(vec![("chatgpt-account-id".to_owned(), account.clone())]);
@@ -148,11 +163,9 @@ impl Model {
                 }
                 // genai also ends a stream that was cut off this way, but then with no reason.
                 ChatStreamEvent::End(end) if end.captured_stop_reason.is_some() => {
-                    return Ok(completion(
-                        Some(text),
-                        end.captured_usage.unwrap_or_default(),
-                        end.captured_stop_reason,
-                    ));
+                    let (content, usage) =
+                        (end.captured_content.unwrap_or_default(), end.captured_usage.unwrap_or_default());
+                    return Ok(Completion { text, ..completion(content, usage, end.captured_stop_reason) });
                 }
                 _ => {}
             }

@@ -3,13 +3,17 @@
 pub mod api;
 pub mod check;
 pub mod guard;
+pub mod manifest;
+pub mod minify;
 pub mod news;
+pub mod outputs;
 pub mod post;
 pub mod recording;
 pub mod relocate;
 pub mod results;
 pub mod scanner;
 pub mod scrub;
+pub mod skill;
 pub mod template;
 pub mod timetable;
 pub mod totp;

@@ -39,6 +39,23 @@ pub fn split_address(request: &str) -> (Option<Url>, String) {
     (url, words.join(" "))
 }
 
+/// All of them, less what is more likely the name of a file.
+pub fn addresses_in(request: &str) -> Vec<Url> {
+    static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[^:/]*\.(?:md|sh|py|rs|pl|zip|mov|cc|so|ps|tf)$"));
+    let words = request.split_whitespace().map(unpunctuated).filter(|word| !FILE.is_match(word));
+    words.filter_map(|word| if word.contains("://") { parse_address(word).ok() } else { bare_address(word) }).collect()
+}
+
+/// Whether a request is for something that goes on, rather than for something to be done now.
+pub fn is_standing_order(request: &str) -> bool {
+    static WATCH: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)^(?:please )?(?:watch|monitor|track)\b|\b(?:(?:tell|notify|alert|ping|email) me|let me know) (?:when|whenever|if|once|about new|of new)\b|\b(?:every|each) (?:[0-9]+ ?[a-z]+|hour|day|week|month|morning|evening|night|\w+day)\b|\b(?:hourly|daily|weekly)(?:$|[,.]| at )",
+        )
+    });
+    WATCH.is_match(&split_address(request).1)
+}
+
 fn unpunctuated(word: &str) -> &str {
     let word =
         word.trim_start_matches(['<', '(', '"', '\'']).trim_end_matches(['>', '"', '\'', ',', '.', ';', ':', '!', '?']);

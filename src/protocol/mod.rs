@@ -10,7 +10,8 @@ mod views;
 pub use environment::Environment;
 pub use pages::*;
 use serde::{Deserialize, Serialize};
-pub use tools::ToolView;
+use std::path::PathBuf;
+pub use tools::*;
 use url::Url;
 pub use views::*;
 
@@ -224,7 +225,58 @@ pub enum Command {
     },
 
     Tools,
+    Tool {
+        name: String,
+    },
     CallTool(ToolOrder),
+    InstallTool {
+        archive: PathBuf,
+    },
+    RemoveTool {
+        name: String,
+    },
+    /// With `probing`, each is asked for its tools.
+    Servers {
+        probing: bool,
+    },
+    AddServer {
+        name: Name,
+        server: McpServer,
+    },
+    RemoveServer {
+        name: Name,
+    },
+    Skills {
+        workspace: Option<PathBuf>,
+    },
+    /// Answers when they differ from the view whose digest is `seen`.
+    Files {
+        workspace: PathBuf,
+        seen: String,
+    },
+
+    /// Answers with a proposal if the request is for a task, and else with the job that it has begun.
+    Chat(Brief),
+    /// Answers with the job that it has begun.
+    Do(Brief),
+    /// Newest first.
+    Jobs {
+        limit: usize,
+    },
+    Job {
+        job: JobId,
+    },
+    Steps {
+        job: JobId,
+    },
+    /// The agent hears it before its next step.
+    SteerJob {
+        job: JobId,
+        words: String,
+    },
+    StopJob {
+        job: JobId,
+    },
 
     Conversations,
     Remarks {
@@ -358,8 +410,16 @@ replies! {
     Secrets(Vec<SecretView>),
     Login(Box<LoginView>),
     Logins(Vec<LoginView>),
-    Tools(Vec<ToolView>),
-    Tool(ToolOutcome),
+        Tools(Vec<Tool>),
+    Tool(Box<Tool>),
+    Outcome(ToolOutcome),
+    Servers(Vec<ServerView>),
+    Server(ServerView),
+    Skills(Vec<Skill>),
+        Files(FilesView),
+    Job(Box<Job>),
+    Jobs(Vec<Job>),
+    Steps(Vec<JobStep>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -371,6 +431,17 @@ pub enum Event {
     Writing(String),
     /// errand has said something in it.
     Conversation(ConversationId),
+    /// It replaces any with the same time.
+    Remark {
+        conversation: ConversationId,
+        remark: Remark,
+    },
+    /// The agent's words so far.
+    Thinking {
+        conversation: ConversationId,
+        text: String,
+    },
+    Job(Box<Job>),
     /// The client was too slow and missed events. It asks again for what it shows; no run waits for it.
     Lagged,
     /// Many have changed.

@@ -44,6 +44,12 @@ pub struct Brief {
 }
 
 impl Brief {
+    /// Whether it sets anything that only a task has.
+    pub fn has_task_settings(&self) -> bool {
+        let habits = self.habits.fields() != Habits::default().fields();
+        habits || self.name.is_some() || self.schedule.is_some() || !self.inputs.is_empty() || !self.rows.is_empty()
+    }
+
     /// A trial takes the first row.
     pub fn trial_inputs(&self) -> Inputs {
         self.inputs.clone().into_iter().chain(self.rows.first().cloned().unwrap_or_default()).collect()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use std::io::Cursor;
 use tokio::time::timeout;
 
 use super::{
@@ -102,7 +103,8 @@ async fn vet(dispatcher: &Dispatcher<'_>, script: &Script, success: &mut Success
 
 async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
     let encoded = dispatcher.visit.screenshot(TabId::default(), false, true, &dispatcher.secrets()).await.ok()?;
-    let file = dispatcher.folder.write(Outcome::PAGE_FILE, &BASE64_STANDARD.decode(encoded).ok()?[..]).ok()?;
+    let file =
+        dispatcher.folder.keep(Outcome::PAGE_FILE, Cursor::new(BASE64_STANDARD.decode(encoded).ok()?), true).ok()?;
     dispatcher.progress.locked().files.push(file);
     Some(())
 }
@@ -114,8 +116,9 @@ async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<Sight> {
         .await
         .ok()?
         .ok()?;
-    let outline = dispatcher.folder.write(Outcome::OUTLINE_FILE, sight.to_string().as_bytes());
-    let picture = sight.picture().map(|picture| dispatcher.folder.write(Outcome::PICTURE_FILE, &picture[..]));
+    let outline = dispatcher.folder.keep(Outcome::OUTLINE_FILE, Cursor::new(sight.to_string()), true);
+    let picture =
+        sight.picture().map(|picture| dispatcher.folder.keep(Outcome::PICTURE_FILE, Cursor::new(picture), true));
     dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
     Some(sight)
 }

@@ -79,8 +79,8 @@ pub enum OnTab {
     Read { what: String },
     Scroll { pixels: f64 },
     Wheel { x: f64, y: f64 },
-    Screenshot { path: Option<String>, full_page: bool, jpeg: bool },
-    Pdf { path: Option<String>, paper: Paper },
+    Screenshot { file: Option<NewFile>, full_page: bool, jpeg: bool },
+    Pdf { file: Option<NewFile>, paper: Paper },
     Close,
     Dialog { accept: bool, text: Option<String> },
     Press { key: String, delay: u32 },
@@ -110,14 +110,20 @@ impl Typed {
 pub enum OfDownload {
     Path,
     Text,
-    Copy(String),
+    Copy(NewFile),
+}
+
+#[derive(Deserialize)]
+pub struct NewFile {
+    pub path: String,
+    pub overwrite: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum OnFile {
     Read,
-    Write(String),
+    Write { content: String, overwrite: bool },
     AppendCsv(Vec<Value>),
 }
 

@@ -1,6 +1,6 @@
 //! Carries out a script's calls, within what it was approved to do.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Mutex, time::Duration};
+use std::{collections::BTreeMap, io::Cursor, path::PathBuf, sync::Mutex, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use tokio::{sync::OnceCell, time::Instant};
 
 use super::{
     Observer, Outing,
-    call::{Call, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
+    call::{Call, NewFile, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
     files::{self, Folder},
     trace::{Tracer, Use},
 };
@@ -163,11 +163,11 @@ impl Dispatcher<'_> {
         match operation {
             OnTab::Navigate { to, until } => return Ok(json!(visit.navigate(&wait, &to, until).await?)),
             OnTab::Read { what } => return self.read(wait, None, &what, &json!([])).await,
-            OnTab::Screenshot { path, full_page, jpeg } => {
-                return self.keep_picture(path, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?);
+            OnTab::Screenshot { file, full_page, jpeg } => {
+                return self.keep_picture(file, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?);
             }
-            OnTab::Pdf { path, paper } => {
-                return self.keep_picture(path, visit.pdf(tab, &paper, &self.secrets()).await?);
+            OnTab::Pdf { file, paper } => {
+                return self.keep_picture(file, visit.pdf(tab, &paper, &self.secrets()).await?);
             }
             OnTab::Load { until } => visit.wait_for_load(&wait, until).await?,
             OnTab::Scroll { pixels } => visit.scroll(wait, pixels).await?,
@@ -222,10 +222,11 @@ impl Dispatcher<'_> {
         self.workspace.as_ref().ok_or_else(none)
     }
 
-    fn keep_picture(&self, path: Option<String>, encoded: String) -> Result<Value, Fault> {
-        if let Some(path) = path {
+    fn keep_picture(&self, file: Option<NewFile>, encoded: String) -> Result<Value, Fault> {
+        if let Some(NewFile { path, overwrite }) = file {
             let folder = self.workspace.as_ref().unwrap_or(&self.folder);
-            let file = folder.write(&path, &BASE64_STANDARD.decode(&encoded).unwrap_or_default()[..])?;
+            let file =
+                folder.keep(&path, Cursor::new(BASE64_STANDARD.decode(&encoded).unwrap_or_default()), overwrite)?;
             self.progress.locked().files.push(file);
         }
         Ok(encoded.into())
@@ -252,7 +253,13 @@ impl Dispatcher<'_> {
         Ok(match want {
             OfDownload::Path => file.to_string_lossy().into(),
             OfDownload::Text => files::read_text(open()?, self.outing.limits.memory_mb)?.into(),
-            OfDownload::Copy(path) => self.workspace()?.write(&path, open()?.0).map(|_| Value::Null)?,
+            OfDownload::Copy(NewFile { path, overwrite }) => {
+                let (workspace, kept) = (self.workspace()?, open()?.0);
+                let kept = workspace.keep(&path, kept, overwrite)?;
+                let kept = kept.strip_prefix(&workspace.path).unwrap_or(&kept).to_string_lossy();
+                self.log(format!("Saved {kept}"));
+                kept.into()
+            }
         })
     }
 
@@ -262,7 +269,7 @@ impl Dispatcher<'_> {
             OnFile::Read => {
                 return Ok(files::read_text(workspace.open(path)?, self.outing.limits.memory_mb)?.into());
             }
-            OnFile::Write(text) => _ = workspace.write(path, text.as_bytes())?,
+            OnFile::Write { content, overwrite } => workspace.write(path, content.as_bytes(), overwrite)?,
             OnFile::AppendCsv(rows) => workspace.append_csv(path, &rows)?,
         }
         Ok(Value::Null)

@@ -2,15 +2,16 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
 use serde_json::Value;
+use sha2::Sha256;
 
 use crate::{
     domain::{Fault, FaultKind, table::cell, text},
-    workspace::{Place, Workspace, unmarked_encoding},
+    workspace::{Place, Workspace, digest_of, unmarked_encoding},
 };
 
 /// A workspace, or a run's own folder.
@@ -19,6 +20,8 @@ pub struct Folder {
     pub path: PathBuf,
     /// errand's own folders, unless it is one of them.
     pub forbidden: Vec<PathBuf>,
+    /// Where it is noted what scripts have written. None for a run's own folder, where nothing is the user's.
+    pub ledger: Option<PathBuf>,
 }
 
 fn failed(path: &str) -> impl Fn(io::Error) -> Fault {
@@ -43,9 +46,46 @@ impl Folder {
         Ok((place.open().map_err(failed(path))?, self.path.join(place.path)))
     }
 
-    pub fn write(&self, path: &str, mut content: impl Read) -> Result<PathBuf, Fault> {
+    /// Where the digest of what a script last wrote there is.
+    fn record_of(&self, place: &Place) -> Option<PathBuf> {
+        Some(self.ledger.as_ref()?.join(&text::checksum(&self.path.join(&place.path).to_string_lossy())[..32]))
+    }
+
+    /// Without `overwrite`, it replaces only what a script has written and no one has changed since.
+    pub fn write(&self, path: &str, content: &[u8], overwrite: bool) -> Result<(), Fault> {
         let place = self.place_for(path).map_err(failed(path))?;
-        place.replace(&mut content).map(|()| self.path.join(place.path)).map_err(failed(path))
+        let (record, old) = (self.record_of(&place), place.digest().ok());
+        if !overwrite && record.as_ref().zip(old).is_some_and(|(record, old)| fs::read(record).ok() != Some(old)) {
+            return Err(Fault::script(format!(
+                "{path:?} is there already, and is not as a script left it. To replace it, pass {{overwrite: true}}."
+            )));
+        }
+        let note = |record: PathBuf| {
+            fs::create_dir_all(self.ledger.iter().collect::<PathBuf>()).and(fs::write(record, place.digest()?))
+        };
+        place.replace(&mut &*content).and_then(|()| record.map_or(Ok(()), note)).map_err(failed(path))
+    }
+
+    /// Without `overwrite`, a file that is there with other content stays, and this one gets a number: last week's
+    /// report is not this week's. Gives its full path.
+    pub fn keep(&self, path: &str, mut content: impl Read + Seek, overwrite: bool) -> Result<PathBuf, Fault> {
+        let mut keep = || {
+            let (digest, mut place) = (digest_of::<Sha256>(&mut content)?, self.place_for(path)?);
+            content.rewind()?;
+            if overwrite || self.ledger.is_none() {
+                return place.replace(&mut content).map(|()| place.path);
+            }
+            let (stem, extension) = (Path::new(path).with_extension(""), Path::new(path).extension());
+            for number in 2.. {
+                if place.metadata().is_err() || place.digest()? == digest {
+                    break;
+                }
+                let extension = extension.map(|extension| format!(".{}", extension.display())).unwrap_or_default();
+                place = self.place_for(&format!("{}-{number}{extension}", stem.display()))?;
+            }
+            place.metadata().map(drop).or_else(|_| place.create(&mut content, None)).map(|()| place.path)
+        };
+        keep().map(|kept| self.path.join(kept)).map_err(failed(path))
     }
 
     /// Moves a download in, under a safe form of the site's name that no other file has.
@@ -127,7 +167,7 @@ mod tests {
     #[test]
     fn csv_rows_follow_the_header_and_stay_text() {
         let root = tempfile::tempdir().unwrap();
-        let folder = Folder { path: root.path().into(), forbidden: Vec::new() };
+        let folder = Folder { path: root.path().into(), forbidden: Vec::new(), ledger: None };
         folder.append_csv("t.csv", &[json!({"name": "=1+1", "price": -2})]).unwrap();
         folder.append_csv("t.csv", &[json!({"price": 3, "name": "a, \"b\""})]).unwrap();
         assert!(folder.append_csv("t.csv", &[json!({"other": 1})]).is_err());

@@ -1,4 +1,4 @@
-//! Runs scripts in QuickJS, each in a worker process that can be killed.
+//! Runs what cannot be trusted: scripts in QuickJS, WASI modules and programs, each in a process that can be killed.
 //!
 //! QuickJS's interrupt handler cannot stop every loop, and the parser aborts on deep nesting,
 //! so neither ever runs in the daemon.
@@ -8,8 +8,12 @@ mod memory;
 mod message;
 mod natives;
 mod pool;
+mod program;
+pub mod wasi;
 mod worker;
 
+pub use confine::die_with_parent;
 pub use message::{Job, Report, ToWorker};
 pub use pool::{Worker, Workers};
+pub use program::become_confined;
 pub use worker::serve;

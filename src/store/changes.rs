@@ -150,7 +150,22 @@ impl Changes {
 
     pub fn remove_conversation(&mut self, store: &Store, id: ConversationId) -> Result<(), StoreError> {
         self.remove(Key::conversation(id));
+        for entry in store.entries::<JobId>(&Key::jobs_of(id)) {
+            let (key, job) = entry?;
+            [key, Key::job(job), Key::open_job(job)].into_iter().for_each(|key| self.remove(key));
+            self.trim(store, &Key::steps(job), 0)?;
+        }
         self.trim(store, &Key::remarks(id), 0)
+    }
+
+    pub fn put_job(&mut self, job: &Job) {
+        self.put(Key::job(job.id), job);
+        self.put(Key::job_of(job.conversation, job.id), &job.id);
+        if job.status.is_over() { self.remove(Key::open_job(job.id)) } else { self.put(Key::open_job(job.id), &job.id) }
+    }
+
+    pub fn put_step(&mut self, job: JobId, step: &JobStep) {
+        self.put(Key::step(job, step.number), step);
     }
 
     /// A run without a task is not stored.

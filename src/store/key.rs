@@ -1,7 +1,7 @@
 //! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
 
 use crate::domain::{
-    ContactKind, ConversationId, Inputs, Name, NotificationId, ProposalId, RunId, TaskId,
+    ContactKind, ConversationId, Inputs, JobId, Name, NotificationId, ProposalId, RunId, TaskId,
     text::{checksum, shorten},
 };
 
@@ -49,6 +49,14 @@ keys! {
     conversation(id: ConversationId) = "conversation/{id}";
     remarks(id: ConversationId) = "remark/{id}/";
     remark(id: ConversationId, nanosecond: i128) = "remark/{id}/{nanosecond:024}";
+        jobs() = "job/";
+    job(job: JobId) = "job/{job}";
+    open_jobs() = "open-job/";
+    open_job(job: JobId) = "open-job/{job}";
+    jobs_of(id: ConversationId) = "job-of/{id}/";
+    job_of(id: ConversationId, job: JobId) = "job-of/{id}/{job}";
+    steps(job: JobId) = "step/{job}/";
+    step(job: JobId, number: u32) = "step/{job}/{number:010}";
     alerts() = "alert/";
     alert(id: NotificationId) = "alert/{id}";
     letters() = "letter/";

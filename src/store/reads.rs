@@ -149,6 +149,35 @@ impl Store {
         self.values(&Key::remarks(conversation)).collect()
     }
 
+    pub fn conversation(&self, id: ConversationId) -> Found<Option<Conversation>> {
+        self.get(&Key::conversation(id))
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Job, Fault> {
+        self.get(&Key::job(id))?
+            .ok_or_else(|| FaultKind::NotFound.because(format!("There is no job {id}. `errand jobs` lists them.")))
+    }
+
+    /// Newest first.
+    pub fn jobs(&self, limit: usize) -> Found<Vec<Job>> {
+        self.values(&Key::jobs()).rev().take(limit).collect()
+    }
+
+    pub fn open_jobs(&self) -> Result<Vec<Job>, Fault> {
+        self.values(&Key::open_jobs()).map(|id| self.job(id?)).collect()
+    }
+
+    /// The last few of its conversation, oldest first.
+    pub fn jobs_before(&self, job: &Job, limit: usize) -> Result<Vec<Job>, Fault> {
+        let mut ids: Vec<JobId> = self.values(&Key::jobs_of(job.conversation)).collect::<Found<_>>()?;
+        ids.retain(|id| *id < job.id);
+        ids[ids.len().saturating_sub(limit)..].iter().map(|id| self.job(*id)).collect()
+    }
+
+    pub fn steps(&self, job: JobId) -> Found<Vec<JobStep>> {
+        self.values(&Key::steps(job)).collect()
+    }
+
     pub fn sent(&self) -> Found<Sent> {
         Ok(self.get(&Key::sent())?.unwrap_or_default())
     }

@@ -5,11 +5,11 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::call::{Call, Done, at, broken};
 use crate::{
@@ -35,25 +35,21 @@ enum Kind {
     Replaced { digest: Vec<u8>, mode: u32 },
     Deleted { mode: u32 },
     Moved { from: PathBuf },
+    Touched { modified: SystemTime },
+    LinkDeleted { target: PathBuf },
     FolderMade,
     FolderDeleted { mode: u32 },
 }
 
 pub struct Journal {
+    /// The workspace's, with a folder for each call.
+    top: PathBuf,
     /// Those of earlier calls, oldest first.
     earlier: Vec<PathBuf>,
     folder: PathBuf,
     changes: Vec<Change>,
-    /// Calls in one workspace take turns.
-    _lock: File,
-}
-
-fn digest_of(place: &Place) -> io::Result<Vec<u8>> {
-    let (mut file, mut digest, mut block) = (place.open()?, Sha256::new(), vec![0; 1 << 16]);
-    while let count @ 1.. = file.read(&mut block)? {
-        digest.update(&block[..count]);
-    }
-    Ok(digest.finalize().to_vec())
+    /// Calls that change one workspace take turns.
+    lock: Option<File>,
 }
 
 fn save(folder: &Path, changes: &[Change]) -> io::Result<()> {
@@ -63,8 +59,17 @@ fn save(folder: &Path, changes: &[Change]) -> io::Result<()> {
 
 impl Journal {
     /// `all` holds the journals of all workspaces.
-    pub fn open(all: &Path, workspace: &Path) -> io::Result<Self> {
+    pub fn of(all: &Path, workspace: &Path) -> Self {
         let top = all.join(&text::checksum(&workspace.to_string_lossy())[..24]);
+        Self { top, earlier: Vec::new(), folder: PathBuf::new(), changes: Vec::new(), lock: None }
+    }
+
+    /// Before the first change, and before reading what is to be changed.
+    pub fn begin(&mut self) -> io::Result<()> {
+        if self.lock.is_some() {
+            return Ok(());
+        }
+        let top = self.top.clone();
         fs::create_dir_all(&top)?;
         let lock = File::open(&top)?;
         lock.lock()?;
@@ -75,7 +80,8 @@ impl Journal {
         let mut earlier: Vec<PathBuf> = numbers.iter().map(|number| top.join(number.to_string())).collect();
         earlier.drain(..earlier.len().saturating_sub(CALLS_KEPT)).try_for_each(fs::remove_dir_all)?;
         earlier.retain(|folder| folder.join(LIST).exists());
-        Ok(Self { earlier, folder, changes: Vec::new(), _lock: lock })
+        (self.earlier, self.folder, self.lock) = (earlier, folder, Some(lock));
+        Ok(())
     }
 
     pub fn has_changes(&self) -> bool {
@@ -109,7 +115,7 @@ impl Journal {
         self.note_folders(workspace.make_room_for(path))?;
         let place = workspace.entry(path)?;
         place.create(content, mode)?;
-        let digest = digest_of(&place)?;
+        let digest = place.digest()?;
         self.note(place.path, Kind::Created { digest })
     }
 
@@ -117,7 +123,7 @@ impl Journal {
         let place = workspace.place(path)?;
         self.keep(&place)?;
         place.replace(content)?;
-        let (digest, mode) = (digest_of(&place)?, place.mode()?);
+        let (digest, mode) = (place.digest()?, place.mode()?);
         self.note(place.path, Kind::Replaced { digest, mode })
     }
 
@@ -125,11 +131,20 @@ impl Journal {
         let place = workspace.entry(path)?;
 
         let kind = match place.metadata()?.is_dir() {
+            _ if place.is_link() => Kind::LinkDeleted { target: place.link_target()? },
+
             true => Kind::FolderDeleted { mode: place.mode()? },
             false => Kind::Deleted { mode: self.keep(&place).and_then(|()| place.mode())? },
         };
         place.remove()?;
         self.note(place.path, kind)
+    }
+
+    pub fn touch(&mut self, workspace: &Workspace, path: &str) -> io::Result<()> {
+        let place = workspace.place(path)?;
+        let modified = place.metadata()?.modified()?.into_std();
+        place.open()?.set_modified(SystemTime::now())?;
+        self.note(place.path, Kind::Touched { modified })
     }
 
     pub fn relocate(&mut self, workspace: &Workspace, from: &str, to: &str) -> io::Result<()> {
@@ -145,8 +160,9 @@ impl Change {
         let path = &self.path;
         match &self.kind {
             Kind::Created { .. } | Kind::FolderMade => format!("Delete {path:?}."),
-            Kind::Replaced { .. } | Kind::Deleted { .. } | Kind::FolderDeleted { .. } => format!("Restore {path:?}."),
+
             Kind::Moved { from } => format!("Move {path:?} back to {from:?}."),
+            _ => format!("Restore {path:?}."),
         }
     }
 
@@ -155,9 +171,10 @@ impl Change {
         let present = |path| workspace.existing(path).ok();
         match (&self.kind, present(&self.path)) {
             (Kind::Created { digest } | Kind::Replaced { digest, .. }, Some(place)) => {
-                digest_of(&place).is_ok_and(|now| now == *digest)
+                place.digest().is_ok_and(|now| now == *digest)
             }
-            (Kind::Replaced { .. } | Kind::Moved { .. }, None) | (Kind::Deleted { .. }, Some(_)) => false,
+            (Kind::Replaced { .. } | Kind::Moved { .. }, None)
+            | (Kind::Deleted { .. } | Kind::LinkDeleted { .. }, Some(_)) => false,
             (Kind::Moved { from }, Some(_)) => present(from).is_none(),
             _ => true,
         }
@@ -167,8 +184,10 @@ impl Change {
         let present = workspace.existing(&self.path).ok();
         let with_room = |path| workspace.make_room_for(path).and_then(|_| workspace.entry(path));
         match (&self.kind, present) {
-            (Kind::Created { .. } | Kind::FolderMade | Kind::Moved { .. }, None)
-            | (Kind::FolderDeleted { .. }, Some(_)) => Ok(()),
+            (Kind::Created { .. } | Kind::FolderMade | Kind::Moved { .. } | Kind::Touched { .. }, None)
+            | (Kind::FolderDeleted { .. } | Kind::LinkDeleted { .. }, Some(_)) => Ok(()),
+            (Kind::Touched { modified }, Some(place)) => place.open()?.set_modified(*modified),
+            (Kind::LinkDeleted { target }, None) => with_room(&self.path)?.create_link(target),
             // What others have put into it since is theirs.
             (Kind::FolderMade, Some(place)) if !workspace.entries_of(&place).is_ok_and(|inside| inside.is_empty()) => {
                 Ok(())

@@ -1,11 +1,16 @@
 //! The tools that work line by line, as their namesakes do in the C locale. Only sort holds all of its input.
 
 use std::{
-    collections::VecDeque,
+    cmp::Reverse,
+    collections::{BinaryHeap, VecDeque},
     io::{BufRead, BufReader},
     sync::LazyLock,
 };
 
+use nucleo_matcher::{
+    Config, Matcher, Utf32Str,
+    pattern::{CaseMatching, Normalization, Pattern},
+};
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,7 +21,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, text},
-    workspace::Spelling,
+    workspace::{Spelling, unmarked_encoding},
 };
 
 const USUAL_LINES: usize = 10;
@@ -27,6 +32,9 @@ pub struct Part {
     path: Option<String>,
     /// How many; 10 by default.
     lines: Option<usize>,
+    /// How many to pass over first, at that end.
+    #[serde(default)]
+    skip: usize,
 }
 
 /// Without what is left of a CRLF.
@@ -34,18 +42,19 @@ fn bare(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
-pub fn head(call: &mut Call, Part { path, lines }: Part) -> Done {
-    call.lines(path.as_deref())?.take(lines.unwrap_or(USUAL_LINES)).try_for_each(|line| call.say(line?))
+pub fn head(call: &mut Call, Part { path, lines, skip }: Part) -> Done {
+    call.lines(path.as_deref())?.skip(skip).take(lines.unwrap_or(USUAL_LINES)).try_for_each(|line| call.say(line?))
 }
 
-pub fn tail(call: &mut Call, Part { path, lines }: Part) -> Done {
+pub fn tail(call: &mut Call, Part { path, lines, skip }: Part) -> Done {
     let mut last = VecDeque::new();
     for line in call.lines(path.as_deref())? {
         last.push_back(line?);
-        if last.len() > lines.unwrap_or(USUAL_LINES) {
+        if last.len() > lines.unwrap_or(USUAL_LINES).saturating_add(skip) {
             last.pop_front();
         }
     }
+    last.truncate(last.len().saturating_sub(skip));
     last.into_iter().try_for_each(|line| call.say(line))
 }
 
@@ -154,4 +163,73 @@ pub fn uniq(call: &mut Call, Uniq { path, count, repeated, ignore_case }: Uniq) 
         }
     }
     Ok(())
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cut {
+    path: Option<String>,
+    /// Such as 1,3-5,7-.
+    fields: Option<String>,
+    /// The same, in place of fields.
+    characters: Option<String>,
+    /// A tab by default.
+    #[schemars(length(min = 1))]
+    delimiter: Option<String>,
+}
+
+fn ranges_in(list: &str) -> Option<Vec<std::ops::RangeInclusive<usize>>> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').filter(|_| part != "-").unwrap_or((part, part));
+        let end = |text: &str, open| if text.is_empty() && !part.is_empty() { Some(open) } else { text.parse().ok() };
+        Some(end(first, 1)?..=end(last, usize::MAX)?).filter(|range| *range.start() > 0 && !range.is_empty())
+    };
+    list.split(',').map(str::trim).map(range).collect()
+}
+
+pub fn cut(call: &mut Call, Cut { path, fields, characters, delimiter }: Cut) -> Done {
+    let bad = || Fault::usage("Give either fields or characters, like \"1,3-5\". They are counted from 1.");
+    let ranges = fields.as_ref().xor(characters.as_ref()).and_then(|list| ranges_in(list)).ok_or_else(bad)?;
+    let is_wanted = |number: usize| ranges.iter().any(|range| range.contains(&number));
+    let delimiter = delimiter.unwrap_or_else(|| "\t".into());
+    for line in call.lines(path.as_deref())? {
+        let line = line?;
+        let line = unmarked_encoding(&line).decode_without_bom_handling(bare(&line)).0;
+        call.say(match fields {
+            None => line.chars().zip(1..).filter(|(_, number)| is_wanted(*number)).map(|(c, _)| c).collect(),
+            Some(_) if !line.contains(&delimiter) => line.into_owned(),
+            Some(_) => {
+                let wanted = line.split(&delimiter).zip(1..).filter(|(_, number)| is_wanted(*number));
+                wanted.map(|(field, _)| field).collect::<Vec<_>>().join(&delimiter)
+            }
+        })?;
+    }
+    Ok(())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fuzzy {
+    /// Words, each of which may be 'exact, ^at-the-start, at-the-end$ or !absent.
+    query: String,
+    path: Option<String>,
+    /// How many at most; 100 by default.
+    limit: Option<usize>,
+}
+
+pub fn fuzzy(call: &mut Call, Fuzzy { query, path, limit }: Fuzzy) -> Done {
+    let (pattern, mut matcher) =
+        (Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart), Matcher::new(Config::DEFAULT));
+    let (mut best, mut room) = (BinaryHeap::new(), Vec::new());
+    for (number, line) in call.lines(path.as_deref())?.enumerate() {
+        let line = line?;
+        let text = unmarked_encoding(&line).decode_without_bom_handling(bare(&line)).0;
+        if let Some(score) = pattern.score(Utf32Str::new(&text, &mut room), &mut matcher) {
+            best.push((Reverse(score), line.len(), number, line));
+        }
+        if best.len() > limit.unwrap_or(100) {
+            best.pop();
+        }
+    }
+    best.into_sorted_vec().into_iter().try_for_each(|(.., line)| call.say(line))
 }

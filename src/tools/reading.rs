@@ -1,10 +1,14 @@
-//! The tools that look at files and folders.
+//! The tools that look at one file.
 
+use std::io::{Read, Seek};
+
+use file_format::FileFormat;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::call::{Call, Done, at};
+use super::call::{Call, Done, at, broken};
+use crate::workspace::Spelling;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,27 +27,10 @@ pub fn cat(call: &mut Call, Source { path }: Source) -> Done {
     call.pour(content)
 }
 
-/// Links are named, and not followed.
-pub fn list(call: &mut Call, Source { path }: Source) -> Done {
-    let top = path.unwrap_or_default();
-    let mut waiting =
-        call.workspace.place(&top).and_then(|place| call.workspace.entries_of(&place)).map_err(at(&top))?;
-    waiting.reverse();
-    while let Some((path, metadata)) = waiting.pop() {
-        // A line break in a name must not pass for another file.
-        let name = path.to_string_lossy().replace('\n', "\\n");
-        call.say(format!("{name}{}", if metadata.is_dir() { "/" } else { "" }))?;
-        if metadata.is_dir() {
-            let inside = call.workspace.entry(&path).and_then(|place| call.workspace.entries_of(&place));
-            waiting.extend(inside.unwrap_or_default().into_iter().rev());
-        }
-    }
-    Ok(())
-}
-
 pub fn metadata(call: &mut Call, Target { path }: Target) -> Done {
+    let workspace = call.workspace()?;
     let describe = || {
-        let place = call.workspace.place(&path)?;
+        let place = workspace.place(&path)?;
         let metadata = place.metadata()?;
         Ok(json!({
             "path": place.path.to_string_lossy(),
@@ -55,4 +42,16 @@ pub fn metadata(call: &mut Call, Target { path }: Target) -> Done {
     };
     let description = describe().map_err(at(&path))?;
     call.say(description.to_string())
+}
+
+pub fn identify(call: &mut Call, Source { path }: Source) -> Done {
+    let (mut input, mut start) = (call.input(path.as_deref())?, Vec::new());
+    (&input).take(1 << 16).read_to_end(&mut start).and_then(|_| input.rewind()).map_err(broken)?;
+    let format = FileFormat::from_reader(input).map_err(broken)?;
+    match (format, Spelling::decode(&start)) {
+        (FileFormat::PlainText | FileFormat::ArbitraryBinaryData, Some((_, spelling))) => {
+            call.say(format!("text/plain: text, {spelling}"))
+        }
+        _ => call.say(format!("{}: {}", format.media_type(), format.name())),
+    }
 }

@@ -21,9 +21,9 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Content {
-    path: String,
+    pub path: String,
     /// Left out in a pipe, where the bytes of the stage before are written as they are.
-    content: Option<String>,
+    pub content: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,11 +35,11 @@ pub struct Transfer {
 }
 
 /// Fails as the change would, so that a rehearsal does too.
-fn require_free(call: &Call, path: &str) -> Done {
+pub fn require_free(call: &Call, path: &str) -> Done {
     if path.ends_with('/') {
         return Err(Fault::usage(format!("{path:?} has no name at its end. Give the whole new path.")));
     }
-    match call.workspace.existing(path) {
+    match call.workspace()?.existing(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => Err(at(path)(outcome.err().unwrap_or(io::ErrorKind::AlreadyExists.into()))),
     }
@@ -84,7 +84,7 @@ pub fn write(call: &mut Call, Content { path, content }: Content) -> Done {
 
 pub fn copy(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
     let mut content = call.input(Some(&path))?;
-    let mode = call.workspace.place(&path).and_then(|place| place.mode()).map_err(at(&path))?;
+    let mode = call.workspace()?.place(&path).and_then(|place| place.mode()).map_err(at(&path))?;
     require_free(call, &to)?;
     call.change(format!("Copy {path:?} to {to:?}."), |workspace, journal| {
         journal.create(workspace, &to, &mut content, Some(mode)).map_err(at(&to))
@@ -92,7 +92,7 @@ pub fn copy(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
 }
 
 pub fn relocate(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
-    call.workspace.existing(&path).map_err(at(&path))?;
+    call.workspace()?.existing(&path).map_err(at(&path))?;
     require_free(call, &to)?;
     if Path::new(&to).starts_with(&path) {
         return Err(Fault::usage(format!("{path:?} cannot be moved into itself. Give another path.")));
@@ -103,14 +103,9 @@ pub fn relocate(call: &mut Call, Transfer { path, to }: Transfer) -> Done {
 }
 
 pub fn delete(call: &mut Call, Target { path }: Target) -> Done {
-    let place = call.workspace.entry(&path).map_err(at(&path))?;
-    if place.is_link() {
-        return Err(at(&path)(io::Error::other(
-            "it is a link, which could not be brought back. Move it aside instead",
-        )));
-    }
+    let place = call.workspace()?.entry(&path).map_err(at(&path))?;
     if place.metadata().map_err(at(&path))?.is_dir()
-        && !call.workspace.entries_of(&place).map_err(at(&path))?.is_empty()
+        && !call.workspace()?.entries_of(&place).map_err(at(&path))?.is_empty()
     {
         return Err(at(&path)(io::Error::other("the folder is not empty. Delete what is in it first")));
     }
@@ -120,5 +115,29 @@ pub fn delete(call: &mut Call, Target { path }: Target) -> Done {
 pub fn make_folder(call: &mut Call, Target { path }: Target) -> Done {
     call.change(format!("Make the folder {path:?}."), |workspace, journal| {
         journal.note_folders(workspace.make_folders(&path)).map_err(at(&path))
+    })
+}
+
+pub fn touch(call: &mut Call, Target { path }: Target) -> Done {
+    if require_free(call, &path).is_ok() {
+        call.piped();
+        return create(call, Content { path, content: None });
+    }
+    call.input(Some(&path))?;
+    call.change(format!("Touch {path:?}."), |workspace, journal| journal.touch(workspace, &path).map_err(at(&path)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Truncation {
+    path: String,
+    /// In bytes.
+    size: u64,
+}
+
+pub fn truncate(call: &mut Call, Truncation { path, size }: Truncation) -> Done {
+    let mut content = call.input(Some(&path))?.chain(io::repeat(0)).take(size);
+    call.change(format!("Make {path:?} {size} bytes long."), |workspace, journal| {
+        journal.replace(workspace, &path, &mut content).map_err(at(&path))
     })
 }

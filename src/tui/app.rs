@@ -199,6 +199,8 @@ impl App {
             Input::Edited(_, Err(fault)) | Input::Told(Err(fault)) => self.complain(&fault),
         }
         self.keep_looking();
+        self.keep_watching_files();
+        self.raise_question();
         self.mark_seen();
         std::mem::take(&mut self.effects)
     }
@@ -358,6 +360,9 @@ impl App {
             Event::Progress(text) => self.tell(Tone::Plain, text),
             Event::Writing(markdown) => self.chat.show_writing(markdown),
             Event::Conversation(_) => self.request(Command::Conversations),
+            Event::Remark { conversation, remark } => self.on_remark(conversation, remark),
+            Event::Thinking { conversation, text } => self.on_thinking(conversation, text),
+            Event::Job(job) => self.on_job(job, true),
             Event::Lagged => self.refresh(),
             Event::Tasks => self.request(Command::Tasks),
             Event::Task(id) => self.request(Command::Task { id }),
@@ -393,10 +398,15 @@ impl App {
         }
         use Command::*;
         match (&command, reply) {
-            (Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. } | CallTool(_), reply) => {
-                self.work_reply(command, reply)
+            (
+                Chat(_) | Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. } | CallTool(_),
+                reply,
+            ) => self.work_reply(command, reply),
+            (Files { workspace, .. }, reply) => self.files_reply(workspace, reply),
+            (Tools | Skills { .. } | InstallTool { .. } | AddServer { .. }, Ok(reply)) => {
+                self.tools_reply(&command, reply)
             }
-            (Tools, Ok(Reply::Tools(tools))) => self.show_tools(&tools),
+            (Jobs { .. } | Steps { .. }, Ok(reply)) => self.jobs_reply(reply),
             (Look { .. } | OpenPage { .. }, reply) => self.page_reply(&command, reply),
             // It was removed while it was being asked for, or the daemon has gone, which the header says.
             (Show { .. } | Points { .. } | Task { .. }, Err(_)) => {}

@@ -7,12 +7,15 @@ use super::app::Pane::{self, *};
 pub enum Action {
     // Anywhere.
     Answer, Palette, Help, Quit, Suspend, NextPane, PreviousPane, Go(Pane), Browse, SignIn, Import, Theme, Talk, Copy, Service,
+    Install, ImportServers,
     Up, Down, Top, Bottom, PageUp, PageDown, Filter, Back,
     // In several panes, each in its own sense.
     Open, Accept, Edit, Grant, Run, Delete, Revise, Record, Test,
     // Chat.
     Send, NewLine, Complete, Older, Newer, Try, Stop, Discard, Ask, NewChat, Chats, Rename, ForgetChat,
-    Workspace, Tools, CallTool,
+    Workspace, Files, Tools, CallTool, Skills, Task, JobSteps,
+    // Puts its argument in the editor. It has no entry.
+    Compose,
     // Page.
     Hints, Pick, PickList, Watch, Backward, Forward, Reload, Look, PressEnter, Press, CloseTab, ClosePage, Steps, Note,
     MarkRead, KeepLogin, DropRecording, RecordInWindow,
@@ -86,7 +89,7 @@ const LISTS: &[Pane] = &[Page, Tasks, Runs, Inbox, Settings];
 /// Of those that share a key, the first that can be taken wins.
 #[rustfmt::skip]
 pub const COMMANDS: &[Entry] = { use Action::*; &[
-    entry(Answer, "reply", ANY, "^R", "reply to the script", "reply to a script, or take over its page"),
+    entry(Answer, "reply", ANY, "^R", "reply", "reply to a script or the agent, or take over its page"),
 
     entry(Complete, "complete", &[Chat], "Tab", "complete", "complete a slash command"),
     entry(Accept, "save", &[Chat], "^Y", "save", "save the proposal"),
@@ -101,8 +104,12 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Newer, "newer", &[Chat], "Down", "", "a later request"),
     entry(Revise, "revise", &[Chat], "", "", "change a task in plain words").taking("TASK and what to change"),
     entry(Ask, "ask", &[Chat], "", "", "ask the model about the page").taking("QUESTION"),
-    entry(Workspace, "workspace", &[Chat], "", "", "choose the folder that tools work in").taking("FOLDER"),
-    entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
+        entry(Task, "task", &[Chat], "", "", "make a task, without the agent").taking("REQUEST"),
+    entry(JobSteps, "history", &[Chat], "", "", "go through the agent's steps and their whole outputs"),
+    entry(Workspace, "workspace", &[Chat], "", "", "choose the folder that tools work in"),
+    entry(Files, "files", &[Chat], "", "", "show the workspace's files"),
+    entry(Skills, "skills", &[Chat], "", "", "list the skills"),
+entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
     entry(Tools, "tools", &[Chat], "", "", "list the tools"),
     entry(Undo, "undo-files", &[Chat], "", "", "take back the last change to the workspace"),
     entry(NewChat, "new", &[Chat], "", "", "begin another conversation"),
@@ -174,6 +181,8 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Browse, "open", &[Chat, Tasks, Runs, Inbox, Settings], "^O", "", "open a page to browse").taking("ADDRESS"),
     entry(SignIn, "login", ANY, "", "", "sign in to a site, for tasks to use").taking("ADDRESS"),
     entry(Import, "import", ANY, "", "", "read tasks from a file").taking("FILE"),
+        entry(Install, "install", ANY, "", "", "install a tool package").taking("ZIP"),
+    entry(ImportServers, "import-mcp", ANY, "", "", "add the MCP servers of another client").taking("FILE"),
     entry(Theme, "theme", ANY, "", "", "choose a theme"),
     entry(Service, "service", ANY, "", "", "have errand start with the system"),
     entry(Talk, "talk", &[Chat, Page], "F2", "talk", "speak, until pressed again"),

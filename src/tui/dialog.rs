@@ -12,6 +12,7 @@ use ratatui_textarea::TextArea;
 
 use super::{
     app::App,
+    approval::Approval,
     commands::{Action, Entry},
     form::{self, Form},
     keys,
@@ -21,7 +22,7 @@ use super::{
     widgets::{self, PAGE, cell},
 };
 use crate::{
-    domain::Fault,
+    domain::{Fault, QuestionId},
     protocol::{Brief, Command},
 };
 
@@ -37,6 +38,8 @@ pub enum Submit {
     Propose(Box<Brief>),
     /// A command whose reply belongs in the chat.
     Work(Box<Command>),
+    /// Something to read, with its title.
+    Show(String, Vec<Passage>),
 }
 
 impl From<Command> for Submit {
@@ -45,6 +48,7 @@ impl From<Command> for Submit {
     }
 }
 
+#[derive(Clone)]
 pub enum Passage {
     Text(String),
     Facts(Vec<(&'static str, String)>),
@@ -78,6 +82,10 @@ impl Choice {
     pub fn new(cells: [&str; 3], submit: Submit) -> Self {
         Self { cells: cells.map(str::to_owned), preview: Vec::new(), submit }
     }
+
+    pub fn showing(self, preview: Passage) -> Self {
+        Self { preview: vec![preview], ..self }
+    }
 }
 
 pub struct Menu {
@@ -89,6 +97,13 @@ pub struct Menu {
 }
 
 impl Menu {
+    /// Takes the choices of a later making of the same menu.
+    pub fn renew(&mut self, fresh: Self) {
+        if fresh.title == self.title {
+            self.choices = fresh.choices;
+        }
+    }
+
     /// Those whose name fits come first, and an exact one before all.
     fn shown(&self) -> Vec<&Choice> {
         let query = self.query.lines().concat();
@@ -147,6 +162,7 @@ pub enum Dialog {
     },
     Menu(Box<Menu>),
     Form(Form),
+    Approval(Box<Approval>),
 }
 
 impl Dialog {
@@ -170,10 +186,16 @@ impl Dialog {
         }))
     }
 
+    /// It closes when another client has answered that.
+    pub fn question(&self) -> Option<QuestionId> {
+        if let Self::Approval(approval) = self { Some(approval.question()) } else { None }
+    }
+
     pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Text { submit: Some(_), .. } => &[("y", "yes"), ("n", "no"), ("j/k", "scroll")],
             Self::Text { .. } => &[("Esc", "close"), ("j/k", "scroll")],
+            Self::Approval(approval) => approval.hints(),
             Self::Menu(_) => &[("Enter", "choose"), ("Up/Down", "move"), ("letters", "filter"), ("Esc", "cancel")],
             Self::Form(form) if form.has_one_field() => &[("Enter", "ok"), ("^U", "clear"), ("Esc", "cancel")],
             Self::Form(_) => &[("Enter", "save"), ("Tab", "next field"), ("^U", "clear"), ("Esc", "cancel")],
@@ -184,7 +206,7 @@ impl Dialog {
         match self {
             Self::Form(form) => form.paste(text),
             Self::Menu(menu) => _ = menu.query.insert_str(text.replace(char::is_control, "")),
-            Self::Text { .. } => {}
+            Self::Text { .. } | Self::Approval(_) => {}
         }
     }
 
@@ -195,6 +217,11 @@ impl Dialog {
                 let lines = Passage::lines(passages, theme, width - 4);
                 let inside = open_box(frame, area, title, (width, lines.len()), theme);
                 widgets::scrolled(frame, inside, lines, offset, theme);
+            }
+            Self::Approval(approval) => {
+                let lines = approval.lines(theme, width - 4);
+                let inside = open_box(frame, area, approval.title(), (width, lines.len()), theme);
+                widgets::scrolled(frame, inside, lines, &mut approval.offset, theme);
             }
             Self::Menu(menu) => menu.draw(frame, area, width, theme),
             Self::Form(form) => form.draw(frame, area, width, theme),
@@ -224,6 +251,7 @@ impl App {
             Submit::Invoke(entry) => self.invoke(entry, argument),
             Submit::Propose(brief) => self.propose(*brief)?,
             Submit::Work(command) => self.work(None, *command)?,
+            Submit::Show(title, passages) => self.dialog = Some(Dialog::text(&title, passages)),
         }
         Ok(())
     }
@@ -241,6 +269,10 @@ impl App {
             (Dialog::Text { submit, .. }, "y" | "Y") => chosen = submit.take().map(|submit| (submit, String::new())),
             (Dialog::Text { offset, .. }, key) => {
                 motion(key).into_iter().for_each(|action| widgets::scroll(offset, action, PAGE))
+            }
+            (Dialog::Approval(approval), key) => {
+                motion(key).into_iter().for_each(|action| widgets::scroll(&mut approval.offset, action, PAGE));
+                chosen = approval.key(key).map(|answer| (answer.into(), String::new()));
             }
             (Dialog::Menu(menu), "Enter") => {
                 let query = menu.query.lines().concat();

@@ -48,7 +48,7 @@ impl App {
             Filter => self.pane != Pane::Page || self.page.is_open(),
             Browse => self.pane != Pane::Page || !self.page.is_only_watched(),
             Palette | Help | Quit | Suspend | NextPane | PreviousPane | Go(_) | SignIn | Import | Theme | Service
-            | RecordInWindow => true,
+            | RecordInWindow | Install | ImportServers => true,
             _ => return None,
         })
     }
@@ -59,7 +59,10 @@ impl App {
             Action::NextPane => self.go(step(1)),
             Action::PreviousPane => self.go(step(Pane::ALL.len() - 1)),
             Action::Go(pane) => self.go(pane),
-            Action::Answer => self.inbox.questions.first().cloned().iter().for_each(|question| self.answer(question)),
+            Action::Answer => {
+                let own = self.inbox.questions.iter().find(|question| question.conversation == Some(self.chat_id()));
+                own.or(self.inbox.questions.first()).cloned().iter().for_each(|question| self.answer(question));
+            }
             Action::Palette => self.dialog = Some(self.palette()),
             Action::Help => self.dialog = Some(self.help()),
             Action::Quit => self.last_words = Some(String::new()),
@@ -72,6 +75,8 @@ impl App {
                 self.sign_in(name.map_or_else(|| Ok(Name::of_site(&url)), |name| name.trim().parse())?, url);
             }
             Action::Import => self.request(Command::Import { text: files::read_tasks(&path_of(argument))?, url: None }),
+            Action::Install => self.request(Command::InstallTool { archive: path_of(argument) }),
+            Action::ImportServers => self.import_servers(argument)?,
             Action::Theme => self.dialog = Some(self.theme_menu()),
             Action::Service if argument.is_empty() => {
                 let question = "Have the system start errand, so that schedules outlive a reboot?";

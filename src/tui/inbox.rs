@@ -59,8 +59,8 @@ impl Item<'_> {
         match self {
             Self::Question(question) => [
                 if question.page.is_some() { "take over" } else { "question" }.into(),
-                text::list(&question.task),
-                question.text.clone(),
+                question.asker().into(),
+                question.in_full(),
             ],
             Self::Proposal(_, name) => {
                 ["proposal".into(), name.into(), "It waits in the chat to be saved or discarded.".into()]
@@ -120,7 +120,12 @@ impl App {
         let items = self.inbox_items();
         match (action, items.get(self.inbox.cursor.at).copied()) {
             (Action::Open, Some(Item::Question(question))) => self.answer(&question.clone()),
-            (Action::Open, Some(Item::Proposal(conversation, _))) => {
+            (
+                Action::Open,
+                Some(
+                    Item::Proposal(conversation, _) | Item::Told(&InboxEntry { conversation: Some(conversation), .. }),
+                ),
+            ) => {
                 self.switch_to(conversation);
                 self.go(Pane::Chat);
             }
@@ -140,7 +145,7 @@ impl App {
                 })),
             ) => self.show_task(task),
             (Action::Open, Some(Item::Told(entry))) => {
-                self.request(Command::FindRun { of: Some(entry.run.to_string()) })
+                self.request(Command::FindRun { of: entry.run.map(|run| run.to_string()) })
             }
             (Action::PageUp | Action::PageDown, _) => widgets::scroll(&mut self.inbox.offset, action, PAGE),
             _ => {
@@ -154,6 +159,7 @@ impl App {
     pub(super) fn on_notification(&mut self, entry: InboxEntry) {
         let task = self.tasks.all.iter().find(|view| Some(view.task.id) == entry.task_id);
         let is_in_view = self.pane == Pane::Inbox
+            || self.pane == Pane::Chat && entry.conversation == Some(self.chat_id())
             || self.pane == Pane::Chat && task.is_some_and(|view| view.task.conversation == Some(self.chat_id()));
         if !is_in_view {
             let tone = if entry.notification.kind == NotificationKind::Failure { Tone::Bad } else { Tone::Good };

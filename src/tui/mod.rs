@@ -1,6 +1,7 @@
 //! The terminal UI. [`App`] is a state machine; this file gives it a terminal and a daemon, and carries out its effects.
 
 mod app;
+mod approval;
 mod chat;
 mod colours;
 mod commands;
@@ -193,7 +194,8 @@ impl Shell<'_> {
         let feed = self.feed.clone();
         match effect {
             Effect::Request(command) => {
-                let (client, only_waits) = (self.client().await, matches!(*command, Command::Look { .. }));
+                let (client, only_waits) =
+                    (self.client().await, matches!(*command, Command::Look { .. } | Command::Files { .. }));
                 let request = async move {
                     let reply = async { client?.request((*command).clone()).await }.await;
                     let _ = feed.send(Input::Reply(command, reply));

@@ -92,7 +92,7 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
     let name = Span::styled(if area.width < 100 { "" } else { "errand  " }, theme.heading);
     let tabs = Line::from_iter([name].into_iter().chain(Pane::ALL.into_iter().flat_map(tab)));
     let news = match (app.inbox.questions.len(), waiting) {
-        (1.., _) => "a script asks".into(),
+        (1.., _) => format!("{} asks", if app.inbox.questions[0].job.is_some() { "the agent" } else { "a script" }),
         (_, 1..) => format!("{waiting} waiting"),
         _ => String::new(),
     };

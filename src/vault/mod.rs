@@ -1,4 +1,4 @@
-//! Secrets, model keys, logins and channels, in one file under AES-256-GCM.
+//! Secrets, model keys, logins, channels and MCP servers, in one file under AES-256-GCM.
 
 mod keyring;
 
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Home, KeyPlace, write_private},
-    domain::{Channel, Fault, FaultKind, Login, Name, Secret, SiteSecret, Subscription},
+    domain::{Channel, Fault, FaultKind, Login, McpServer, Name, Secret, SiteSecret, Subscription},
     lock::Lock,
 };
 
@@ -48,6 +48,7 @@ pub struct Contents {
     pub keys: BTreeMap<Name, Secret>,
     pub subscriptions: BTreeMap<Name, Subscription>,
     pub channels: BTreeMap<Name, Channel>,
+    pub mcp_servers: BTreeMap<Name, McpServer>,
 }
 
 impl Contents {

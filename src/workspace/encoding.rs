@@ -34,6 +34,10 @@ impl Spelling {
         if self.is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() }
     }
 
+    pub fn with_line_feeds(self, text: &str) -> String {
+        if self.is_crlf { text.replace("\r\n", "\n") } else { text.into() }
+    }
+
     /// Fails with the encoding's name if it lacks one of the characters.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, &'static str> {
         let text = format!("{}{}", if self.has_mark { "\u{feff}" } else { "" }, self.with_its_line_ends(text));
@@ -43,5 +47,12 @@ impl Spelling {
         }
         let (bytes, _, lacks_some) = self.encoding.encode(&text);
         if lacks_some { Err(self.encoding.name()) } else { Ok(bytes.into_owned()) }
+    }
+}
+
+impl std::fmt::Display for Spelling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mark = if self.has_mark { ", with a byte order mark" } else { "" };
+        write!(f, "{}{mark}{}", self.encoding.name(), if self.is_crlf { ", with CRLF" } else { "" })
     }
 }

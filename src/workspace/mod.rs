@@ -5,6 +5,7 @@
 
 mod encoding;
 mod place;
+mod walk;
 
 use std::{
     io,
@@ -17,13 +18,16 @@ use cap_std::{
     fs::{Dir, Metadata, MetadataExt},
 };
 pub use encoding::{Spelling, unmarked_encoding};
-pub use place::Place;
+pub use place::{Place, digest_of};
+pub use walk::Entry;
 
 /// A file's device and inode, which no other spelling of its path changes.
 type Identity = (u64, u64);
 
 pub struct Workspace {
     root: Dir,
+    path: PathBuf,
+
     /// errand's folders.
     own: Vec<Identity>,
     /// The folders that hold them, which must not be moved.
@@ -66,7 +70,21 @@ impl Workspace {
             root: Dir::open_ambient_dir(&path, ambient_authority())?,
             own: own_folders.iter().filter_map(|own| identity_at(own)).collect(),
             around_own: own_folders.iter().flat_map(|own| own.ancestors()).filter_map(identity_at).collect(),
+            path,
         })
+    }
+
+    pub fn try_clone(&self) -> io::Result<Self> {
+        let (path, own, around_own) = (self.path.clone(), self.own.clone(), self.around_own.clone());
+        Ok(Self { root: self.root.try_clone()?, path, own, around_own })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn holds_own_folder(&self) -> bool {
+        self.root.dir_metadata().map_or(true, |metadata| self.around_own.contains(&identity(&metadata)))
     }
 
     /// Where `path` leads, through any links. Nothing need be there, but its folder must.

@@ -12,6 +12,7 @@ use cap_std::fs::{
     Dir, DirBuilder, DirBuilderExt, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt,
 };
 use rustix::fs::{RenameFlags, renameat_with};
+use sha2::{Digest, Sha256};
 
 pub struct Place {
     /// From the top of the workspace, with no link in it.
@@ -20,7 +21,19 @@ pub struct Place {
     pub(super) name: OsString,
 }
 
+pub fn digest_of<D: Digest>(mut content: impl Read) -> io::Result<Vec<u8>> {
+    let (mut digest, mut block) = (D::new(), vec![0; 1 << 16]);
+    while let count @ 1.. = content.read(&mut block)? {
+        digest.update(&block[..count]);
+    }
+    Ok(digest.finalize().to_vec())
+}
+
 impl Place {
+    pub fn digest(&self) -> io::Result<Vec<u8>> {
+        digest_of::<Sha256>(self.open()?)
+    }
+
     pub fn metadata(&self) -> io::Result<Metadata> {
         self.parent.symlink_metadata(&self.name)
     }
@@ -62,6 +75,14 @@ impl Place {
     /// Like [`Self::replace`], but fails if anything is there.
     pub fn create(&self, content: &mut dyn Read, mode: Option<u32>) -> io::Result<()> {
         self.put(content, mode, None, RenameFlags::NOREPLACE)
+    }
+
+    pub fn link_target(&self) -> io::Result<PathBuf> {
+        self.parent.read_link_contents(&self.name)
+    }
+
+    pub fn create_link(&self, target: &std::path::Path) -> io::Result<()> {
+        self.parent.symlink_contents(target, &self.name)
     }
 
     pub fn create_folder(&self, mode: u32) -> io::Result<()> {

@@ -2,13 +2,15 @@ mod errand;
 mod model;
 mod programs;
 mod site;
+mod tools;
 
 use std::time::{Duration, Instant};
 
 pub use errand::Errand;
-pub use model::{ScriptedModel, script_answer};
+pub use model::{ScriptedModel, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
+pub use tools::pipe;
 
 /// Polls until `look` gives something. The limit only keeps a broken test from hanging.
 #[track_caller]

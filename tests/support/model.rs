@@ -17,45 +17,89 @@ pub fn script_answer(body: &str, hosts: &[&str]) -> Value {
     json!({"script": script, "name": "chore", "hosts": hosts, "every": "1h", "cron": "", "problem": ""})
 }
 
+/// An answer of the agent's that calls tools.
+pub fn step(thought: &str, calls: &[(&str, Value)]) -> Value {
+    json!({"thought": thought, "calls": calls})
+}
+
+/// All that a request says, but for its tools.
+pub fn said_in(request: &Value) -> String {
+    let text = |content: &Value| match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    };
+    request["messages"].as_array().unwrap().iter().map(|message| text(&message["content"]) + "\n").collect()
+}
+
 fn role(request: &Value) -> &'static str {
     let system = request["messages"][0]["content"].as_str().unwrap();
-    [("You review the data flow", "flow"), ("You review what", "capabilities"), ("You help to mend", "pick")]
-        .iter()
-        .find(|(start, _)| system.starts_with(start))
-        .map_or("write", |(_, role)| role)
+    [
+        ("You review the data flow", "flow"),
+        ("You review what", "capabilities"),
+        ("You help to mend", "pick"),
+        ("You are errand's agent", "agent"),
+    ]
+    .iter()
+    .find(|(start, _)| system.starts_with(start))
+    .map_or("write", |(_, role)| role)
+}
+
+/// A stream comes in pieces, the arguments of calls too.
+fn page_of(answer: &Value, is_streamed: bool) -> Page {
+    if answer.is_null() {
+        return Page::json(json!({"error": {"message": "no access"}})).status(403);
+    }
+    let content = answer.get("thought").unwrap_or(answer).as_str().map_or_else(|| answer.to_string(), str::to_owned);
+    let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100});
+    if !is_streamed {
+        let message = json!({"role": "assistant", "content": content});
+        return Page::json(
+            json!({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage}),
+        );
+    }
+    let mut deltas: Vec<Value> = content.split_inclusive(' ').map(|piece| json!({"content": piece})).collect();
+    for (index, call) in answer["calls"].as_array().into_iter().flatten().enumerate() {
+        let function = json!({"name": call[0], "arguments": ""});
+        deltas.push(json!({"tool_calls": [{"index": index, "id": format!("id{index}"), "type": "function", "function": function}]}));
+        for piece in call[1].to_string().split_inclusive(':') {
+            deltas.push(json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}));
+        }
+    }
+    let event = |delta: &Value, end| {
+        format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": end}]}))
+    };
+    let pieces: String = deltas.iter().map(|delta| event(delta, None)).collect();
+    let end = event(&json!({}), Some(if answer["calls"].is_array() { "tool_calls" } else { "stop" }));
+    Page::new(
+        "text/event-stream",
+        format!("{pieces}{end}data: {}\n\ndata: [DONE]\n\n", json!({"choices": [], "usage": usage})),
+    )
 }
 
 impl ScriptedModel {
-    /// It writes each of `answers` in turn, and approves everything.
+    /// It gives each of `answers` in turn, and approves everything.
     pub fn new(answers: &[Value]) -> Self {
         let approval = json!({"reason": "It does what was asked.", "approve": true});
         Self::reviewing(answers, approval.clone(), approval)
     }
 
     pub fn reviewing(answers: &[Value], flow: Value, capabilities: Value) -> Self {
-        let (server, answers) = (Site::new(""), Mutex::new(answers.to_vec()));
-        server.handle(PATH, move |hit| {
+        let answers = Mutex::new(answers.to_vec());
+        Self::answering(move |role, _| {
             let mut answers = answers.lock().unwrap();
-            let answer = match role(&hit.json()) {
+            match role {
                 "flow" => flow.clone(),
                 "capabilities" => capabilities.clone(),
                 _ if answers.len() > 1 => answers.remove(0),
                 _ => answers[0].clone(),
-            };
-            if answer.is_null() {
-                return Page::json(json!({"error": {"message": "no access"}})).status(403);
             }
-            let content = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
-            if hit.json()["stream"] == true {
-let event = |delta: Value, end: Value| format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": end}]}));
-let pieces: String = content.split_inclusive(' ').map(|piece| event(json!({"content": piece}), Value::Null)).collect();
-let usage = json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}});
-return Page::new("text/event-stream", format!("{pieces}{}data: {usage}\n\ndata: [DONE]\n\n", event(json!({}), json!("stop"))));
-}
-Page::json(json!({ "choices": [{"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}],
-                "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
-            }))
-        });
+        })
+    }
+
+    /// `answer` is given the role and the request.
+    pub fn answering(answer: impl Fn(&str, &Value) -> Value + Send + Sync + 'static) -> Self {
+        let server = Site::new("");
+        server.handle(PATH, move |hit| page_of(&answer(role(&hit.json()), &hit.json()), hit.json()["stream"] == true));
         Self { server }
     }
 
@@ -66,7 +110,7 @@ Page::json(json!({ "choices": [{"index": 0, "message": {"role": "assistant", "co
             .with("ERRAND_API_KEY", "test-key")
     }
 
-    /// `role` is write, pick, flow or capabilities.
+    /// `wanted` is a role, such as write.
     pub fn requests(&self, wanted: &str) -> Vec<Value> {
         self.all_requests().into_iter().filter(|request| role(request) == wanted).collect()
     }

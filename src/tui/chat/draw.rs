@@ -9,7 +9,7 @@ use ratatui::{
 };
 
 use crate::{
-    domain::{Said, text},
+    domain::{JobStatus, Said, text},
     tui::{
         app::{App, Pane},
         markdown,
@@ -25,19 +25,26 @@ const GREETING: &str = "\
 
 Or send **just an address**, to open it here, point at what to watch, sign in or record steps.
 
-Watching a price, stock, a list or a page needs no model; for anything else, add one in Settings. Type `/` for commands.";
+Watching a price, stock, a list or a page needs no model. Add one in Settings for other chores, and for jobs to do now. Type `/` for commands.";
+const WIDTH_FOR_TREE: u16 = 110;
 const MOST_COMPLETIONS: usize = 8;
 
 impl App {
     pub(in crate::tui) fn draw_chat(&mut self, frame: &mut Frame, area: Rect) {
         let (chat, theme) = (&mut self.chat, &self.theme);
+        let has_tree = area.width >= WIDTH_FOR_TREE && chat.current().conversation.workspace.is_some();
+        let [area, tree] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(if has_tree { 32 } else { 0 })]).areas(area);
+        if has_tree {
+            chat.files.draw(frame, tree, theme);
+        }
         let rows = widgets::paragraph(&chat.editor.lines().join("\n"), area.width - 5).len().clamp(1, 6);
         let [talk_area, input] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(rows as u16 + 2)]).areas(area);
         let (talk, height) = (&chat.talks[0], usize::from(talk_area.height));
         let is_working_here = chat.working == Some(talk.conversation.id);
         let greeting = Said::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
-        let writing = chat.writing.clone().filter(|_| is_working_here).map(Said::Markdown);
+        let writing = chat.writing.clone().filter(|_| is_working_here).or(talk.thinking.clone()).map(Said::Markdown);
         let all = [&greeting].into_iter().chain(talk.remarks.iter().map(|remark| &remark.said)).chain(&writing);
         let mut lines = Vec::new();
         for said in all.rev() {
@@ -58,6 +65,12 @@ impl App {
 
         let title = match &talk.proposal {
             _ if is_working_here => "Working…".into(),
+            _ if let Some(job) = talk.job_under_way() => match job.status {
+                JobStatus::Waiting => {
+                    format!("The agent waits for your word ({})", self.keymap.key(Pane::Chat, "reply"))
+                }
+                _ => format!("Working: step {}, {}. Type to steer it", job.steps.max(1), job.spend_in_words()),
+            },
             Some(_) => format!("Save it with {}, or say what to change", self.keymap.key(Pane::Chat, "save")),
             None => "Request".into(),
         };
@@ -73,9 +86,9 @@ impl App {
         frame.render_widget(&chat.editor, input);
 
         let completions = chat.completions();
-        let line = |(at, (text, help)): (usize, &(String, &'static str))| {
+        let line = |(at, (text, help)): (usize, &(String, String))| {
             let name = Span::styled(format!("{} {text:<20}", if at == 0 { '>' } else { ' ' }), theme.accent);
-            Line::from(vec![name, Span::styled(*help, theme.muted)])
+            Line::from(vec![name, Span::styled(text::one_line(help), theme.muted)])
         };
         let mut lines: Vec<_> = completions.iter().enumerate().take(MOST_COMPLETIONS).map(line).collect();
         lines.extend(
@@ -98,6 +111,7 @@ fn lines_of(said: &Said, theme: &Theme, width: u16) -> Vec<Line<'static>> {
         Said::Progress(text) => marked("· ", text, theme.muted),
         Said::Notice(text) => spaced(marked("✓ ", text, theme.good)),
         Said::Error(text) => spaced(marked("✗ ", text, theme.bad)),
+        Said::Step(_, step) => super::jobs::step_lines(step, theme, width),
         Said::Proposal(proposal) => [
             spaced(widgets::script(&proposal.source, theme, width)),
             spaced(widgets::facts(&proposal.facts(), theme, width)),

@@ -1,6 +1,8 @@
 //! The chat: its conversations and its editor.
 
 mod draw;
+mod files;
+mod jobs;
 mod tools;
 mod work;
 
@@ -15,9 +17,14 @@ use super::{
     keys, widgets,
 };
 use crate::{
-    domain::{Conversation, ConversationId, Fault, Grant, PageId, Proposal, Remark, Said, Trial, text},
+    domain::{
+        Conversation, ConversationId, Fault, Grant, Job, PageId, Proposal, QuestionId, Remark, Said, Skill, Trial, text,
+    },
     protocol::{Brief, Command, Reply},
 };
+
+/// Any that is under way is among the latest few.
+const JOBS_FOLLOWED: usize = 50;
 
 pub struct Talk {
     pub conversation: Conversation,
@@ -27,11 +34,18 @@ pub struct Talk {
     /// A request that was blocked before there was a proposal, and what would let it through.
     blocked: Option<(Brief, Grant)>,
     is_loaded: bool,
+    /// The latest.
+    job: Option<Box<Job>>,
+    /// The agent's words so far.
+    thinking: Option<String>,
+    /// The last question that came up by itself.
+    raised: Option<QuestionId>,
 }
 
 impl Talk {
     fn of(conversation: Conversation, is_loaded: bool) -> Self {
-        Self { conversation, remarks: Vec::new(), proposal: None, blocked: None, is_loaded }
+        let (remarks, proposal, blocked, job, thinking, raised) = Default::default();
+        Self { conversation, remarks, proposal, blocked, is_loaded, job, thinking, raised }
     }
 
     fn begun(now: Timestamp) -> Self {
@@ -70,6 +84,11 @@ pub struct Chat {
     /// For completion, while `/revise` is being typed.
     task_names: Vec<String>,
     has_resumed: bool,
+    /// Those of the current workspace, as they were when a slash was last typed.
+    skills: Vec<Skill>,
+    /// They are to be listed when they come.
+    wants_skills: bool,
+    files: files::Files,
 }
 
 impl Chat {
@@ -84,6 +103,9 @@ impl Chat {
             recalled: None,
             task_names: Vec::new(),
             has_resumed: false,
+            skills: Vec::new(),
+            wants_skills: false,
+            files: files::Files::default(),
         }
     }
 
@@ -139,7 +161,7 @@ impl Chat {
         self.current().remarks.iter().rev().find_map(|remark| match &remark.said {
             Said::Proposal(proposal) => Some(("the script", proposal.source.clone())),
             Said::Markdown(text) | Said::Notice(text) | Said::Error(text) => Some(("the last answer", text.clone())),
-            Said::Yours(_) | Said::Progress(_) => None,
+            Said::Yours(_) | Said::Progress(_) | Said::Step(..) => None,
         })
     }
 
@@ -161,11 +183,11 @@ impl Chat {
     }
 
     /// What a slash command that has been begun may become, each with what it does.
-    fn completions(&self) -> Vec<(String, &'static str)> {
+    fn completions(&self) -> Vec<(String, String)> {
         let [line] = self.editor.lines() else { return Vec::new() };
         if let Some(begun) = line.strip_prefix("/revise ").filter(|begun| !begun.contains(' ')) {
             let names = self.task_names.iter().filter(|name| name.starts_with(begun));
-            return names.take(50).map(|name| (format!("/revise {name} "), "")).collect();
+            return names.take(50).map(|name| (format!("/revise {name} "), String::new())).collect();
         }
         let Some(begun) = line.strip_prefix('/').filter(|begun| !begun.contains(' ')) else { return Vec::new() };
         let entries = COMMANDS
@@ -174,15 +196,19 @@ impl Chat {
         let live = entries
             .filter(|entry| entry.panes != [Pane::Chat] || self.offers(entry.action))
             .filter(|entry| entry.action != Action::Answer);
-        live.map(|entry| (format!("/{}{}", entry.name, if entry.argument.is_empty() { "" } else { " " }), entry.help))
-            .collect()
+        let skills = self.skills.iter().filter(|skill| skill.name.starts_with(begun) && skill.problem.is_none());
+        live.map(|entry| {
+            (format!("/{}{}", entry.name, if entry.argument.is_empty() { "" } else { " " }), entry.help.into())
+        })
+        .chain(skills.map(|skill| (format!("/{} ", skill.name), skill.description.clone())))
+        .collect()
     }
 
     pub fn offers(&self, action: Action) -> bool {
         let is_free = self.text().is_empty() || self.recalled.is_some();
         match action {
             Action::Complete => self.completions().first().is_some_and(|(text, _)| *text != self.editor.lines()[0]),
-            Action::Stop => self.is_working(),
+            Action::Stop => self.is_working() || self.current().job_under_way().is_some(),
             Action::NewLine => !self.text().is_empty(),
             Action::Send => !self.text().is_empty() && (!self.is_working() || self.text().starts_with('/')),
             Action::Older => is_free && self.requests().nth(self.recalled.map_or(0, |at| at + 1)).is_some(),
@@ -221,7 +247,12 @@ impl App {
                 };
                 chat.set_text(&chat.recalled.and_then(|at| chat.requests().nth(at).cloned()).unwrap_or_default());
             }
-            Action::NewChat => self.begin_conversation(),
+            Action::Compose => chat.set_text(argument),
+            Action::NewChat => {
+                let workspace = chat.current().conversation.workspace.clone();
+                self.begin_conversation();
+                self.chat.talks[0].conversation.workspace = workspace;
+            }
             Action::Chats if argument.is_empty() => self.dialog = Some(self.conversation_menu()),
             Action::Chats => self.switch_to(argument.parse()?),
             Action::Rename => {
@@ -254,6 +285,10 @@ impl App {
 
     pub(super) fn chat_key(&mut self, key: KeyEvent) {
         self.chat.key(key);
+        if self.chat.text() == "/" {
+            self.request(Command::Skills { workspace: self.chat.current().conversation.workspace.clone() });
+        }
+
         if self.chat.text().starts_with('/') {
             self.chat.task_names = self.tasks.all.iter().map(|view| view.task.name.to_string()).collect();
         }
@@ -283,7 +318,9 @@ impl App {
         // The one before comes first, as it is the likeliest.
         let others = self.chat.talks[1..].iter().map(|talk| {
             let Conversation { id, unread, used_at, .. } = talk.conversation;
-            let cells = [talk.title(), &text::relative(used_at, self.now), if unread { "* unread" } else { "" }];
+            let state =
+                talk.job_under_way().map_or(if unread { "* unread" } else { "" }.into(), |job| job.status.to_string());
+            let cells = [talk.title(), &text::relative(used_at, self.now), &state];
             Choice::new(cells, Submit::Perform(Action::Chats, id.to_string()))
         });
         let fresh = Choice::new(["+ new conversation", "", ""], Submit::Perform(Action::NewChat, String::new()));
@@ -349,6 +386,7 @@ impl App {
                     }
                 }
                 self.chat.has_resumed = true;
+                self.request(Command::Jobs { limit: JOBS_FOLLOWED });
                 match resumed {
                     Some(id) => self.switch_to(id),
                     None => self.request(Command::Remarks { conversation: self.chat_id() }),
@@ -356,7 +394,8 @@ impl App {
             }
             (Command::Remarks { conversation }, Reply::Remarks(stored)) => {
                 let Some(talk) = self.chat.talk(*conversation) else { return };
-                talk.remarks.extend(stored);
+                // The stored ones first, since a step may have moved on.
+                talk.remarks.splice(..0, stored);
                 talk.remarks.sort_by_key(|remark| remark.at);
                 talk.remarks.dedup_by_key(|remark| remark.at);
                 if !std::mem::replace(&mut talk.is_loaded, true)

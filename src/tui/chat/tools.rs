@@ -1,12 +1,13 @@
-//! A conversation's workspace, and the tools that the user calls in it.
+//! The tools that the user calls in a conversation, and the packages, servers and skills that add to them.
 
 use crate::{
-    domain::{Consent, Fault, Said, ToolCall, ToolOrder, ToolOutcome},
-    files::find_workspace,
-    protocol::{Command, ToolView},
+    domain::{Consent, Fault, Said, Skill, Tool, ToolCall, ToolOrder, ToolOutcome, text},
+    files,
+    protocol::{Command, Reply},
     tui::{
-        app::App,
-        dialog::{Dialog, Passage, Submit},
+        app::{App, Pane, Tone},
+        commands::Action,
+        dialog::{Choice, Dialog, Passage, Submit},
         general::path_of,
     },
 };
@@ -18,18 +19,9 @@ fn fenced(text: &str) -> String {
 }
 
 impl App {
-    pub(super) fn choose_workspace(&mut self, folder: &str) -> Result<(), Fault> {
-        let folder = find_workspace(&path_of(folder))?;
-        let said = Said::Notice(format!("The workspace is {}. /tools lists what can be done in it.", folder.display()));
-        self.chat.talks[0].conversation.workspace = Some(folder);
-        self.say(self.chat_id(), said);
-        Ok(())
-    }
-
     /// `line` is a tool's name, and then its arguments.
     pub(super) fn call_tool(&mut self, line: &str) -> Result<(), Fault> {
-        let none = || Fault::usage("This conversation has no workspace. Choose a folder with /workspace.");
-        let workspace = self.chat.current().conversation.workspace.clone().ok_or_else(none)?;
+        let workspace = self.chat.current().conversation.workspace.clone();
         let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let order = ToolOrder { call: ToolCall::parse(name, args)?, workspace, consent: Consent::NotAsked };
         self.work(Some(format!("/tool {line}")), Command::CallTool(order))
@@ -41,8 +33,8 @@ impl App {
             ToolOutcome::Output(text) => return Some(Said::Markdown(fenced(&text))),
             ToolOutcome::Preview(changes) => changes,
         };
-        let facts =
-            vec![("Workspace", order.workspace.display().to_string()), ("Arguments", order.call.args.to_string())];
+        let workspace = order.workspace.iter().map(|folder| ("Workspace", folder.display().to_string()));
+        let facts = workspace.chain([("Arguments", order.call.args.to_string())]).collect();
         let question = format!("Run {}?", order.call.tool);
         let approved =
             Submit::Work(Box::new(Command::CallTool(ToolOrder { consent: Consent::To(changes.clone()), ..order })));
@@ -50,9 +42,59 @@ impl App {
         None
     }
 
-    pub(in crate::tui) fn show_tools(&mut self, tools: &[ToolView]) {
-        let rows = [ToolView::COLUMNS.map(str::to_owned)].into_iter().chain(tools.iter().map(ToolView::cells));
-        let table = Passage::Table(rows.map(Vec::from).collect());
-        self.dialog = Some(Dialog::text("Call one like /tool cat {\"path\": \"a.txt\"}", vec![table]));
+    pub(in crate::tui) fn import_servers(&mut self, file: &str) -> Result<(), Fault> {
+        let found = files::read_servers(&path_of(file))?;
+        let about = vec![Passage::Text(files::servers_in_words(&found))];
+        let adding =
+            found.into_iter().filter_map(|(name, server)| Some(Command::AddServer { name, server: server.ok()? }));
+        self.dialog =
+            Some(Dialog::confirm("Add these servers, and run their programs?", about, Submit::Send(adding.collect())));
+        Ok(())
     }
+
+    pub(in crate::tui) fn tools_reply(&mut self, command: &Command, reply: Reply) {
+        match reply {
+            Reply::Tools(tools) if self.pane == Pane::Chat => self.dialog = Some(tool_menu(&tools)),
+            Reply::Skills(skills) => {
+                if std::mem::take(&mut self.chat.wants_skills) {
+                    self.dialog = Some(skill_menu(&skills));
+                }
+                self.chat.skills = skills;
+            }
+            Reply::Tool(tool) => self.tell(Tone::Good, format!("Installed {}", text::one_line(&tool.manual()))),
+            Reply::Server(server) => {
+                self.tell(
+                    if server.error.is_some() { Tone::Bad } else { Tone::Good },
+                    format!("Saved {}: {}", server.name, server.state()),
+                );
+            }
+            reply => return self.settings_reply(command, reply),
+        }
+        if self.pane == Pane::Settings && !matches!(command, Command::Skills { .. }) {
+            self.load_settings();
+        }
+    }
+}
+
+fn tool_menu(tools: &[Tool]) -> Dialog {
+    let choice = |tool: &Tool| {
+        let begun = Submit::Perform(Action::Compose, format!("/tool {} {{\"", tool.name));
+        Choice::new([&tool.name, &tool.about, &tool.permission.to_string()], begun)
+            .showing(Passage::Text(tool.manual()))
+    };
+    Dialog::menu("Tools", tools.iter().map(choice).collect())
+}
+
+fn skill_menu(skills: &[Skill]) -> Dialog {
+    if skills.is_empty() {
+        let how = "There are none yet. Ask the agent to write one, or put a folder with a SKILL.md in the workspace's .skills.";
+        return Dialog::text("Skills", vec![Passage::Text(how.into())]);
+    }
+    let choice = |skill: &Skill| {
+        let [name, about, folder] = skill.cells();
+        let begun = Submit::Perform(Action::Compose, format!("/{name} "));
+        Choice::new([&name, &about, ""], begun)
+            .showing(Passage::Facts(vec![("Use", about.clone()), ("Folder", folder)]))
+    };
+    Dialog::menu("Skills", skills.iter().map(choice).collect())
 }

@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::{
     domain::{Fault, FaultKind, Said, text},
-    policy::wording::split_address,
+    policy::wording::{addresses_in, split_address},
     protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
     tui::{
         app::{App, Pane, Subject},
@@ -18,7 +18,17 @@ impl App {
     pub(super) fn work_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
         let proposal = self.chat.current().proposal.as_ref().map(|proposal| (proposal.id, proposal.source.clone()));
         match (action, proposal) {
-            (Action::Stop, _) => self.request(Command::Interrupt),
+            (Action::Stop, _) => match self.chat.current().job_under_way() {
+                Some(job) => self.request(Command::StopJob { job: job.id }),
+                None => self.request(Command::Interrupt),
+            },
+            (Action::Task, _) => self.request_task(argument, Command::Propose)?,
+            (Action::JobSteps, _) => self.show_steps()?,
+            (Action::Files, _) => self.dialog = Some(self.file_menu()?),
+            (Action::Skills, _) => {
+                self.chat.wants_skills = true;
+                self.request(Command::Skills { workspace: self.chat.current().conversation.workspace.clone() });
+            }
             (Action::Send, _) => self.send()?,
             (Action::Ask, _) => self.ask(argument)?,
             (Action::Workspace, _) => self.choose_workspace(argument)?,
@@ -62,10 +72,15 @@ impl App {
         self.chat.recalled = None;
         let sent = match text.strip_prefix('/') {
             Some(line) => self.slash(line),
+            None if let Some(job) = self.chat.current().job_under_way() => {
+                self.request(Command::SteerJob { job: job.id, words: text.clone() });
+                self.say(self.chat_id(), Said::Yours(text.clone()));
+                Ok(())
+            }
             None if self.chat.current().proposal.is_some() && split_address(&text).0.is_none() => {
                 self.amend(Some(text.clone()), Amendment::Revise(text.clone()))
             }
-            None => self.request_task(&text),
+            None => self.request_task(&text, Command::Chat),
         };
         sent.inspect_err(|_| self.chat.set_text(&text))
     }
@@ -73,9 +88,10 @@ impl App {
     fn slash(&mut self, line: &str) -> Result<(), Fault> {
         let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let entries = || COMMANDS.iter().filter(|entry| entry.is_in(Pane::Chat) && !entry.is_motion());
+        let is_skill = self.chat.skills.iter().any(|skill| skill.name == name);
         let entry = entries()
             .find(|entry| entry.name == name)
-            .or_else(|| entries().find(|entry| entry.name.starts_with(name) && self.offers(entry.action)));
+            .or_else(|| entries().find(|entry| !is_skill && entry.name.starts_with(name) && self.offers(entry.action)));
         match entry.filter(|_| !name.is_empty()) {
             Some(entry) if !self.offers(entry.action) => {
                 Err(Fault::usage(format!("/{} cannot be done just now.", entry.name)))
@@ -85,18 +101,23 @@ impl App {
                 Ok(())
             }
             Some(entry) => self.perform(entry.action, argument.trim()),
+            // The daemon knows of a skill that has only just been written.
+            None if is_skill || self.chat.current().conversation.workspace.is_some() => {
+                self.request_task(&format!("/{line}"), Command::Chat)
+            }
             None => Err(Fault::usage(format!("There is no command /{name}. Type / to see them."))),
         }
     }
 
     /// An address alone opens it; several are a batch; none means the conversation's page.
-    fn request_task(&mut self, text: &str) -> Result<(), Fault> {
+    fn request_task(&mut self, text: &str, command: fn(Brief) -> Command) -> Result<(), Fault> {
         let (mut brief, mut urls) = read_request(text, &self.zone)?;
         let (mut named, mut words): (Vec<Url>, _) = (Vec::new(), brief.request.clone());
         while let (Some(url), rest) = split_address(&words) {
             named.push(url);
             words = rest;
         }
+        named.retain(|url| addresses_in(&brief.request).contains(url));
         let is_list = named.len() > 1
             && brief.request.lines().filter(|line| split_address(line).0.is_some()).count() == named.len();
         brief.conversation = Some(self.chat_id());
@@ -115,7 +136,7 @@ impl App {
         }
         self.work(
             Some(text.into()),
-            if urls.is_empty() { Command::Propose(brief) } else { Command::ProposeMany { brief, urls } },
+            if urls.is_empty() { command(brief) } else { Command::ProposeMany { brief, urls } },
         )
     }
 
@@ -210,7 +231,14 @@ impl App {
             }
             Ok(Reply::Text(answer)) => Said::Markdown(answer),
             Ok(Reply::Batch(rows)) => self.offer_batch(&rows),
-            Ok(Reply::Tool(outcome)) => {
+            Ok(Reply::Job(job)) => {
+                // Its events may have come first.
+                if talk.job.as_ref().is_none_or(|known| known.id < job.id) {
+                    talk.job = Some(job);
+                }
+                return;
+            }
+            Ok(Reply::Outcome(outcome)) => {
                 let Command::CallTool(order) = command else { return };
                 let Some(said) = self.tool_reply(order, outcome) else { return };
                 said
@@ -237,7 +265,9 @@ impl App {
 
     fn work_failed(&mut self, id: crate::domain::ConversationId, command: Command, fault: Fault) {
         // The conversation's page has closed since, and its address is the next best thing.
-        if let Command::Propose(brief @ Brief { from_page: Some(_), url: Some(_), .. }) = &command
+        if let Command::Propose(brief @ Brief { from_page: Some(_), url: Some(_), .. })
+        | Command::Chat(brief @ Brief { from_page: Some(_), url: Some(_), .. }) = &command
+            && !brief.request.starts_with('/')
             && fault.kind == FaultKind::NotFound
         {
             self.chat.working = Some(id);
@@ -255,7 +285,7 @@ impl App {
             fault.kind == FaultKind::NotFound && matches!(command, Command::Amend { .. } | Command::Accept { .. })
         });
         let was_typed = match command {
-            Command::Propose(brief) => {
+            Command::Propose(brief) | Command::Chat(brief) => {
                 let was_typed = brief.from_page.as_ref().is_none_or(|from| from.part == PagePart::AsItStands);
                 talk.blocked = fault.grant.map(|grant| (brief, grant));
                 was_typed

@@ -10,8 +10,9 @@ use url::Url;
 use self::touch::Hints;
 use super::{
     app::{App, Effect, Pane, Tone},
+    approval::Approval,
     commands::Action,
-    dialog::{Dialog, Submit},
+    dialog::{Choice, Dialog, Passage, Submit},
     form::Form,
     forms::read_request,
     list::Cursor,
@@ -184,10 +185,20 @@ impl App {
     }
 
     pub(super) fn answer(&mut self, question: &Question) {
-        let (title, id) = (format!("{} asks", question.task.as_ref().map_or("A script", Name::as_str)), question.id);
+        let (title, id) = (format!("{} asks", question.asker()), question.id);
         let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
+            None if !question.calls.is_empty() => {
+                self.dialog = Some(Dialog::Approval(Box::new(Approval::of(question.clone()))))
+            }
+            None if !question.choices.is_empty() => {
+                let choice = |word: &String| {
+                    let answer = Command::Answer { question: id, text: word.clone().into() };
+                    Choice::new([word, "", ""], answer.into()).showing(Passage::Text(question.text.clone()))
+                };
+                self.dialog = Some(Dialog::menu(&title, question.choices.iter().map(choice).collect()));
+            }
             None => self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[("Answer", "")], reply))),
         }
     }

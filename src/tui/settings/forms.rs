@@ -5,7 +5,7 @@ use std::path::Path;
 use super::rows::{Item, Row, quoted};
 use crate::{
     config::Config,
-    domain::{Channel, Fault, FaultKind, Name, Secret, SiteSecret, parse_address},
+    domain::{Channel, Fault, FaultKind, McpServer, Name, Secret, SiteSecret, parse_address},
     files,
     protocol::Command,
     tui::{commands::Action, dialog::Submit, form::Form, general::path_of, keys::Keymap},
@@ -90,6 +90,25 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             )
             .hiding_last()
         }
+        Item::NewPackage => {
+            Form::new("A tool package", "A ZIP with a manifest.json and a WASI module.", &[("File", "")], |values| {
+                Ok(Command::InstallTool { archive: path_of(&values[0]) })
+            })
+        }
+        Item::NewServer => {
+            let advice = "An address takes a header like Authorization: Bearer {{a-secret}}, and a command variables like KEY=value.";
+            Form::new(
+                "An MCP server",
+                advice,
+                &[("Name", ""), ("Address or command", ""), ("Header or variables", "")],
+                |values| {
+                    Ok(Command::AddServer {
+                        name: values[0].trim().parse()?,
+                        server: server(values[1].trim(), values[2].trim())?,
+                    })
+                },
+            )
+        }
         Item::NewChannel => {
             let fields =
                 [("Name", ""), ("Kind", "ntfy"), ("Goes to", ""), ("Mail server", ""), ("Token or password", "")];
@@ -116,6 +135,14 @@ fn channel(values: &[String]) -> Result<Channel, Fault> {
         }
         _ => Channel::posting(kind, destination, secret),
     }
+}
+
+fn server(place: &str, extra: &str) -> Result<McpServer, Fault> {
+    if place.starts_with("http://") || place.starts_with("https://") {
+        return McpServer::http(place, &Vec::from_iter((!extra.is_empty()).then(|| extra.into())));
+    }
+    let words = |line| shlex::split(line).ok_or_else(|| Fault::usage("A quote is never closed."));
+    files::server_of_command(&words(place)?, files::variables_in(&words(extra)?)?)
 }
 
 pub fn login() -> Form {

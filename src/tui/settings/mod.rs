@@ -21,8 +21,8 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Contact, FaultKind, Usage, text},
-    protocol::{ChannelView, Command, LoginView, Reply, SecretView, SettingsView},
+    domain::{Channel, Contact, FaultKind, Tool, Usage, text},
+    protocol::{ChannelView, Command, LoginView, Reply, SecretView, ServerView, SettingsView},
 };
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ pub struct Settings {
     logins: Vec<LoginView>,
     usage: Vec<Usage>,
     contacts: Vec<Contact>,
+    tools: Vec<Tool>,
+    servers: Vec<ServerView>,
     rows: Vec<Row>,
     pub filter: String,
     cursor: Cursor,
@@ -63,10 +65,12 @@ impl Settings {
     pub fn offers(&self, action: Action) -> bool {
         let Some(Row { item, value, model, .. }) = self.selected() else { return action == Action::Back };
         match (action, item) {
-            (Action::Open, _) => !matches!(item, Item::Fact | Item::Secret(_) | Item::Channel(_)),
+            (Action::Open, _) => {
+                !matches!(item, Item::Fact | Item::Secret(_) | Item::Channel(_) | Item::Server(_) | Item::Package(_))
+            }
             (Action::Delete, Item::Channel(name)) => !Channel::BUILT_IN.contains(&name.as_str()),
             (Action::Delete, _) => *item != Item::Fact && !value.is_empty(),
-            (Action::Test, _) => model.is_some() || matches!(item, Item::Channel(_)),
+            (Action::Test, _) => model.is_some() || matches!(item, Item::Channel(_) | Item::Server(_)),
             (Action::ListModels, _) => model.is_some(),
             _ => true,
         }
@@ -96,9 +100,16 @@ impl Settings {
 
 impl App {
     pub(super) fn load_settings(&mut self) {
-        for command in
-            [Command::Settings, Command::Channels, Command::Secrets, Command::Logins, Command::Usage, Command::Network]
-        {
+        for command in [
+            Command::Settings,
+            Command::Channels,
+            Command::Secrets,
+            Command::Logins,
+            Command::Usage,
+            Command::Network,
+            Command::Servers { probing: false },
+            Command::Tools,
+        ] {
             self.request(command);
         }
     }
@@ -112,10 +123,10 @@ impl App {
         match (action, row.item.clone()) {
             (Action::Test, item) => {
                 self.tell(Tone::Plain, "Trying it…".into());
-                self.request(if let Item::Channel(name) = item {
-                    Command::TestChannel { name }
-                } else {
-                    Command::TestModel { model }
+                self.request(match item {
+                    Item::Channel(name) => Command::TestChannel { name },
+                    Item::Server(_) => Command::Servers { probing: true },
+                    _ => Command::TestModel { model },
                 });
             }
             (Action::ListModels, _) => self.request(Command::ListModels { model }),
@@ -140,6 +151,14 @@ impl App {
             (Action::Delete, Item::Theme) => self.request(set("ui.theme", None)),
             (Action::Delete, Item::ModelKey(model)) => self.dialog = removal(Command::SetKey { model, key: None }),
             (Action::Delete, Item::Channel(name)) => self.dialog = removal(Command::RemoveChannel { name }),
+            (Action::Delete, Item::Server(name)) => self.dialog = removal(Command::RemoveServer { name }),
+            (Action::Delete, Item::Package(name)) => {
+                self.dialog = Some(Dialog::confirm(
+                    &format!("Remove the package {name}?"),
+                    Vec::new(),
+                    Command::RemoveTool { name }.into(),
+                ));
+            }
             (Action::Delete, Item::Secret(name)) => self.dialog = removal(Command::RemoveSecret { name }),
             (Action::Delete, Item::Login(name)) => self.dialog = removal(Command::RemoveLogin { name }),
             _ => {
@@ -158,6 +177,12 @@ impl App {
             Reply::Channels(channels) => self.settings.channels = channels,
             Reply::Secrets(secrets) => self.settings.secrets = secrets,
             Reply::Logins(logins) => self.settings.logins = logins,
+            Reply::Tools(tools) => self.settings.tools = tools,
+            Reply::Servers(servers) if *command == (Command::Servers { probing: true }) => {
+                let states = servers.iter().map(|server| Passage::Text(format!("{}: {}", server.name, server.state())));
+                (self.toast, self.dialog) = (None, Some(Dialog::text("MCP servers", states.collect())));
+            }
+            Reply::Servers(servers) => self.settings.servers = servers,
             Reply::Usage(usage) => self.settings.usage = usage,
             Reply::Network(contacts) => self.settings.contacts = contacts,
             Reply::Text(verdict) => self.tell(Tone::Good, verdict),
@@ -181,6 +206,8 @@ impl App {
                 | TestModel { .. }
                 | AddChannel { .. }
                 | RemoveChannel { .. }
+                | RemoveServer { .. }
+                | RemoveTool { .. }
         ) {
             self.load_settings();
         }

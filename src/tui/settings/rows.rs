@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item as Toml, Key};
 use super::Settings;
 use crate::{
     config::Config,
-    domain::{Limits, Name, Usage, text},
+    domain::{Limits, Name, ToolSource, Usage, text},
     tui::commands::COMMANDS,
 };
 
@@ -18,6 +18,10 @@ pub enum Item {
     OneOf(String, Vec<String>),
     Theme,
     ModelKey(Name),
+    Server(Name),
+    Package(String),
+    NewServer,
+    NewPackage,
     Channel(Name),
     Secret(Name),
     Login(Name),
@@ -173,10 +177,7 @@ impl Settings {
         for (name, default) in serde_json::json!(Limits::default()).as_object().into_iter().flatten() {
             sheet.key("Limits", &format!("limits.{name}"), name, &default.to_string(), &[]);
         }
-        for tool in crate::tools::TOOLS.iter() {
-            let about = format!("{} ({})", tool.permission(&Default::default(), &Default::default()), tool.about);
-            sheet.key("Tools", &format!("tools.{}", tool.name), tool.name, &about, &["always", "ask", "never"]);
-        }
+        self.add_tools(&mut sheet);
         for entry in COMMANDS {
             sheet.key(
                 "Keys",
@@ -225,11 +226,34 @@ impl Settings {
         sheet.model = None;
         sheet.add("Roles", Item::NewModel, "+ add a model", String::new(), "");
         let choices: Vec<&str> = names.iter().map(Name::as_str).collect();
-        for role in ["write", "data_flow_review", "capability_review", "mend", "answer"] {
+        for role in ["write", "data_flow_review", "capability_review", "mend", "answer", "agent"] {
             sheet.key("Roles", &format!("roles.{role}"), role, "the default model", &choices);
         }
         if let Some(model) = &self.view.model_from_environment {
             sheet.add("Roles", Item::Fact, "ERRAND_MODEL", format!("{model}, which goes first"), "");
+        }
+    }
+
+    fn add_tools(&self, sheet: &mut Sheet) {
+        for server in &self.servers {
+            sheet.add("MCP", Item::Server(server.name.clone()), server.name.as_str(), server.place.clone(), "");
+        }
+        sheet.add("MCP", Item::NewServer, "+ add a server", String::new(), "");
+        for tool in &self.tools {
+            if let ToolSource::Package { version, may } = &tool.source {
+                sheet.add(
+                    "Packages",
+                    Item::Package(tool.name.clone()),
+                    &tool.name,
+                    format!("{version}; may {may}"),
+                    "",
+                );
+            }
+        }
+        sheet.add("Packages", Item::NewPackage, "+ install a package", String::new(), "");
+        for tool in &self.tools {
+            let about = format!("{} ({})", tool.permission, tool.about);
+            sheet.key("Tools", &format!("tools.{}", tool.name), &tool.name, &about, &["always", "ask", "never"]);
         }
     }
 

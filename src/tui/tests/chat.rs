@@ -18,7 +18,7 @@ fn a_request_becomes_a_proposal() {
     let mut ui = Ui::new();
     ui.snapshot("chat_empty");
     let propose = ui.command("watch the price^jof shop.example/kettle --allow cdn.example --tag home --until-alert\n");
-    let Command::Propose(brief) = &propose else { panic!() };
+    let Command::Chat(brief) = &propose else { panic!() };
     assert_eq!(
         (brief.request.as_str(), brief.grants.flags()),
         ("watch the price\nof shop.example/kettle", vec!["--allow cdn.example".into()])
@@ -113,4 +113,53 @@ fn speech_lands_in_the_editor() {
     assert_eq!(ui.keys("/talk\n"), [Effect::StopListening]);
     ui.0.update(Input::Heard(Ok("Watch the price".into())));
     assert!(ui.screen().contains("│ Watch the price"));
+}
+
+fn job(status: &str) -> Value {
+    json!({
+        "id": id(7), "conversation": id(1_803_891_600_000), "goal": "tidy the list", "grants": {}, "options": {}, "zone": "UTC",
+        "status": status, "answer": "", "steps": 2, "tokens": 5200, "cost_usd": 0.0031, "started_at": NOW,
+    })
+}
+
+#[test]
+fn a_job_shows_its_steps_and_asks_once_for_several_calls() {
+    let mut ui = Ui::new();
+    ui.0.chat.talks[0].conversation.workspace = Some("/home/me/shop".into());
+    let chat = ui.command("tidy the list\n");
+    ui.reply(chat, json!({"job": job("running")}));
+    let file = |path, depth, size: Option<u64>| json!({"path": path, "depth": depth, "size": size, "modified": NOW});
+    for size in [5, 9] {
+        let files = [file("list.txt", 1, Some(size)), file("old", 1, None), file("old/a.csv", 2, Some(1))];
+        let view = json!({"workspace": "/home/me/shop", "digest": size.to_string(), "files": files, "is_cut": false});
+        ui.reply(Command::Files { workspace: "/home/me/shop".into(), seen: String::new() }, json!({"files": view}));
+    }
+    let call = |tool, path, state, output| json!({"id": "", "tool": tool, "args": {"path": path}, "state": state, "output": output});
+    let calls = [
+        call("cat", "list.txt", "ok", "milk\neggs\x1b[2J"),
+        call("cat", "x", "failed", "It is not there."),
+        call("wc", "list.txt", "running", ""),
+    ];
+    let step =
+        json!({"number": 1, "at": NOW, "heard": [], "thought": "Reading the list.", "calls": calls, "signatures": []});
+    let remark = json!({"at": "2027-03-01T09:00:01Z", "said": {"step": [id(7), step]}});
+    ui.event(json!({"remark": {"conversation": job("")["conversation"], "remark": remark}}));
+    ui.snapshot("chat_job");
+    assert_eq!(ui.command("be quick\n"), Command::SteerJob { job: 7.into(), words: "be quick".into() });
+
+    let pending = |tool, preview| json!({"tool": tool, "args": {"path": "list.txt"}, "preview": preview});
+    let calls = [
+        pending("edit_file", "@@ -1,2 +1,2 @@\n milk\n-eggs\n+flour\n"),
+        pending("delete_file", "Delete \"list.txt\".\n"),
+    ];
+    let question = json!({"id": id(9), "job": id(7), "conversation": job("")["conversation"], "text": "Allow these 2 calls?", "calls": calls});
+    ui.keys("y");
+    ui.event(json!({"questions": [question]}));
+    assert!(ui.0.dialog.is_none(), "a key meant for the editor must not answer it");
+    ui.keys("^u\t ");
+    ui.snapshot("approval");
+    assert_eq!(ui.command("y"), Command::Answer { question: 9.into(), text: "1".to_owned().into() });
+    assert_eq!(ui.command("\x1b"), Command::StopJob { job: 7.into() });
+    ui.keys("/workspace\n");
+    ui.snapshot("workspaces");
 }

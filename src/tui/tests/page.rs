@@ -71,7 +71,13 @@ fn letters_and_the_mouse_click_type_and_choose() {
 
 #[test]
 fn a_pick_or_a_request_without_an_address_means_the_page() {
-    let part = |command| if let Command::Propose(brief) = command { brief.from_page.unwrap().part } else { panic!() };
+    let part = |command| {
+        if let Command::Propose(brief) | Command::Chat(brief) = command {
+            brief.from_page.unwrap().part
+        } else {
+            panic!()
+        }
+    };
     assert!(matches!(part(showing(view()).0.command("pd")), PagePart::Picked(pick) if pick.spot == [3]));
     assert_eq!(part(showing(view()).0.command("wit changes\n")), PagePart::AsItStands);
 }

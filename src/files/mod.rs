@@ -1,11 +1,16 @@
 //! Reads the files that a user hands to either front end.
 
+mod mcp;
+mod package;
+
 use std::{
     fs::File,
     io::{Read, Seek, stdin},
     path::{Path, PathBuf},
 };
 
+pub use mcp::{read_servers, server_of_command, servers_in_words, variables_in};
+pub use package::{Package, read_package};
 use serde_json::{Value, json};
 use url::Url;
 

@@ -1,0 +1,106 @@
+//! `errand mcp`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::{
+    Shell,
+    output::{self, Output},
+};
+use crate::{
+    domain::{Fault, McpServer, Name},
+    files,
+    protocol::{Command, ServerView},
+};
+
+#[derive(Subcommand)]
+pub enum McpVerb {
+    /// Save a server, encrypted; its tools are named SERVER__TOOL
+    #[command(after_help = "Examples:\n  \
+        errand mcp add notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes\n  \
+        errand secret set tracker --site mcp.example.com\n  \
+        errand mcp add tracker --url https://mcp.example.com/mcp --header 'Authorization: Bearer {{tracker}}'")]
+    Add(AddServer),
+    /// Add the servers of another client's mcpServers file
+    Import { file: PathBuf },
+    /// List the servers, and try each
+    #[command(alias = "list")]
+    Ls,
+    /// Remove a server
+    Rm { name: Name },
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("transport").required(true))]
+pub struct AddServer {
+    name: Name,
+    /// Its streamable HTTP address
+    #[arg(long, group = "transport")]
+    url: Option<String>,
+    /// "NAME: VALUE", in which {{SECRET}} is a saved secret for that site
+    #[arg(long, conflicts_with = "command")]
+    header: Vec<String>,
+    /// NAME=VALUE for its program, or NAME for this shell's value
+    #[arg(long, conflicts_with = "url")]
+    env: Vec<String>,
+    /// A program that speaks MCP on stdin and stdout
+    #[arg(last = true, group = "transport")]
+    command: Vec<String>,
+}
+
+impl AddServer {
+    fn server(&self) -> Result<McpServer, Fault> {
+        match &self.url {
+            Some(url) => McpServer::http(url, &self.header),
+            None => files::server_of_command(&self.command, files::variables_in(&self.env)?),
+        }
+    }
+}
+
+fn listing(servers: &[ServerView]) -> Output {
+    let rows = output::table(ServerView::COLUMNS, servers.iter().map(ServerView::cells), "There are no servers.");
+    let errors = servers.iter().filter_map(|server| Some(format!("\n{}: {}", server.name, server.error.as_ref()?)));
+    Output::new(&servers, errors.fold(rows, |text, error| text + &error))
+}
+
+pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
+    Ok(match verb {
+        McpVerb::Add(add) => {
+            let view: ServerView = shell.call(Command::AddServer { server: add.server()?, name: add.name }).await?;
+            match &view.error {
+                Some(error) => Output::new(&view, String::new()).failing(1, format!("{} is saved. {error}", view.name)),
+                None => Output::new(
+                    &view,
+                    format!("Saved {}, with {}. `errand tool ls` lists them.", view.name, view.state()),
+                ),
+            }
+        }
+        McpVerb::Import { file } => {
+            let found = files::read_servers(&file)?;
+            output::tell(&files::servers_in_words(&found));
+            shell.confirm("Add these servers, and run their programs?")?;
+            let mut views = Vec::new();
+            for (name, server) in found {
+                let added =
+                    async { shell.call(Command::AddServer { name: name.clone(), server: server? }).await }.await;
+                let refusal = |fault: Fault| Some(format!("Not added. {fault}"));
+                views.push(added.unwrap_or_else(|fault| ServerView {
+                    name,
+                    place: String::new(),
+                    tools: Vec::new(),
+                    error: refusal(fault),
+                }));
+            }
+            match views.iter().all(|view| view.error.is_none()) {
+                true => listing(&views),
+                false => listing(&views).failing(1, "not every server works.".into()),
+            }
+        }
+        McpVerb::Ls => listing(&shell.call::<Vec<ServerView>>(Command::Servers { probing: true }).await?),
+        McpVerb::Rm { name } => {
+            shell.call::<()>(Command::RemoveServer { name: name.clone() }).await?;
+            Output::done(format!("Removed {name}."))
+        }
+    })
+}

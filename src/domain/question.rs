@@ -1,0 +1,114 @@
+//! Something that a script or the agent asks the user. Any client can answer it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ConversationId, Fault, JobId, Name, PageId, QuestionId, RunId, ToolCall, text};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: QuestionId,
+    pub run: Option<RunId>,
+    pub task: Option<Name>,
+    pub job: Option<JobId>,
+    pub conversation: Option<ConversationId>,
+    pub text: String,
+    /// The person is to do a step on this page, and then answer.
+    pub page: Option<PageId>,
+    /// Calls that wait for approval. The answer is a [`Ruling`].
+    #[serde(default)]
+    pub calls: Vec<PendingCall>,
+    /// If there are any, the answer is one of them.
+    #[serde(default)]
+    pub choices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingCall {
+    #[serde(flatten)]
+    pub call: ToolCall,
+    /// What it would change.
+    pub preview: String,
+}
+
+/// The user's word on some calls.
+#[derive(Debug, PartialEq)]
+pub struct Ruling {
+    pub allowed: Vec<bool>,
+    /// Their tools are not to ask again.
+    pub is_lasting: bool,
+}
+
+impl Ruling {
+    pub fn parse(answer: &str, calls: usize) -> Result<Self, Fault> {
+        let answer = answer.trim().to_lowercase();
+        let all = |allowed, is_lasting| Ok(Self { allowed: vec![allowed; calls], is_lasting });
+        match answer.as_str() {
+            "y" | "yes" => return all(true, false),
+            "a" | "always" => return all(true, true),
+            "n" | "no" => return all(false, false),
+            _ => {}
+        }
+        let number = |word: &str| word.parse().ok().filter(|number| (1..=calls).contains(number));
+        let numbers: Option<Vec<usize>> =
+            answer.split([',', ' ']).filter(|word| !word.is_empty()).map(number).collect();
+        let unread = || Fault::usage("Answer yes, no, always, or the numbers of the calls to allow.");
+        let numbers = numbers.filter(|numbers| !numbers.is_empty()).ok_or_else(unread)?;
+        Ok(Self { allowed: (1..=calls).map(|number| numbers.contains(&number)).collect(), is_lasting: false })
+    }
+}
+
+impl Question {
+    pub fn new(id: QuestionId, text: String) -> Self {
+        let (calls, choices) = (Vec::new(), Vec::new());
+        Self { id, run: None, task: None, job: None, conversation: None, text, page: None, calls, choices }
+    }
+
+    pub fn asker(&self) -> &str {
+        self.task.as_ref().map_or(if self.job.is_some() { "The agent" } else { "A script" }, Name::as_str)
+    }
+
+    /// Gives the answer as its asker expects it. A choice can be given by its start.
+    pub fn accept(&self, answer: &str) -> Result<String, Fault> {
+        if !self.calls.is_empty() {
+            Ruling::parse(answer, self.calls.len())?;
+        }
+        if self.choices.is_empty() {
+            return Ok(answer.into());
+        }
+        let begun = answer.trim().to_lowercase();
+        let chosen = self.choices.iter().find(|choice| !begun.is_empty() && choice.starts_with(&begun));
+        chosen.cloned().ok_or_else(|| Fault::usage(format!("Answer with one of: {}.", self.choices.join(", "))))
+    }
+
+    /// All that it takes to answer it.
+    pub fn in_full(&self) -> String {
+        let call = |(number, PendingCall { call, preview }): (usize, &PendingCall)| {
+            format!("\n{number}. {call}\n{}", preview.trim_end())
+        };
+        let calls: String = (1..).zip(&self.calls).map(call).collect();
+        let answers = match self.calls.len() {
+            0 => self.choices.join(", "),
+            1 => "yes, no, always".into(),
+            _ => "yes, no, always, or the numbers to allow".into(),
+        };
+        format!("{}{calls}{}", self.text, if answers.is_empty() { answers } else { format!("\n[{answers}]") })
+    }
+
+    /// For an alert, which leaves the machine: no argument and no file's content is in it.
+    pub fn in_brief(&self) -> String {
+        let tools = (!self.calls.is_empty())
+            .then(|| format!(" ({})", text::list(self.calls.iter().map(|each| &each.call.tool))));
+        let verb = if self.page.is_some() { "Take over" } else { "Answer" };
+        format!("{}{}\n{verb} in errand, or with `errand answer {}`.", self.text, tools.unwrap_or_default(), self.id)
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_ruling_names_calls_by_number_and_a_slip_allows_none() {
+    assert_eq!(Ruling::parse("3, 1", 3).unwrap().allowed, [true, false, true]);
+    assert!(Ruling::parse(" Always\n", 1).unwrap().is_lasting);
+    for slip in ["", "0", "1 4", "yes please", ","] {
+        assert!(Ruling::parse(slip, 3).is_err(), "{slip}");
+    }
+}

@@ -1,0 +1,86 @@
+//! Whether a call is well formed, and whether it may be made.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::domain::{Fault, FaultKind, Permission, Tool, ToolSource, text};
+
+const SYNONYMS: [&[&str]; 5] = [
+    &["cat", "open_file", "read_file_content"],
+    &["move_file", "rename_file"],
+    &["head", "head_file"],
+    &["tail", "tail_file"],
+    &["stat", "get_file_metadata"],
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Allowed,
+    /// A tool that asks by default need not when a call of it turns out to change nothing, as a query does.
+    AskIfItChanges,
+    Ask,
+}
+
+pub fn is_second_name(name: &str) -> bool {
+    SYNONYMS.iter().any(|names| names[1..].contains(&name))
+}
+
+/// What the user chose for any of a tool's names holds for all of them.
+pub fn chosen_for(name: &str, chosen: &BTreeMap<String, Permission>) -> Option<Permission> {
+    let names = SYNONYMS.into_iter().find(|names| names.contains(&name)).unwrap_or(std::slice::from_ref(&name));
+    names.iter().filter_map(|name| chosen.get(*name)).max().copied()
+}
+
+/// The strictest for the tools that one call uses.
+pub fn verdict(used: &[Tool], chosen: &BTreeMap<String, Permission>) -> Result<Verdict, Fault> {
+    used.iter().try_fold(Verdict::Allowed, |strictest, Tool { name, permission, .. }| {
+        Ok(strictest.max(match (chosen_for(name, chosen), permission) {
+            (Some(Permission::Never), _) => {
+                return Err(FaultKind::Refused.because(format!(
+                    "The tool {name} is set to never. To allow it, run `errand config tools.{name} ask`."
+                )));
+            }
+            (Some(Permission::Ask), _) => Verdict::Ask,
+            (Some(Permission::Always), _) | (None, Permission::Always) => Verdict::Allowed,
+            (None, _) => Verdict::AskIfItChanges,
+        }))
+    })
+}
+
+/// Some models give null for every argument that they mean to leave out.
+fn drop_nulls(value: &mut Value, schema: &Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, value| !value.is_null() || schema["properties"][name].is_null());
+            fields.iter_mut().for_each(|(name, value)| drop_nulls(value, &schema["properties"][name]));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, &schema["items"])),
+        _ => {}
+    }
+}
+
+/// Gives the arguments as the tool is to get them.
+pub fn check_arguments(tool: &Tool, mut args: Value) -> Result<Value, Fault> {
+    let bad = |why: String| {
+        let takes = Some(text::list(tool.arguments())).filter(|names| !names.is_empty());
+        Fault::usage(format!("{}: {why}. It takes {}.", tool.name, takes.as_deref().unwrap_or("no arguments")))
+    };
+    if !args.is_object() {
+        return Err(bad("its arguments must be a JSON object".into()));
+    }
+    if !matches!(tool.source, ToolSource::Server { .. }) {
+        drop_nulls(&mut args, &tool.schema);
+    }
+    // A server whose schema is not one has to check for itself.
+    let Ok(validator) = jsonschema::validator_for(&tool.schema) else { return Ok(args) };
+    let in_words = |error: jsonschema::ValidationError| {
+        let what = text::shorten(&error.to_string(), 200);
+        match error.instance_path().as_str().strip_prefix('/') {
+            Some(place) => format!("in {place}, {what}"),
+            None => what,
+        }
+    };
+    let errors: Vec<String> = validator.iter_errors(&args).take(3).map(in_words).collect();
+    if errors.is_empty() { Ok(args) } else { Err(bad(errors.join("; "))) }
+}
