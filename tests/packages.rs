@@ -123,7 +123,12 @@ fn a_package_has_the_files_that_it_declares_and_its_changes_can_be_undone() {
             "failed"
         );
     }
-    assert!(!can("read", "w", "kept") && !can("read", "d", "kept") && !can("readwrite", "f", "kept"));
+    assert!(
+        !can("write", "w", "kept")
+            && !can("read", "w", "kept")
+            && !can("read", "d", "kept")
+            && !can("readwrite", "f", "kept")
+    );
     assert_eq!(run("write", json!({"verb": "w", "path": "new"}), &[])["status"], "refused");
     can("readwrite", "l", "../outside");
     assert_eq!(errand.shell("ls w; cat w/kept outside"), "kept\nup\nko");

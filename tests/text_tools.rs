@@ -204,7 +204,7 @@ fn what_is_minified_still_works() {
     assert_lacks(errand.tool("minify", json!({"path": "a.js"})), "running");
     assert_eq!(
         errand.tool("csso", json!({"input": "/* c */ a > b ,\n p {\n  width: calc(1px + 2%);\n}"})),
-        "a>b,p{width:calc(1px + 2%);}\n"
+        "a>b,p{width:calc(1px + 2%)}\n"
     );
     assert_eq!(
         errand.tool("html-minifier", json!({"input": "<p  class=\"a\">x   y</p><!-- c --><pre> a  b</pre>"})),
@@ -283,4 +283,42 @@ fn the_systems_programs_reach_no_command_file_or_server() {
     let bare = Errand::new().with("PATH", "/nowhere");
     assert_has(bare.json(&["doctor"]), "Install awk, sed, shfmt and ffmpeg");
     assert_has(bare.tool_error("shfmt", json!({"input": ""})), "needs the program shfmt");
+}
+
+#[test]
+fn odd_input_is_not_silently_changed() {
+    let errand = Errand::new();
+    let written = |stage: (&str, Value), write: Value| {
+        errand.tool("pipe", pipe(&[stage, ("write_file", write)]));
+        fs::read(errand.path("f")).unwrap()
+    };
+    errand.file("f", b"price\r\nM\xfcller\r\n");
+    let sed = ("sed", json!({"path": "f", "script": "s/price/coût/;s/ü/ue/"}));
+    assert_eq!(written(sed, json!({"path": "f"})), b"co\xfbt\r\nMueller\r\n");
+    let unix = ("tr", json!({"path": "f", "from": "\\r", "delete": true}));
+    assert_eq!(written(unix, json!({"path": "f", "exact": true})), "coût\nMueller\n".as_bytes());
+    assert_eq!(
+        written(("base64", json!({"input": "/9j/4IGC", "decode": true})), json!({"path": "f"})),
+        b"\xff\xd8\xff\xe0\x81\x82"
+    );
+    for first in [("awk", json!({"program": "{print $1}"})), ("mkdir", json!({"path": "d"}))] {
+        assert_has(
+            errand.tool_error("pipe", pipe(&[first, ("write_file", json!({"path": "f"}))])),
+            "There is nothing to",
+        );
+    }
+    assert_eq!(
+        errand.tool("minify", json!({"input": r#"["C:\\", "a b"]"#, "language": "json"})),
+        "[\"C:\\\\\",\"a b\"]\n"
+    );
+    assert_has(errand.tool("csso", json!({"input": "h1{font-size:clamp(1rem, 2vw + 1rem, 3rem)}"})), " + ");
+    errand.file("p.csv", "sep=;\nname;price;;\ntea;9.5\nmilk;\nrice;100\n");
+    let dear = json!({"tables": {"p": "p.csv"}, "sql": "select name, avg(price) over () a from p where price > '9'"});
+    assert_eq!(errand.tool("sqlite3", dear), "name,a\ntea,54.75\nrice,54.75\n");
+    errand.file("l.xml", b"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>");
+    assert_has(errand.tool("xmllint", json!({"path": "l.xml"})), "encoding=\"UTF-8\"?>\n<a>é");
+    assert_eq!(
+        errand.tool("yq", json!({"input": "a = 2020-01-01", "from": "toml", "filter": ".a"})),
+        "\"2020-01-01\"\n"
+    );
 }

@@ -95,7 +95,10 @@ fn every_change_can_be_undone_and_nothing_is_overwritten_unasked() {
     errand.file("w/copy", "the user's work");
     assert_has(errand.tool_error("undo", json!({})), "changed since");
     [true, false].iter().for_each(|force| drop(errand.tool("undo", json!({"force": force}))));
-    assert_eq!((listing(), fs::read(errand.path("w/blob")).unwrap()), ("w/blob\n".into(), bytes.into()));
+    assert_eq!(
+        (listing(), fs::read(errand.path("w/blob")).unwrap()),
+        ("w/blob\nw/copy.before-undo\n".into(), bytes.into())
+    );
     assert_has(errand.tool_error("undo", json!({})), "nothing to undo");
 }
 

@@ -44,6 +44,7 @@ struct Entry {
     #[serde(alias = "serverUrl", alias = "httpUrl")]
     url: Option<String>,
     headers: Map<String, Value>,
+    cwd: Option<Value>,
     disabled: bool,
 }
 
@@ -51,7 +52,11 @@ struct Entry {
 fn expand(value: &Value) -> Result<String, Fault> {
     let (text, mut unset) = (value.as_str().map_or_else(|| value.to_string(), str::to_owned), None);
     let filled = pattern(r"\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}").replace_all(&text, |found: &regex::Captures| {
-        let value = std::env::var(&found[1]).ok().or(found.get(2).map(|default| default.as_str().into()));
+        let name =
+            [("workspaceFolder", "PWD"), ("userHome", "HOME")].into_iter().find(|(theirs, _)| *theirs == &found[1]);
+        let value = std::env::var(name.map_or(&found[1], |(_, ours)| ours))
+            .ok()
+            .or(found.get(2).map(|default| default.as_str().into()));
         value.unwrap_or_else(|| unset.insert(found[1].to_owned()).clone())
     });
     let filled = filled.into_owned();
@@ -60,7 +65,8 @@ fn expand(value: &Value) -> Result<String, Fault> {
     })
 }
 
-fn server_of_entry(entry: Value) -> Result<McpServer, Fault> {
+fn server_of_entry(mut entry: Value) -> Result<McpServer, Fault> {
+    entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     let entry: Entry = serde_path_to_error::deserialize(entry).map_err(|error| Fault::usage(format!("{error}.")))?;
     let secrets = |table: &Map<String, Value>| {
         table.iter().map(|(name, value)| Ok((name.clone(), expand(value)?.into()))).collect::<Result<_, Fault>>()
@@ -72,7 +78,11 @@ fn server_of_entry(entry: Value) -> Result<McpServer, Fault> {
         }
         (Some(command), _) => {
             let words = [command.into()].iter().chain(&entry.args).map(expand).collect::<Result<Vec<_>, _>>()?;
-            server_of_command(&words, secrets(&entry.env)?)
+            let mut server = server_of_command(&words, secrets(&entry.env)?)?;
+            if let (McpServer::Program { folder, .. }, Some(own)) = (&mut server, &entry.cwd) {
+                folder.push(expand(own)?);
+            }
+            Ok(server)
         }
         (_, Some(url)) => {
             Ok(McpServer::Http { url: parse_address(&expand(&url.into())?)?, headers: secrets(&entry.headers)? })

@@ -122,7 +122,9 @@ impl Session {
                 command.envs(INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
                 command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
                 command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-                let mut child = command.spawn().map_err(|error| format!("{program} cannot be run: {error}"))?;
+                let mut child = command
+                    .spawn()
+                    .map_err(|error| format!("{program} cannot be run in {}: {error}", folder.display()))?;
                 let (pipes, complaints) = (child.stdout.take().zip(child.stdin.take()), Arc::default());
                 child.stderr.take().map(|stderr| tokio::spawn(keep_last(stderr, Arc::clone(&complaints))));
                 witness.process = Some(Process { child, complaints });

@@ -29,12 +29,20 @@ impl SkillFile {
             return Err("it must begin with its name and description, between two lines of ---".into());
         }
         let front: String = lines.by_ref().take_while(|line| !is_rule(line)).collect();
-        let field = |key: &str| front.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()));
+        // With the indented lines after it.
+        let field = |key: &str| {
+            let mut rest = front.lines().skip_while(|line| !line.starts_with(key));
+            let first = rest.next()?[key.len()..].trim().trim_start_matches(['>', '|', '-']);
+            let whole =
+                rest.take_while(|line| line.starts_with([' ', '\t'])).fold(first.to_owned(), |text, line| text + line);
+            Some(text::one_line(&whole).trim_matches(['"', '\'']).to_owned())
+        };
         let file = serde_saphyr::from_str(&front).or_else(|error| {
-            // People write colons in a description without the quotes that YAML wants.
-            let description = field("description:").filter(|description| description.contains(": "));
+            // People write colons and brackets without the quotes that YAML wants.
             let why = || text::shorten(&text::one_line(&error.to_string()), 200);
-            description.map(|description| Self { name: field("name:"), description, ..Self::default() }).ok_or_else(why)
+            field("description:")
+                .map(|description| Self { name: field("name:"), description, ..Self::default() })
+                .ok_or_else(why)
         })?;
         Ok(Self { instructions: lines.collect::<String>().trim().into(), ..file })
     }
@@ -59,9 +67,11 @@ mod tests {
 
     #[test]
     fn front_matter_is_read_as_people_write_it() {
-        for front in
-            ["description: \"Use when: x\"", "description: Use when: x", "description: >-\n  Use when:\n  x\nmore: [1]"]
-        {
+        for front in [
+            "description: \"Use when: x\"",
+            "description: Use\n  when: x\nargument-hint: [a] [b]",
+            "description: >-\n  Use when:\n  x\nmore: [1]",
+        ] {
             let file = SkillFile::parse(&format!("\n--- \nname: a\n{front}\n---\nDo $ARGUMENTS.\n---\nEnd")).unwrap();
             assert_eq!((file.description.as_str(), file.applied_to("it")), ("Use when: x", "Do it.\n---\nEnd".into()));
             assert_eq!(SkillFile::parse(&file.text()), Ok(file));

@@ -147,7 +147,7 @@ pub static TOOLS: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| vec![
 
     filter("csvtool", tables::csv, "Pick a CSV's columns, convert it, or describe it"),
     tool("sqlite3", sql::run, "Run SQL in memory or on a database file; CSV files can be tables").changing().anywhere(),
-    filter("yq", formats::query, "Run a jq filter on YAML, JSON, TOML, XML or CSV, and convert between them"),
+    filter("yq", formats::query, "Run a jq filter on YAML, JSON, TOML or XML, and convert between them"),
     filter("toml2json", formats::toml_to_json, "Convert TOML to JSON"),
     filter("xmllint", formats::xml, "Check and indent XML, or query XML or HTML with XPath 1.0"),
     filter("markdown", formats::markdown, "Convert Markdown to HTML"),

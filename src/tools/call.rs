@@ -26,6 +26,8 @@ pub struct Call {
     pub preview: String,
     /// The rehearsal has left a tool out, so what that would give is unknown.
     pub has_skipped: bool,
+    /// The output only tells of a change, and is nothing for a next stage to read.
+    is_report: bool,
     /// The output of the stage before.
     piped: Option<File>,
     pub output: BufWriter<File>,
@@ -78,7 +80,17 @@ impl Call {
         is_rehearsal: bool,
     ) -> Result<Self, Fault> {
         let (output, preview) = (BufWriter::new(tempfile::tempfile().map_err(broken)?), String::new());
-        Ok(Self { workspace, journal, places, is_rehearsal, preview, has_skipped: false, piped: None, output })
+        Ok(Self {
+            workspace,
+            journal,
+            places,
+            is_rehearsal,
+            preview,
+            has_skipped: false,
+            is_report: false,
+            piped: None,
+            output,
+        })
     }
 
     pub fn workspace(&self) -> Result<&Workspace, Fault> {
@@ -113,6 +125,26 @@ impl Call {
     pub fn reader(&mut self, path: Option<&str>) -> Result<impl BufRead + use<>, Fault> {
         let input = self.input(path)?;
         Ok(BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)))
+    }
+
+    /// The same, but Windows-1252 is turned into UTF-8 too. That takes a pass over all of it first.
+    pub fn decoded(&mut self, path: Option<&str>) -> Result<impl BufRead + use<>, Fault> {
+        let mut input = self.input(path)?;
+        let (mut is_utf8, mut has_zero) = (true, false);
+        for line in BufReader::new(&input).split(b'\n') {
+            let line = line.map_err(broken)?;
+            (is_utf8, has_zero) = (is_utf8 && str::from_utf8(&line).is_ok(), has_zero || line.contains(&0));
+        }
+        input.rewind().map_err(broken)?;
+        let encoding = (!is_utf8 && !has_zero).then_some(encoding_rs::WINDOWS_1252);
+        Ok(BufReader::new(
+            DecodeReaderBytesBuilder::new()
+                .encoding(encoding)
+                .utf8_passthru(true)
+                .strip_bom(true)
+                .bom_override(true)
+                .build(input),
+        ))
     }
 
     /// Each without its line feed.
@@ -150,7 +182,7 @@ impl Call {
     }
 
     pub fn pass_output_on(&mut self) -> Done {
-        self.piped = Some(self.take_output()?);
+        self.piped = Some(self.take_output()?).filter(|_| !std::mem::take(&mut self.is_report));
         Ok(())
     }
 
@@ -167,6 +199,7 @@ impl Call {
     /// The same, with `what` as the output.
     pub fn change(&mut self, what: String, make: impl FnOnce(&Workspace, &mut Journal) -> Done) -> Done {
         self.change_quietly(&what, make)?;
+        self.is_report = true;
         self.say(what)
     }
 }

@@ -53,7 +53,7 @@ pub fn patch(call: &mut Call, Patch { path, patch, reverse }: Patch) -> Done {
         })
     };
     // A patch is seldom written with its file's line ends.
-    let new =
-        apply(&old, &written).or_else(|_| apply(&spelling.with_line_feeds(&old), &written.replace("\r\n", "\n")))?;
+    let new = apply(&old, &written)
+        .or_else(|_| apply(&spelling.with_line_feeds(&old), &written.replace("\r\n", "\n").replace('\u{feff}', "")))?;
     rewrite(call, &path, &old, &new, spelling)
 }

@@ -10,6 +10,7 @@ use jaq_all::{
     load::FileReportsDisp,
 };
 use jsonwebtoken::{DecodingKey, EncodingKey, Header, Validation, dangerous::insecure_decode};
+use lightningcss::stylesheet::{PrinterOptions, StyleSheet};
 use pulldown_cmark::{Event, Options, Parser};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,7 +26,7 @@ use super::{
     reading::Source,
 };
 use crate::{
-    domain::{Fault, FaultKind},
+    domain::{Fault, FaultKind, text::pattern},
     policy::minify,
 };
 
@@ -72,6 +73,14 @@ pub fn query(call: &mut Call, Query { filter, path, from, to }: Query) -> Done {
     })?;
     let by_extension = path.as_deref().and_then(|path| Format::determine(Path::new(path)));
     let (text, from) = (call.text(path.as_deref())?, from.map(Format::from).or(by_extension).unwrap_or(Format::Yaml));
+    let (text, from) = match from {
+        // jaq has no dates, and would take 007 for a number.
+        Format::Toml => (json_of_toml(&text)?.to_string(), Format::Json),
+        Format::Csv | Format::Tsv => {
+            return Err(Fault::usage("For a table, pipe csvtool with \"to\": \"json\" into yq."));
+        }
+        other => (text, other),
+    };
     let values = fmts::read::read(from, text.as_bytes(), &text, false);
     let is_yaml = to == Some(DataFormat::Yaml);
     let pp = Pp { indent: Some("  ".into()), sep_space: true, ..Pp::default() };
@@ -88,6 +97,11 @@ pub fn query(call: &mut Call, Query { filter, path, from, to }: Query) -> Done {
 }
 
 pub fn toml_to_json(call: &mut Call, Source { path }: Source) -> Done {
+    let value = json_of_toml(&call.text(path.as_deref())?)?;
+    call.say(format!("{value:#}"))
+}
+
+fn json_of_toml(text: &str) -> Result<Value, Fault> {
     /// serde hands a date over as a table with one private key.
     fn spell_dates(value: &mut Value) {
         match value {
@@ -99,9 +113,9 @@ pub fn toml_to_json(call: &mut Call, Source { path }: Source) -> Done {
             _ => {}
         }
     }
-    let mut value: Value = toml_edit::de::from_str(&call.text(path.as_deref())?).map_err(not("TOML"))?;
+    let mut value: Value = toml_edit::de::from_str(text).map_err(not("TOML"))?;
     spell_dates(&mut value);
-    call.say(format!("{value:#}"))
+    Ok(value)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -118,9 +132,13 @@ pub struct Xml {
 pub fn xml(call: &mut Call, Xml { path, xpath, html }: Xml) -> Done {
     let document = match html {
         true => xmloxide::html5::parse_html5(&call.text(path.as_deref())?),
-        false => Document::parse_bytes(&call.bytes(path.as_deref())?),
+        false => {
+            let bytes = call.bytes(path.as_deref())?;
+            str::from_utf8(&bytes).map_or_else(|_| Document::parse_bytes(&bytes), Document::parse_str)
+        }
     };
-    let document = document.map_err(not("well-formed"))?;
+    let mut document = document.map_err(not("well-formed"))?;
+    document.encoding = document.encoding.map(|_| "UTF-8".into());
     let Some(expression) = xpath else {
         return call.pour(serialize_with_options(&document, &SerializeOptions::default().indent(true)).as_bytes());
     };
@@ -229,7 +247,7 @@ pub fn minify(call: &mut Call, Minify { path, language }: Minify) -> Done {
             let text = call.text(path.as_deref())?;
             // Checked, and not parsed into values, which would round long numbers.
             serde_json::from_str::<serde::de::IgnoredAny>(&text).map_err(not("JSON"))?;
-            call.say(minifier::json::minify(&text).to_string())
+            call.say(&*pattern(r#"("(?:[^"\\]|\\.)*")|\s+"#).replace_all(&text, "$1"))
         }
     }
 }
@@ -241,7 +259,9 @@ pub fn minify_script(call: &mut Call, Source { path }: Source) -> Done {
 
 pub fn minify_style(call: &mut Call, Source { path }: Source) -> Done {
     let text = call.text(path.as_deref())?;
-    call.say(minifier::css::minify(&text).map_err(not("CSS"))?.to_string().trim())
+    let mut sheet = StyleSheet::parse(&text, Default::default()).map_err(not("CSS"))?;
+    sheet.minify(Default::default()).map_err(not("CSS"))?;
+    call.say(sheet.to_css(PrinterOptions { minify: true, ..Default::default() }).map_err(not("CSS"))?.code)
 }
 
 pub fn minify_page(call: &mut Call, Source { path }: Source) -> Done {

@@ -206,7 +206,7 @@ impl Change {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Undo {
-    /// Also where a file has been changed since.
+    /// Also where a file has been changed since, which is then kept as NAME.before-undo.
     force: bool,
 }
 
@@ -225,9 +225,23 @@ pub fn undo(call: &mut Call, Undo { force }: Undo) -> Done {
                     "it has been changed since. To undo all the same, set force",
                 )));
             }
+            if !change.is_as_left(workspace) {
+                set_aside(workspace, &change).map_err(at(&change.path))?;
+            }
             change.undo(workspace, &folder.join(changes.len().to_string())).map_err(at(&change.path))?;
             if changes.is_empty() { fs::remove_dir_all(&folder) } else { save(&folder, &changes) }.map_err(broken)
         })?;
     }
     Ok(())
+}
+
+/// Moves the file that is in the way of an undoing.
+fn set_aside(workspace: &Workspace, change: &Change) -> io::Result<()> {
+    let path = if let Kind::Moved { from } = &change.kind { from } else { &change.path };
+    let Ok(place) = workspace.existing(path) else { return Ok(()) };
+    let names = (1..).map(|number| {
+        format!("{}.before-undo{}", path.display(), if number > 1 { number.to_string() } else { String::new() })
+    });
+    let free = names.into_iter().find(|name| workspace.existing(name).is_err()).unwrap_or_default();
+    workspace.relocate(&place, &workspace.entry(free)?)
 }

@@ -61,7 +61,9 @@ fn run(
 }
 
 fn failure(name: &str, complaints: &str) -> Fault {
-    let is_denied = ["Permission denied", "not permitted"].iter().any(|words| complaints.contains(words));
+    let is_denied = ["Permission denied", "not permitted", "cannot open", "can't open"]
+        .iter()
+        .any(|words| complaints.contains(words));
     let reason =
         if is_denied { "\nIt can use its own input and output only: no file, command or network." } else { "" };
     FaultKind::Tool.because(format!("{name} failed: {complaints}{reason}"))
@@ -72,7 +74,7 @@ fn filter(call: &mut Call, name: &str, arguments: &[String], input: Stdio) -> Do
 }
 
 fn text_input(call: &mut Call, path: Option<&str>) -> Result<Stdio, Fault> {
-    Ok(file_of(call.reader(path)?)?.into())
+    Ok(file_of(call.decoded(path)?)?.into())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,7 +108,11 @@ pub struct Awk {
 pub fn awk(call: &mut Call, Awk { program, path, separator }: Awk) -> Done {
     let separator = separator.into_iter().flat_map(|separator| ["-F".into(), separator]);
     // A program that is all BEGIN reads nothing.
-    let input = if path.is_none() && !call.has_piped() { Stdio::null() } else { text_input(call, path.as_deref())? };
+    let input = if path.is_none() && !call.has_piped() && program.trim_start().starts_with("BEGIN") {
+        Stdio::null()
+    } else {
+        text_input(call, path.as_deref())?
+    };
     filter(call, "awk", &separator.chain(["--".into(), program]).collect::<Vec<_>>(), input)
 }
 

@@ -66,7 +66,11 @@ pub fn all(workspace: Option<&Workspace>, own_folder: &Path) -> Vec<Found> {
     let own = own.iter().filter_map(|folder| examine(Workspace::open(folder, &[]).ok()?, PathBuf::new()));
     let mut found: Vec<Found> = of_workspace.chain(own).collect();
     found.sort_by(|a, b| a.skill.name.cmp(&b.skill.name));
-    found.dedup_by(|a, b| a.skill.name == b.skill.name);
+    for at in 1..found.len() {
+        if found[at].skill.name == found[at - 1].skill.name {
+            found[at].skill.problem = Some("another skill has that name, and goes first".into());
+        }
+    }
     found
 }
 
@@ -114,7 +118,10 @@ pub fn write(call: &mut Call, Write { name, description, instructions }: Write) 
     if !is_name(&name) {
         return Err(Fault::usage(format!("{name:?} cannot be a skill's name. Use letters, digits, - and _.")));
     }
-    let path = format!("{}/{name}/{FILE}", IN_WORKSPACE[0]);
+    let workspace = call.workspace()?;
+    let old = all(Some(workspace), Path::new("")).into_iter().find(|found| found.skill.name == name);
+    let folder = old.map_or_else(|| Path::new(IN_WORKSPACE[0]).join(&name), |old| old.home.1);
+    let path = folder.join(FILE).to_string_lossy().into_owned();
     let content = Some(SkillFile { name: Some(name), description, instructions }.text());
-    writing::write(call, writing::Content { path, content })
+    writing::write(call, writing::Content { path, content, exact: false })
 }

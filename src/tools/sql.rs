@@ -74,26 +74,38 @@ fn read_database(call: &mut Call, path: &str) -> Result<Option<Vec<u8>>, Fault> 
     call.bytes(Some(path)).map(Some)
 }
 
+/// A number is one only if nothing is lost by it, so that 007 and a long id stay text.
+fn is_number(cell: &str) -> bool {
+    let is_whole = cell.parse::<i64>().is_ok_and(|whole| whole.to_string() == cell);
+    let is_real = |real: f64| cell.trim_end_matches('0').trim_end_matches('.') == real.to_string();
+    is_whole || cell.contains('.') && cell.parse().is_ok_and(is_real)
+}
+
+/// A blank cell is NULL, and a column that has only numbers is numeric.
 fn import(database: &Connection, name: &str, Table { header, rows }: Table) -> Done {
+    let rows: Vec<Vec<String>> = rows.collect::<Result<_, _>>()?;
+    let bad = |why: String| FaultKind::Tool.because(format!("The CSV for the table {name} {why}."));
+    if header.is_empty() {
+        return Err(bad("is empty".into()));
+    }
+    if let Some(at) = rows.iter().position(|row| row.iter().skip(header.len()).any(|cell| !cell.is_empty())) {
+        return Err(bad(format!("has more cells in row {} than it has headings", at + 2)));
+    }
     let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
-    let columns: Vec<String> = header.iter().map(|heading| quoted(heading)).collect();
-    database.execute(&format!("CREATE TEMP TABLE {} ({})", quoted(name), columns.join(",")), []).map_err(failed)?;
-    let places = vec!["?"; header.len()].join(",");
+    let column = |(at, heading): (usize, &String)| {
+        let is_taken = heading.is_empty() || header[..at].iter().any(|other| other.eq_ignore_ascii_case(heading));
+        let is_numeric = rows.iter().filter_map(|row| row.get(at)).all(|cell| cell.is_empty() || is_number(cell));
+        let name = if is_taken { format!("{heading}_{}", at + 1) } else { heading.clone() };
+        format!("{} {}", quoted(&name), if is_numeric { "NUMERIC" } else { "TEXT" })
+    };
+    let (columns, places) =
+        (header.iter().enumerate().map(column).collect::<Vec<_>>().join(","), vec!["?"; header.len()].join(","));
+    database.execute(&format!("CREATE TEMP TABLE {} ({columns})", quoted(name)), []).map_err(failed)?;
     let mut insert =
         database.prepare(&format!("INSERT INTO temp.{} VALUES ({places})", quoted(name))).map_err(failed)?;
-    // A number is one only if nothing is lost by it, so that 007 and a long id stay text.
-    let typed = |cell: String| match (cell.parse::<i64>(), cell.parse::<f64>()) {
-        (Ok(whole), _) if whole.to_string() == cell => rusqlite::types::Value::Integer(whole),
-        (Err(_), Ok(real))
-            if cell.contains('.') && cell.trim_end_matches('0').trim_end_matches('.') == real.to_string() =>
-        {
-            real.into()
-        }
-        _ => cell.into(),
-    };
-    for row in rows {
-        let cells = row?.into_iter().map(typed).chain(std::iter::repeat(rusqlite::types::Value::Null));
-        insert.execute(params_from_iter(cells.take(header.len()))).map_err(failed)?;
+    for row in &rows {
+        let cells = (0..header.len()).map(|at| row.get(at).filter(|cell| !cell.is_empty()));
+        insert.execute(params_from_iter(cells)).map_err(failed)?;
     }
     Ok(())
 }

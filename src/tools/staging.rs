@@ -12,26 +12,37 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::call::{Call, Done, at, broken};
+use super::{
+    call::{Call, Done, at, broken},
+    journal::Journal,
+};
 use crate::{
     domain::{Fault, FaultKind},
-    workspace::Workspace,
+    workspace::{Entry, Workspace},
 };
 
 const MOST_ENTRIES: usize = 20_000;
 const MOST_BYTES: u64 = 1 << 30;
 
+/// A file's inode, length and time of change.
+type Stamp = (u64, u64, SystemTime);
+
+fn stamp_of(file: &File) -> io::Result<Stamp> {
+    file.metadata().and_then(|metadata| Ok((metadata.ino(), metadata.len(), metadata.modified()?)))
+}
+
 pub struct Staging {
     folder: TempDir,
-    /// The inode of each copied file. With a time of change that is still zero, it shows that the file is untouched.
-    files: BTreeMap<PathBuf, u64>,
+    has_files: bool,
+    /// What was copied, and for a file what shows that it is untouched.
+    copied: BTreeMap<PathBuf, Option<Stamp>>,
 }
 
 impl Staging {
     /// The folders, and `with_files` what is in them. Links are left out.
     pub fn of(workspace: &Workspace, with_files: bool) -> Result<Self, Fault> {
         let (mut staging, mut bytes) =
-            (Self { folder: tempfile::tempdir().map_err(broken)?, files: BTreeMap::new() }, 0);
+            (Self { folder: tempfile::tempdir().map_err(broken)?, has_files: with_files, copied: BTreeMap::new() }, 0);
         let wanted = workspace
             .walk("", usize::MAX)
             .map_err(broken)?
@@ -46,16 +57,18 @@ impl Staging {
             let place = staging.path().join(&entry.path);
             if entry.is_folder {
                 fs::create_dir(place).map_err(at(&entry.path))?;
+                staging.copied.insert(entry.path, None);
                 continue;
             }
             let copy = || {
-                let mut copy = File::create(place)?;
-                io::copy(&mut workspace.entry(&entry.path)?.open()?, &mut copy)?;
-                copy.set_modified(SystemTime::UNIX_EPOCH)?;
-                Ok(copy.metadata()?.ino())
+                let (mut original, mut copy) = (workspace.entry(&entry.path)?.open()?, File::create(place)?);
+                io::copy(&mut original, &mut copy)?;
+                copy.set_permissions(original.metadata()?.permissions())?;
+                copy.set_modified(original.metadata()?.modified()?)?;
+                stamp_of(&copy)
             };
-            let inode = copy().map_err(at(&entry.path))?;
-            staging.files.insert(entry.path, inode);
+            let stamp = copy().map_err(at(&entry.path))?;
+            staging.copied.insert(entry.path, Some(stamp));
         }
         Ok(staging)
     }
@@ -64,35 +77,42 @@ impl Staging {
         self.folder.path()
     }
 
-    pub fn carry_over(mut self, call: &mut Call) -> Done {
+    pub fn carry_over(self, call: &mut Call) -> Done {
         // As a workspace, so that a link that the package has made is not followed.
         let copy = Workspace::open(self.folder.path(), &[]).map_err(broken)?;
-        for entry in copy.walk("", usize::MAX).map_err(broken)? {
-            let path = entry.path.to_string_lossy();
-            let exists = call.workspace()?.existing(&entry.path).is_ok();
-            if entry.is_folder && !exists {
-                call.change_quietly("", |workspace, journal| {
-                    journal.note_folders(workspace.make_folders(&*path)).map_err(at(&*path))
-                })?;
-            } else if entry.is_file {
-                let mut file = copy.entry(&entry.path).and_then(|place| place.open()).map_err(at(&*path))?;
-                let metadata = file.metadata().map_err(broken)?;
-                if self.files.remove(&entry.path) == Some(metadata.ino()) && metadata.mtime() == 0 {
-                    continue;
-                }
-                call.change_quietly("", |workspace, journal| {
-                    match exists {
-                        true => journal.replace(workspace, &path, &mut file),
-                        false => journal.create(workspace, &path, &mut file, None),
-                    }
-                    .map_err(at(&*path))
-                })?;
+        let left: BTreeMap<PathBuf, Entry> =
+            copy.walk("", usize::MAX).map_err(broken)?.map(|entry| (entry.path.clone(), entry)).collect();
+        let is_gone = |(path, stamp): &(&PathBuf, &Option<Stamp>)| {
+            left.get(*path).is_none_or(|entry| entry.is_folder != stamp.is_none())
+        };
+        call.change_quietly("", |workspace, journal| {
+            // It could not see that file, and may have meant to add to it.
+            if let Some(unseen) =
+                left.values().find(|entry| entry.is_file && !self.has_files && workspace.existing(&entry.path).is_ok())
+            {
+                return Err(at(&unseen.path)(io::ErrorKind::AlreadyExists.into()));
             }
-        }
-        self.files.keys().try_for_each(|gone| {
-            call.change_quietly("", |workspace, journal| {
-                journal.delete(workspace, &gone.to_string_lossy()).map_err(at(gone))
-            })
+            for (path, _) in self.copied.iter().rev().filter(is_gone) {
+                // A folder may hold what the copy did not.
+                if !workspace.walk(path, 1).is_ok_and(|mut inside| inside.next().is_some()) {
+                    journal.delete(workspace, &path.to_string_lossy()).map_err(at(path))?;
+                }
+            }
+            left.values().try_for_each(|entry| self.carry(entry, &copy, workspace, journal).map_err(at(&entry.path)))
         })
+    }
+
+    fn carry(&self, entry: &Entry, copy: &Workspace, workspace: &Workspace, journal: &mut Journal) -> io::Result<()> {
+        let path = entry.path.to_string_lossy();
+        if !entry.is_file {
+            return if entry.is_folder { journal.note_folders(workspace.make_folders(&*path)) } else { Ok(()) };
+        }
+        let place = copy.entry(&entry.path)?;
+        let mut file = place.open()?;
+        match workspace.existing(&entry.path) {
+            _ if self.copied.get(&entry.path) == Some(&Some(stamp_of(&file)?)) => Ok(()),
+            Ok(_) => journal.replace(workspace, &path, &mut file),
+            Err(_) => journal.create(workspace, &path, &mut file, Some(place.mode()?)),
+        }
     }
 }

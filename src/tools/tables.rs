@@ -32,6 +32,10 @@ impl Table {
         let mut input = call.reader(path)?;
         let mut start = Vec::new();
         input.by_ref().take(1 << 16).read_to_end(&mut start).map_err(broken)?;
+        // Excel reads such a line, so some programs write it.
+        if start.starts_with(b"sep=") {
+            start.drain(..start.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        }
         let guess = table::delimiter_of(&String::from_utf8_lossy(&start));
         let wide = || Fault::usage("The delimiter must be one ASCII character.");
         let delimiter = delimiter.map_or(Ok(guess), |c| u8::try_from(c).ok().filter(u8::is_ascii).ok_or_else(wide))?;

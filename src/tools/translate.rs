@@ -90,7 +90,7 @@ pub fn translate(call: &mut Call, Translation { path, from, to, delete, squeeze,
         false => Some(c),
     };
     let is_squeezed = |c: char| squeeze && if to.is_empty() { is_chosen(c) } else { to.contains(&c) };
-    let (mut input, mut line, mut last) = (call.reader(path.as_deref())?, Vec::new(), None);
+    let (mut input, mut line, mut last) = (call.decoded(path.as_deref())?, Vec::new(), None);
     while input.read_until(b'\n', &mut line).map_err(broken)? > 0 {
         for chunk in std::mem::take(&mut line).utf8_chunks() {
             let kept = chunk.valid().chars().filter_map(convert);

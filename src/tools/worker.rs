@@ -131,7 +131,13 @@ fn as_text(output: std::fs::File) -> io::Result<String> {
     let (size, mut bytes) = (output.metadata()?.len(), Vec::new());
     let is_cut = (output.take(ToolOutcome::LONGEST as u64).read_to_end(&mut bytes)? as u64) < size;
     // Half a character would make the whole look like another encoding.
-    if let Some(cut_short) = str::from_utf8(&bytes).err().filter(|error| is_cut && error.error_len().is_none()) {
+    if is_cut
+        && encoding_rs::Encoding::for_bom(&bytes).is_some()
+        && Spelling::decode(&bytes).is_none()
+        && bytes[0] != 0xef
+    {
+        bytes.truncate(bytes.len() - 2);
+    } else if let Some(cut_short) = str::from_utf8(&bytes).err().filter(|error| is_cut && error.error_len().is_none()) {
         bytes.truncate(cut_short.valid_up_to());
     }
     Ok(match Spelling::decode(&bytes) {

@@ -22,8 +22,11 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Content {
     pub path: String,
-    /// Left out in a pipe, where the bytes of the stage before are written as they are.
+    /// Left out in a pipe, to write what the stage before gave.
     pub content: Option<String>,
+    /// Do not give text the encoding and line ends of the file that it replaces.
+    #[serde(default)]
+    pub exact: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,7 +48,7 @@ pub fn require_free(call: &Call, path: &str) -> Done {
     }
 }
 
-pub fn create(call: &mut Call, Content { path, content }: Content) -> Done {
+pub fn create(call: &mut Call, Content { path, content, .. }: Content) -> Done {
     require_free(call, &path)?;
     let shown =
         content.as_ref().filter(|_| call.is_rehearsal).map(|new| format!("\n{}", text::diff("", new).trim_end()));
@@ -58,24 +61,30 @@ pub fn create(call: &mut Call, Content { path, content }: Content) -> Done {
     })
 }
 
-pub fn write(call: &mut Call, Content { path, content }: Content) -> Done {
+pub fn write(call: &mut Call, Content { path, content, exact }: Content) -> Done {
+    if content.is_none() && !call.has_piped() {
+        return Err(Fault::usage("There is nothing to write. Give content, or pipe something in."));
+    }
     if require_free(call, &path).is_ok() {
-        return create(call, Content { path, content });
+        return create(call, Content { path, content, exact });
     }
     call.input(Some(&path))?;
-    let old = read_text(call, &path).ok();
+    let old =
+        read_text(call, &path).ok().map(|(old, spelling)| (old, if exact { Spelling::default() } else { spelling }));
     let mut new: Box<dyn Read> = match (content, call.piped(), old) {
         (Some(text), _, Some((old, spelling))) => return rewrite(call, &path, &old, &text, spelling),
-        (Some(text), ..) => Box::new(io::Cursor::new(text)),
+
         (None, Some(mut piped), old) => {
             let mut start = Vec::new();
             (&piped).take(LARGEST_TEXT).read_to_end(&mut start).and_then(|_| piped.rewind()).map_err(broken)?;
-            match old.zip(Spelling::decode(&start).filter(|_| (start.len() as u64) < LARGEST_TEXT)) {
+            // Bytes that are not UTF-8 may be anything, and stay as they are.
+            let is_text = !exact && (start.len() as u64) < LARGEST_TEXT && str::from_utf8(&start).is_ok();
+            match old.zip(Spelling::decode(&start).filter(|_| is_text)) {
                 Some(((old, spelling), (text, _))) => return rewrite(call, &path, &old, &text, spelling),
                 None => Box::new(piped),
             }
         }
-        (None, None, _) => return Err(Fault::usage("There is nothing to write. Give content, or pipe something in.")),
+        (text, ..) => Box::new(io::Cursor::new(text.unwrap_or_default())),
     };
     call.change(format!("Replace {path:?}."), |workspace, journal| {
         journal.replace(workspace, &path, &mut new).map_err(at(&path))
@@ -121,7 +130,7 @@ pub fn make_folder(call: &mut Call, Target { path }: Target) -> Done {
 pub fn touch(call: &mut Call, Target { path }: Target) -> Done {
     if require_free(call, &path).is_ok() {
         call.piped();
-        return create(call, Content { path, content: None });
+        return create(call, Content { path, content: None, exact: true });
     }
     call.input(Some(&path))?;
     call.change(format!("Touch {path:?}."), |workspace, journal| journal.touch(workspace, &path).map_err(at(&path)))
