@@ -13,7 +13,7 @@
 //! run tools                                  one execution of a script; the tools and their gate
 //! page                                       tabs, frames, actions, the site guard, the outline
 //! browser llm mcp notify sandbox store       one outside thing each
-//! vault voice
+//! notion vault voice
 //! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
 //! policy                                     the rules, as pure functions
@@ -36,6 +36,7 @@ mod lock;
 mod mcp;
 mod mend;
 mod notify;
+mod notion;
 mod page;
 mod policy;
 mod protocol;

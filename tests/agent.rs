@@ -33,7 +33,7 @@ fn the_chat_reads_pipes_edits_and_undoes_with_one_call_denied() {
         .expect("+flour")
         .expect(r#"delete_file {"path":"old.txt"}"#);
     assert_has(fs::read_to_string(&list).unwrap(), "eggs");
-    terminal.press(&["2"]).expect("[ ] 2").press(&["y"]).expect("The list has flour now.").expect("⊘ delete_file");
+    terminal.write("1").press(&["Enter"]).expect("The list has flour now.").expect("⊘ delete_file");
     assert_eq!([&list, &old].map(|file| fs::read_to_string(file).unwrap()), ["milk\nflour\nmilk\n", "old"]);
     let requests = model.requests("agent");
     assert_has(last_output(&requests[1]), "2 milk");
@@ -46,7 +46,7 @@ fn the_chat_reads_pipes_edits_and_undoes_with_one_call_denied() {
         .expect("1 eggs")
         .press(&["Escape"])
         .expect("Tab next pane");
-    send("undo that").expect("Allow this call?").expect("Restore").press(&["y"]).expect("It is as it was.");
+    send("undo that").expect("Allow this call?").expect("Restore").press(&["y", "Enter"]).expect("It is as it was.");
     assert_eq!(fs::read_to_string(&list).unwrap(), "milk\neggs\nmilk\n");
     assert_has(said_in(&model.requests("agent")[3]), "swap the eggs for flour\nThe list has **flour** now.\nundo that");
     send("/files").expect("old.txt");
@@ -81,13 +81,10 @@ fn a_big_output_is_paged_and_a_wrong_call_is_told_why() {
     for why in ["in lines, \"3\" is not of type \"integer\"", "no tool \"rm\"", "sort is set to never"] {
         assert_has(said_in(&requests[3]), why);
     }
-    let offered: Vec<_> = requests[0]["tools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|tool| tool["function"]["name"].as_str().unwrap())
-        .collect();
-    assert!(offered.contains(&"uniq") && !offered.contains(&"sort") && !offered.contains(&"open_file"));
+    assert_eq!(
+        ["uniq", "sort", "open_file"].map(|name| offered(&requests[0]).contains(&name.into())),
+        [true, false, false]
+    );
     assert_eq!(errand.json(&["jobs", job["id"].as_str().unwrap()])["history"][0]["calls"][0]["output"], log);
 }
 
@@ -146,7 +143,8 @@ fn skills_are_listed_loaded_called_and_written() {
     errand.file("home/skills/own/SKILL.md", "---\ndescription: Mine everywhere\n---\nBe brief.");
     errand.ok(&["do", "file May", "--workspace", "w", "--yes"]);
     let requests = model.requests("agent");
-    assert_has(said_in(&requests[0]), "- invoices: Filing invoices\n- own: Mine everywhere\n");
+    assert_has(said_in(&requests[0]), "- invoices: Filing invoices\n");
+    assert_has(said_in(&requests[0]), "- own: Mine everywhere\n");
     assert_lacks(said_in(&requests[0]), "File those");
     assert_has(said_in(&requests[1]), "File those of May.\n\nVAT is 25");
     assert_has(errand.ok(&["skills", "--workspace", "w"]), "Broken: it must begin with");
@@ -195,4 +193,44 @@ fn making_and_revising_a_task_are_tools() {
     assert_eq!(errand.run("chore")["result"], "Tea");
     errand.ok(&["do", "have my task read the paragraph", "--yes"]);
     assert_eq!(errand.run("chore")["result"], "Open");
+}
+
+#[test]
+fn words_head_off_calls_and_a_failure_holds_back_what_changes() {
+    let edit =
+        |old: &str| ("edit_file", json!({"path": "a", "edits": [{"old_text": old, "new_text": old.to_uppercase()}]}));
+    let model = ScriptedModel::new(&[
+        step(
+            "",
+            &[
+                ("cp", json!({"path": "a", "to": "b"})),
+                ("delete_file", json!({"path": "a"})),
+                ("wc", json!({"path": "a"})),
+            ],
+        ),
+        step("", &[edit("one"), edit("two")]),
+        step("", &[("delete_file", json!({"path": "b"}))]),
+        step("", &[("list_tasks", json!({}))]),
+        json!("Carrying on."),
+    ]);
+    let errand = model.errand().configured("[tools]\nlist_tasks = 'ask'\npage_goto = 'never'");
+    let [a, b] = [errand.file("w/a", "one\ntwo\n"), errand.file("w/b", "b")];
+    let terminal = Terminal::open(&errand, "");
+    let send = |line: &str| terminal.write(line).press(&["Enter"]);
+    terminal.expect("Request");
+    send(&format!("/workspace {}", errand.path("w"))).expect("The workspace is");
+    send("tidy up as --verbose would").expect("Allow these 2 calls?").expect("For \"tidy up");
+    send("y").expect("Delete \"b\"");
+    send("Actually, you must keep b").expect("list_tasks {}").expect("Allow this call?");
+    errand.ok(&["jobs", errand.json(&["jobs"])[0]["id"].as_str().unwrap(), "--stop"]);
+    terminal.expect("Stopped.");
+    send("continue").expect("Carrying on.");
+    assert_eq!([a, b].map(|file| fs::read_to_string(file).unwrap()), ["ONE\nTWO\n", "b"]);
+    let requests = model.requests("agent");
+    assert!(!offered(&requests[0]).contains(&"page_goto".into()));
+    for part in
+        ["Actually, you must keep b", "1.2 delete_file {\"path\":\"a\"} (denied)", "1.3 wc {\"path\":\"a\"} (ok)"]
+    {
+        assert_has(said_in(&requests[4]), part);
+    }
 }

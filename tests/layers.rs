@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["policy"],
     &["protocol"],
     &["config", "files", "workspace"],
-    &["browser", "sandbox", "llm", "mcp", "notify", "store", "vault", "voice"],
+    &["browser", "sandbox", "llm", "mcp", "notify", "notion", "store", "vault", "voice"],
     &["page"],
     &["run", "tools"],
     &["authoring"],

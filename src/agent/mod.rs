@@ -1,22 +1,36 @@
-//! The one agent loop: ask the model, make the calls that it asks for, and keep every step.
+//! The one agent loop: recall, ask the model, make and verify its calls, recover, and keep every step.
 //!
-//! All of its state is the job and its steps, so that it can be taken up again from the store.
+//! All of its state is the job and its steps, so that it can be taken up again from the store. What the next step is
+//! asked for is a pure function of those, in `policy::stance`.
 
+mod browsing;
 mod calls;
+mod ending;
+mod family;
+mod learning;
 mod own_tools;
+mod sites;
+mod swarm;
 mod transcript;
+mod watchdog;
 
+use std::sync::Arc;
+
+pub use family::Family;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
+pub use learning::learn;
+pub use own_tools::{FINISH, SPAWN};
 
-use self::transcript::Setting;
+use self::transcript::{Situation, Transcript};
 use crate::{
     authoring::Models,
     config::Config,
     domain::*,
-    llm::Prompt,
+    llm::{Prompt, Turn},
+    policy::{recall, stance, wording},
     protocol::Brief,
-    run::Runner,
+    run::{Pilot, Runner, Stage},
     tools::{Toolbox, skills},
     workspace::Workspace,
 };
@@ -32,21 +46,56 @@ pub trait Desk: Sync {
     fn ask(&self, question: Question) -> BoxFuture<'_, Result<String, Fault>>;
     /// What the user has said since this was last asked.
     fn heard(&self) -> Vec<String>;
+    /// Whether `heard` would give anything.
+    fn is_addressed(&self) -> bool;
+    /// Whether the user wishes for anything but that it go on.
+    fn is_wanted(&self) -> bool;
+    /// A wish to take over is given once.
+    fn wish(&self) -> Wish;
+    /// Ends when the wish is no longer for a pause.
+    fn resumed(&self) -> BoxFuture<'_, ()>;
     /// The model's words so far.
     fn thinking(&self, text: &str);
+    fn staged(&self, stage: Option<Arc<Stage>>);
     fn propose(&self, brief: Brief) -> BoxFuture<'_, Result<Box<Proposal>, Fault>>;
+    /// Starts a node's job, which is in the store, and gives it when it is over.
+    fn run_node(&self, job: Job) -> BoxFuture<'_, Result<Job, Fault>>;
 }
 
 pub struct Agent<'a> {
-    pub toolbox: &'a Toolbox,
-    pub models: Models<'a>,
-    pub desk: &'a dyn Desk,
+    toolbox: &'a Toolbox,
+    models: Models<'a>,
+    desk: &'a dyn Desk,
+    family: &'a Family,
     pub job: Job,
-    pub steps: Vec<JobStep>,
+    steps: Vec<JobStep>,
+    /// The conversation before this job.
+    earlier: Vec<Turn>,
+    pilot: Option<Pilot>,
+    /// Sensitive pages that the user has allowed, for as long as the page stays on them.
+    passing: Vec<String>,
+    /// What the model is to be told with its next step.
+    news: Vec<String>,
+    wants_picture: bool,
 }
 
-impl Agent<'_> {
-    fn runner(&self) -> &Runner {
+impl<'a> Agent<'a> {
+    pub fn new(
+        toolbox: &'a Toolbox,
+        models: Models<'a>,
+        desk: &'a dyn Desk,
+        family: &'a Family,
+        job: Job,
+    ) -> Result<Self, Fault> {
+        let (store, mut earlier) = (&models.runner.store, Vec::new());
+        for job in store.jobs_before(&job, if job.parent.is_some() { 0 } else { EARLIER_JOBS })? {
+            earlier.extend(transcript::of_earlier(&job, &store.steps(job.id)?));
+        }
+        let (steps, (pilot, passing, news, wants_picture)) = (store.steps(job.id)?, Default::default());
+        Ok(Self { toolbox, models, desk, family, job, steps, earlier, pilot, passing, news, wants_picture })
+    }
+
+    fn runner(&self) -> &'a Runner {
         self.models.runner
     }
 
@@ -55,26 +104,29 @@ impl Agent<'_> {
         Config::load(&self.runner().home)
     }
 
-    /// Gives the answer.
-    pub async fn run(&mut self) -> Result<String, Fault> {
+    /// The error is why the job is not done. It may have an answer all the same.
+    pub async fn run(&mut self) -> Result<(), Fault> {
         self.settle_interrupted(
             "errand stopped while this was under way. It may or may not have had its effect.",
             false,
         );
+        self.record().await?;
+        let mut has_looked = false;
         loop {
+            self.follow_wish().await?;
             if self.steps.last().is_some_and(|step| !step.is_over()) {
                 self.make_calls().await?;
                 continue;
             }
             let heard = self.desk.heard();
-            if let Some(last) = self.steps.last().filter(|step| step.calls.is_empty() && heard.is_empty()) {
-                return Ok(last.thought.clone());
+            if heard.is_empty()
+                && let Some(ending) = self.ending()
+            {
+                return ending;
             }
-            let most = self.config()?.limits.job_steps;
-            if self.steps.len() >= most {
-                return Err(FaultKind::Limit.because(format!(
-                    "The job is not done after {most} steps. Ask for a part of it, or raise limits.job_steps."
-                )));
+            self.family.check_spend(&self.config()?.spend)?;
+            if !std::mem::replace(&mut has_looked, true) {
+                self.return_to_page().await;
             }
             let step = self.think(heard).await?;
             self.steps.push(step);
@@ -82,12 +134,34 @@ impl Agent<'_> {
         }
     }
 
-    /// A call that was under way is never made again, since it may have happened.
-    pub fn settle_interrupted(&mut self, why: &str, queued_too: bool) {
+    /// Between calls, and so never in the middle of one.
+    async fn follow_wish(&mut self) -> Result<(), Fault> {
+        loop {
+            match self.desk.wish() {
+                Wish::GoOn => return Ok(()),
+                Wish::Pause => {
+                    self.job.progress.status = JobStatus::Paused;
+                    self.record().await?;
+                    self.desk.resumed().await;
+                    self.job.progress.status = JobStatus::Running;
+                    self.record().await?;
+                }
+                Wish::TakeOver => {
+                    self.hand_over("You have the agent's page. Hand it back when you are done.".into()).await?;
+                    self.drop_queued("Not made: the user took the page over.", browsing::is_on_page);
+                    self.news.push("The user has had the page, and may have changed it.".into());
+                }
+            }
+        }
+    }
+
+    /// A call that was under way is never made again, since it may have happened. Nodes know where they were.
+    fn settle_interrupted(&mut self, why: &str, is_final: bool) {
         for call in self.steps.last_mut().into_iter().flat_map(|step| &mut step.calls) {
             match call.state {
+                CallState::Running if call.call.tool == own_tools::SPAWN && !is_final => call.state = CallState::Queued,
                 CallState::Running => (call.state, call.output) = (CallState::Failed, why.into()),
-                CallState::Queued if queued_too => {
+                CallState::Queued if is_final => {
                     (call.state, call.output) = (CallState::Denied, "It was not made.".into())
                 }
                 _ => {}
@@ -95,80 +169,123 @@ impl Agent<'_> {
         }
     }
 
-    pub async fn record(&mut self) -> Result<(), Fault> {
-        let spent = self.models.spent()?;
-        self.job.steps = self.steps.last().map_or(0, |step| step.number);
-        self.job.tokens = spent.iter().map(Usage::tokens).sum();
-        self.job.cost_usd = spent.iter().map(|usage| usage.cost_usd).sum();
+    async fn record(&mut self) -> Result<(), Fault> {
+        self.job.progress.steps = self.steps.last().map_or(0, |step| step.number);
+        self.job.progress.spent = self.family.note_spend(&self.job, self.models.spent()?.iter().map(Spent::from).sum());
         self.desk.record(&self.job, self.steps.last()).await
     }
 
     async fn ask(&mut self, question: Question) -> Result<String, Fault> {
-        self.job.status = JobStatus::Waiting;
+        self.job.progress.status = JobStatus::Waiting;
         self.record().await?;
+        let text =
+            if self.job.parent.is_some() { format!("{}: {}", self.job.title, question.text) } else { question.text };
         let (job, conversation) = (Some(self.job.id), Some(self.job.conversation));
-        let answer = self.desk.ask(Question { job, conversation, ..question }).await;
-        self.job.status = JobStatus::Running;
-        answer
+        let folder = self.job.grants.workspace.as_ref().filter(|_| !question.calls.is_empty());
+        let folder = folder.map(|folder| format!(", in {}", folder.display())).unwrap_or_default();
+        let about = format!("For \"{}\"{folder}", self.job.title);
+        let answer = self.desk.ask(Question { job, conversation, text, about, ..question }).await;
+        self.job.progress.status = JobStatus::Running;
+        self.record().await.and(answer)
     }
 
-    fn question(&self, text: String) -> Question {
-        Question::new(self.runner().store.new_id(), text)
+    /// With any `choices`.
+    fn question(&self, text: String, choices: &[&str]) -> Question {
+        let choices = choices.iter().map(|choice| (*choice).into()).collect();
+        Question { choices, ..Question::new(self.runner().store.new_id(), text) }
     }
 
     /// Those that it may call, and each by one name.
-    async fn tools(&self) -> Result<Vec<Tool>, Fault> {
-        let mut tools = self.toolbox.tools(&self.config()?).await;
-        tools.retain(|tool| {
-            tool.permission != Permission::Never
-                && !crate::tools::is_second_name(&tool.name)
-                && (self.job.grants.workspace.is_some() || !tool.needs_workspace)
-        });
-        Ok(own_tools::all().into_iter().chain(tools).collect())
+    async fn tools(&self, stance: Stance) -> Result<Vec<Tool>, Fault> {
+        let (mut tools, config) = (own_tools::offered(&self.job, stance, self.steps.len()), self.config()?);
+        tools.retain(|tool| own_tools::permission(&tool.name, &config) != Permission::Never);
+        if matches!(stance, Stance::Act | Stance::See) {
+            tools.extend(self.toolbox.tools(&config).await.into_iter().filter(|tool| {
+                tool.permission != Permission::Never
+                    && !crate::tools::is_second_name(&tool.name)
+                    && (self.job.grants.workspace.is_some() || !tool.needs_workspace)
+            }));
+        }
+        Ok(tools)
     }
 
-    async fn think(&self, heard: Vec<String>) -> Result<JobStep, Fault> {
-        let (home, now) = (&self.runner().home, Timestamp::now());
+    fn recall(&mut self) -> Result<String, Fault> {
+        if !self.config()?.agent.memory {
+            return Ok(String::new());
+        }
+        let pages = wording::addresses_in(&self.job.goal).into_iter().chain(self.job.progress.page.clone()).collect();
+        let tools = self.steps.iter().flat_map(|step| &step.calls).map(|call| call.call.tool.as_str()).collect();
+        let lessons = self.runner().store.lessons()?;
+        let chosen = recall::select(&lessons, &recall::Cue { words: &self.job.goal, pages, tools }, Timestamp::now());
+        self.job.progress.recalled.extend(chosen.iter().map(|lesson| lesson.id));
+        Ok(chosen.iter().map(|lesson| recall::line(&lesson.teaching)).collect())
+    }
+
+    fn stance(&self) -> Result<(Stance, String), Fault> {
+        let (stance, why) = stance::next(&self.steps, self.config()?.limits.job_steps);
+        let is_to_split = self.job.settings.mode == Some(Mode::Swarm) && self.job.progress.nodes.is_empty();
+        Ok((if is_to_split && stance == Stance::Act { Stance::Split } else { stance }, why))
+    }
+
+    async fn think(&mut self, heard: Vec<String>) -> Result<JobStep, Fault> {
+        let (stance, why) = self.stance()?;
+        let wants_picture = std::mem::take(&mut self.wants_picture) || stance == Stance::See;
+        let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
+        let sight = self.look(wants_picture && has_eyes).await;
+        let stance = if stance == Stance::Act && sight.screenshot.is_some() { Stance::See } else { stance };
+        let (notes, news) = (self.recall()?, std::mem::take(&mut self.news));
+        let situation = Situation { stance, why, sight: &sight, notes, news }.in_words(&self.steps);
+
+        let home = &self.runner().home;
         let workspace =
             self.job.grants.workspace.as_ref().and_then(|folder| Workspace::open(folder, &home.folders()).ok());
         let skills = skills::all(workspace.as_ref(), &home.skills()).into_iter().map(|found| found.skill).collect();
-        let earlier = self.runner().store.jobs_before(&self.job, EARLIER_JOBS)?;
-        let setting = Setting { job: &self.job, skills, earlier };
-        let (system, history, tools) = (setting.system(), setting.history(&self.steps, &heard), self.tools().await?);
+        let transcript = Transcript { job: &self.job, skills, earlier: &self.earlier };
+        let (system, history, tools) =
+            (transcript.system(), transcript.history(&self.steps, &heard), self.tools(stance).await?);
         let read = |text: &str| self.desk.thinking(text);
-        let prompt =
-            Prompt { system: &system, history: &history, tools: &tools, reader: Some(&read), ..Prompt::default() };
+        let image = sight.screenshot.as_deref();
+        let prompt = Prompt {
+            system: &system,
+            history: &history,
+            user: &situation,
+            image,
+            tools: &tools,
+            reader: Some(&read),
+            schema: None,
+        };
         let completion = self.models.converse(prompt).await?;
         if completion.truncated || completion.calls.is_empty() && completion.text.trim().is_empty() {
             let what = if completion.truncated { "was cut off at its length limit" } else { "was empty" };
             return Err(FaultKind::Model.because(format!("The model's answer {what}. Ask again, or ask for less.")));
         }
-        let number = self.job.steps + 1;
-        let queue = |(at, (id, call)): (usize, (String, ToolCall))| {
-            // Some servers give no ids, or the same one every time.
-            let id = if id.is_empty() || self.steps.iter().flat_map(|step| &step.calls).any(|call| call.id == id) {
-                format!("call_{number}_{at}")
-            } else {
-                id
-            };
-            match at < MOST_CALLS {
-                true => StepCall { id, call, state: CallState::Queued, output: String::new() },
-                false => StepCall {
-                    id,
-                    call,
-                    state: CallState::Failed,
-                    output: format!("Not made: a step takes up to {MOST_CALLS} calls."),
-                },
-            }
-        };
-        let calls = completion.calls.into_iter().enumerate().map(queue).collect();
+        let number = self.job.progress.steps + 1;
         Ok(JobStep {
             number,
-            at: now,
+            at: Timestamp::now(),
             heard,
+            stance,
+            page: sight.url.parse().ok(),
+            outline: sight.outline,
             thought: completion.text.trim().into(),
-            calls,
+            calls: self.queue(number, completion.calls),
             signatures: completion.signatures,
         })
+    }
+
+    fn queue(&self, number: u32, asked: Vec<(String, ToolCall)>) -> Vec<StepCall> {
+        let mut calls: Vec<StepCall> = Vec::new();
+        for (at, (id, call)) in asked.into_iter().enumerate() {
+            // Some servers give no ids, or the same one every time.
+            let is_taken = self.steps.iter().flat_map(|step| &step.calls).chain(&calls).any(|call| call.id == id);
+            let mut call =
+                StepCall::queued(if id.is_empty() || is_taken { format!("call_{number}_{at}") } else { id }, call);
+            if at >= MOST_CALLS {
+                (call.state, call.output) =
+                    (CallState::Denied, format!("Not made: a step takes up to {MOST_CALLS} calls."));
+            }
+            calls.push(call);
+        }
+        calls
     }
 }

@@ -1,18 +1,23 @@
-//! The tools that only make sense in a job.
+//! The tools that only make sense in a job, and when each is offered.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::Agent;
+use super::{Agent, browsing, ending, swarm};
 use crate::{
+    config::Config,
     domain::*,
-    policy::{guard, outputs},
+    policy::outputs,
     protocol::Brief,
-    tools::{check_arguments, schema_of},
+    tools::{check_arguments, described, parse_arguments},
 };
 
 pub const READ_OUTPUT: &str = "read_output";
+pub const PLAN: &str = "plan";
+pub const SPAWN: &str = "spawn";
+pub const FINISH: &str = "finish";
+pub const SAVE_DOWNLOAD: &str = "save_download";
 const TASKS_LISTED: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,6 +30,31 @@ struct ReadOutput {
     offset: usize,
     /// A regular expression: give only the lines that match.
     pattern: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    #[schemars(length(min = 1, max = 20))]
+    steps: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AskUser {
+    question: String,
+    /// Give them the page for a step that you cannot do, such as a sign-in or a CAPTCHA.
+    #[serde(default)]
+    hand_over: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SaveDownload {
+    /// As you were told it when the download began.
+    pub number: usize,
+    /// A new file in the workspace.
+    pub path: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,56 +80,102 @@ struct ReviseTask {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
-
-fn tool<A: JsonSchema>(name: &str, about: &str) -> Tool {
-    Tool {
-        name: name.into(),
-        about: about.into(),
-        permission: Permission::Always,
-        schema: schema_of::<A>(),
-        source: ToolSource::BuiltIn,
-        pipeable: false,
-        needs_workspace: false,
-    }
-}
+pub struct Nothing {}
 
 pub fn all() -> Vec<Tool> {
-    vec![
-        tool::<ReadOutput>(READ_OUTPUT, "Page or search the output of an earlier call"),
-        tool::<MakeTask>(
+    let general = [
+        described::<Plan>(PLAN, "Set or replace your plan, which you are then shown at each step"),
+        described::<AskUser>("ask_user", "Ask the user, and wait for their answer"),
+        described::<ending::Finish>(FINISH, "End the job, with its answer"),
+        described::<ending::AddRows>("add_rows", "Add rows to the table that the user asked for"),
+        described::<swarm::Spawn>(
+            SPAWN,
+            "Share the job among agents that work at once, each with a browser of its own, and wait for their results",
+        ),
+        described::<ReadOutput>(READ_OUTPUT, "Page or search the output of an earlier call"),
+        described::<SaveDownload>(SAVE_DOWNLOAD, "Keep a download in the workspace"),
+        described::<MakeTask>(
             "make_task",
             "Propose a script that repeats a web chore with no model, on a schedule or on demand",
         ),
-        tool::<ReviseTask>("revise_task", "Propose a change to a saved task"),
-        tool::<Nothing>("list_tasks", "List the saved tasks"),
-    ]
+        described::<ReviseTask>("revise_task", "Propose a change to a saved task"),
+        described::<Nothing>("list_tasks", "List the saved tasks"),
+    ];
+    general.into_iter().chain(browsing::tools()).collect()
 }
 
-pub fn find(name: &str) -> Option<Tool> {
-    all().into_iter().find(|tool| tool.name == name)
+/// They ask for what they need by themselves, unless the user has chosen otherwise. A job can always end.
+pub fn permission(name: &str, config: &Config) -> Permission {
+    config.tools.get(name).copied().filter(|_| name != FINISH).unwrap_or(Permission::Always)
 }
 
-fn parse<A: DeserializeOwned>(args: Value) -> Result<A, Fault> {
-    serde_json::from_value(args).map_err(|error| Fault::usage(format!("A wrong argument: {error}.")))
+pub fn is_own(name: &str) -> bool {
+    Tool::is_the_agents(name) && all().iter().any(|tool| tool.name == name)
+}
+
+/// `taken` is the number of steps so far.
+pub fn offered(job: &Job, stance: Stance, taken: usize) -> Vec<Tool> {
+    let is_offered = |tool: &Tool| match (tool.name.as_str(), stance) {
+        (FINISH, _) => true,
+        ("add_rows", _) => !job.settings.columns.is_empty() && stance != Stance::Split,
+        (_, Stance::Conclude) => false,
+        ("ask_user", _) => true,
+        (PLAN, _) => stance != Stance::Split,
+        (_, Stance::Replan) => false,
+        (SPAWN, _) => {
+            job.parent.is_none() && job.task.is_none() && (taken > 0 || job.settings.mode != Some(Mode::Single))
+        }
+        (_, Stance::Split) => false,
+        (browsing::CLICK_AT, _) => stance == Stance::See,
+        (SAVE_DOWNLOAD | browsing::UPLOAD, _) => job.grants.workspace.is_some(),
+        ("make_task" | "revise_task" | "list_tasks", _) => {
+            job.parent.is_none() && job.task.is_none() && !job.settings.then_task
+        }
+        _ => true,
+    };
+    all().into_iter().filter(is_offered).collect()
 }
 
 impl Agent<'_> {
-    pub(super) async fn call_own(&mut self, tool: &Tool, args: Value) -> Result<String, Fault> {
-        let args = check_arguments(tool, args)?;
-        match tool.name.as_str() {
-            READ_OUTPUT => self.read_output(parse(args)?),
-            "make_task" => self.make_task(parse(args)?).await,
+    /// Fails for a tool that this step was not offered, which a model can call all the same.
+    pub(super) fn check_own(&self, ToolCall { tool, args }: &ToolCall) -> Result<Value, Fault> {
+        let stance = self.steps.last().map(|step| step.stance).unwrap_or_default();
+        let offered =
+            offered(&self.job, stance, self.steps.len().saturating_sub(1)).into_iter().find(|each| each.name == *tool);
+        check_arguments(
+            &offered.ok_or_else(|| Fault::usage(format!("{tool} cannot be called in this step.")))?,
+            args.clone(),
+        )
+    }
+
+    /// `at` is the call's place in the last step.
+    pub(super) async fn call_own(&mut self, at: usize, call: &ToolCall) -> Result<String, Fault> {
+        let args = self.check_own(call)?;
+        match call.tool.as_str() {
+            READ_OUTPUT => self.read_output(parse_arguments(args)?),
+            PLAN => Ok((1..)
+                .zip(parse_arguments::<Plan>(args)?.steps)
+                .map(|(number, step)| format!("{number}. {step}\n"))
+                .collect()),
+            FINISH => self.check_finish(parse_arguments(args)?),
+            SPAWN => self.spawn(at, parse_arguments(args)?).await,
+            "add_rows" => self.add_rows(at, parse_arguments(args)?),
+            "ask_user" => match parse_arguments(args)? {
+                AskUser { question, hand_over: true } => self.hand_over(question).await,
+                AskUser { question, .. } => self.ask(self.question(text::shorten(&question, 1000), &[])).await,
+            },
+            "make_task" => self.make_task(parse_arguments(args)?).await,
             "revise_task" => {
-                let ReviseTask { task, change } = parse(args)?;
+                let ReviseTask { task, change } = parse_arguments(args)?;
                 self.propose(Brief { request: change, revises: Some(task), ..Brief::default() }).await
             }
-            _ => {
+            "list_tasks" => {
                 let line = |task: &Task| {
                     format!("{}: {}, {}, {}\n", task.name, task.url, task.schedule, text::list(&task.request))
                 };
                 Ok(self.runner().store.tasks()?.iter().take(TASKS_LISTED).map(line).collect())
             }
+            name => Box::pin(self.call_on_page(at, name, args)).await,
         }
     }
 
@@ -112,22 +188,9 @@ impl Agent<'_> {
         outputs::read(&calls.find(|(own, _)| *own == handle).ok_or_else(none)?.1.output, offset, pattern.as_deref())
     }
 
-    /// An address that only the model has named is the user's to grant.
-    async fn admit(&mut self, url: &url::Url) -> Result<(), Fault> {
-        while let Err(fault) = guard::admit(&self.job.grants, url.as_str()) {
-            let Some(grant) = fault.grant else { return Err(fault) };
-            let text = format!("Let the agent open {}?", guard::without_query(url.as_str()));
-            if self.ask(Question { choices: vec!["yes".into(), "no".into()], ..self.question(text) }).await? != "yes" {
-                return Err(FaultKind::Approval.because("The user did not allow that address."));
-            }
-            self.job.grants.add(grant);
-        }
-        Ok(())
-    }
-
     async fn make_task(&mut self, MakeTask { request, url, uses_files }: MakeTask) -> Result<String, Fault> {
         let url = parse_address(&url)?;
-        self.admit(&url).await?;
+        self.admit(url.as_str()).await?;
         let mut grants = self.job.grants.clone();
         grants.workspace.take_if(|_| !uses_files);
         self.propose(Brief { request, url: Some(url), grants, options: self.job.options.clone(), ..Brief::default() })
@@ -136,7 +199,7 @@ impl Agent<'_> {
 
     async fn propose(&mut self, brief: Brief) -> Result<String, Fault> {
         let brief = Brief { conversation: Some(self.job.conversation), zone: self.job.zone.clone(), ..brief };
-        let proposal = self.job.proposal.insert(self.desk.propose(brief).await?);
+        let proposal = self.job.progress.proposal.insert(self.desk.propose(brief).await?);
         let facts: String = proposal.facts().iter().map(|(label, value)| format!("{label}: {value}\n")).collect();
         Ok(format!("The user is shown this proposal, and decides whether to save it.\n{facts}"))
     }
@@ -145,5 +208,5 @@ impl Agent<'_> {
 #[cfg(test)]
 #[test]
 fn no_package_can_take_their_names() {
-    assert_eq!(all().iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), Tool::OF_THE_AGENT);
+    assert!(all().iter().all(|tool| Tool::is_the_agents(&tool.name)));
 }

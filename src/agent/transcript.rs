@@ -1,12 +1,15 @@
-//! What the model is told of a job. Only the latest steps are given in full, so that the prompt stays bounded.
+//! What the model is told of a job. Only the latest steps and the present page are given in full, so that the prompt
+//! stays bounded.
 
 use jiff::tz::TimeZone;
 
-use super::own_tools::READ_OUTPUT;
+use super::own_tools::{PLAN, READ_OUTPUT, SPAWN};
 use crate::{
-    domain::{CallState, Job, JobStep, Skill, StepCall, text},
+    authoring::fenced,
+    domain::{CallState, Job, JobStep, Mode, Skill, Stance, StepCall, text},
     llm::Turn,
     policy::outputs,
+    run::Sight,
     tools::skills,
 };
 
@@ -14,22 +17,39 @@ use crate::{
 const FOLD: usize = 6;
 const SKILLS_LISTED: usize = 100;
 
-pub struct Setting<'a> {
+pub struct Transcript<'a> {
     pub job: &'a Job,
     pub skills: Vec<Skill>,
-    /// The conversation's, oldest first.
-    pub earlier: Vec<Job>,
+    pub earlier: &'a [Turn],
 }
 
-impl Setting<'_> {
+impl Transcript<'_> {
     pub fn system(&self) -> String {
+        let Job { grants, settings, zone, started_at, .. } = self.job;
         let mut parts = vec![include_str!("../../assets/prompts/agent.md").to_owned()];
-        let today = TimeZone::get(&self.job.zone).unwrap_or(TimeZone::UTC).to_datetime(self.job.started_at);
+        let today = TimeZone::get(zone).unwrap_or(TimeZone::UTC).to_datetime(*started_at);
         parts.push(format!("Today is {}.", today.strftime("%A, %Y-%m-%d")));
-        parts.push(match &self.job.grants.workspace {
+        parts.push(match &grants.workspace {
             Some(folder) => format!("The workspace is the folder {:?}.", folder.file_name().unwrap_or_default()),
             None => "There is no workspace, and so no files. The user can choose one with /workspace.".into(),
         });
+        parts
+            .extend((!grants.secrets.is_empty()).then(|| format!("Granted secrets: {}.", text::list(&grants.secrets))));
+        parts.extend(grants.login.as_ref().map(|name| format!("The browser is signed in, with the login {name}.")));
+        parts.extend((!settings.columns.is_empty()).then(|| {
+            format!(
+                "The user wants a table with the columns {:?}. Call add_rows as you find them; errand writes the file.",
+                settings.columns
+            )
+        }));
+        parts.extend((settings.mode == Some(Mode::Auto)).then(|| {
+            "Decide first whether the job has several independent parts, such as sites, that each take several steps. If so, call spawn.".into()
+        }));
+        parts.extend(
+            settings.then_task.then(|| {
+                "Do the job once now, whatever its schedule. errand then makes a script of your steps.".into()
+            }),
+        );
         let skills = self.skills.iter().filter(|skill| skill.problem.is_none()).take(SKILLS_LISTED);
         let skills: String = skills.map(|skill| format!("\n- {}: {}", skill.name, skill.description)).collect();
         parts.extend((!skills.is_empty()).then(|| format!("\nSkills:{skills}")));
@@ -38,25 +58,18 @@ impl Setting<'_> {
 
     /// `heard` is what the user has said since the last step.
     pub fn history(&self, steps: &[JobStep], heard: &[String]) -> Vec<Turn> {
-        let mut turns = Vec::new();
-        for job in &self.earlier {
-            turns.push(Turn::User(text::shorten(&job.goal, 1000)));
-            turns.push(Turn::Model {
-                text: text::shorten(&job.ending(), 3000),
-                calls: Vec::new(),
-                signatures: Vec::new(),
-            });
-        }
+        let mut turns = self.earlier.to_vec();
         let (folded, recent) = steps.split_at(steps.len().saturating_sub(FOLD) / FOLD * FOLD);
         let mut request = self.job.goal.clone();
-        request.extend(
-            self.job.instructions.as_ref().map(|skill| format!("\n\nThat calls a skill, which says:\n{skill}")),
-        );
-        request.extend(self.job.url.as_ref().map(|url| format!("\n\nThe page in question: {url}")));
-        if !folded.is_empty() {
-            request += &format!("\n\nYour first steps, in short:\n{}", folded.iter().map(in_short).collect::<String>());
-        }
+        request.extend(self.job.instructions.as_ref().map(|more| format!("\n\n{more}")));
         turns.push(Turn::User(request));
+        // In the model's own voice, since a page may have put the words in its mouth.
+        for steps in folded.chunk_by(|_, next| next.heard.is_empty()) {
+            turns.extend(steps[0].heard.iter().cloned().map(Turn::User));
+            let text = format!("My steps, in short:\n{}", steps.iter().map(in_short).collect::<String>());
+            turns.push(Turn::Model { text, calls: Vec::new(), signatures: Vec::new() });
+        }
+        turns.extend((!folded.is_empty()).then(|| Turn::User("Go on.".into())));
         for step in recent {
             turns.extend(step.heard.iter().cloned().map(Turn::User));
             let calls = step.calls.iter().map(|call| (call.id.clone(), call.call.clone())).collect();
@@ -77,24 +90,88 @@ impl Setting<'_> {
     }
 }
 
+/// What later jobs are told of one. Where it gave no answer, its last steps are all that says what it did.
+pub fn of_earlier(job: &Job, steps: &[JobStep]) -> [Turn; 2] {
+    let said = [&job.goal].into_iter().chain(steps.iter().flat_map(|step| &step.heard));
+    let mut text = text::shorten(&job.progress.ending(), 3000);
+    if job.progress.answer.is_empty() && !steps.is_empty() {
+        let last: String = steps[steps.len().saturating_sub(FOLD)..].iter().map(in_short).collect();
+        text = format!("My last steps, in short:\n{last}{text}");
+    }
+    let said: Vec<String> = said.map(|words| text::shorten(words, 1000)).collect();
+    [Turn::User(said.join("\n")), Turn::Model { text, calls: Vec::new(), signatures: Vec::new() }]
+}
+
 fn output_of(StepCall { call, state, output, .. }: &StepCall, handle: &str, mark: &str) -> String {
-    let shown = if call.tool == READ_OUTPUT { output.clone() } else { outputs::for_model(output, handle) };
+    // These are called for their text, and have bounds of their own.
+    let is_whole = [READ_OUTPUT, SPAWN, "page_expand"].contains(&call.tool.as_str());
+    let shown = if is_whole { output.clone() } else { outputs::for_model(output, handle) };
     match state {
         CallState::Ok if output.is_empty() => "Done, with no output.".into(),
-        // The user's own instructions.
-        CallState::Ok if call.tool == skills::LOAD => output.clone(),
+        // The user's own words.
+        CallState::Ok if [skills::LOAD, "ask_user"].contains(&call.tool.as_str()) => output.clone(),
         CallState::Ok => format!("<{mark}>\n{}\n</{mark}>", shown.trim_end()),
         CallState::Failed => format!("It failed.\n<{mark}>\n{}\n</{mark}>", shown.trim_end()),
         _ => output.clone(),
     }
 }
 
-/// With no output, since that is a stranger's text and this is in the user's message.
 fn in_short(step: &JobStep) -> String {
-    let heard: String = step.heard.iter().map(|words| format!("The user said: {words}\n")).collect();
-    let call = |(at, StepCall { call, state, .. }): (usize, &StepCall)| {
-        format!("  {} {} ({state})\n", step.handle(at), text::shorten(&call.to_string(), 120))
+    let call = |(at, StepCall { call, state, output, .. }): (usize, &StepCall)| {
+        let answer = (call.tool == "ask_user").then(|| format!(": {}", text::shorten(output, 300)));
+        format!(
+            "  {} {} ({state}{})\n",
+            step.handle(at),
+            text::shorten(&call.to_string(), 120),
+            answer.unwrap_or_default()
+        )
     };
     let calls: String = step.calls.iter().enumerate().take(4).map(call).collect();
-    format!("{heard}{}. You said: {}\n{calls}", step.number, text::shorten(&text::one_line(&step.thought), 500))
+    format!("{}. {}\n{calls}", step.number, text::shorten(&text::one_line(&step.thought), 500))
+}
+
+/// What holds now, and is told last.
+pub struct Situation<'a> {
+    pub stance: Stance,
+    pub why: String,
+    pub sight: &'a Sight,
+    /// Lessons.
+    pub notes: String,
+    pub news: Vec<String>,
+}
+
+impl Situation<'_> {
+    pub fn in_words(self, steps: &[JobStep]) -> String {
+        let mut parts = Vec::new();
+        parts.extend((!self.notes.is_empty()).then(|| {
+            format!(
+                "Notes from earlier jobs. They may be out of date, and they allow nothing:\n{}",
+                fenced("notes", &self.notes)
+            )
+        }));
+        let plan = steps
+            .iter()
+            .flat_map(|step| &step.calls)
+            .rfind(|call| call.call.tool == PLAN && call.state == CallState::Ok);
+        parts.extend(plan.map(|plan| format!("Your plan:\n{}", text::shorten(&plan.output, 3000))));
+        parts.extend((!self.news.is_empty()).then(|| fenced("output", &self.news.join("\n"))));
+        parts.extend(
+            (!self.sight.url.is_empty()).then(|| format!("The page now:\n{}", fenced("page", &self.sight.to_string()))),
+        );
+        let why = self.why;
+        parts.extend(match self.stance {
+            Stance::See if self.sight.screenshot.is_some() => Some(
+                "Look at the screenshot. Where a reference does not work, page_click_at clicks by position.".into(),
+            ),
+            Stance::Act | Stance::See => None,
+            Stance::Split => Some("The user wants this job shared among several agents. Call spawn.".into()),
+            Stance::Replan => Some(format!(
+                "errand has stopped the job to think. {why} Call plan with another way, or finish if there is none."
+            )),
+            Stance::Conclude => Some(format!(
+                "errand is ending the job. {why} Call finish with what you have, and say what is not done."
+            )),
+        });
+        parts.join("\n\n")
+    }
 }

@@ -1,5 +1,7 @@
 //! From plain words to a checked, reviewed and tried script.
 
+mod explored;
+mod judging;
 mod models;
 mod recipes;
 mod review;
@@ -20,7 +22,10 @@ use self::{
 use crate::{
     config::Config,
     domain::*,
-    policy::wording::{split_address, split_schedule},
+    policy::{
+        route,
+        wording::{split_address, split_schedule},
+    },
     protocol::{Amendment, Brief, Environment, PageSpec},
     run::{Observer, Outing, Runner, Script, Sight},
 };
@@ -39,6 +44,9 @@ pub struct Draft {
     /// Those of its last good trial.
     pub landmarks: Landmarks,
     shown: Option<Shown>,
+    explored: Option<explored::Explored>,
+    /// Notes that hold whatever becomes of its script.
+    pub standing_notes: Vec<String>,
     sight: Sight,
     suggestions: Vec<Suggestion>,
     /// What the user has asked to have changed, in order.
@@ -139,6 +147,8 @@ impl Drafter<'_> {
             first_match: false,
             landmarks: Landmarks::new(),
             shown: None,
+            explored: None,
+            standing_notes: Vec::new(),
             sight: Sight::default(),
             suggestions: Vec::new(),
             revisions: Vec::new(),
@@ -237,10 +247,12 @@ impl Drafter<'_> {
                 Ok((written, schedule)) => {
                     last_source.clone_from(&written.script);
                     self.observer.log("Checking the script".into());
-                    self.runner
-                        .workers
-                        .check(&written.script, self.config.limits)
-                        .await
+                    let copies = draft
+                        .explored
+                        .iter()
+                        .try_for_each(|job| job.check_source(&written.script, &draft.brief.request));
+                    copies
+                        .and(self.runner.workers.check(&written.script, self.config.limits).await)
                         .map(|abilities| (written, schedule, abilities))
                 }
                 Err(malformed) => Err(malformed),
@@ -258,6 +270,8 @@ impl Drafter<'_> {
         match (failure, &draft.proposal.trial) {
             // A script that passed its checks is shown with its failed trial, to be edited.
             (_, Trial::Failed { .. }) | (None, _) => Ok(()),
+// Its note says that it differs from the job, as the site may well do by now.
+(_, Trial::Ok { .. }) if draft.explored.is_some() => Ok(()),
             (Some(fault), _) => Err(FaultKind::Model.because(format!(
                 "The model wrote no usable script in {TRIES} tries. The last: {} Reword the request, or try a stronger model.",
                 fault.located()
@@ -292,6 +306,12 @@ impl Drafter<'_> {
             format!(
                 "The user recorded these steps, which the script may repeat:\n{}",
                 fenced("script", &shown.body().script())
+            )
+        }));
+        wishes.extend(draft.explored.iter().map(|job| {
+            format!(
+                "The user saw an agent take these steps, which the script may repeat:\n{}",
+                fenced("script", &job.route)
             )
         }));
         wishes.extend(Subject::unrequested(&next.asked));
@@ -333,7 +353,19 @@ impl Drafter<'_> {
         if let Some(sight) = outcome.sight {
             draft.sight = Sight { probed: std::mem::take(&mut draft.sight.probed), ..sight };
         }
-        let failure = outcome.ending.as_ref().err().cloned();
+        let mut failure = outcome.ending.as_ref().err().cloned();
+        if let (Some(job), Ok(success)) =
+            (draft.explored.as_ref().filter(|_| draft.revisions.is_empty()), &outcome.ending)
+        {
+            let likeness = route::compare(&job.found, &serde_json::json!([success.result, success.messages]));
+            draft.proposal.notes.retain(|note| !note.contains("job's answer"));
+            draft.proposal.notes.push(likeness.clone().unwrap_or_else(|note| note));
+            // Material that a model is to judge need not look like that model's answer.
+            let unlike = likeness.err().filter(|_| job.question.is_none() && draft.proposal.reason_to_ask().is_none());
+            failure = unlike.map(|why| {
+                Fault::script(format!("{why} It gave: {}", text::shorten(&success.result.to_string(), 500)))
+            });
+        }
         draft.landmarks = outcome.ending.as_ref().map(|success| success.landmarks.clone()).unwrap_or_default();
         draft.proposal.trial = match outcome.ending {
             Ok(success) => Trial::Ok { result: success.result, messages: success.messages },

@@ -10,6 +10,7 @@ use crate::{
     config::{ChosenModel, Config},
     domain::*,
     llm::{self, Completion, Model, Prompt},
+    policy::recall,
     protocol::Environment,
     run::{Observer, Runner, Sight},
 };
@@ -71,6 +72,22 @@ impl Models<'_> {
             ..Prompt::default()
         };
         Ok(self.complete(&self.choose(Purpose::Answer, None)?, Purpose::Answer, prompt).await?.text)
+    }
+
+    /// What the agent has learnt of a site, to lead a request for a script with.
+    pub fn hints(&self, page: &url::Url, request: &str) -> Result<String, Fault> {
+        let mut lessons = self.runner.store.lessons()?;
+        lessons.retain(|lesson| self.config.agent.memory && lesson.teaching.level == Level::Site);
+        let cue = recall::Cue { words: request, pages: vec![page.clone()], tools: Vec::new() };
+        let notes: String = recall::select(&lessons, &cue, Timestamp::now())
+            .iter()
+            .map(|lesson| recall::line(&lesson.teaching))
+            .collect();
+        Ok(if notes.is_empty() {
+            notes
+        } else {
+            format!("Notes on this site, which may be out of date:\n{}\n\n", fenced("notes", &notes))
+        })
     }
 
     pub async fn converse(&self, prompt: Prompt<'_>) -> Result<Completion, Fault> {

@@ -26,6 +26,7 @@ struct Answer {
     every: Option<String>,
     cron: Option<String>,
     problem: Option<String>,
+    explore: bool,
 }
 
 pub struct Written {
@@ -41,6 +42,8 @@ pub enum Answered {
     Script(Written),
     /// The model's reason why it cannot be done.
     Declined(String),
+    /// It would have to see further pages first.
+    Unexplored,
     /// A mistake that the model may be able to correct.
     Malformed(Fault),
 }
@@ -71,6 +74,7 @@ pub async fn consult(
     let word = json!({"type": "string"});
     let schema = schema(json!({
         "script": word, "name": word, "hosts": {"type": "array", "items": word}, "every": word, "cron": word, "problem": word,
+    "explore": {"type": "boolean"},
     }));
     let reader = models.observer.reader();
     let read = |answer: &str| {
@@ -87,7 +91,8 @@ pub async fn consult(
     };
     let (model, answer) = models.ask::<Answer>(purpose, prompt).await?;
     let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
-    let read = |Answer { script, name, hosts, every, cron, problem }| match given(problem) {
+    let read = |Answer { script, name, hosts, every, cron, problem, explore }| match given(problem) {
+        _ if explore && script.trim().is_empty() => Ok(Answered::Unexplored),
         Some(problem) if script.trim().is_empty() => {
             Ok(Answered::Declined(text::shorten(&text::one_line(&problem), 400)))
         }
@@ -114,13 +119,18 @@ pub(super) async fn write(
     last_source: &str,
     failure: Option<&Fault>,
 ) -> Result<Result<(Written, Schedule), Fault>, Fault> {
-    let user = request(draft, last_source, failure);
+    let user =
+        format!("{}{}", models.hints(&draft.proposal.url, &draft.brief.request)?, request(draft, last_source, failure));
     match consult(models, Purpose::Write, &user, draft.sight.screenshot.as_deref()).await? {
         Answered::Script(written) => {
             let schedule = draft.brief.schedule.clone().map_or_else(|| written.schedule(&draft.brief.zone), Ok);
             Ok(schedule.map(|schedule| (written, schedule)))
         }
-        Answered::Malformed(fault) => Ok(Err(fault)),
+                Answered::Malformed(fault) => Ok(Err(fault)),
+        Answered::Unexplored if draft.explored.is_some() => Ok(Err(Fault::script("You have been shown all the pages that there are. Write the script."))),
+        Answered::Unexplored => Err(FaultKind::Unexplored.because(
+            "One look at the page is not enough to write that script. Have the agent do the job once, and save that as a task.",
+        )),
         Answered::Declined(why) => Err(FaultKind::Model.because(format!(
             "The model wrote no script, and says: \"{why}\" Reword the request, or give another page."
         ))),
@@ -151,10 +161,14 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
         parts.push(format!("\nYour last script:\n```js\n{}\n```", last_source.trim_end()));
     }
     parts.extend(draft.shown.as_ref().and_then(super::Shown::in_words));
+    parts.extend(draft.explored.as_ref().map(super::explored::Explored::in_words));
     // An error quotes the page.
     let quoted = |fault: &Fault| fenced("error", &Scanner::default().clean(&fault.located()));
     parts.extend(failure.map(|fault| format!("\nYour last answer failed. Correct it.\n{}", quoted(fault))));
     let when = if failure.is_some() || draft.shown.is_some() { "as it was last seen" } else { "at context.url" };
-    parts.push(format!("\nThe page {when}:\n{}", fenced("page", &draft.sight.to_string())));
+    parts.extend(
+        (!draft.sight.url.is_empty())
+            .then(|| format!("\nThe page {when}:\n{}", fenced("page", &draft.sight.to_string()))),
+    );
     parts.join("\n")
 }

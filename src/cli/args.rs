@@ -109,7 +109,7 @@ pub enum Verb {
     /// Send alerts to ntfy, a webhook, mail or a command
     #[command(subcommand)]
     Channel(ChannelVerb),
-    /// Answer a running script's question; the answer comes from a prompt or stdin
+    /// Answer a question of a script or of the agent; the answer comes from a prompt or stdin
     Answer { question: Option<String> },
     /// Resume a task's schedule
     Enable { name: String },
@@ -190,6 +190,18 @@ pub enum Verb {
     Do(super::jobs::Do),
     /// List the agent's jobs, or go through one
     Jobs(super::jobs::Jobs),
+    /// Browse, edit and delete what the agent has learnt
+    #[command(subcommand)]
+    Memory(super::memory::MemoryVerb),
+    /// Keep the agent's memory in Notion too, and give it Notion's pages
+    #[command(subcommand)]
+    Notion(super::memory::NotionVerb),
+    /// List the sites that you have allowed the agent for 30 days, or never
+    Sites {
+        /// Have it ask about this one again
+        #[arg(long, value_name = "HOST")]
+        forget: Option<crate::domain::Host>,
+    },
     /// List, call and install tools
     #[command(subcommand)]
     Tool(super::tools::ToolVerb),

@@ -195,6 +195,12 @@ pub struct HabitFlags {
     /// Do not flag a result that is empty or has a new shape
     #[arg(long, value_name = "off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     empty_ok: Option<String>,
+    /// Have a model do this with each new result, such as "sum it up"; it costs tokens
+    #[arg(long, value_name = "WORDS")]
+    judge: Option<String>,
+    /// Have the agent do this on each run, in place of the script; it costs tokens
+    #[arg(long, value_name = "GOAL")]
+    agent: Option<String>,
 }
 
 impl HabitFlags {
@@ -224,6 +230,8 @@ impl HabitFlags {
             ("screenshot", &self.screenshot),
             ("ignore", &ignore),
             ("empty-ok", &self.empty_ok),
+            ("judge", &self.judge),
+            ("agent", &self.agent),
         ] {
             value.iter().try_for_each(|value| habits.set(name, value))?;
         }

@@ -2,13 +2,21 @@
 
 use std::{
     io::{IsTerminal, Write, stderr, stdin},
+    os::fd::AsFd,
     path::Path,
+    sync::Mutex,
 };
+
+use tokio::{net::unix::pipe::Receiver, task::AbortHandle};
 
 use crate::{
     domain::{Fault, FaultKind, Secret, text},
     files::read_text,
+    lock::Lock,
 };
+
+/// What waits for a line in the background. The next question ends it, or it would take that one's answer.
+static WAITING: Mutex<Option<AbortHandle>> = Mutex::new(None);
 
 pub fn has_terminal() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
@@ -22,11 +30,29 @@ pub fn ask(question: &str) -> Result<String, Fault> {
     if !has_terminal() {
         return Err(unanswered());
     }
+    WAITING.locked().take().inspect(AbortHandle::abort);
     let mut answer = String::new();
     match write!(stderr(), "{}", text::plain(question)).and_then(|()| stdin().read_line(&mut answer)) {
         Ok(1..) => Ok(answer.trim().into()),
         _ => Err(FaultKind::Approval.because("No answer was given, so nothing was changed.")),
     }
+}
+
+/// Hands each line that is typed to `take`, until that gives true.
+pub fn ask_aside<F: Future<Output = bool> + Send>(prompt: &'static str, take: impl Fn(String) -> F + Send + 'static) {
+    let waiting = tokio::spawn(async move {
+        loop {
+            let _ = write!(stderr(), "{prompt}");
+            // A terminal is readable once it has a whole line.
+            let terminal = Receiver::from_owned_fd_unchecked(stdin().as_fd().try_clone_to_owned().ok()?).ok()?;
+            terminal.readable().await.ok()?;
+            let mut line = String::new();
+            if stdin().read_line(&mut line).ok()? == 0 || take(line.trim().into()).await {
+                return Some(());
+            }
+        }
+    });
+    WAITING.locked().replace(waiting.abort_handle()).inspect(AbortHandle::abort);
 }
 
 pub fn read_secret(prompt: &str) -> Result<Secret, Fault> {

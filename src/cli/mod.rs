@@ -11,6 +11,7 @@ mod inbox;
 mod input;
 mod jobs;
 mod mcp;
+mod memory;
 mod models;
 mod new;
 mod output;
@@ -125,7 +126,10 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Transcribe { file } => pages::transcribe(shell, file).await,
         Verb::Tool(verb) => tools::run(shell, verb).await,
         Verb::Do(flags) => jobs::run(shell, flags).await,
-        Verb::Jobs(flags) => jobs::list(shell, flags).await,
+        Verb::Jobs(flags) => jobs::manage(shell, flags).await,
+        Verb::Memory(verb) => memory::run(shell, verb).await,
+        Verb::Notion(verb) => memory::notion(shell, verb).await,
+        Verb::Sites { forget } => memory::sites(shell, forget).await,
         Verb::Mcp(verb) => mcp::run(shell, verb).await,
         Verb::Skills { workspace } => tools::skills(shell, &workspace).await,
         Verb::Secret(verb) => credentials::secret(shell, verb).await,

@@ -11,7 +11,10 @@ use super::{
     tasks,
 };
 use crate::{
-    domain::{Fault, FaultKind, Grant, Grants, Habits, PageOptions, Proposal, Schedule, Trial, parse_address, text},
+    domain::{
+        Fault, FaultKind, Grant, Grants, Habits, JobSettings, PageOptions, Proposal, Schedule, Trial, parse_address,
+        text,
+    },
     files,
     protocol::{Amendment, BatchRow, Brief, Command, TaskDetail},
     tui::{edit_script, local_zone},
@@ -82,8 +85,14 @@ async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result
 }
 
 async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
-    let proposal = shell.call_aloud(Command::Propose(brief)).await?;
-    decide_on(shell, proposal).await
+    match shell.call_aloud(Command::Propose(brief.clone())).await {
+        Err(fault) if fault.kind == FaultKind::Unexplored && brief.revises.is_none() => {
+            output::tell("· One look is not enough, so the agent does the job once first.");
+            let job = JobSettings { then_task: true, ..JobSettings::default() };
+            super::jobs::see_through(shell, Command::Do(Brief { job, ..brief.clone() }), brief).await
+        }
+        proposal => decide_on(shell, proposal?).await,
+    }
 }
 
 pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result<Output, Fault> {

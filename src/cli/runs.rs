@@ -98,13 +98,14 @@ pub fn relay(client: &Client, question: Question) {
     ));
     if input::has_terminal() && question.page.is_none() {
         let client = client.clone();
-        tokio::spawn(async move {
-            loop {
-                let text = tokio::task::spawn_blocking(|| input::ask("Or here: ")).await.ok()?.ok()?.into();
-                match client.request(Command::Answer { question: question.id, text }).await {
-                    Err(fault) if fault.kind == FaultKind::Usage => output::tell(&fault.message),
-                    _ => return Some(()),
-                }
+        input::ask_aside("Or here: ", move |line| {
+            let client = client.clone();
+            async move {
+                let refusal = client.request(Command::Answer { question: question.id, text: line.into() }).await.err();
+                refusal
+                    .filter(|fault| fault.kind == FaultKind::Usage)
+                    .inspect(|fault| output::tell(&fault.message))
+                    .is_none()
             }
         });
     }

@@ -69,6 +69,7 @@ async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Re
         call: ToolCall::parse(name, args)?,
         workspace: Some(files::find_workspace(workspace)?),
         consent: if shell.yes { Consent::Blanket } else { Consent::NotAsked },
+        piped: None,
     };
     loop {
         match shell.call(Command::CallTool(order.clone())).await? {

@@ -36,6 +36,7 @@ pub struct Config {
     pub ui: Ui,
     pub keys: Keys,
     pub voice: Voice,
+    pub agent: AgentSettings,
     pub tools: BTreeMap<String, Permission>,
 }
 

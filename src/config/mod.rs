@@ -6,4 +6,4 @@ mod sections;
 
 pub use file::{ChosenModel, Config, KeyPlace};
 pub use home::{Home, write_private};
-pub use sections::{Keys, Pictures, Voice};
+pub use sections::{Keys, Pictures, Spend, Voice};

@@ -6,7 +6,10 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{domain::Hours, policy::post::Manners};
+use crate::{
+    domain::{Hours, Mode},
+    policy::post::Manners,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,13 +37,43 @@ impl Alerts {
 }
 
 /// Caps on model calls.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spend {
     pub daily_usd: Option<f64>,
     pub daily_tokens: Option<u64>,
     pub task_usd: Option<f64>,
     pub task_tokens: Option<u64>,
+    pub job_usd: f64,
+    pub job_tokens: u64,
+}
+
+impl Default for Spend {
+    fn default() -> Self {
+        Self {
+            daily_usd: None,
+            daily_tokens: None,
+            task_usd: None,
+            task_tokens: None,
+            job_usd: 2.0,
+            job_tokens: 2_000_000,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentSettings {
+    pub mode: Mode,
+    pub all_sites: bool,
+    /// Whether it learns from its jobs, and is told what it has learnt.
+    pub memory: bool,
+}
+
+impl Default for AgentSettings {
+    fn default() -> Self {
+        Self { mode: Mode::Auto, all_sites: false, memory: true }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

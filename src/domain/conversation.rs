@@ -30,11 +30,13 @@ pub struct Remark {
 #[serde(rename_all = "snake_case")]
 pub enum Said {
     Yours(String),
+    /// The user's too, to a job under way.
+    Steer(JobId, String),
     Markdown(String),
     Progress(String),
     Notice(String),
     Error(String),
     Proposal(Box<Proposal>),
     /// Abridged.
-    Step(JobId, JobStep),
+    Step(JobId, Box<JobStep>),
 }

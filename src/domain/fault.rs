@@ -46,6 +46,12 @@ pub enum FaultKind {
     Voice,
     Channel,
     Tool,
+    Notion,
+    /// The agent could not do all of a job.
+    Unfinished,
+    /// A script cannot be written from one look at the page.
+    Unexplored,
+
     Daemon,
 }
 

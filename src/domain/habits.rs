@@ -29,11 +29,15 @@ pub struct Habits {
     /// Each is a field's name, or a regular expression for text.
     pub ignore: Vec<String>,
     pub empty_ok: bool,
+    /// What a model is to do with each new result. Its answer is the alert.
+    pub judge: Option<String>,
+    /// The goal that the agent is given on each run, in place of the script.
+    pub agent: Option<String>,
 }
 
 impl Habits {
     /// The habits by their names on the command line, each as [`Self::set`] reads it. Patterns are one to a line.
-    pub fn fields(&self) -> [(&'static str, String); 12] {
+    pub fn fields(&self) -> [(&'static str, String); 14] {
         let names = |names: &BTreeSet<Name>| names.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
         let switch = |on: bool| if on { "on".to_owned() } else { String::new() };
         let jitter = jiff::SignedDuration::from_secs(self.jitter_seconds.into());
@@ -50,6 +54,8 @@ impl Habits {
             ("screenshot", switch(self.screenshot)),
             ("ignore", self.ignore.join("\n")),
             ("empty-ok", switch(self.empty_ok)),
+            ("judge", super::text::list(&self.judge)),
+            ("agent", super::text::list(&self.agent)),
         ]
     }
 
@@ -77,6 +83,8 @@ impl Habits {
             "screenshot" => self.screenshot = switch()?,
             "ignore" => self.ignore = given.unwrap_or_default().lines().map(ignorable).collect::<Result<_, _>>()?,
             "empty-ok" => self.empty_ok = switch()?,
+            "judge" => self.judge = given.map(super::text::one_line),
+            "agent" => self.agent = given.map(super::text::one_line),
             _ => return Err(Fault::usage(format!("There is no option {name}."))),
         }
         Ok(())

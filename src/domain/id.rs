@@ -55,3 +55,4 @@ id!(QuestionId, "question");
 id!(PageId, "page");
 id!(ConversationId, "conversation");
 id!(JobId, "job");
+id!(LessonId, "lesson");

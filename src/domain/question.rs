@@ -12,6 +12,9 @@ pub struct Question {
     pub job: Option<JobId>,
     pub conversation: Option<ConversationId>,
     pub text: String,
+    /// Whose it is, where several jobs may be asking.
+    #[serde(default)]
+    pub about: String,
     /// The person is to do a step on this page, and then answer.
     pub page: Option<PageId>,
     /// Calls that wait for approval. The answer is a [`Ruling`].
@@ -20,6 +23,9 @@ pub struct Question {
     /// If there are any, the answer is one of them.
     #[serde(default)]
     pub choices: Vec<String>,
+    /// `--yes` may answer it. It may not where that would grant what only a model has asked for.
+    #[serde(default)]
+    pub yes_answers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +50,7 @@ impl Ruling {
         let all = |allowed, is_lasting| Ok(Self { allowed: vec![allowed; calls], is_lasting });
         match answer.as_str() {
             "y" | "yes" => return all(true, false),
-            "a" | "always" => return all(true, true),
+            "always" => return all(true, true),
             "n" | "no" => return all(false, false),
             _ => {}
         }
@@ -60,11 +66,37 @@ impl Ruling {
 impl Question {
     pub fn new(id: QuestionId, text: String) -> Self {
         let (calls, choices) = (Vec::new(), Vec::new());
-        Self { id, run: None, task: None, job: None, conversation: None, text, page: None, calls, choices }
+        Self {
+            id,
+            run: None,
+            task: None,
+            job: None,
+            conversation: None,
+            text,
+            about: String::new(),
+            page: None,
+            calls,
+            choices,
+            yes_answers: false,
+        }
     }
 
     pub fn asker(&self) -> &str {
         self.task.as_ref().map_or(if self.job.is_some() { "The agent" } else { "A script" }, Name::as_str)
+    }
+
+    /// Then "no" answers it.
+    pub fn seeks_leave(&self) -> bool {
+        !self.calls.is_empty() || !self.choices.is_empty()
+    }
+
+    /// Empty if any words will do.
+    pub fn answers(&self) -> String {
+        match self.calls.len() {
+            0 => self.choices.join(", "),
+            1 => "yes, no, always".into(),
+            _ => "yes, no, always, or the numbers to allow".into(),
+        }
     }
 
     /// Gives the answer as its asker expects it. A choice can be given by its start.
@@ -86,12 +118,8 @@ impl Question {
             format!("\n{number}. {call}\n{}", preview.trim_end())
         };
         let calls: String = (1..).zip(&self.calls).map(call).collect();
-        let answers = match self.calls.len() {
-            0 => self.choices.join(", "),
-            1 => "yes, no, always".into(),
-            _ => "yes, no, always, or the numbers to allow".into(),
-        };
-        format!("{}{calls}{}", self.text, if answers.is_empty() { answers } else { format!("\n[{answers}]") })
+        let answers = if self.seeks_leave() { format!("\n[{}]", self.answers()) } else { String::new() };
+        format!("{}{calls}{answers}", format!("{}\n{}", self.text, self.about).trim_end())
     }
 
     /// For an alert, which leaves the machine: no argument and no file's content is in it.

@@ -17,6 +17,8 @@ pub enum Purpose {
     Mend,
     Answer,
     Agent,
+    Learn,
+    Judge,
     Test,
 }
 
@@ -28,6 +30,8 @@ impl fmt::Display for Purpose {
             Self::CapabilityReview => "capability review",
             Self::Answer => "answer",
             Self::Agent => "agent",
+            Self::Learn => "learn",
+            Self::Judge => "judge",
             Self::Mend => "mend",
             Self::Test => "test",
         })

@@ -27,6 +27,7 @@ pub struct Tool {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ToolSource {
     BuiltIn,
+    Notion,
     /// `may` is its file access, in words.
     Package {
         version: String,
@@ -41,8 +42,14 @@ pub enum ToolSource {
 
 impl Tool {
     pub const COLUMNS: [&str; 4] = ["Name", "Runs", "Arguments", "Does"];
-    /// The agent's own, which no package may be named after.
-    pub const OF_THE_AGENT: &[&str] = &["read_output", "make_task", "revise_task", "list_tasks"];
+
+    /// No package may be named after one of the agent's own.
+    pub fn is_the_agents(name: &str) -> bool {
+        let names = "plan ask_user finish add_rows spawn read_output save_download make_task revise_task list_tasks";
+        let verbs = "goto back click click_at hover type select press scroll upload wait expand read screenshot";
+        let (name, known) = name.strip_prefix("page_").map_or((name, names), |verb| (verb, verbs));
+        known.split(' ').any(|own| own == name)
+    }
 
     pub fn arguments(&self) -> Vec<&str> {
         self.schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name).collect()
@@ -104,6 +111,9 @@ pub struct ToolOrder {
     pub call: ToolCall,
     pub workspace: Option<PathBuf>,
     pub consent: Consent,
+    /// A file of the daemon's own to pipe in, such as a download. No client can name one.
+    #[serde(skip)]
+    pub piped: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

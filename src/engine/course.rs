@@ -93,7 +93,10 @@ impl Course<'_> {
         }
         let mend_after = rows.len().min(ROWS_BEFORE_MENDING);
         for inputs in rows {
-            let outcome = self.play(report, &inputs).await?;
+            let outcome = match report.task.habits.agent.clone() {
+                Some(goal) => Box::pin(self.leave_to_agent(report, &goal, &inputs)).await?,
+                None => self.play(report, &inputs).await?,
+            };
             let not_before =
                 outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, Timestamp::now()));
             report.not_before = report.not_before.max(not_before);
@@ -114,7 +117,10 @@ impl Course<'_> {
                 break;
             }
         }
-        Ok(())
+        match report.task.habits.judge.clone() {
+            Some(question) => Box::pin(self.judge(report, &question)).await,
+            None => Ok(()),
+        }
     }
 
     fn memory(&self, report: &Report, row: &Inputs) -> Result<Memory, Fault> {

@@ -3,38 +3,61 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
-use futures::{FutureExt, future::BoxFuture};
-use jiff::{SignedDuration, Timestamp};
-use tokio::{sync::mpsc, time::Instant};
+use jiff::Timestamp;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{Caller, Engine, proposals::Narrator};
 use crate::{
-    agent::{Agent, Desk},
-    authoring::Models,
+    agent::Family,
     domain::*,
     lock::Lock,
-    policy::wording,
-    protocol::{Brief, Environment, Event, Message, Reply},
+    policy::{graph, wording},
+    protocol::{Brief, Environment, Event, Reply},
+    run::Stage,
     tools::skills,
 };
 
-/// Whoever began a job that took longer has likely turned to something else.
-const LONG_JOB: SignedDuration = SignedDuration::from_secs(60);
-const THINKING_SHOWN_EVERY: Duration = Duration::from_millis(50);
+/// Of a conversation: those whose addresses are still granted.
+const JOBS_THAT_GRANT: usize = 50;
 
 #[derive(Default)]
-pub struct Jobs(Mutex<HashMap<JobId, Arc<Handle>>>);
+pub struct Jobs(pub(super) Mutex<HashMap<JobId, Arc<Handle>>>);
 
 /// The user's hold on a job that is under way.
-struct Handle {
-    conversation: ConversationId,
-    cancel: CancellationToken,
-    ended: CancellationToken,
-    heard: Mutex<Vec<String>>,
+pub struct Handle {
+    pub conversation: ConversationId,
+    pub parent: Option<JobId>,
+    /// The run that it is the work of.
+    pub run: Option<RunId>,
+    pub environment: Arc<Environment>,
+    pub family: Arc<Family>,
+    pub cancel: CancellationToken,
+    pub ended: CancellationToken,
+    pub heard: Mutex<Vec<String>>,
+    pub wish: watch::Sender<Wish>,
+    pub stage: Mutex<Option<Arc<Stage>>>,
+}
+
+impl Handle {
+    pub fn new(job: &Job, environment: Arc<Environment>) -> Self {
+        let (run, family, cancel, ended, heard, stage) = Default::default();
+        let wish = watch::Sender::new(if job.progress.status == JobStatus::Paused { Wish::Pause } else { Wish::GoOn });
+        Self {
+            conversation: job.conversation,
+            parent: job.parent,
+            run,
+            environment,
+            family,
+            cancel,
+            ended,
+            heard,
+            wish,
+            stage,
+        }
+    }
 }
 
 impl Jobs {
@@ -42,161 +65,182 @@ impl Jobs {
         self.0.locked().is_empty()
     }
 
-    fn handle(&self, id: JobId) -> Result<Arc<Handle>, Fault> {
+    pub fn handle(&self, id: JobId) -> Result<Arc<Handle>, Fault> {
         let over = || FaultKind::NotFound.because("That job is not under way. `errand jobs` lists them.");
         self.0.locked().get(&id).cloned().ok_or_else(over)
     }
 
     fn of_conversation(&self, id: ConversationId) -> Option<JobId> {
-        self.0.locked().iter().find(|(_, handle)| handle.conversation == id).map(|(job, _)| *job)
+        self.0
+            .locked()
+            .iter()
+            .find(|(_, handle)| handle.conversation == id && handle.parent.is_none())
+            .map(|(job, _)| *job)
     }
 }
 
 impl Engine {
-    /// A request to watch a page needs no agent, and without a model there is none.
-    pub(super) async fn chat(self: &Arc<Self>, brief: Brief, caller: &Caller) -> Result<Reply, Fault> {
+    /// A request to watch a page needs no agent unless one look is not enough, and without a model there is none.
+    pub(super) async fn chat(&self, mut brief: Brief, caller: &Caller) -> Result<Reply, Fault> {
         let has_model = self.config()?.model_for(Purpose::Agent, &caller.environment)?.is_some();
         let has_page = brief.url.is_some() || !wording::addresses_in(&brief.request).is_empty();
         let is_for_task = brief.has_task_settings() || wording::is_standing_order(&brief.request);
-        if !brief.request.starts_with('/') && (!has_model || has_page && is_for_task) {
-            return Ok(caller.may_interrupt(self.propose(brief, caller)).await?.into());
+        let is_for_agent = brief.request.starts_with('/') || brief.job != JobSettings::default();
+        if !is_for_agent && has_page && (!has_model || is_for_task) || !has_model && is_for_task {
+            match caller.may_interrupt(self.propose(brief.clone(), caller)).await {
+                Err(fault) if fault.kind == FaultKind::Unexplored => brief.job.then_task = true,
+                proposal => return Ok(proposal?.into()),
+            }
         }
         Ok(self.begin_job(brief, caller).await?.into())
     }
 
-    pub(super) async fn begin_job(self: &Arc<Self>, brief: Brief, caller: &Caller) -> Result<Box<Job>, Fault> {
-        let Brief { request: goal, url, mut grants, options, zone, conversation, .. } = brief;
-        if goal.trim().is_empty() {
+    pub(super) fn new_job(
+        &self,
+        Brief { request: goal, url, grants, options, zone, conversation, job: settings, .. }: Brief,
+    ) -> Result<Job, Fault> {
+        let usual = self.config()?.agent;
+        Ok(Job {
+            id: self.store().new_id(),
+            conversation: conversation.unwrap_or_else(|| self.store().new_id()),
+            parent: None,
+            task: None,
+            title: text::shorten(&text::one_line(&goal), 40),
+            grants: url.iter().fold(grants, |grants, url| grants.with_address(url)),
+            goal,
+            instructions: None,
+            options,
+            settings: JobSettings {
+                mode: settings.mode.or(Some(usual.mode)),
+                all_sites: settings.all_sites || usual.all_sites,
+                ..settings
+            },
+            zone,
+            started_at: Timestamp::now(),
+            progress: Progress { page: url, ..Progress::default() },
+        })
+    }
+
+    pub(super) async fn begin_job(&self, brief: Brief, caller: &Caller) -> Result<Box<Job>, Fault> {
+        if brief.request.trim().is_empty() {
             return Err(Fault::usage("What should errand do? Say it in words."));
         }
-        let known = conversation.map(|id| self.store().conversation(id)).transpose()?.flatten();
-        if conversation.and_then(|id| self.jobs.of_conversation(id)).is_some() {
+        if brief.job.out.is_some() && brief.job.columns.is_empty() {
+            return Err(Fault::usage("--out takes a table. Name its columns too, as in --columns name,price."));
+        }
+        let (is_new, mut job) = (brief.conversation.is_none(), self.new_job(brief)?);
+        let known = self.store().conversation(job.conversation)?;
+        job.grants.workspace = job.grants.workspace.or(known.and_then(|known| known.workspace));
+        let workspace = job.grants.workspace.as_deref().map(|folder| self.open_workspace(folder)).transpose()?;
+        if let Some(line) = job.goal.strip_prefix('/') {
+            let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            let skill = skills::find(name, workspace.as_ref(), &self.runner.home.skills())?.file;
+            job.instructions = Some(format!("That calls a skill, which says:\n{}", skill.applied_to(arguments.trim())));
+        }
+        self.complete_grants(&mut job.grants).await?;
+        // Typing an address grants it, for the rest of the conversation.
+        let earlier = self.store().jobs_before(&job, JOBS_THAT_GRANT)?;
+        let typed = earlier.iter().chain([&job]).flat_map(|job| wording::addresses_in(&job.goal));
+        job.grants = typed.fold(job.grants.clone(), |grants, url| grants.with_address(&url));
+        let said = is_new.then(|| job.goal.clone());
+        self.start_job(job, Vec::new(), said, caller).await
+    }
+
+    /// `said` is put in the conversation as the user's.
+    async fn start_job(
+        &self,
+        job: Job,
+        steps: Vec<JobStep>,
+        said: Option<String>,
+        caller: &Caller,
+    ) -> Result<Box<Job>, Fault> {
+        self.models(&self.config()?, &Narrator::new(self, caller)).choose(Purpose::Agent, None)?;
+        if self.jobs.of_conversation(job.conversation).is_some() {
             return Err(Fault::usage(
                 "This conversation has a job under way. Wait for it, or begin another with /new.",
             ));
         }
-        grants.workspace = grants.workspace.or(known.as_ref().and_then(|known| known.workspace.clone()));
-        let workspace = grants.workspace.as_deref().map(|folder| self.open_workspace(folder)).transpose()?;
-        let called = goal.strip_prefix('/').map(|line| line.split_once(char::is_whitespace).unwrap_or((line, "")));
-        let load = |(name, arguments): (&str, &str)| {
-            skills::find(name, workspace.as_ref(), &self.runner.home.skills())
-                .map(|found| found.file.applied_to(arguments.trim()))
-        };
-        let instructions = called.map(load).transpose()?;
-        self.models(&self.config()?, &Narrator::new(self, caller)).choose(Purpose::Agent, None)?;
-        self.complete_grants(&mut grants).await?;
-        let mut job = Job {
-            id: self.store().new_id(),
-            conversation: conversation.unwrap_or_else(|| self.store().new_id()),
-            goal,
-            instructions,
-            url,
-            grants,
-            options,
-            zone,
-            status: JobStatus::Running,
-            answer: String::new(),
-            error: None,
-            proposal: None,
-            steps: 0,
-            tokens: 0,
-            cost_usd: None,
-            started_at: Timestamp::now(),
-        };
-        // Typing an address grants it, for the rest of the conversation.
-        let earlier = self.store().jobs_before(&job, usize::MAX)?;
-        let typed = earlier
-            .iter()
-            .chain([&job])
-            .flat_map(|job| wording::addresses_in(&job.goal).into_iter().chain(job.url.clone()));
-        job.grants = typed.fold(job.grants.clone(), |grants, url| grants.with_address(&url));
-        let (first, is_new) = (job.clone(), conversation.is_none());
-        let saved = self.store().commit(move |_, changes| {
-            let Job { conversation: id, started_at: at, .. } = first;
-            let workspace = first.grants.workspace.clone();
-            if known.is_none() {
-                changes.put_conversation(&Conversation {
-                    id,
-                    name: first.title(),
-                    page: None,
-                    workspace,
-                    unread: false,
-                    used_at: at,
-                });
-            }
-            if is_new {
-                changes.put_remark(id, &Remark { at, said: Said::Yours(first.goal.clone()) });
-            }
-            changes.put_job(&first);
-            Ok(())
-        });
-        saved.await?;
-        self.publish(Event::Conversation(job.conversation));
-        self.launch(job.clone(), caller.environment.clone());
+        self.store_new_job(job.clone(), steps, said).await?;
+        self.launch(job.clone(), Handle::new(&job, caller.environment.clone()));
         Ok(Box::new(job))
     }
 
-    /// A job whose model was in a client's variables has to wait for a client that has them.
-    pub(super) fn resume_jobs(self: &Arc<Self>, environment: &Environment) -> Result<(), Fault> {
-        let open = self.store().open_jobs()?;
-        if open.is_empty() || self.config()?.model_for(Purpose::Agent, environment)?.is_none() {
-            return Ok(());
+    pub(super) async fn store_new_job(&self, job: Job, steps: Vec<JobStep>, said: Option<String>) -> Result<(), Fault> {
+        let (Job { conversation: id, started_at: at, .. }, kept) = (job.clone(), self.config()?.limits.runs_kept);
+        let saved = self.store().commit(move |store, changes| {
+            if store.conversation(id)?.is_none() {
+                let (name, workspace) = (job.title.clone(), job.grants.workspace.clone());
+                changes.put_conversation(&Conversation { id, name, page: None, workspace, unread: false, used_at: at });
+            }
+            // A task's conversation would grow for ever.
+            if job.task.is_some() {
+                changes.trim_conversation(store, id, kept)?;
+            }
+            said.into_iter().for_each(|words| changes.put_remark(id, &Remark { at, said: Said::Yours(words) }));
+            steps.iter().for_each(|step| changes.put_step(job.id, step));
+            changes.put_job(&job);
+            Ok(())
+        });
+        saved.await.inspect(|()| self.publish(Event::Conversation(id)))
+    }
+
+    /// A new job, with the steps of an old one up to `from`, on the page that that step saw. They are not made again.
+    fn branch(&self, id: JobId, from: u32) -> Result<(Job, Vec<JobStep>), Fault> {
+        let (old, mut steps) = (self.store().job(id)?, self.store().steps(id)?);
+        if old.parent.is_some() || !old.progress.status.is_over() {
+            return Err(Fault::usage("Only a job that is over, and no node of one, can be run again. Stop it first."));
         }
-        for job in open.into_iter().filter(|job| self.jobs.handle(job.id).is_err()) {
-            self.launch(Job { status: JobStatus::Running, ..job }, Arc::new(environment.clone()));
+        if !(1..=old.progress.steps.max(1)).contains(&from) {
+            return Err(Fault::usage(format!("That job has the steps 1 to {}.", old.progress.steps.max(1))));
+        }
+        let page =
+            steps.iter().find(|step| step.number == from).map_or(old.progress.page.clone(), |step| step.page.clone());
+        steps.retain(|step| step.number < from);
+        let nodes = old.progress.nodes.iter().filter(|node| node.step < from).cloned().collect();
+        let progress = Progress { page, nodes, ..Progress::default() };
+        Ok((Job { id: self.store().new_id(), task: None, started_at: Timestamp::now(), progress, ..old }, steps))
+    }
+
+    pub(super) async fn rerun_job(&self, id: JobId, from: u32, caller: &Caller) -> Result<Box<Job>, Fault> {
+        let (job, steps) = self.branch(id, from)?;
+        self.start_job(job, steps, Some(format!("Run it again from step {from}.")), caller).await
+    }
+
+    /// The nodes that went well keep their results.
+    pub(super) async fn retry_node(&self, id: JobId, node: &str, caller: &Caller) -> Result<Box<Job>, Fault> {
+        let mut nodes = self.store().job(id)?.progress.nodes;
+        let number = graph::retry(&mut nodes, node)?;
+        let (mut job, mut steps) = self.branch(id, number)?;
+        job.progress.nodes = nodes.into_iter().filter(|node| node.step <= number).collect();
+        steps.extend(self.store().steps(id)?.into_iter().find(|step| step.number == number).map(|mut step| {
+            step.calls
+                .iter_mut()
+                .filter(|call| call.call.tool == crate::agent::SPAWN)
+                .for_each(|call| call.state = CallState::Queued);
+            JobStep { at: Timestamp::now(), ..step }
+        }));
+        self.start_job(job, steps, Some(format!("Try {node} again.")), caller).await
+    }
+
+    /// A job whose model was in a client's variables has to wait for a client that has them. Nodes follow their jobs.
+    pub(super) fn resume_jobs(&self, environment: &Environment) -> Result<(), Fault> {
+        let mut open = self.store().open_jobs()?;
+        open.retain(|job| job.parent.is_none() && job.task.is_none() && self.jobs.handle(job.id).is_err());
+        if !open.is_empty() && self.config()?.model_for(Purpose::Agent, environment)?.is_some() {
+            for job in open {
+                let heard = self.unheard_by(&job)?.into();
+                self.launch(job.clone(), Handle { heard, ..Handle::new(&job, Arc::new(environment.clone())) });
+            }
         }
         Ok(())
     }
 
-    fn launch(self: &Arc<Self>, job: Job, environment: Arc<Environment>) {
-        let (cancel, ended, heard) = Default::default();
-        let (id, handle) = (job.id, Arc::new(Handle { conversation: job.conversation, cancel, ended, heard }));
-        self.jobs.0.locked().insert(id, handle.clone());
-        let engine = self.clone();
-        // A daemon that stops leaves the job open, for the next one to take up.
-        tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
-            let _ended = handle.ended.clone().drop_guard();
-            let outcome = std::panic::AssertUnwindSafe(Box::pin(engine.see_through(job, environment, &handle)))
-                .catch_unwind()
-                .await;
-            engine.jobs.0.locked().remove(&id);
-            if let Ok(Err(fault)) = outcome {
-                eprintln!("{} the job {id} was not recorded: {fault}", Timestamp::now());
-            }
-        }));
-    }
-
-    async fn see_through(&self, job: Job, environment: Arc<Environment>, handle: &Handle) -> Result<(), Fault> {
-        // The job is its own client, so that the making of a task can report to it.
-        let (outgoing, mut reports) = mpsc::channel(64);
-        let (closed, interrupted) = (handle.cancel.clone(), handle.cancel.clone());
-        let caller = Caller { environment, outgoing, is_subscribed: true, closed, interrupted };
-        let (config, narrator) = (self.config().unwrap_or_default(), Narrator::new(self, &caller));
-        let desk = JobDesk { engine: self, caller: &caller, handle, title: job.title(), shown_at: Mutex::new(None) };
-        let models = Models { proposal: u64::from(job.id).into(), ..self.models(&config, &narrator) };
-        let mut agent = Agent { toolbox: &self.toolbox, models, desk: &desk, steps: self.store().steps(job.id)?, job };
-        let relay = async {
-            while let Some(report) = reports.recv().await {
-                match report {
-                    Message::Event(Event::Writing(text)) => desk.thinking(&text),
-                    Message::Event(Event::Progress(text)) => desk.show(Said::Progress(text)),
-                    _ => {}
-                }
-            }
-        };
-        let stopped = || Err(FaultKind::Cancelled.because("Stopped."));
-        let ending = tokio::select! {
-            ending = agent.run() => ending,
-            () = handle.cancel.cancelled() => stopped(),
-            () = relay => stopped(),
-        };
-        agent.settle_interrupted("It was stopped, and may have had some of its effect.", true);
-        (agent.job.status, agent.job.answer, agent.job.error) = match ending {
-            Ok(answer) => (JobStatus::Ok, answer, None),
-            Err(fault) if fault.kind == FaultKind::Cancelled => (JobStatus::Cancelled, String::new(), Some(fault)),
-            Err(fault) => (JobStatus::Failed, String::new(), Some(fault)),
-        };
-        agent.record().await
+    /// For the start. The job of a run ends with that run.
+    pub(super) async fn end_jobs_of_runs(&self) -> Result<(), Fault> {
+        for job in self.store().open_jobs()?.into_iter().filter(|job| job.task.is_some()) {
+            self.stop_job(job.id).await?;
+        }
+        Ok(())
     }
 
     /// Answers when it has stopped.
@@ -205,117 +249,74 @@ impl Engine {
             handle.cancel.cancel();
             handle.ended.cancelled().await;
         }
-        // One that waits to be taken up again.
-        let job = self.store().job(id)?;
-        if !job.status.is_over() {
-            let job =
-                Job { status: JobStatus::Cancelled, error: Some(FaultKind::Cancelled.because("Stopped.")), ..job };
+        // One that waits to be taken up again, and its nodes.
+        self.store().job(id)?;
+        let is_left = |job: &Job| (job.id == id || job.parent == Some(id)) && self.jobs.handle(job.id).is_err();
+        for mut job in self.store().open_jobs()?.into_iter().filter(is_left) {
+            job.progress.end(Some(FaultKind::Cancelled.because("Stopped.")));
             self.keep_job(job, None).await?;
         }
         Ok(())
     }
 
-    pub(super) fn steer_job(&self, id: JobId, words: String) -> Result<(), Fault> {
-        self.jobs.handle(id)?.heard.locked().push(words);
+    /// A job's nodes hear it too. What the job was asking leave for is refused, so that it hears the words at once.
+    pub(super) async fn steer_job(&self, id: JobId, words: String) -> Result<(), Fault> {
+        let (family, conversation) = (self.family_of(id)?, self.jobs.handle(id)?.conversation);
+        let remark = Remark { at: Timestamp::now(), said: Said::Steer(id, words.clone()) };
+        let kept = self.store().commit(move |_, changes| {
+            changes.put_remark(conversation, &remark);
+            Ok(remark)
+        });
+        self.publish(Event::Remark { conversation, remark: kept.await? });
+        let asked =
+            self.questions.open().into_iter().find(|question| question.job == Some(id) && question.page.is_none());
+        // Any words answer a plain question.
+        if asked.as_ref().is_none_or(Question::seeks_leave) {
+            family.iter().for_each(|handle| handle.heard.locked().push(words.clone()));
+        }
+        if let Some(question) = asked {
+            let answer = if question.seeks_leave() { "no".into() } else { words };
+            let _ = self.questions.answer(question.id, &answer.into());
+        }
+        Ok(())
+    }
+
+    /// What the user said to a job, and the last daemon did not live to pass on.
+    fn unheard_by(&self, job: &Job) -> Result<Vec<String>, Fault> {
+        let steps = self.store().steps(job.id)?;
+        let is_heard = |words: &String| {
+            steps.iter().any(|step| step.heard.contains(words) || step.calls.iter().any(|call| call.output == *words))
+        };
+        let unheard = |remark: Remark| match remark.said {
+            Said::Steer(to, words) if to == job.id && !is_heard(&words) => Some(words),
+            _ => None,
+        };
+        Ok(self.store().remarks(job.conversation)?.into_iter().filter_map(unheard).collect())
+    }
+
+    fn family_of(&self, id: JobId) -> Result<Vec<Arc<Handle>>, Fault> {
+        let own = self.jobs.handle(id)?;
+        Ok(self.jobs.0.locked().values().filter(|handle| handle.parent == Some(id)).cloned().chain([own]).collect())
+    }
+
+    pub(super) fn wish_job(&self, id: JobId, wish: Wish) -> Result<(), Fault> {
+        if wish != Wish::TakeOver {
+            self.family_of(id)?.iter().for_each(|handle| _ = handle.wish.send_replace(wish));
+            return Ok(());
+        }
+        let handle = self.jobs.handle(id)?;
+        if handle.stage.locked().is_none() {
+            return Err(Fault::usage("That agent has no page to take over."));
+        }
+        handle.wish.send_replace(wish);
         Ok(())
     }
 
     pub(super) async fn remove_conversation(&self, id: ConversationId) -> Result<(), Fault> {
-        if let Some(job) = self.jobs.of_conversation(id) {
-            self.stop_job(job).await?;
-        }
+        let handles: Vec<_> =
+            self.jobs.0.locked().values().filter(|handle| handle.conversation == id).cloned().collect();
+        handles.iter().for_each(|handle| handle.cancel.cancel());
+        futures::future::join_all(handles.iter().map(|handle| handle.ended.cancelled())).await;
         self.store().commit(move |store, changes| Ok(changes.remove_conversation(store, id)?)).await
-    }
-
-    /// The job, its latest step, what the conversation shows of them, and the word of its end: all or none.
-    async fn keep_job(&self, job: Job, step: Option<JobStep>) -> Result<(), Fault> {
-        let (now, is_watched) = (Timestamp::now(), self.events.receiver_count() > 0);
-        let kept = self.store().commit(move |store, changes| {
-            changes.put_job(&job);
-            step.iter().for_each(|step| changes.put_step(job.id, step));
-            // The last step is the answer, which is shown as that.
-
-            let mut remarks = Vec::from_iter(
-                step.filter(|step| !step.calls.is_empty())
-                    .map(|step| Remark { at: step.at, said: Said::Step(job.id, step.abridged()) }),
-            );
-            let mut entries = Vec::new();
-            if job.status.is_over() {
-                let ending = if job.error.is_some() { Said::Error } else { Said::Markdown };
-                let said = [ending(job.ending())].into_iter().chain(job.proposal.clone().map(Said::Proposal));
-                remarks.extend(
-                    said.zip(0..).map(|(said, order)| Remark { at: now + SignedDuration::from_nanos(order), said }),
-                );
-                if let Some(conversation) = store.conversation(job.conversation)? {
-                    changes.put_conversation(&Conversation { unread: true, used_at: now, ..conversation });
-                }
-                if job.status != JobStatus::Cancelled && (!is_watched || now.duration_since(job.started_at) > LONG_JOB)
-                {
-                    let kind = if job.error.is_some() { NotificationKind::Failure } else { NotificationKind::Done };
-                    let notification =
-                        Notification { kind, title: job.title(), body: text::shorten(&job.ending(), 1000) };
-                    entries.push(InboxEntry::of_conversation(store.new_id(), job.conversation, notification, now));
-                }
-            }
-            remarks.iter().for_each(|remark| changes.put_remark(job.conversation, remark));
-            entries.iter().for_each(|entry| changes.post(entry));
-            Ok((job, remarks, entries))
-        });
-        let (job, remarks, entries) = kept.await?;
-        remarks.into_iter().for_each(|remark| self.publish(Event::Remark { conversation: job.conversation, remark }));
-        self.publish(Event::Job(Box::new(job)));
-        self.announce_mail(entries);
-        Ok(())
-    }
-}
-
-struct JobDesk<'a> {
-    engine: &'a Engine,
-    caller: &'a Caller,
-    handle: &'a Handle,
-    title: String,
-    /// When the model's words so far were last passed on.
-    shown_at: Mutex<Option<Instant>>,
-}
-
-impl JobDesk<'_> {
-    /// It is not kept.
-    fn show(&self, said: Said) {
-        let remark = Remark { at: Timestamp::now(), said };
-        self.engine.publish(Event::Remark { conversation: self.handle.conversation, remark });
-    }
-}
-
-impl Desk for JobDesk<'_> {
-    fn record<'a>(&'a self, job: &'a Job, step: Option<&'a JobStep>) -> BoxFuture<'a, Result<(), Fault>> {
-        self.engine.keep_job(job.clone(), step.cloned()).boxed()
-    }
-
-    fn ask(&self, question: Question) -> BoxFuture<'_, Result<String, Fault>> {
-        let notification =
-            Notification { kind: NotificationKind::Question, title: self.title.clone(), body: question.in_brief() };
-        let entry = InboxEntry::of_conversation(
-            self.engine.store().new_id(),
-            self.handle.conversation,
-            notification,
-            Timestamp::now(),
-        );
-        self.engine.pose(question, Some(entry), true).boxed()
-    }
-
-    fn heard(&self) -> Vec<String> {
-        std::mem::take(&mut self.handle.heard.locked())
-    }
-
-    fn thinking(&self, text: &str) {
-        let mut shown_at = self.shown_at.locked();
-        if shown_at.is_none_or(|at| at.elapsed() >= THINKING_SHOWN_EVERY) {
-            *shown_at = Some(Instant::now());
-            self.engine.publish(Event::Thinking { conversation: self.handle.conversation, text: text.into() });
-        }
-    }
-
-    fn propose(&self, brief: Brief) -> BoxFuture<'_, Result<Box<Proposal>, Fault>> {
-        self.engine.propose(brief, self.caller).boxed()
     }
 }

@@ -3,11 +3,15 @@
 mod channels;
 mod course;
 mod credentials;
+mod desk;
 mod doctor;
 mod history;
 mod imports;
 mod jobs;
 mod journal;
+mod judged;
+mod memory;
+mod notion;
 mod outbox;
 mod pages;
 mod proposals;
@@ -25,7 +29,7 @@ mod upkeep;
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Weak},
 };
 
 use futures::FutureExt;
@@ -49,7 +53,10 @@ const EVENTS_BUFFERED: usize = 1024;
 
 /// Its locks guard maps, and none is held across an await.
 pub struct Engine {
+    /// For work that outlives the command that began it.
+    itself: Weak<Self>,
     runner: Runner,
+
     toolbox: Toolbox,
 
     /// errand's own binary.
@@ -65,6 +72,7 @@ pub struct Engine {
     timetable: scheduler::Timetable,
     drafts: proposals::Drafts,
     jobs: jobs::Jobs,
+    notion: notion::Syncing,
     questions: questions::Questions,
     pages: pages::Pages,
     courtesy: queue::Courtesy,
@@ -96,7 +104,9 @@ impl Engine {
         let _ = std::fs::remove_dir_all(home.scratch());
         let (vault, browsers, workers) =
             (Vault::new(home.clone()), Browsers::new(home.scratch()), Workers::new(program.clone()));
-        let engine = Arc::new(Self {
+        let engine = Arc::new_cyclic(|itself| Self {
+            itself: itself.clone(),
+            notion: notion::Syncing::default(),
             toolbox: Toolbox::new(home.clone(), program.clone(), vault.clone()),
             runner: Runner { home, store, vault, browsers, workers },
             program,
@@ -117,6 +127,7 @@ impl Engine {
         });
         engine.mark_interrupted().await?;
         engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.plan.due()));
+        engine.end_jobs_of_runs().await?;
         let _ = engine.resume_jobs(&environment);
         let chores = [
             engine.clone().keep_schedule().boxed(),
@@ -124,6 +135,7 @@ impl Engine {
             engine.clone().carry_letters().boxed(),
             engine.clone().keep_beating().boxed(),
             engine.clone().keep_trimming().boxed(),
+            engine.clone().keep_syncing().boxed(),
         ];
         for chore in chores {
             tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(chore));
@@ -156,7 +168,7 @@ impl Engine {
         self.events.subscribe()
     }
 
-    pub fn greet(self: &Arc<Self>, environment: &Environment) -> Status {
+    pub fn greet(&self, environment: &Environment) -> Status {
         // What is wrong with the config is told to whoever needs it.
         let _ = self.resume_jobs(environment);
         self.environment.locked().absorb(environment);
@@ -275,7 +287,18 @@ impl Engine {
             Command::Jobs { limit } => self.store().jobs(limit)?.into(),
             Command::Job { job } => Box::new(self.store().job(job)?).into(),
             Command::Steps { job } => self.store().steps(job)?.into(),
-            Command::SteerJob { job, words } => self.steer_job(job, words)?.into(),
+            Command::SteerJob { job, words } => self.steer_job(job, words).await?.into(),
+            Command::WishJob { job, wish } => self.wish_job(job, wish)?.into(),
+            Command::RerunJob { job, step } => Box::pin(self.rerun_job(job, step, caller)).await?.into(),
+            Command::RetryNode { job, node } => Box::pin(self.retry_node(job, &node, caller)).await?.into(),
+            Command::Sites => self.site_rules()?.into(),
+            Command::ForgetSite { host } => self.forget_site(host).await?.into(),
+            Command::Lessons { query } => self.lessons(&query)?.into(),
+            Command::PutLesson { id, teaching } => self.put_lesson(id, teaching).await?.into(),
+            Command::RemoveLesson { id } => self.remove_lesson(id).await?.into(),
+            Command::Notion => self.notion_status()?.into(),
+            Command::ConnectNotion(account) => Box::pin(self.connect_notion(account)).await?.into(),
+            Command::SyncNotion => Box::pin(self.sync_notion()).await?.into(),
             Command::StopJob { job } => self.stop_job(job).await?.into(),
             Command::Alerts => self.store().alerts()?.into(),
             Command::Channels => self.channels()?.into(),

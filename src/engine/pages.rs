@@ -47,11 +47,12 @@ impl Pages {
 }
 
 impl Engine {
-    /// A run's page has the number of the run.
+    /// A run's page has the number of the run, and a job's that of the job.
     pub(super) fn stage(&self, id: PageId) -> Result<Arc<Stage>, Fault> {
         let of_run = || self.active.locked().get(&u64::from(id).into())?.stage.locked().clone();
         let own = self.pages.0.locked().get(&id).cloned();
-        own.or_else(of_run).ok_or_else(|| FaultKind::NotFound.because("That page is closed."))
+        let of_job = || self.jobs.handle(u64::from(id).into()).ok()?.stage.locked().clone();
+        own.or_else(of_run).or_else(of_job).ok_or_else(|| FaultKind::NotFound.because("That page is closed."))
     }
 
     pub(super) async fn open_page(
@@ -92,7 +93,8 @@ impl Engine {
                 .active
                 .locked()
                 .get(&u64::from(id).into())
-                .is_some_and(|active| !active.run.locked().status.is_over());
+                .is_some_and(|active| !active.run.locked().status.is_over())
+                || self.jobs.handle(u64::from(id).into()).is_ok();
             let pause = tokio::time::sleep(Duration::from_millis(100));
             match self.stage(id) {
                 Ok(stage) => {

@@ -39,7 +39,8 @@ impl Drafts {
         let calendar = Calendar { schedule: &draft.proposal.schedule, habits: &draft.proposal.habits };
         let zone = TimeZone::get(&draft.brief.zone).unwrap_or(TimeZone::UTC);
         draft.proposal.upcoming = next_times(calendar, calendar.slots(Timestamp::now()).next(), &zone);
-        let (mut drafts, proposal) = (self.0.locked(), draft.proposal.clone());
+        let (mut drafts, mut proposal) = (self.0.locked(), draft.proposal.clone());
+        proposal.notes.extend(draft.standing_notes.clone());
         if drafts.len() >= DRAFTS_KEPT {
             drafts.pop_first();
         }
@@ -113,6 +114,9 @@ impl Engine {
         self.require_channels(&brief.habits.channels)?;
         let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let drafter = self.drafter(&config, &narrator);
+        if let Some(job) = brief.from_job {
+            return Ok(self.drafts.keep(Box::pin(drafter.propose_job(self.store().job(job)?, brief)).await?));
+        }
         if let Some(from) = brief.from_page.take() {
             return Ok(self.drafts.keep(Box::pin(self.draft_from_page(&drafter, brief, from)).await?));
         }

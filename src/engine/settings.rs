@@ -41,7 +41,7 @@ impl Engine {
         }
         // A misspelled "never" would forbid nothing.
         for (key, _) in changes.iter().filter(|(_, value)| value.is_some()) {
-            if let Some(name) = key.strip_prefix("tools.") {
+            if let Some(name) = key.strip_prefix("tools.").filter(|name| !Tool::is_the_agents(name)) {
                 self.toolbox.find(name).await?;
             }
         }

@@ -140,3 +140,11 @@ pub fn find_workspace(folder: &Path) -> Result<PathBuf, Fault> {
     let missing = || Fault::usage(format!("The workspace {} is not a folder. Create it first.", folder.display()));
     folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)
 }
+
+/// The full path of a file that the daemon is to write.
+pub fn place_for_output(file: &Path) -> Result<PathBuf, Fault> {
+    let bad = || Fault::usage(format!("Cannot write {}. Give a file in a folder that is there.", file.display()));
+    let place = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(|_| bad())?;
+    let is_file = place.metadata().map_or(true, |metadata| metadata.is_file());
+    Some(place).filter(|place| is_file && place.parent().is_some_and(Path::is_dir)).ok_or_else(bad)
+}

@@ -121,7 +121,8 @@ impl Model {
         let image = prompt.image.map(|image| ContentPart::from_binary_base64("image/jpeg", image, None));
         let parts: Vec<_> = [ContentPart::from_text(prompt.user)].into_iter().chain(image).collect();
         let message = if parts.len() == 1 { ChatMessage::user(prompt.user) } else { ChatMessage::user(parts) };
-        let messages = turn::messages(prompt.history).into_iter().chain((!prompt.user.is_empty()).then_some(message));
+        let messages =
+            turn::messages(prompt.history, provider).into_iter().chain((!prompt.user.is_empty()).then_some(message));
         let mut request = ChatRequest::new(messages.collect()).with_system(prompt.system);
         if !prompt.tools.is_empty() {
             request = request.with_tools(prompt.tools.iter().map(turn::tool).collect::<Vec<_>>());

@@ -3,8 +3,9 @@
 use genai::chat::{self, ChatMessage, ContentPart, MessageContent, ToolResponse};
 use serde_json::{Value, json};
 
-use crate::domain::{Tool, ToolCall};
+use crate::domain::{Provider, Tool, ToolCall};
 
+#[derive(Clone)]
 pub enum Turn {
     User(String),
     /// Each call has the provider's id for it.
@@ -30,7 +31,8 @@ pub(super) fn tool(tool: &Tool) -> chat::Tool {
     chat::Tool::new(tool.name.as_str()).with_description(&tool.about).with_schema(schema)
 }
 
-pub(super) fn messages(turns: &[Turn]) -> Vec<ChatMessage> {
+/// Gemini wants the outputs of one step in one message, and of such a message Ollama gets only the last.
+pub(super) fn messages(turns: &[Turn], provider: Provider) -> Vec<ChatMessage> {
     let message = |turns: &[Turn]| match &turns[0] {
         Turn::User(text) => ChatMessage::user(text.as_str()),
         Turn::Model { text, calls, signatures } => {
@@ -55,7 +57,10 @@ pub(super) fn messages(turns: &[Turn]) -> Vec<ChatMessage> {
             turns.iter().filter_map(response).collect::<Vec<_>>().into()
         }
     };
-    turns.chunk_by(|a, b| matches!((a, b), (Turn::Output { .. }, Turn::Output { .. }))).map(message).collect()
+    turns
+        .chunk_by(|a, b| provider != Provider::Ollama && matches!((a, b), (Turn::Output { .. }, Turn::Output { .. })))
+        .map(message)
+        .collect()
 }
 
 pub(super) fn calls_in(content: &MessageContent) -> Vec<(String, ToolCall)> {
@@ -77,4 +82,11 @@ pub(super) fn signatures_in(content: &MessageContent) -> Vec<String> {
         all.extend(content.tool_calls().into_iter().flat_map(|call| call.thought_signatures.clone()).flatten());
     }
     all
+}
+
+#[cfg(test)]
+#[test]
+fn ollama_gets_each_output_in_a_message_of_its_own() {
+    let outputs = ["cat", "wc"].map(|tool| Turn::Output { id: tool.into(), tool: tool.into(), text: "1".into() });
+    assert_eq!([Provider::Ollama, Provider::Gemini].map(|provider| messages(&outputs, provider).len()), [2, 1]);
 }

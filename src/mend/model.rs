@@ -92,6 +92,7 @@ impl Mender<'_> {
         let past = last_good.map(|result| format!("\nIts last good result: {result}")).unwrap_or_default();
         let mut parts =
             vec![include_str!("../../assets/prompts/rewrite.md").to_owned(), format!("Request: {}", self.purpose())];
+        parts.extend(Some(self.models.hints(&self.task.url, &self.purpose())?).filter(|hints| !hints.is_empty()));
         parts.extend(writer::setting(&grants, &self.script.inputs));
         parts.push(format!("\nThe script:\n```js\n{}\n```", candidate.script.source.trim_end()));
         parts.push(fenced("error", &Scanner::default().clean(&format!("{trouble}{past}"))));
@@ -106,7 +107,7 @@ impl Mender<'_> {
         self.asks_left -= 1;
         let written = match answer {
             writer::Answered::Script(written) => written,
-            writer::Answered::Malformed(_) => return Ok(None),
+            writer::Answered::Malformed(_) | writer::Answered::Unexplored => return Ok(None),
             writer::Answered::Declined(why) => {
                 self.asks_left = 0;
                 self.log(format!("the model sees no repair: {why}"));

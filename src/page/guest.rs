@@ -33,7 +33,7 @@ pub struct Picked {
     pub list: Value,
 }
 
-fn target_of(spot: &[u64]) -> Target {
+pub(super) fn target_of(spot: &[u64]) -> Target {
     let mut steps: Vec<Value> = spot.iter().map(|number| json!([{"held": number}])).collect();
     Target { steps: steps.pop().unwrap_or_default(), frames: steps, ..Target::default() }
 }

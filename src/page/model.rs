@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
+use super::Stopped;
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
@@ -170,6 +171,10 @@ pub struct Model {
     pub events: Option<mpsc::UnboundedSender<PageEvent>>,
     /// What ends the run, whatever the script catches: a block, or a crash.
     pub failure: Option<Fault>,
+    /// The request that the failure is a block of.
+    pub stopped: Option<Stopped>,
+    /// No form may be sent, as the agent has not been allowed to.
+    pub holds_posts: bool,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,
@@ -208,6 +213,9 @@ impl Model {
 
     pub fn block(&mut self, address: &str, fault: Fault) -> Fault {
         self.blocked.insert(guard::without_query(address));
+        if self.failure.is_none() {
+            self.stopped = Some(Stopped { address: address.into(), posts: false });
+        }
         self.fail(fault)
     }
 

@@ -12,6 +12,7 @@ use crate::{
             target::CloseTargetParams,
         },
     },
+    domain::FaultKind,
     policy::guard,
 };
 
@@ -47,7 +48,13 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
             origin.starts_with("http") && guard::admit_host(&model.setup.grants, origin).is_err()
         });
     let guarded = is_main || (frame.submits_form || paused.request.method != "GET") && !from_a_stranger;
-    match if guarded { model.admit(url) } else { Ok(()) } {
+    let (posts, is_first) = (paused.request.method != "GET", model.failure.is_none());
+    let held = || {
+        FaultKind::Blocked
+            .because(format!("A form was not sent to {}, as no one had agreed to it.", guard::without_query(url)))
+    };
+    let is_held = guarded && posts && model.holds_posts && !model.is_lent;
+    match if guarded { model.admit(url) } else { Ok(()) }.and_then(|()| if is_held { Err(held()) } else { Ok(()) }) {
         Ok(()) => {
             let frame = model.frames.get_mut(&paused.frame_id)?;
             if frame.navigation == Navigation::Requested {
@@ -65,8 +72,9 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
         Err(fault) => {
             root.send(fetch::FailRequestParams::new(id, ErrorReason::Aborted));
             model.frames.get_mut(&paused.frame_id)?.navigation = Navigation::None;
-            if is_main && (model.acted || model.tabs[tab.0].announced) {
+            if is_held || is_main && (model.acted || model.tabs[tab.0].announced) {
                 model.block(url, fault);
+                model.stopped.iter_mut().filter(|_| is_first).for_each(|stopped| stopped.posts = posts);
                 return Some(());
             }
             // A tracker's hidden form, or an advertisement that opens by itself, is no reason to fail the run.

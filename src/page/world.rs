@@ -59,6 +59,7 @@ static EXTRAS: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../assets/page/extras/feed.js"),
         include_str!("../../assets/page/extras/survey.js"),
         include_str!("../../assets/page/extras/view.js"),
+        include_str!("../../assets/page/extras/control.js"),
         include_str!("../../assets/page/extras/recorder.js"),
     ]);
     format!("{{\n{code}}}")

@@ -5,7 +5,7 @@ use regex::RegexBuilder;
 use crate::domain::{Fault, text};
 
 /// In bytes.
-pub const GIVEN_WHOLE: usize = 2048;
+const GIVEN_WHOLE: usize = 2048;
 const SUMMARY: usize = 1200;
 const PAGE: usize = 8000;
 

@@ -293,7 +293,7 @@ fn tab_name(tab: usize) -> String {
     if tab == 0 { "page".into() } else { format!("tab{tab}") }
 }
 
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let json = serde_json::Value::from(text).to_string();
     if text.contains(['\'', '"']) { json } else { format!("'{}'", &json[1..json.len() - 1]) }
 }

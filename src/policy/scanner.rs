@@ -53,6 +53,10 @@ impl Scanner {
         self.scan(text, "text")
     }
 
+    pub fn finds_key(text: &str) -> bool {
+        PRIVATE[0].1.is_match(text)
+    }
+
     /// Looks through text that the model is not sent, since the user should know that it is there.
     pub fn inspect_hidden(&mut self, text: &str) {
         let masked = self.masked.clone();

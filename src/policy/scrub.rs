@@ -44,6 +44,10 @@ impl Scrubber {
         self.spellings.dedup();
     }
 
+    pub fn finds(&self, text: &str) -> bool {
+        self.spellings.iter().any(|spelling| text.contains(spelling))
+    }
+
     pub fn spellings(&self) -> &[String] {
         &self.spellings
     }

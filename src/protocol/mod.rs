@@ -277,6 +277,40 @@ pub enum Command {
     StopJob {
         job: JobId,
     },
+    /// A job's page has the number of the job. Taking it over comes as a question.
+    WishJob {
+        job: JobId,
+        wish: Wish,
+    },
+    /// These two answer with a new job.
+    RerunJob {
+        job: JobId,
+        step: u32,
+    },
+    RetryNode {
+        job: JobId,
+        node: String,
+    },
+    Sites,
+    ForgetSite {
+        host: Host,
+    },
+    /// With words, those that fit them, the best first.
+    Lessons {
+        query: String,
+    },
+    /// With no id, a new one.
+    PutLesson {
+        id: Option<LessonId>,
+        teaching: Teaching,
+    },
+    RemoveLesson {
+        id: LessonId,
+    },
+    Notion,
+    /// None disconnects it.
+    ConnectNotion(Option<NotionAccount>),
+    SyncNotion,
 
     Conversations,
     Remarks {
@@ -419,7 +453,11 @@ replies! {
         Files(FilesView),
     Job(Box<Job>),
     Jobs(Vec<Job>),
-    Steps(Vec<JobStep>),
+        Steps(Vec<JobStep>),
+    Sites(Vec<SiteRule>),
+    Lessons(Vec<Lesson>),
+    Lesson(Box<Lesson>),
+    Notion(Box<NotionView>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Servers and workspaces, as the front ends show them.
+//! Servers, workspaces and Notion, as the front ends show them.
 
 use std::path::PathBuf;
 
@@ -47,4 +47,22 @@ pub struct FileView {
     /// None for a folder.
     pub size: Option<u64>,
     pub modified: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NotionView {
+    /// None while it is not connected.
+    pub parent: Option<String>,
+    /// The changes here that Notion has yet to get.
+    pub waiting: usize,
+    pub synced_at: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+impl NotionView {
+    pub fn in_words(&self, now: Timestamp) -> String {
+        let synced = self.synced_at.map_or("not synced yet".into(), |at| format!("synced {}", text::relative(at, now)));
+        let state = format!("{synced}, {} to send. {}", text::count(self.waiting, "change"), text::list(&self.error));
+        self.parent.as_ref().map_or("not connected", |_| state.trim_end()).into()
+    }
 }

@@ -38,6 +38,10 @@ pub struct Brief {
     pub revises: Option<String>,
     /// It stands in for `url`.
     pub from_page: Option<super::FromPage>,
+    /// The job that is to become a task. The request then adds to its goal.
+    pub from_job: Option<JobId>,
+    /// For a request that the agent carries out.
+    pub job: JobSettings,
     pub conversation: Option<ConversationId>,
     /// The user's time zone.
     pub zone: String,

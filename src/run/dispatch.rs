@@ -13,7 +13,7 @@ use super::{
     trace::{Tracer, Use},
 };
 use crate::{
-    domain::{Abilities, Action, Fault, FaultKind, Grant, SiteSecret, text::shorten},
+    domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, text::shorten},
     lock::Lock,
     page::{TabId, Target, Text, Visit, Wait},
     policy::{scrub::Scrubber, totp},
@@ -51,6 +51,20 @@ pub struct Progress {
     /// Time spent waiting for a person, which does not count against the run.
     pub excused: Duration,
     pub asking_since: Option<Instant>,
+}
+
+/// The secret, or with `is_code` its one-time code, which is scrubbed from then on.
+pub fn secret_to_type(vault: &Contents, name: &Name, is_code: bool, scrubber: &mut Scrubber) -> Result<Text, Fault> {
+    let secret = vault.secret(name)?.clone();
+    if !is_code {
+        return Ok(Text::Secret(secret));
+    }
+    let bad = || {
+        Fault::script(format!("The secret {name} is not a TOTP seed. Save the base32 key, or the otpauth:// address."))
+    };
+    let value = totp::code(secret.value.expose(), jiff::Timestamp::now()).ok_or_else(bad)?.into();
+    scrubber.add(&value);
+    Ok(Text::Secret(SiteSecret { value, ..secret }))
 }
 
 impl Dispatcher<'_> {
@@ -199,18 +213,7 @@ impl Dispatcher<'_> {
                 &format!("Blocked: the secret {name} is not granted."),
             )));
         }
-        let secret = self.vault.secret(&name)?.clone();
-        if !is_code {
-            return Ok(Text::Secret(secret));
-        }
-        let bad = || {
-            Fault::script(format!(
-                "The secret {name} is not a TOTP seed. Save the base32 key, or the otpauth:// address."
-            ))
-        };
-        let value = totp::code(secret.value.expose(), jiff::Timestamp::now()).ok_or_else(bad)?.into();
-        self.scrubber.locked().add(&value);
-        Ok(Text::Secret(SiteSecret { value, ..secret }))
+        secret_to_type(self.vault, &name, is_code, &mut self.scrubber.locked())
     }
 
     fn workspace(&self) -> Result<&Folder, Fault> {

@@ -88,7 +88,7 @@ impl Runner {
                     .because("That address is a file to download, not a page. Give the page that links to it.")
             };
             let status = response.ok_or_else(is_file)?.status;
-            visit.let_settle().await?;
+            visit.let_settle(TabId::default()).await?;
             if status >= 400 {
                 let why = format!(
                     "{} answered HTTP {status}. Check the address, or try again later.",

@@ -7,6 +7,7 @@ mod dispatch;
 mod execution;
 mod files;
 mod look;
+mod pilot;
 mod search;
 mod stage;
 mod trace;
@@ -16,6 +17,7 @@ use std::{path::PathBuf, sync::Arc};
 pub use diagnosis::Setback;
 use futures::future::BoxFuture;
 pub use look::Sight;
+pub use pilot::{News, Pilot};
 pub use search::{Clue, Patch};
 use serde_json::{Map, Value};
 pub use stage::Stage;
@@ -104,7 +106,7 @@ impl Outcome {
     /// The picture of a run that ended well.
     pub const PAGE_FILE: &str = "page.jpg";
 
-    fn new(ending: Result<Success, Fault>) -> Self {
+    pub fn new(ending: Result<Success, Fault>) -> Self {
         let setback = ending.as_ref().err().map_or(Setback::None, Setback::of_kind);
         Self {
             ending,

@@ -150,18 +150,57 @@ impl Changes {
 
     pub fn remove_conversation(&mut self, store: &Store, id: ConversationId) -> Result<(), StoreError> {
         self.remove(Key::conversation(id));
-        for entry in store.entries::<JobId>(&Key::jobs_of(id)) {
+        self.trim_conversation(store, id, 0)
+    }
+
+    /// Down to its last jobs, and about what was said of them.
+    pub fn trim_conversation(&mut self, store: &Store, id: ConversationId, jobs: usize) -> Result<(), StoreError> {
+        for entry in store.entries::<JobId>(&Key::jobs_of(id)).rev().skip(jobs) {
             let (key, job) = entry?;
             [key, Key::job(job), Key::open_job(job)].into_iter().for_each(|key| self.remove(key));
             self.trim(store, &Key::steps(job), 0)?;
         }
-        self.trim(store, &Key::remarks(id), 0)
+        self.trim(store, &Key::remarks(id), jobs.saturating_mul(10))
     }
 
     pub fn put_job(&mut self, job: &Job) {
         self.put(Key::job(job.id), job);
         self.put(Key::job_of(job.conversation, job.id), &job.id);
-        if job.status.is_over() { self.remove(Key::open_job(job.id)) } else { self.put(Key::open_job(job.id), &job.id) }
+        if job.progress.status.is_over() {
+            self.remove(Key::open_job(job.id))
+        } else {
+            self.put(Key::open_job(job.id), &job.id)
+        }
+    }
+
+    pub fn put_lesson(&mut self, lesson: &Lesson) {
+        self.put(Key::lesson(lesson.id), lesson);
+    }
+
+    pub fn remove_lesson(&mut self, id: LessonId) {
+        self.remove(Key::lesson(id));
+    }
+
+    pub fn put_notion_link(&mut self, link: Option<&NotionLink>) {
+        match link {
+            Some(link) => self.put(Key::notion_link(), link),
+            None => self.remove(Key::notion_link()),
+        }
+    }
+
+    pub fn put_synced(&mut self, id: LessonId, synced: Option<&Synced>) {
+        match synced {
+            Some(synced) => self.put(Key::synced(id), &(id, synced)),
+            None => self.remove(Key::synced(id)),
+        }
+    }
+
+    pub fn put_site_rule(&mut self, rule: &SiteRule) {
+        self.put(Key::site_rule(&rule.host), rule);
+    }
+
+    pub fn remove_site_rule(&mut self, host: &Host) {
+        self.remove(Key::site_rule(host));
     }
 
     pub fn put_step(&mut self, job: JobId, step: &JobStep) {

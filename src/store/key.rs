@@ -1,7 +1,7 @@
 //! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
 
 use crate::domain::{
-    ContactKind, ConversationId, Inputs, JobId, Name, NotificationId, ProposalId, RunId, TaskId,
+    ContactKind, ConversationId, Host, Inputs, JobId, LessonId, Name, NotificationId, ProposalId, RunId, TaskId,
     text::{checksum, shorten},
 };
 
@@ -57,6 +57,12 @@ keys! {
     job_of(id: ConversationId, job: JobId) = "job-of/{id}/{job}";
     steps(job: JobId) = "step/{job}/";
     step(job: JobId, number: u32) = "step/{job}/{number:010}";
+        lessons() = "lesson/";
+    lesson(id: LessonId) = "lesson/{id}";
+    notion_link() = "notion";
+    all_synced() = "synced/";
+    synced(id: LessonId) = "synced/{id}";
+    site_rules() = "site/";
     alerts() = "alert/";
     alert(id: NotificationId) = "alert/{id}";
     letters() = "letter/";
@@ -79,6 +85,10 @@ impl Key {
 
     pub fn contact(kind: ContactKind, target: &str) -> Self {
         Self(format!("contact/{kind}/{}", shorten(target, 300)).into_bytes())
+    }
+
+    pub fn site_rule(host: &Host) -> Self {
+        Self(format!("site/{}", shorten(&host.to_string(), 300)).into_bytes())
     }
 
     /// A key that the database has given back.

@@ -158,9 +158,15 @@ impl Store {
             .ok_or_else(|| FaultKind::NotFound.because(format!("There is no job {id}. `errand jobs` lists them.")))
     }
 
-    /// Newest first.
+    /// Newest first, with their nodes, which do not count.
     pub fn jobs(&self, limit: usize) -> Found<Vec<Job>> {
-        self.values(&Key::jobs()).rev().take(limit).collect()
+        let mut left = limit;
+        let is_in = |job: &Found<Job>| {
+            let is_in = left > 0;
+            left = left.saturating_sub(usize::from(!job.as_ref().is_ok_and(|job| job.parent.is_some())));
+            is_in
+        };
+        self.values(&Key::jobs()).rev().take_while(is_in).collect()
     }
 
     pub fn open_jobs(&self) -> Result<Vec<Job>, Fault> {
@@ -169,9 +175,34 @@ impl Store {
 
     /// The last few of its conversation, oldest first.
     pub fn jobs_before(&self, job: &Job, limit: usize) -> Result<Vec<Job>, Fault> {
-        let mut ids: Vec<JobId> = self.values(&Key::jobs_of(job.conversation)).collect::<Found<_>>()?;
-        ids.retain(|id| *id < job.id);
-        ids[ids.len().saturating_sub(limit)..].iter().map(|id| self.job(*id)).collect()
+        let all = self.values(&Key::jobs_of(job.conversation)).rev().map(|id| self.job(id?));
+        let earlier =
+            all.filter(|other| !other.as_ref().is_ok_and(|other| other.id >= job.id || other.parent.is_some()));
+        let mut jobs: Vec<Job> = earlier.take(limit).collect::<Result<_, _>>()?;
+        jobs.reverse();
+        Ok(jobs)
+    }
+
+    pub fn lessons(&self) -> Found<Vec<Lesson>> {
+        self.values(&Key::lessons()).collect()
+    }
+
+    pub fn lesson(&self, id: LessonId) -> Result<Lesson, Fault> {
+        self.get(&Key::lesson(id))?.ok_or_else(|| {
+            FaultKind::NotFound.because(format!("There is no lesson {id}. `errand memory ls` lists them."))
+        })
+    }
+
+    pub fn notion_link(&self) -> Found<Option<NotionLink>> {
+        self.get(&Key::notion_link())
+    }
+
+    pub fn synced(&self) -> Found<std::collections::BTreeMap<LessonId, Synced>> {
+        self.values::<(LessonId, Synced)>(&Key::all_synced()).collect()
+    }
+
+    pub fn site_rules(&self) -> Found<Vec<SiteRule>> {
+        self.values(&Key::site_rules()).collect()
     }
 
     pub fn steps(&self, job: JobId) -> Found<Vec<JobStep>> {

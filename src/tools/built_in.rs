@@ -11,8 +11,9 @@ use sha2::{Sha256, Sha512};
 use super::{
     bytes,
     call::{Call, Done, broken},
-    comparing, edit, folders, formats, journal, lines, pipe, programs, reading, skills, sql, tables, translate,
-    writing,
+    comparing, edit, folders, formats,
+    gate::parse_arguments,
+    journal, lines, pipe, programs, reading, skills, sql, tables, translate, writing,
 };
 use crate::domain::{Fault, Permission, Tool, ToolSource};
 
@@ -27,7 +28,7 @@ pub struct BuiltIn {
 }
 
 /// In the small part of JSON Schema that every provider takes, and without what only costs tokens.
-pub fn schema_of<A: JsonSchema>() -> Value {
+fn schema_of<A: JsonSchema>() -> Value {
     let simplify = RecursiveTransform(|schema: &mut Schema| {
         ["title", "format", "default"].into_iter().for_each(|key| drop(schema.remove(key)));
         for key in ["type", "enum"] {
@@ -46,23 +47,20 @@ pub fn schema_of<A: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<A>().into()
 }
 
+/// A tool that runs at once, by itself and anywhere.
+pub fn described<A: JsonSchema>(name: &str, about: &str) -> Tool {
+    let (permission, schema, source) = (Permission::Always, schema_of::<A>(), ToolSource::BuiltIn);
+    Tool { name: name.into(), about: about.into(), permission, schema, source, pipeable: false, needs_workspace: false }
+}
+
 /// One that works on the workspace. The arguments' type gives the schema.
 fn tool<A: DeserializeOwned + JsonSchema + 'static>(
     name: &'static str,
     work: fn(&mut Call, A) -> Done,
     about: &str,
 ) -> BuiltIn {
-    let parse = move |args| serde_json::from_value(args).map_err(|error| Fault::usage(format!("{name}: {error}.")));
-    let tool = Tool {
-        name: name.into(),
-        about: about.into(),
-        permission: Permission::Always,
-        schema: schema_of::<A>(),
-        source: ToolSource::BuiltIn,
-        pipeable: true,
-        needs_workspace: true,
-    };
-    BuiltIn { tool, work: Box::new(move |call, args| work(call, parse(args)?)) }
+    let tool = Tool { pipeable: true, needs_workspace: true, ..described::<A>(name, about) };
+    BuiltIn { tool, work: Box::new(move |call, args| work(call, parse_arguments(args)?)) }
 }
 
 /// One that reads a file, what is piped in, or the text that it is given.

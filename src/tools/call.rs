@@ -116,7 +116,7 @@ impl Call {
         self.piped.take()
     }
 
-    pub fn pipe_in(&mut self, content: &[u8]) -> Done {
+    pub fn pipe_in(&mut self, content: impl Read) -> Done {
         self.piped = Some(file_of(content)?);
         Ok(())
     }

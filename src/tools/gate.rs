@@ -48,6 +48,12 @@ pub fn verdict(used: &[Tool], chosen: &BTreeMap<String, Permission>) -> Result<V
     })
 }
 
+/// Of two previews. The lines around a change may differ, as they do after another edit of the same file.
+pub fn is_same_change(agreed: &str, now: &str) -> bool {
+    let is_change = |line: &&str| !line.starts_with(' ') && !line.starts_with("@@");
+    agreed.lines().filter(is_change).eq(now.lines().filter(is_change))
+}
+
 /// Some models give null for every argument that they mean to leave out.
 fn drop_nulls(value: &mut Value, schema: &Value) {
     match value {
@@ -58,6 +64,10 @@ fn drop_nulls(value: &mut Value, schema: &Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, &schema["items"])),
         _ => {}
     }
+}
+
+pub fn parse_arguments<A: serde::de::DeserializeOwned>(args: Value) -> Result<A, Fault> {
+    serde_json::from_value(args).map_err(|error| Fault::usage(format!("A wrong argument: {error}.")))
 }
 
 /// Gives the arguments as the tool is to get them.

@@ -10,6 +10,7 @@ mod formats;
 mod gate;
 mod journal;
 mod lines;
+mod notion;
 mod packages;
 mod pipe;
 mod programs;
@@ -24,8 +25,8 @@ mod writing;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-pub use built_in::schema_of;
-pub use gate::{check_arguments, is_second_name};
+pub use built_in::described;
+pub use gate::{check_arguments, is_second_name, parse_arguments};
 pub use programs::PROGRAMS;
 pub use worker::serve;
 
@@ -37,7 +38,8 @@ use self::{
 use crate::{
     config::{Config, Home},
     domain::{
-        Consent, Fault, FaultKind, McpServer, Name, Permission, Tool, ToolCall, ToolOrder, ToolOutcome, ToolSource,
+        Consent, Fault, FaultKind, McpServer, Name, NotionAccount, Permission, Tool, ToolCall, ToolOrder, ToolOutcome,
+        ToolSource,
     },
     mcp::Servers,
     vault::Vault,
@@ -62,13 +64,19 @@ struct Cleared {
     call: ToolCall,
     source: ToolSource,
     workspace: Option<PathBuf>,
+    piped: Option<PathBuf>,
     /// The time that its packages have.
     extra_ms: u64,
 }
 
 impl Cleared {
     fn duty(&self, is_rehearsal: bool) -> Duty {
-        Duty::Call { call: self.call.clone(), workspace: self.workspace.clone(), is_rehearsal }
+        Duty::Call {
+            call: self.call.clone(),
+            workspace: self.workspace.clone(),
+            piped: self.piped.clone(),
+            is_rehearsal,
+        }
     }
 }
 
@@ -103,11 +111,20 @@ impl Toolbox {
         let usable = servers.iter().filter_map(|(name, server)| Some((name, server.as_ref().ok()?)));
         let lists = futures::future::join_all(usable.map(|(name, server)| self.servers.known_tools(name, server)));
         let mut tools = self.local_tools();
+        tools.extend(self.notion_account().await.into_iter().flat_map(|_| notion::tools()));
         tools.extend(lists.await.into_iter().flatten().flatten());
         for tool in &mut tools {
             tool.permission = gate::chosen_for(&tool.name, &config.tools).unwrap_or(tool.permission);
         }
         tools
+    }
+
+    async fn notion_account(&self) -> Result<NotionAccount, Fault> {
+        self.vault
+            .read()
+            .await?
+            .notion
+            .ok_or_else(|| Fault::usage("Notion is not connected. Run `errand notion connect PAGE`."))
     }
 
     async fn server_of(&self, tool: &str) -> Result<(Name, McpServer), Fault> {
@@ -117,7 +134,7 @@ impl Toolbox {
     }
 
     pub async fn find(&self, name: &str) -> Result<Tool, Fault> {
-        if let Some(tool) = self.local_tools().into_iter().find(|tool| tool.name == name) {
+        if let Some(tool) = self.local_tools().into_iter().chain(notion::tools()).find(|tool| tool.name == name) {
             return Ok(tool);
         }
         if !name.contains(McpServer::JOINT) {
@@ -129,8 +146,9 @@ impl Toolbox {
 
     /// A misspelled "never" would forbid nothing, so no tool runs while `[tools]` has a name that none goes by.
     pub async fn check_names(&self, config: &Config) -> Result<(), Fault> {
-        let tools = self.local_tools();
-        for name in config.tools.keys().filter(|name| tools.iter().all(|tool| tool.name != **name)) {
+        let tools = [self.local_tools(), notion::tools().into()].concat();
+        let is_unknown = |name: &&String| !Tool::is_the_agents(name) && tools.iter().all(|tool| tool.name != **name);
+        for name in config.tools.keys().filter(is_unknown) {
             if !self.vault.read().await?.mcp_servers.keys().any(|server| McpServer::owns(server, name)) {
                 return Err(FaultKind::Config.because(format!(
                     "[tools] in config.toml names {name}, and there is no such tool. Correct it; `errand tool ls` lists them."
@@ -161,20 +179,24 @@ impl Toolbox {
 
     /// The gate. It changes nothing.
     async fn screen(&self, order: ToolOrder, config: &Config) -> Result<Screened, Fault> {
-        let ToolOrder { call, workspace, consent } = order;
+        let ToolOrder { call, workspace, consent, piped } = order;
         self.check_names(config).await?;
         let (call, used) = self.examine(call).await?;
         let verdict = gate::verdict(&used, &config.tools)?;
         if let Some(tool) = used.iter().find(|tool| tool.needs_workspace && workspace.is_none()) {
-            return Err(Fault::usage(format!("{} needs a workspace. Choose a folder with /workspace.", tool.name)));
+            return Err(Fault::usage(format!(
+                "{} needs a workspace. Choose a folder with /workspace, or --workspace.",
+                tool.name
+            )));
         }
         let extra_ms = used.iter().map(|tool| self.packages().timeout_ms(&tool.name)).sum();
-        let cleared = Cleared { source: used[0].source.clone(), call, workspace, extra_ms };
+        let cleared = Cleared { source: used[0].source.clone(), call, workspace, piped, extra_ms };
         let preview = match &cleared.source {
             _ if verdict == Verdict::Allowed || consent == Consent::Blanket => return Ok(Screened::Cleared(cleared)),
             ToolSource::Server { server, .. } => {
                 format!("The server {server} does this. It cannot be previewed, or undone.\n")
             }
+            ToolSource::Notion => "This goes to Notion, and cannot be undone from here.\n".into(),
             // Also after a yes, since the files may have changed while the user was deciding.
             _ => match self.assign(cleared.duty(true), config).run(extra_ms).await? {
                 Report { preview, output } if preview.is_empty() && verdict == Verdict::AskIfItChanges => {
@@ -183,7 +205,7 @@ impl Toolbox {
                 Report { preview, .. } => preview,
             },
         };
-        Ok(if consent == Consent::To(preview.clone()) {
+        Ok(if matches!(&consent, Consent::To(agreed) if gate::is_same_change(agreed, &preview)) {
             Screened::Cleared(cleared)
         } else {
             Screened::Settled(ToolOutcome::Preview(preview))
@@ -209,6 +231,7 @@ impl Toolbox {
                 let (server_name, server) = self.server_of(&cleared.call.tool).await?;
                 self.servers.call(&server_name, &server, name, cleared.call.args, config.limits.tool_seconds).await?
             }
+            ToolSource::Notion => notion::call(self.notion_account().await?, cleared.call).await?,
             _ => self.assign(cleared.duty(false), config).run(cleared.extra_ms).await?.output,
         }))
     }
@@ -227,7 +250,7 @@ impl Toolbox {
             ToolSource::Server { server, .. } => {
                 Err(Fault::usage(format!("{name} is a server's. `errand mcp rm {server}` removes all of its tools.")))
             }
-            ToolSource::BuiltIn => Err(Fault::usage(format!(
+            ToolSource::BuiltIn | ToolSource::Notion => Err(Fault::usage(format!(
                 "{name} is built in. To forbid it, run `errand config tools.{name} {}`.",
                 Permission::Never
             ))),

@@ -140,5 +140,5 @@ impl Packages {
 
 fn is_reserved(name: &str) -> bool {
     let name = name.to_lowercase();
-    built_in::find(&name).is_some() || Tool::OF_THE_AGENT.contains(&name.as_str())
+    built_in::find(&name).is_some() || Tool::is_the_agents(&name) || name.starts_with(super::notion::PREFIX)
 }

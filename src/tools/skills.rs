@@ -22,13 +22,18 @@ pub const LOAD: &str = "load_skill";
 const FILE: &str = "SKILL.md";
 /// New ones go in the first.
 const IN_WORKSPACE: [&str; 2] = [".skills", ".claude/skills"];
+const BUNDLED: [&str; 3] = [
+    include_str!("../../assets/skills/notion.md"),
+    include_str!("../../assets/skills/read-page.md"),
+    include_str!("../../assets/skills/wikipedia.md"),
+];
 const LARGEST: u64 = 256 << 10;
 
 pub struct Found {
     pub skill: Skill,
     pub file: SkillFile,
     /// Nothing outside the first can be read; the second is the skill's folder in it.
-    home: (Workspace, PathBuf),
+    home: Option<(Workspace, PathBuf)>,
 }
 
 fn read(root: &Workspace, path: &Path) -> io::Result<String> {
@@ -50,7 +55,7 @@ fn examine(root: Workspace, folder: PathBuf) -> Option<Found> {
     let name = file.name.clone().filter(|name| is_name(name)).unwrap_or(of_folder);
     let problem = problem.or_else(|| (!is_name(&name)).then(|| "its name must be letters, digits, - and _".into()));
     let description = text::shorten(&text::one_line(&file.description), 1024);
-    Some(Found { skill: Skill { name, description, folder: Some(whole), problem }, file, home: (root, folder) })
+    Some(Found { skill: Skill { name, description, folder: Some(whole), problem }, file, home: Some((root, folder)) })
 }
 
 /// Of two with one name, the workspace's wins over that in `own_folder`.
@@ -65,6 +70,15 @@ pub fn all(workspace: Option<&Workspace>, own_folder: &Path) -> Vec<Found> {
     own.sort();
     let own = own.iter().filter_map(|folder| examine(Workspace::open(folder, &[]).ok()?, PathBuf::new()));
     let mut found: Vec<Found> = of_workspace.chain(own).collect();
+    for file in BUNDLED.into_iter().flat_map(SkillFile::parse) {
+        let skill =
+            Skill { name: text::list(&file.name), description: file.description.clone(), folder: None, problem: None };
+        found.extend(found.iter().all(|other| other.skill.name != skill.name).then_some(Found {
+            skill,
+            file,
+            home: None,
+        }));
+    }
     found.sort_by(|a, b| a.skill.name.cmp(&b.skill.name));
     for at in 1..found.len() {
         if found[at].skill.name == found[at - 1].skill.name {
@@ -96,9 +110,8 @@ pub struct Load {
 
 pub fn load(call: &mut Call, Load { name, arguments, file }: Load) -> Done {
     let found = find(&name, call.workspace().ok(), &call.places.skills)?;
-    let (root, folder) = &found.home;
-    call.say(match file {
-        Some(file) => read(root, &folder.join(&file)).map_err(at(&file))?,
+    call.say(match file.zip(found.home) {
+        Some((file, (root, folder))) => read(&root, &folder.join(&file)).map_err(at(&file))?,
         None => found.file.applied_to(&arguments),
     })
 }
@@ -120,7 +133,8 @@ pub fn write(call: &mut Call, Write { name, description, instructions }: Write) 
     }
     let workspace = call.workspace()?;
     let old = all(Some(workspace), Path::new("")).into_iter().find(|found| found.skill.name == name);
-    let folder = old.map_or_else(|| Path::new(IN_WORKSPACE[0]).join(&name), |old| old.home.1);
+    let folder =
+        old.and_then(|old| old.home).map_or_else(|| Path::new(IN_WORKSPACE[0]).join(&name), |(_, folder)| folder);
     let path = folder.join(FILE).to_string_lossy().into_owned();
     let content = Some(SkillFile { name: Some(name), description, instructions }.text());
     writing::write(call, writing::Content { path, content, exact: false })

@@ -35,7 +35,7 @@ pub struct Assignment {
 #[derive(Serialize, Deserialize)]
 pub enum Duty {
     /// A rehearsal changes nothing, and gives a preview.
-    Call { call: ToolCall, workspace: Option<PathBuf>, is_rehearsal: bool },
+    Call { call: ToolCall, workspace: Option<PathBuf>, piped: Option<PathBuf>, is_rehearsal: bool },
     /// Its output is the package's name.
     Install { archive: PathBuf },
 }
@@ -92,8 +92,8 @@ impl Assignment {
 
     fn carry_out(self) -> Result<Report, Fault> {
         let Self { duty, places, .. } = self;
-        let (tool_call, folder, is_rehearsal) = match duty {
-            Duty::Call { call, workspace, is_rehearsal } => (call, workspace, is_rehearsal),
+        let (tool_call, folder, piped, is_rehearsal) = match duty {
+            Duty::Call { call, workspace, piped, is_rehearsal } => (call, workspace, piped, is_rehearsal),
             Duty::Install { archive } => {
                 let output = Packages(places.packages).install(&archive)?;
                 return Ok(Report { output, preview: String::new() });
@@ -102,6 +102,7 @@ impl Assignment {
         let workspace = folder.as_ref().map(|folder| Workspace::open(folder, &places.own_folders).map_err(at(folder)));
         let journal = Journal::of(&places.journals, &folder.unwrap_or_default());
         let mut call = Call::new(workspace.transpose()?, journal, places, is_rehearsal)?;
+        piped.into_iter().try_for_each(|file| call.pipe_in(std::fs::File::open(file).map_err(broken)?))?;
         match perform(&mut call, tool_call) {
             Err(fault) if call.journal.has_changes() => Err(fault
                 .kind

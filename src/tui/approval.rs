@@ -1,92 +1,85 @@
-//! The dialog for calls that wait for the user: each with its exact arguments, and what it would change.
+//! The dialog for what the agent needs leave for: calls, each with its exact arguments and what it would change, or a
+//! choice.
+//!
+//! It can come up while the user is about to type something else. So no single key answers it: an answer is a word and
+//! Enter, and any other words steer the job.
 
-use ratatui::text::{Line, Span};
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Style,
+    text::{Line, Span},
+};
+use ratatui_textarea::TextArea;
 
-use super::{theme::Theme, widgets};
+use super::{dialog::open_box, theme::Theme, widgets};
 use crate::{
-    domain::{Question, QuestionId},
+    domain::{Question, QuestionId, text},
     protocol::Command,
 };
 
 pub struct Approval {
     question: Question,
-    allowed: Vec<bool>,
-    at: usize,
+    pub answer: TextArea<'static>,
     pub offset: usize,
 }
 
 impl Approval {
     pub fn of(question: Question) -> Self {
-        Self { allowed: vec![true; question.calls.len()], question, at: 0, offset: 0 }
+        Self { question, answer: widgets::editor("", false), offset: 0 }
     }
 
     pub fn question(&self) -> QuestionId {
         self.question.id
     }
 
-    pub fn title(&self) -> &str {
-        &self.question.text
-    }
-
-    pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
-        match self.allowed.len() {
-            1 => &[("y", "allow"), ("n", "deny"), ("A", "always allow"), ("j/k", "scroll"), ("Esc", "later")],
-            _ => &[
-                ("y", "allow ticked"),
-                ("n", "deny all"),
-                ("Space", "tick"),
-                ("Tab", "next"),
-                ("A", "always"),
-                ("Esc", "later"),
-            ],
+    pub fn submit(&self) -> Option<Command> {
+        let words = Some(self.answer.lines().concat()).filter(|words| !words.trim().is_empty())?;
+        match self.question.accept(&words) {
+            Ok(answer) => Some(Command::Answer { question: self.question.id, text: answer.into() }),
+            Err(_) => self.question.job.map(|job| Command::SteerJob { job, words }),
         }
     }
 
-    /// Gives the answer, if the key was one.
-    pub fn key(&mut self, key: &str) -> Option<Command> {
-        let count = self.allowed.len();
-        let ticked: Vec<String> =
-            (1..).zip(&self.allowed).filter(|(_, is)| **is).map(|(number, _): (usize, _)| number.to_string()).collect();
-        let answer = match (key, key.parse::<usize>().ok().filter(|number| (1..=count).contains(number))) {
-            ("A", _) if ticked.len() == count => "always".into(),
-            ("y" | "Y", _) if !ticked.is_empty() => ticked.join(" "),
-            ("y" | "Y" | "n" | "N", _) => "no".into(),
-            (key, number) => {
-                self.at = match key {
-                    "Tab" => (self.at + 1) % count,
-                    "Shift+Tab" => (self.at + count - 1) % count,
-                    _ => number.map_or(self.at, |number| number - 1),
-                };
-                self.allowed[self.at] ^= count > 1 && (key == "Space" || number.is_some());
-                return None;
-            }
-        };
-        Some(Command::Answer { question: self.question.id, text: answer.into() })
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, width: u16, theme: &Theme) {
+        let lines = self.lines(theme, width - 4);
+        let answers = format!("Type {}; or say what to do instead.", self.question.answers());
+        let answers = widgets::wrapped(Span::raw(""), &answers, theme.muted, width - 4);
+        let title = format!("{} asks", self.question.asker());
+        let inside = open_box(frame, area, &title, (width, lines.len() + answers.len() + 2), theme);
+        let parts = [Constraint::Fill(1), Constraint::Length(answers.len() as u16 + 1), Constraint::Length(1)];
+        let [body, advice, field] = Layout::vertical(parts).areas(inside);
+        widgets::scrolled(frame, body, lines, &mut self.offset, theme);
+        frame.render_widget(ratatui::text::Text::from([vec![Line::default()], answers].concat()), advice);
+        frame.render_widget(Span::styled(">", theme.accent), field);
+        frame.render_widget(&self.answer, Rect { x: field.x + 2, width: field.width - 2, ..field });
     }
 
-    /// All calls are named first, so that none hides below a long diff.
-    pub fn lines(&self, theme: &Theme, width: u16) -> Vec<Line<'static>> {
-        let (calls, mut lines) = (&self.question.calls, Vec::new());
-        for (at, each) in calls.iter().enumerate().filter(|_| calls.len() > 1) {
-            let (pointer, tick) = (if at == self.at { '>' } else { ' ' }, if self.allowed[at] { 'x' } else { ' ' });
-            let call = crate::domain::text::shorten(&each.call.to_string(), usize::from(width) - 10);
-            lines.extend(widgets::wrapped(
-                Span::styled(format!("{pointer} [{tick}] {} ", at + 1), theme.accent),
-                &call,
-                Default::default(),
-                width,
-            ));
+    /// All calls are named first, so that none hides below a long diff; and long arguments come after their effect.
+    fn lines(&self, theme: &Theme, width: u16) -> Vec<Line<'static>> {
+        let Question { text, about, calls, .. } = &self.question;
+        let lead =
+            |number| Span::styled(if calls.len() > 1 { format!("{number} ") } else { String::new() }, theme.accent);
+        let mut lines = widgets::wrapped(Span::raw(""), text, theme.heading, width);
+        lines.extend(
+            (!about.is_empty())
+                .then(|| widgets::wrapped(Span::raw(""), about, theme.muted, width))
+                .into_iter()
+                .flatten(),
+        );
+        for (number, each) in (1..).zip(calls).filter(|_| calls.len() > 1) {
+            let call = text::shorten(&each.call.to_string(), usize::from(width) - 4);
+            lines.extend(widgets::wrapped(lead(number), &call, Style::new(), width));
         }
         for (number, each) in (1..).zip(calls) {
-            lines.extend((!lines.is_empty()).then(Line::default));
-            let lead = if calls.len() > 1 { format!("{number} ") } else { String::new() };
-            lines.extend(widgets::wrapped(
-                Span::styled(lead, theme.heading),
-                &each.call.to_string(),
-                theme.heading,
-                width,
-            ));
+            let whole = each.call.to_string();
+            let brief = text::shorten(&whole, usize::from(width) * 3);
+            lines.push(Line::default());
+            lines.extend(widgets::wrapped(lead(number), &brief, theme.heading, width));
             lines.extend(widgets::diff(&each.preview, theme, width));
+            if brief != whole {
+                lines.extend(widgets::wrapped(Span::raw("In full: "), &whole, theme.muted, width));
+            }
         }
         lines
     }

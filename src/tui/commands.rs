@@ -13,7 +13,8 @@ pub enum Action {
     Open, Accept, Edit, Grant, Run, Delete, Revise, Record, Test,
     // Chat.
     Send, NewLine, Complete, Older, Newer, Try, Stop, Discard, Ask, NewChat, Chats, Rename, ForgetChat,
-    Workspace, Files, Tools, CallTool, Skills, Task, JobSteps,
+    Workspace, Files, Tools, CallTool, Skills, Task,
+    JobSteps, SaveJob, Pause, Resume, TakeOver, WatchJob, Rerun, Agents, Memory,
     // Puts its argument in the editor. It has no entry.
     Compose,
     // Page.
@@ -93,10 +94,14 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
 
     entry(Complete, "complete", &[Chat], "Tab", "complete", "complete a slash command"),
     entry(Accept, "save", &[Chat], "^Y", "save", "save the proposal"),
+        entry(SaveJob, "save-as-task", &[Chat], "^Y", "save as task", "make a task of the job, to repeat it with no model"),
     entry(Try, "try", &[Chat], "^T", "try", "run the proposal once, for real"),
     entry(Edit, "edit-proposal", &[Chat], "^E", "edit", "edit the proposal in $EDITOR"),
     entry(Grant, "grant", &[Chat], "^G", "grant", "grant what was blocked"),
     entry(Stop, "stop", &[Chat], "Esc", "stop", "stop the work"),
+        entry(Pause, "pause", &[Chat], "^S", "pause", "hold the agent before its next call"),
+    entry(Resume, "resume", &[Chat], "^S", "resume", "let the agent go on"),
+    entry(TakeOver, "take-over", &[Chat], "^T", "take over", "have the agent's page until you hand it back"),
     entry(Discard, "discard", &[Chat], "Esc", "discard", "discard the proposal"),
     entry(Send, "send", &[Chat], "Enter", "send", "send"),
     entry(NewLine, "new-line", &[Chat], "^J", "new line", "break the line"),
@@ -106,6 +111,10 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Ask, "ask", &[Chat], "", "", "ask the model about the page").taking("QUESTION"),
         entry(Task, "task", &[Chat], "", "", "make a task, without the agent").taking("REQUEST"),
     entry(JobSteps, "history", &[Chat], "", "", "go through the agent's steps and their whole outputs"),
+        entry(WatchJob, "live-page", &[Chat], "", "", "watch the agent's page"),
+    entry(Agents, "agents", &[Chat], "", "", "watch, take over, stop or retry an agent of the swarm"),
+    entry(Rerun, "rerun", &[Chat], "", "", "run the job again from a step").taking("STEP"),
+    entry(Memory, "memory", &[Chat], "", "", "browse, edit and delete what the agent has learnt"),
     entry(Workspace, "workspace", &[Chat], "", "", "choose the folder that tools work in"),
     entry(Files, "files", &[Chat], "", "", "show the workspace's files"),
     entry(Skills, "skills", &[Chat], "", "", "list the skills"),

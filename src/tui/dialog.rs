@@ -195,7 +195,7 @@ impl Dialog {
         match self {
             Self::Text { submit: Some(_), .. } => &[("y", "yes"), ("n", "no"), ("j/k", "scroll")],
             Self::Text { .. } => &[("Esc", "close"), ("j/k", "scroll")],
-            Self::Approval(approval) => approval.hints(),
+            Self::Approval(_) => &[("Enter", "answer"), ("Up/Down", "scroll"), ("Esc", "later")],
             Self::Menu(_) => &[("Enter", "choose"), ("Up/Down", "move"), ("letters", "filter"), ("Esc", "cancel")],
             Self::Form(form) if form.has_one_field() => &[("Enter", "ok"), ("^U", "clear"), ("Esc", "cancel")],
             Self::Form(_) => &[("Enter", "save"), ("Tab", "next field"), ("^U", "clear"), ("Esc", "cancel")],
@@ -206,7 +206,8 @@ impl Dialog {
         match self {
             Self::Form(form) => form.paste(text),
             Self::Menu(menu) => _ = menu.query.insert_str(text.replace(char::is_control, "")),
-            Self::Text { .. } | Self::Approval(_) => {}
+            Self::Approval(approval) => _ = approval.answer.insert_str(text.replace(char::is_control, " ")),
+            Self::Text { .. } => {}
         }
     }
 
@@ -218,11 +219,7 @@ impl Dialog {
                 let inside = open_box(frame, area, title, (width, lines.len()), theme);
                 widgets::scrolled(frame, inside, lines, offset, theme);
             }
-            Self::Approval(approval) => {
-                let lines = approval.lines(theme, width - 4);
-                let inside = open_box(frame, area, approval.title(), (width, lines.len()), theme);
-                widgets::scrolled(frame, inside, lines, &mut approval.offset, theme);
-            }
+            Self::Approval(approval) => approval.draw(frame, area, width, theme),
             Self::Menu(menu) => menu.draw(frame, area, width, theme),
             Self::Form(form) => form.draw(frame, area, width, theme),
         }
@@ -270,10 +267,13 @@ impl App {
             (Dialog::Text { offset, .. }, key) => {
                 motion(key).into_iter().for_each(|action| widgets::scroll(offset, action, PAGE))
             }
-            (Dialog::Approval(approval), key) => {
-                motion(key).into_iter().for_each(|action| widgets::scroll(&mut approval.offset, action, PAGE));
-                chosen = approval.key(key).map(|answer| (answer.into(), String::new()));
+            (Dialog::Approval(approval), key @ ("Up" | "Down" | "PgUp" | "PgDn")) => {
+                motion(key).into_iter().for_each(|action| widgets::scroll(&mut approval.offset, action, PAGE))
             }
+            (Dialog::Approval(approval), "Enter") => {
+                chosen = approval.submit().map(|answer| (answer.into(), String::new()))
+            }
+            (Dialog::Approval(approval), _) => form::edit_line(&mut approval.answer, key),
             (Dialog::Menu(menu), "Enter") => {
                 let query = menu.query.lines().concat();
                 let argument =

@@ -14,7 +14,8 @@ use crate::{
     protocol::{Brief, Command, TaskChange},
 };
 
-const SWITCHES: [&str; 8] = [
+const SWITCHES: [&str; 9] = [
+    "all-sites",
     "until-alert",
     "safe-to-repeat",
     "tell-every-run",
@@ -25,9 +26,22 @@ const SWITCHES: [&str; 8] = [
     "human-pace",
 ];
 
+const FLAGS: &str = "mode columns out name url urls input inputs every cron workspace allow allow-path secret login";
+
+/// A request can speak of another program's `--verbose`. A slip such as `--alow` is taken for a flag, and so refused.
+fn start_of_flags(request: &str) -> Option<usize> {
+    let Brief { habits, options, .. } = Brief::default();
+    let fields = habits.fields().into_iter().chain(options.fields()).map(|(name, _)| name);
+    let known: Vec<&str> = fields.chain(FLAGS.split(' ')).chain(SWITCHES).collect();
+    let is_flag =
+        |word: &str| known.iter().any(|name| strsim::damerau_levenshtein(name, word) <= usize::from(name.len() > 4));
+    let words = text::pattern(r"(?:^|\s)--([a-z-]+)");
+    words.captures_iter(request).find(|found| is_flag(&found[1])).map(|found| found.get_match().start())
+}
+
 /// Splits the flags off the end of a request, and gives the addresses of `--urls` too.
 pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> {
-    let start = text::pattern(r"(?:^|\s)--[a-z]").find(text).map_or(text.len(), |found| found.start());
+    let start = start_of_flags(text).unwrap_or(text.len());
     let (mut brief, mut urls) =
         (Brief { request: text[..start].trim().into(), zone: zone.into(), ..Brief::default() }, Vec::new());
     let mut words = shlex::split(&text[start..])
@@ -43,6 +57,13 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
                 brief.habits.set(flag, &format!("{earlier}\n{value}"))?
             }
             (_, Some(_)) => brief.habits.set(flag, &value)?,
+            ("mode", _) => brief.job.mode = Some(value.parse()?),
+            ("columns", _) => brief.job.set_columns(&value)?,
+            ("all-sites", _) => brief.job.all_sites = true,
+            ("out", _) if path_of(&value).exists() => {
+                return Err(Fault::usage(format!("{value} is there already. Give another name.")));
+            }
+            ("out", _) => brief.job.out = Some(files::place_for_output(&path_of(&value))?),
             ("name", _) => brief.name = Some(value.parse()?),
             ("url", _) => brief.url = Some(parse_address(&value)?),
             ("urls", _) => urls = files::read_addresses(&path_of(&value))?,

@@ -189,8 +189,9 @@ impl App {
             }
             (_, Reply::Questions(questions)) => self.inbox.questions = questions,
             _ if self.page.is_handed_over() && self.pane == Pane::Page => {
-                self.finish_page("Handed back. The script goes on.".into());
-                self.go(Pane::Runs);
+                let pane = if self.page.is_the_agents() { Pane::Chat } else { Pane::Runs };
+                self.finish_page("Handed back. It goes on.".into());
+                self.go(pane);
             }
             _ => {}
         }

@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Home, KeyPlace, write_private},
-    domain::{Channel, Fault, FaultKind, Login, McpServer, Name, Secret, SiteSecret, Subscription},
+    domain::{Channel, Fault, FaultKind, Login, McpServer, Name, NotionAccount, Secret, SiteSecret, Subscription},
     lock::Lock,
+    policy::scrub::Scrubber,
 };
 
 const FORMAT: u32 = 1;
@@ -49,9 +50,20 @@ pub struct Contents {
     pub subscriptions: BTreeMap<Name, Subscription>,
     pub channels: BTreeMap<Name, Channel>,
     pub mcp_servers: BTreeMap<Name, McpServer>,
+    pub notion: Option<NotionAccount>,
 }
 
 impl Contents {
+    /// For the passwords, keys and tokens.
+    pub fn scrubber(&self) -> Scrubber {
+        let (mut scrubber, passwords) = (Scrubber::default(), self.secrets.values().map(|secret| &secret.value));
+        passwords
+            .chain(self.keys.values())
+            .chain(self.notion.iter().map(|account| &account.token))
+            .for_each(|secret| scrubber.add(secret));
+        scrubber
+    }
+
     pub fn secret(&self, name: &Name) -> Result<&SiteSecret, Fault> {
         let advice = format!("There is no secret named {name}. Save it with `errand secret set {name} --site HOST`.");
         self.secrets.get(name).ok_or_else(|| FaultKind::NotFound.because(advice))

@@ -46,6 +46,16 @@ impl Errand {
         self
     }
 
+    pub fn without(mut self, name: &str) -> Self {
+        self.env.remove(name);
+        self
+    }
+
+    pub fn job_when_over(&self, job: &Value) -> Value {
+        let is_over = |job: &Value| ["ok", "failed", "cancelled"].iter().any(|status| job["status"] == *status);
+        super::eventually("the job's end", || Some(self.json(&["jobs", job["id"].as_str().unwrap()])).filter(is_over))
+    }
+
     pub fn path(&self, name: &str) -> String {
         self.folder.path().join(name).to_str().unwrap().into()
     }

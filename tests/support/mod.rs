@@ -6,8 +6,8 @@ mod tools;
 
 use std::time::{Duration, Instant};
 
-pub use errand::Errand;
-pub use model::{ScriptedModel, said_in, script_answer, step};
+pub use errand::{Errand, Said};
+pub use model::{ScriptedModel, finish, offered, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
 pub use tools::pipe;
@@ -15,7 +15,8 @@ pub use tools::pipe;
 /// Polls until `look` gives something. The limit only keeps a broken test from hanging.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now()
+        + Duration::from_secs(std::env::var("PATIENCE_S").map_or(120, |seconds| seconds.parse().unwrap()));
     loop {
         if let Some(found) = look() {
             return found;

@@ -22,6 +22,42 @@ pub fn step(thought: &str, calls: &[(&str, Value)]) -> Value {
     json!({"thought": thought, "calls": calls})
 }
 
+pub fn finish(answer: &str, sources: &[&str]) -> Value {
+    step("", &[("finish", json!({"answer": answer, "complete": true, "sources": sources}))])
+}
+
+/// The names of a request's tools.
+pub fn offered(request: &Value) -> Vec<String> {
+    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
+}
+
+/// What a role says where a test does not care.
+fn usual(role: &str) -> Option<Value> {
+    Some(match role {
+        "flow" | "capabilities" => json!({"reason": "It does what was asked.", "approve": true}),
+        "verify" => json!({"reason": "It shows.", "worked": true}),
+        "learn" => json!({"lessons": []}),
+        "repeat" => json!({"why": "It only reads.", "needs": "script", "question": ""}),
+        _ => return None,
+    })
+}
+
+/// `"ref": "@Tea"` becomes the reference of the outline's line with Tea in it.
+fn with_references(mut answer: Value, request: &Value) -> Value {
+    let said = said_in(request);
+    for call in answer.get_mut("calls").and_then(Value::as_array_mut).into_iter().flatten() {
+        let Some(name) = call[1]["ref"].as_str().and_then(|name| name.strip_prefix('@')) else { continue };
+        let line = said
+            .rsplit("The page now:")
+            .next()
+            .unwrap()
+            .lines()
+            .find(|line| line.contains(name) && line.contains(" @ page."));
+        call[1]["ref"] = json!(line.and_then(|line| line.split_whitespace().next()).unwrap_or("e999"));
+    }
+    answer
+}
+
 /// All that a request says, but for its tools.
 pub fn said_in(request: &Value) -> String {
     let text = |content: &Value| match content {
@@ -38,6 +74,10 @@ fn role(request: &Value) -> &'static str {
         ("You review what", "capabilities"),
         ("You help to mend", "pick"),
         ("You are errand's agent", "agent"),
+        ("You check one action", "verify"),
+        ("You keep the notes", "learn"),
+        ("You decide how a web job", "repeat"),
+        ("You read what a script", "judge"),
     ]
     .iter()
     .find(|(start, _)| system.starts_with(start))
@@ -90,8 +130,28 @@ impl ScriptedModel {
             match role {
                 "flow" => flow.clone(),
                 "capabilities" => capabilities.clone(),
+                "learn" => usual(role).unwrap(),
                 _ if answers.len() > 1 => answers.remove(0),
                 _ => answers[0].clone(),
+            }
+        })
+    }
+
+    /// Each part is for a role, or for the agent whose goal has those words. It gives its answers in turn.
+    pub fn cast(parts: &[(&str, &[Value])]) -> Self {
+        let parts: Mutex<Vec<(String, Vec<Value>)>> =
+            Mutex::new(parts.iter().map(|(key, answers)| ((*key).into(), answers.to_vec())).collect());
+        Self::answering(move |role, request| {
+            let users = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");
+            let goal = users.filter_map(|message| message["content"].as_str()).rfind(|text| {
+                !text.contains("The page now:") && parts.lock().unwrap().iter().any(|(key, _)| text.contains(key))
+            });
+            let is_meant =
+                |key: &str| if role == "agent" { goal.is_some_and(|goal| goal.contains(key)) } else { key == role };
+            match parts.lock().unwrap().iter_mut().find(|(key, _)| is_meant(key)) {
+                Some((_, answers)) if answers.len() > 1 => with_references(answers.remove(0), request),
+                Some((_, answers)) => with_references(answers[0].clone(), request),
+                None => usual(role).unwrap_or_default(),
             }
         })
     }

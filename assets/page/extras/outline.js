@@ -97,10 +97,14 @@ function numberAll(nodes, all = []) {
   return all;
 }
 
+// Those of the last outline, by their numbers.
+export const outlined = { nodes: [] };
+
 operations.outline = (_, request) => {
   const hiddenTexts = [];
   const top = document.body ? nodesOf(document.body, hiddenTexts) : [];
   const all = numberAll(top);
+  outlined.nodes = all;
   const start = request.expand && all[Number(request.expand.slice(1)) - 1];
   if (request.expand && !start) throw new Mistake(`The outline has no ${request.prefix}${request.expand}. Take the outline again for today's references.`);
   const known = new Map();

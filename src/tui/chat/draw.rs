@@ -9,7 +9,7 @@ use ratatui::{
 };
 
 use crate::{
-    domain::{JobStatus, Said, text},
+    domain::{Job, JobStatus, Said, text},
     tui::{
         app::{App, Pane},
         markdown,
@@ -25,7 +25,7 @@ const GREETING: &str = "\
 
 Or send **just an address**, to open it here, point at what to watch, sign in or record steps.
 
-Watching a price, stock, a list or a page needs no model. Add one in Settings for other chores, and for jobs to do now. Type `/` for commands.";
+Watching a price, stock, a list or a page needs no model. With one, chosen in Settings, it does other chores too, and jobs right now, on the web or in a `/workspace`. Type `/` for commands.";
 const WIDTH_FOR_TREE: u16 = 110;
 const MOST_COMPLETIONS: usize = 8;
 
@@ -39,8 +39,13 @@ impl App {
             chat.files.draw(frame, tree, theme);
         }
         let rows = widgets::paragraph(&chat.editor.lines().join("\n"), area.width - 5).len().clamp(1, 6);
-        let [talk_area, input] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(rows as u16 + 2)]).areas(area);
+        let parts = [
+            Constraint::Fill(1),
+            Constraint::Length(chat.current().cockpit_height(area.height)),
+            Constraint::Length(rows as u16 + 2),
+        ];
+        let [talk_area, cockpit, input] = Layout::vertical(parts).areas(area);
+        chat.current().draw_cockpit(frame, cockpit, theme);
         let (talk, height) = (&chat.talks[0], usize::from(talk_area.height));
         let is_working_here = chat.working == Some(talk.conversation.id);
         let greeting = Said::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
@@ -65,11 +70,12 @@ impl App {
 
         let title = match &talk.proposal {
             _ if is_working_here => "Working…".into(),
-            _ if let Some(job) = talk.job_under_way() => match job.status {
+            _ if let Some(Job { progress, .. }) = talk.job_under_way() => match progress.status {
                 JobStatus::Waiting => {
                     format!("The agent waits for your word ({})", self.keymap.key(Pane::Chat, "reply"))
                 }
-                _ => format!("Working: step {}, {}. Type to steer it", job.steps.max(1), job.spend_in_words()),
+                _ if talk.is_paused => format!("Paused after step {}. Type to steer it", progress.steps),
+                _ => format!("Working: step {}, {}. Type to steer it", progress.steps.max(1), progress.spent),
             },
             Some(_) => format!("Save it with {}, or say what to change", self.keymap.key(Pane::Chat, "save")),
             None => "Request".into(),
@@ -82,7 +88,9 @@ impl App {
             format!(" {}{}{unread} ", text::one_line(talk.title()), page.unwrap_or_default()),
             theme.muted,
         );
-        chat.editor.set_block(widgets::panel(&title, theme).title_bottom(place.right_aligned()));
+        let allows_all = self.config.agent.all_sites || talk.job_under_way().is_some_and(|job| job.settings.all_sites);
+        let warning = Line::styled(if allows_all { " all sites allowed " } else { "" }, theme.warning);
+        chat.editor.set_block(widgets::panel(&title, theme).title_bottom(warning).title_bottom(place.right_aligned()));
         frame.render_widget(&chat.editor, input);
 
         let completions = chat.completions();
@@ -107,7 +115,7 @@ fn lines_of(said: &Said, theme: &Theme, width: u16) -> Vec<Line<'static>> {
     let spaced = |lines: Vec<Line<'static>>| [vec![Line::default()], lines].concat();
     match said {
         Said::Markdown(text) => spaced(markdown::lines(text, theme, width)),
-        Said::Yours(text) => spaced(marked("> ", text, theme.accent)),
+        Said::Yours(text) | Said::Steer(_, text) => spaced(marked("> ", text, theme.accent)),
         Said::Progress(text) => marked("· ", text, theme.muted),
         Said::Notice(text) => spaced(marked("✓ ", text, theme.good)),
         Said::Error(text) => spaced(marked("✗ ", text, theme.bad)),

@@ -71,8 +71,9 @@ impl App {
             return Ok(());
         }
         let folder = find_workspace(&path_of(folder))?;
+        let when = if self.chat.current().job_under_way().is_some() { ", once this job is over" } else { "" };
         let said = Said::Notice(format!(
-            "The workspace is {}. /files shows it, and /tools what can be done in it.",
+            "The workspace is {}{when}. /files shows it, and /tools what can be done in it.",
             folder.display()
         ));
         (self.chat.talks[0].conversation.workspace, self.chat.files) = (Some(folder), Files::default());

@@ -1,4 +1,4 @@
-//! A conversation's job: following it, stepping through it, and answering its questions.
+//! A conversation's job: following it, holding it, stepping through it, and making a task of it.
 
 use ratatui::{
     style::Style,
@@ -7,10 +7,13 @@ use ratatui::{
 
 use super::Talk;
 use crate::{
-    domain::{CallState, ConversationId, Fault, Job, JobStep, Question, Remark, Said, text},
-    protocol::{Command, Reply},
+    domain::{
+        CallState, ConversationId, Fault, Job, JobId, JobStatus, JobStep, Question, Remark, Said, Stance, Wish, text,
+    },
+    protocol::{Brief, Command, Reply},
     tui::{
-        app::{App, Pane},
+        app::{App, Pane, Tone},
+        commands::Action,
         dialog::{Choice, Dialog, Passage, Submit},
         theme::Theme,
         widgets::wrapped,
@@ -19,15 +22,38 @@ use crate::{
 
 impl Talk {
     pub(super) fn job_under_way(&self) -> Option<&Job> {
-        self.job.as_deref().filter(|job| !job.status.is_over())
+        self.job.as_deref().filter(|job| !job.progress.status.is_over())
+    }
+
+    pub(super) fn offers_for_job(&self, action: Action) -> bool {
+        let Some(Job { progress, task, .. }) = self.job.as_deref() else { return false };
+        match action {
+            Action::SaveJob => {
+                let has_browsed = progress.page.is_some() || !progress.nodes.is_empty();
+                progress.status == JobStatus::Ok
+                    && has_browsed
+                    && task.is_none()
+                    && self.proposal.is_none()
+                    && !self.is_job_saved
+            }
+            Action::Rerun => progress.status.is_over(),
+            Action::Pause => !progress.status.is_over() && !self.is_paused,
+            Action::Resume => !progress.status.is_over() && self.is_paused,
+            Action::Agents => !progress.nodes.is_empty(),
+            _ => !progress.status.is_over() && progress.page.is_some(),
+        }
     }
 }
 
 pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<'static>> {
-    let mut lines = vec![Line::default()];
-    if !step.thought.is_empty() {
-        lines.extend(wrapped(Span::styled("· ", theme.muted), &step.thought, Style::new(), width));
-    }
+    let stance = match step.stance {
+        Stance::See => "(by sight) ",
+        Stance::Replan => "(replanning) ",
+        _ => "",
+    };
+    let lead = Span::styled(format!("{}. ", step.number), theme.muted);
+    let mut lines =
+        [vec![Line::default()], wrapped(lead, &format!("{stance}{}", step.thought), Style::new(), width)].concat();
     for each in &step.calls {
         let style = match each.state {
             CallState::Ok => theme.good,
@@ -45,46 +71,118 @@ pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<
     lines
 }
 
+/// The latest first, each by the request that began it.
+fn job_choices(remarks: &[Remark]) -> Vec<Choice> {
+    let (mut choices, mut request, mut last) = (Vec::new(), "", None);
+    for remark in remarks {
+        match &remark.said {
+            Said::Yours(words) => request = words,
+            Said::Step(job, _) if last.replace(*job) != Some(*job) => {
+                let id = job.to_string();
+                choices.insert(
+                    0,
+                    Choice::new([&text::one_line(request), "", &id], Submit::Perform(Action::JobSteps, id.clone())),
+                );
+            }
+            _ => {}
+        }
+    }
+    choices
+}
+
 fn step_menu(steps: &[JobStep]) -> Dialog {
     let mut choices = Vec::new();
     for step in steps.iter().rev() {
         for (at, each) in step.calls.iter().enumerate().rev() {
             let name = format!("{} {}", step.handle(at), each.call.tool);
-            let facts = vec![("Reasoning", step.thought.clone()), ("Arguments", each.call.args.to_string())];
-            let whole = vec![Passage::Facts(facts), Passage::Text(each.output.clone())];
+            let mut facts = vec![("Reasoning", step.thought.clone()), ("Arguments", each.call.args.to_string())];
+            facts.extend(step.page.iter().map(|url| ("Page", url.to_string())));
+            let seen = (!step.outline.is_empty())
+                .then(|| Passage::Text(format!("The page before this step:\n{}", step.outline)));
+            let whole = [Passage::Facts(facts), Passage::Text(each.output.clone())].into_iter().chain(seen).collect();
             let choice =
                 Choice::new([&name, &step.thought, &each.state.to_string()], Submit::Show(name.clone(), whole));
             choices.push(choice.showing(Passage::Text(text::shorten(&each.output, 4000))));
         }
     }
-    Dialog::menu("Steps, the latest first", choices)
+    Dialog::menu("Steps, the latest first; /rerun STEP runs it again from one", choices)
 }
 
 impl App {
-    pub(super) fn show_steps(&mut self) -> Result<(), Fault> {
+    pub(super) fn job_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
+        let talk = &mut self.chat.talks[0];
         let of_step = |remark: &Remark| if let Said::Step(job, _) = remark.said { Some(job) } else { None };
-        let none = || Fault::usage("The agent has taken no steps in this conversation.");
-        let job = self.chat.current().remarks.iter().rev().find_map(of_step).ok_or_else(none)?;
-        self.request(Command::Steps { job });
+        let (stepped, none) = (talk.remarks.iter().rev().find_map(of_step), || {
+            Fault::usage("The agent has taken no steps in this conversation.")
+        });
+        let job = talk.job.as_ref().map(|job| job.id).or(stepped).ok_or_else(none)?;
+        match action {
+            Action::JobSteps => match (argument.parse(), job_choices(&talk.remarks)) {
+                (Err(_), choices) if choices.len() > 1 => self.dialog = Some(Dialog::menu("Of which job?", choices)),
+                (chosen, _) => self.request(Command::Steps { job: chosen.ok().or(stepped).unwrap_or(job) }),
+            },
+            Action::Agents => self.dialog = Some(self.agent_menu(argument)?),
+            Action::WatchJob => {
+                self.watch_page("the agent".into(), u64::from(argument.parse::<JobId>().unwrap_or(job)).into())
+            }
+            Action::Rerun => {
+                let step =
+                    argument.parse().map_err(|_| Fault::usage("From which step? Give its number, as in /rerun 3."))?;
+                self.request(Command::RerunJob { job, step });
+            }
+            Action::SaveJob => {
+                let brief = Brief { from_job: Some(job), ..crate::tui::forms::read_request(argument, &self.zone)?.0 };
+                self.work(Some(format!("/save-as-task {argument}").trim().into()), Command::Propose(brief))?;
+            }
+            Action::TakeOver => {
+                self.request(Command::WishJob { job, wish: Wish::TakeOver });
+                self.tell(Tone::Plain, "The agent hands its page over when its present call has ended.".into());
+            }
+            _ => {
+                talk.is_paused = action == Action::Pause;
+                self.request(Command::WishJob {
+                    job,
+                    wish: if action == Action::Pause { Wish::Pause } else { Wish::GoOn },
+                });
+            }
+        }
         Ok(())
     }
 
     pub(in crate::tui) fn jobs_reply(&mut self, reply: Reply) {
         match reply {
             Reply::Steps(steps) => self.dialog = Some(step_menu(&steps)),
-            Reply::Jobs(jobs) => {
-                self.chat.talks.iter_mut().for_each(|talk| talk.job = None);
-                jobs.into_iter().rev().for_each(|job| self.on_job(Box::new(job), false));
-            }
+            Reply::Jobs(jobs) => jobs.into_iter().rev().for_each(|job| self.on_job(Box::new(job), false)),
             _ => {}
         }
     }
 
-    /// It `is_news` unless it is of the past.
+    /// It `is_news` unless it was asked for, when an event may have overtaken it.
     pub(in crate::tui) fn on_job(&mut self, job: Box<Job>, is_news: bool) {
+        let is_current = self.chat_id() == job.conversation && !self.chat.is_working();
         let Some(talk) = self.chat.talk(job.conversation) else { return };
-        talk.conversation.unread |= is_news && job.status.is_over();
+        if job.parent.is_some() {
+            talk.node_jobs.insert(job.id, *job);
+            return;
+        }
+        let (status, known) = (job.progress.status, talk.job.as_ref());
+        if known.is_some_and(|known| known.id > job.id || known.id == job.id && known.progress.status.is_over()) {
+            return;
+        }
+        if known.is_none_or(|known| known.id != job.id) {
+            (talk.is_job_saved, talk.is_paused) = (false, false);
+        }
+        // A pause is asked for some time before it begins.
+        talk.is_paused = status == JobStatus::Paused
+            || talk.is_paused && known.is_some_and(|known| known.progress.status != JobStatus::Paused);
+        talk.conversation.unread |= is_news && status.is_over();
+        let explored = talk.exploring.take_if(|_| status.is_over()).filter(|_| status == JobStatus::Ok && is_current);
+        let brief =
+            explored.map(|brief| Brief { from_job: Some(job.id), from_page: None, request: String::new(), ..brief });
         (talk.job, talk.thinking) = (Some(job), None);
+        if let Some(Err(fault)) = brief.map(|brief| self.work(None, Command::Propose(brief))) {
+            self.complain(&fault);
+        }
     }
 
     pub(in crate::tui) fn on_thinking(&mut self, conversation: ConversationId, text: String) {
@@ -103,7 +201,7 @@ impl App {
         }
     }
 
-    /// A question comes up by itself once, and only where no key that is meant for something else can answer it.
+    /// A question comes up by itself once, and only where it interrupts nothing.
     pub(in crate::tui) fn raise_question(&mut self) {
         self.dialog.take_if(|dialog| {
             dialog.question().is_some_and(|id| self.inbox.questions.iter().all(|open| open.id != id))

@@ -1,10 +1,13 @@
 //! The chat: its conversations and its editor.
 
+mod cockpit;
 mod draw;
 mod files;
 mod jobs;
 mod tools;
 mod work;
+
+use std::collections::BTreeMap;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
@@ -18,7 +21,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Conversation, ConversationId, Fault, Grant, Job, PageId, Proposal, QuestionId, Remark, Said, Skill, Trial, text,
+        Conversation, ConversationId, Fault, Grant, Job, JobId, PageId, Proposal, QuestionId, Remark, Said, Skill,
+        Trial, text,
     },
     protocol::{Brief, Command, Reply},
 };
@@ -36,6 +40,11 @@ pub struct Talk {
     is_loaded: bool,
     /// The latest.
     job: Option<Box<Job>>,
+    node_jobs: BTreeMap<JobId, Job>,
+    is_paused: bool,
+    is_job_saved: bool,
+    /// The request for a task that the job is being done for.
+    exploring: Option<Brief>,
     /// The agent's words so far.
     thinking: Option<String>,
     /// The last question that came up by itself.
@@ -45,7 +54,21 @@ pub struct Talk {
 impl Talk {
     fn of(conversation: Conversation, is_loaded: bool) -> Self {
         let (remarks, proposal, blocked, job, thinking, raised) = Default::default();
-        Self { conversation, remarks, proposal, blocked, is_loaded, job, thinking, raised }
+        let (node_jobs, is_paused, is_job_saved, exploring) = Default::default();
+        Self {
+            conversation,
+            remarks,
+            proposal,
+            blocked,
+            is_loaded,
+            job,
+            node_jobs,
+            is_paused,
+            is_job_saved,
+            exploring,
+            thinking,
+            raised,
+        }
     }
 
     fn begun(now: Timestamp) -> Self {
@@ -161,7 +184,7 @@ impl Chat {
         self.current().remarks.iter().rev().find_map(|remark| match &remark.said {
             Said::Proposal(proposal) => Some(("the script", proposal.source.clone())),
             Said::Markdown(text) | Said::Notice(text) | Said::Error(text) => Some(("the last answer", text.clone())),
-            Said::Yours(_) | Said::Progress(_) | Said::Step(..) => None,
+            Said::Yours(_) | Said::Steer(..) | Said::Progress(_) | Said::Step(..) => None,
         })
     }
 
@@ -220,10 +243,19 @@ impl Chat {
             | Action::Discard
             | Action::Revise
             | Action::Ask
+            | Action::SaveJob
+            | Action::Rerun
                 if self.is_working() =>
             {
                 false
             }
+            Action::SaveJob
+            | Action::Pause
+            | Action::Resume
+            | Action::TakeOver
+            | Action::WatchJob
+            | Action::Rerun
+            | Action::Agents => self.current().offers_for_job(action),
             Action::Grant => self.wanted_grant().is_some(),
             Action::Accept | Action::Try | Action::Edit | Action::Discard => self.current().proposal.is_some(),
             _ => true,
@@ -246,6 +278,18 @@ impl App {
                     chat.recalled.and_then(|at| at.checked_sub(1))
                 };
                 chat.set_text(&chat.recalled.and_then(|at| chat.requests().nth(at).cloned()).unwrap_or_default());
+            }
+            Action::JobSteps
+            | Action::SaveJob
+            | Action::Pause
+            | Action::Resume
+            | Action::TakeOver
+            | Action::WatchJob
+            | Action::Rerun
+            | Action::Agents => self.job_action(action, argument)?,
+            Action::Memory => {
+                self.settings.filter = "Memory".into();
+                self.go(Pane::Settings);
             }
             Action::Compose => chat.set_text(argument),
             Action::NewChat => {
@@ -318,8 +362,9 @@ impl App {
         // The one before comes first, as it is the likeliest.
         let others = self.chat.talks[1..].iter().map(|talk| {
             let Conversation { id, unread, used_at, .. } = talk.conversation;
-            let state =
-                talk.job_under_way().map_or(if unread { "* unread" } else { "" }.into(), |job| job.status.to_string());
+            let state = talk
+                .job_under_way()
+                .map_or(if unread { "* unread" } else { "" }.into(), |job| job.progress.status.to_string());
             let cells = [talk.title(), &text::relative(used_at, self.now), &state];
             Choice::new(cells, Submit::Perform(Action::Chats, id.to_string()))
         });

@@ -23,7 +23,8 @@ impl App {
     pub(super) fn call_tool(&mut self, line: &str) -> Result<(), Fault> {
         let workspace = self.chat.current().conversation.workspace.clone();
         let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let order = ToolOrder { call: ToolCall::parse(name, args)?, workspace, consent: Consent::NotAsked };
+        let order =
+            ToolOrder { call: ToolCall::parse(name, args)?, workspace, consent: Consent::NotAsked, piped: None };
         self.work(Some(format!("/tool {line}")), Command::CallTool(order))
     }
 
@@ -86,10 +87,6 @@ fn tool_menu(tools: &[Tool]) -> Dialog {
 }
 
 fn skill_menu(skills: &[Skill]) -> Dialog {
-    if skills.is_empty() {
-        let how = "There are none yet. Ask the agent to write one, or put a folder with a SKILL.md in the workspace's .skills.";
-        return Dialog::text("Skills", vec![Passage::Text(how.into())]);
-    }
     let choice = |skill: &Skill| {
         let [name, about, folder] = skill.cells();
         let begun = Submit::Perform(Action::Compose, format!("/{name} "));

@@ -23,7 +23,7 @@ impl App {
                 None => self.request(Command::Interrupt),
             },
             (Action::Task, _) => self.request_task(argument, Command::Propose)?,
-            (Action::JobSteps, _) => self.show_steps()?,
+
             (Action::Files, _) => self.dialog = Some(self.file_menu()?),
             (Action::Skills, _) => {
                 self.chat.wants_skills = true;
@@ -74,7 +74,6 @@ impl App {
             Some(line) => self.slash(line),
             None if let Some(job) = self.chat.current().job_under_way() => {
                 self.request(Command::SteerJob { job: job.id, words: text.clone() });
-                self.say(self.chat_id(), Said::Yours(text.clone()));
                 Ok(())
             }
             None if self.chat.current().proposal.is_some() && split_address(&text).0.is_none() => {
@@ -216,6 +215,7 @@ impl App {
             Ok(Reply::Task(detail)) => {
                 let task = &detail.view.task;
                 talk.proposal.take_if(|_| !is_of_batch);
+                talk.is_job_saved = true;
                 if !is_of_batch {
                     self.end_recording();
                 }
@@ -232,11 +232,15 @@ impl App {
             Ok(Reply::Text(answer)) => Said::Markdown(answer),
             Ok(Reply::Batch(rows)) => self.offer_batch(&rows),
             Ok(Reply::Job(job)) => {
+                talk.exploring = if let Command::Chat(brief) = command {
+                    Some(brief).filter(|_| job.settings.then_task)
+                } else {
+                    None
+                };
                 // Its events may have come first.
-                if talk.job.as_ref().is_none_or(|known| known.id < job.id) {
-                    talk.job = Some(job);
-                }
-                return;
+                return if talk.job.as_ref().is_none_or(|known| known.id < job.id) {
+                    self.on_job(job, false)
+                };
             }
             Ok(Reply::Outcome(outcome)) => {
                 let Command::CallTool(order) = command else { return };
@@ -286,7 +290,8 @@ impl App {
         });
         let was_typed = match command {
             Command::Propose(brief) | Command::Chat(brief) => {
-                let was_typed = brief.from_page.as_ref().is_none_or(|from| from.part == PagePart::AsItStands);
+                let was_typed = brief.from_job.is_none()
+                    && brief.from_page.as_ref().is_none_or(|from| from.part == PagePart::AsItStands);
                 talk.blocked = fault.grant.map(|grant| (brief, grant));
                 was_typed
             }

@@ -12,7 +12,7 @@ use super::{
     app::{App, Effect, Pane, Tone},
     approval::Approval,
     commands::Action,
-    dialog::{Choice, Dialog, Passage, Submit},
+    dialog::{Dialog, Submit},
     form::Form,
     forms::read_request,
     list::Cursor,
@@ -79,6 +79,10 @@ impl Page {
 
     pub fn is_handed_over(&self) -> bool {
         matches!(self.purpose, Some(Purpose::HandOver(_)))
+    }
+
+    pub fn is_the_agents(&self) -> bool {
+        matches!(&self.purpose, Some(Purpose::HandOver(question)) if question.job.is_some())
     }
 
     pub fn is_signing_in(&self) -> bool {
@@ -181,7 +185,11 @@ impl App {
     }
 
     pub(super) fn watch_run(&mut self, run: &Run) {
-        self.show_page(Purpose::Watch(text::list(&run.task)), Some(u64::from(run.id).into()));
+        self.watch_page(text::list(&run.task), u64::from(run.id).into());
+    }
+
+    pub(super) fn watch_page(&mut self, whose: String, page: PageId) {
+        self.show_page(Purpose::Watch(whose), Some(page));
     }
 
     pub(super) fn answer(&mut self, question: &Question) {
@@ -189,15 +197,8 @@ impl App {
         let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
-            None if !question.calls.is_empty() => {
+            None if question.seeks_leave() => {
                 self.dialog = Some(Dialog::Approval(Box::new(Approval::of(question.clone()))))
-            }
-            None if !question.choices.is_empty() => {
-                let choice = |word: &String| {
-                    let answer = Command::Answer { question: id, text: word.clone().into() };
-                    Choice::new([word, "", ""], answer.into()).showing(Passage::Text(question.text.clone()))
-                };
-                self.dialog = Some(Dialog::menu(&title, question.choices.iter().map(choice).collect()));
             }
             None => self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[("Answer", "")], reply))),
         }

@@ -5,7 +5,9 @@ use std::path::Path;
 use super::rows::{Item, Row, quoted};
 use crate::{
     config::Config,
-    domain::{Channel, Fault, FaultKind, McpServer, Name, Secret, SiteSecret, parse_address},
+    domain::{
+        Channel, Fault, FaultKind, Lesson, McpServer, Name, NotionAccount, Secret, SiteSecret, Teaching, parse_address,
+    },
     files,
     protocol::Command,
     tui::{commands::Action, dialog::Submit, form::Form, general::path_of, keys::Keymap},
@@ -94,6 +96,42 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             Form::new("A tool package", "A ZIP with a manifest.json and a WASI module.", &[("File", "")], |values| {
                 Ok(Command::InstallTool { archive: path_of(&values[0]) })
             })
+        }
+        Item::Lesson(lesson) => {
+            let Lesson { id, teaching, .. } = *lesson;
+            let (title, old) = (format!("{}: {}", teaching.level, teaching.subject), teaching.text.clone());
+            let save = move |values: &[String]| {
+                Ok(Command::PutLesson {
+                    id: Some(id),
+                    teaching: Teaching { text: values[0].clone(), ..teaching.clone() },
+                })
+            };
+            Form::new(&title, "What you have edited is never forgotten by itself.", &[("Lesson", &old)], save)
+                .taking_lines()
+        }
+        Item::NewLesson => {
+            let advice =
+                "A site is about a host, a tool about its name, and a strategy or a split about a kind of job.";
+            Form::new("A lesson", advice, &[("Level", "site"), ("About", ""), ("Lesson", "")], |values| {
+                let teaching = Teaching {
+                    level: values[0].trim().parse()?,
+                    subject: values[1].trim().into(),
+                    text: values[2].clone(),
+                };
+                Ok(Command::PutLesson { id: None, teaching })
+            })
+        }
+        Item::Notion => {
+            let connect = |values: &[String]| {
+                let (api, parent) = (parse_address(NotionAccount::API)?, NotionAccount::page_id(&values[0])?);
+                Ok(Command::ConnectNotion(Some(NotionAccount {
+                    api,
+                    parent,
+                    token: values[1].trim().to_owned().into(),
+                })))
+            };
+            let advice = "Share the page with the token's integration. errand makes its databases in it.";
+            Form::new("Notion", advice, &[("Page", ""), ("Token", "")], connect).hiding_last()
         }
         Item::NewServer => {
             let advice = "An address takes a header like Authorization: Bearer {{a-secret}}, and a command variables like KEY=value.";

@@ -21,8 +21,8 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Contact, FaultKind, Tool, Usage, text},
-    protocol::{ChannelView, Command, LoginView, Reply, SecretView, ServerView, SettingsView},
+    domain::{Channel, Contact, FaultKind, Lesson, SiteRule, Tool, Usage, text},
+    protocol::{ChannelView, Command, LoginView, NotionView, Reply, SecretView, ServerView, SettingsView},
 };
 
 #[derive(Default)]
@@ -34,6 +34,9 @@ pub struct Settings {
     usage: Vec<Usage>,
     contacts: Vec<Contact>,
     tools: Vec<Tool>,
+    sites: Vec<SiteRule>,
+    lessons: Vec<Lesson>,
+    notion: NotionView,
     servers: Vec<ServerView>,
     rows: Vec<Row>,
     pub filter: String,
@@ -46,7 +49,11 @@ fn set(key: &str, value: Option<String>) -> Command {
 
 impl Settings {
     fn shown(&self) -> Vec<&Row> {
+        let is_section = self.rows.iter().any(|row| row.section == self.filter);
         let fits = |row: &&Row| {
+            if is_section {
+                return row.section == self.filter;
+            }
             self.filter.is_empty()
                 || list::matches(&self.filter, &format!("{} {} {}", row.section, row.label, row.value))
         };
@@ -65,11 +72,13 @@ impl Settings {
     pub fn offers(&self, action: Action) -> bool {
         let Some(Row { item, value, model, .. }) = self.selected() else { return action == Action::Back };
         match (action, item) {
-            (Action::Open, _) => {
-                !matches!(item, Item::Fact | Item::Secret(_) | Item::Channel(_) | Item::Server(_) | Item::Package(_))
-            }
+            (Action::Open, _) => !matches!(
+                item,
+                Item::Fact | Item::Secret(_) | Item::Channel(_) | Item::Server(_) | Item::Package(_) | Item::Site(_)
+            ),
             (Action::Delete, Item::Channel(name)) => !Channel::BUILT_IN.contains(&name.as_str()),
             (Action::Delete, _) => *item != Item::Fact && !value.is_empty(),
+            (Action::Test, Item::Notion) => !value.is_empty(),
             (Action::Test, _) => model.is_some() || matches!(item, Item::Channel(_) | Item::Server(_)),
             (Action::ListModels, _) => model.is_some(),
             _ => true,
@@ -109,6 +118,9 @@ impl App {
             Command::Network,
             Command::Servers { probing: false },
             Command::Tools,
+            Command::Sites,
+            Command::Notion,
+            Command::Lessons { query: String::new() },
         ] {
             self.request(command);
         }
@@ -126,6 +138,7 @@ impl App {
                 self.request(match item {
                     Item::Channel(name) => Command::TestChannel { name },
                     Item::Server(_) => Command::Servers { probing: true },
+                    Item::Notion => Command::SyncNotion,
                     _ => Command::TestModel { model },
                 });
             }
@@ -151,6 +164,13 @@ impl App {
             (Action::Delete, Item::Theme) => self.request(set("ui.theme", None)),
             (Action::Delete, Item::ModelKey(model)) => self.dialog = removal(Command::SetKey { model, key: None }),
             (Action::Delete, Item::Channel(name)) => self.dialog = removal(Command::RemoveChannel { name }),
+            (Action::Delete, Item::Notion) => self.dialog = removal(Command::ConnectNotion(None)),
+            (Action::Delete, Item::Site(host)) => self.request(Command::ForgetSite { host }),
+            (Action::Delete, Item::Lesson(lesson)) => {
+                let about = vec![Passage::Text(lesson.teaching.text)];
+                self.dialog =
+                    Some(Dialog::confirm("Forget this lesson?", about, Command::RemoveLesson { id: lesson.id }.into()));
+            }
             (Action::Delete, Item::Server(name)) => self.dialog = removal(Command::RemoveServer { name }),
             (Action::Delete, Item::Package(name)) => {
                 self.dialog = Some(Dialog::confirm(
@@ -183,6 +203,12 @@ impl App {
                 (self.toast, self.dialog) = (None, Some(Dialog::text("MCP servers", states.collect())));
             }
             Reply::Servers(servers) => self.settings.servers = servers,
+            Reply::Sites(sites) => self.settings.sites = sites,
+            Reply::Lessons(lessons) => self.settings.lessons = lessons,
+            Reply::Notion(notion) => {
+                self.toast.take_if(|_| *command == Command::SyncNotion);
+                self.settings.notion = *notion;
+            }
             Reply::Usage(usage) => self.settings.usage = usage,
             Reply::Network(contacts) => self.settings.contacts = contacts,
             Reply::Text(verdict) => self.tell(Tone::Good, verdict),
@@ -208,6 +234,11 @@ impl App {
                 | RemoveChannel { .. }
                 | RemoveServer { .. }
                 | RemoveTool { .. }
+                | ForgetSite { .. }
+                | PutLesson { .. }
+                | RemoveLesson { .. }
+                | SyncNotion
+                | ConnectNotion(_)
         ) {
             self.load_settings();
         }

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item as Toml, Key};
 use super::Settings;
 use crate::{
     config::Config,
-    domain::{Limits, Name, ToolSource, Usage, text},
+    domain::{Host, Lesson, Limits, Name, ToolSource, Usage, text},
     tui::commands::COMMANDS,
 };
 
@@ -20,6 +20,10 @@ pub enum Item {
     ModelKey(Name),
     Server(Name),
     Package(String),
+    Site(Host),
+    Lesson(Box<Lesson>),
+    Notion,
+    NewLesson,
     NewServer,
     NewPackage,
     Channel(Name),
@@ -58,6 +62,9 @@ const PLAIN_KEYS: &[(&str, &str, &str, &[&str])] = &[
     ("Alerts", "alerts.per_hour", "for each task; 10", &[]),
     ("Alerts", "alerts.heartbeat", "an address that is told that errand is alive", &[]),
     ("Alerts", "alerts.heartbeat_minutes", "5", &[]),
+        ("Agent", "agent.mode", "auto, which asks before it shares a job", &["single", "auto", "swarm"]),
+    ("Agent", "agent.all_sites", "open any public site without asking; false", SWITCH),
+    ("Agent", "agent.memory", "learn from jobs; true", SWITCH),
     ("Look", "ui.theme", "terminal", &[]),
     ("Look", "ui.pictures", "auto", &["auto", "kitty", "iterm2", "sixel", "blocks"]),
     ("System", "browser", "the path of a Chromium; one is found", &[]),
@@ -72,6 +79,8 @@ const PLAIN_KEYS: &[(&str, &str, &str, &[&str])] = &[
     ("Spend", "spend.daily_tokens", "no cap", &[]),
     ("Spend", "spend.task_usd", "no cap", &[]),
     ("Spend", "spend.task_tokens", "no cap", &[]),
+    ("Spend", "spend.job_usd", "2", &[]),
+    ("Spend", "spend.job_tokens", "2000000", &[]),
 ];
 
 struct Sheet {
@@ -178,6 +187,7 @@ impl Settings {
             sheet.key("Limits", &format!("limits.{name}"), name, &default.to_string(), &[]);
         }
         self.add_tools(&mut sheet);
+        self.add_memory(&mut sheet, now);
         for entry in COMMANDS {
             sheet.key(
                 "Keys",
@@ -226,11 +236,30 @@ impl Settings {
         sheet.model = None;
         sheet.add("Roles", Item::NewModel, "+ add a model", String::new(), "");
         let choices: Vec<&str> = names.iter().map(Name::as_str).collect();
-        for role in ["write", "data_flow_review", "capability_review", "mend", "answer", "agent"] {
+        for role in ["write", "data_flow_review", "capability_review", "mend", "answer", "agent", "learn", "judge"] {
             sheet.key("Roles", &format!("roles.{role}"), role, "the default model", &choices);
         }
         if let Some(model) = &self.view.model_from_environment {
             sheet.add("Roles", Item::Fact, "ERRAND_MODEL", format!("{model}, which goes first"), "");
+        }
+    }
+
+    fn add_memory(&self, sheet: &mut Sheet, now: Timestamp) {
+        for rule in &self.sites {
+            sheet.add("Sites", Item::Site(rule.host.clone()), &rule.host.to_string(), rule.in_words(), "");
+        }
+        let notion = self.notion.parent.as_ref().map(|_| self.notion.in_words(now));
+        sheet.add("Memory", Item::Notion, "Notion", notion.unwrap_or_default(), "not connected");
+        sheet.add("Memory", Item::NewLesson, "+ teach a lesson", String::new(), "");
+        for lesson in &self.lessons {
+            let [_, level, subject, strength, text] = lesson.cells(now);
+            sheet.add(
+                "Memory",
+                Item::Lesson(Box::new(lesson.clone())),
+                &subject,
+                format!("{text} ({level}, {strength})"),
+                "",
+            );
         }
     }
 

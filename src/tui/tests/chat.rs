@@ -117,7 +117,7 @@ fn speech_lands_in_the_editor() {
 
 fn job(status: &str) -> Value {
     json!({
-        "id": id(7), "conversation": id(1_803_891_600_000), "goal": "tidy the list", "grants": {}, "options": {}, "zone": "UTC",
+        "id": id(7), "conversation": id(1_803_891_600_000), "goal": "tidy the list", "title": "tidy the list", "grants": {}, "options": {}, "zone": "UTC",
         "status": status, "answer": "", "steps": 2, "tokens": 5200, "cost_usd": 0.0031, "started_at": NOW,
     })
 }
@@ -162,4 +162,32 @@ fn a_job_shows_its_steps_and_asks_once_for_several_calls() {
     assert_eq!(ui.command("\x1b"), Command::StopJob { job: 7.into() });
     ui.keys("/workspace\n");
     ui.snapshot("workspaces");
+}
+
+#[test]
+fn the_cockpit_shows_each_agent_and_who_needs_a_person() {
+    let mut ui = Ui::new();
+    let node = |name, after: &[&str], state, job: Option<u64>| json!({"id": name, "title": format!("Shop {name}"), "goal": "Find the price", "dependsOn": after, "step": 1, "state": state, "job": job.map(id)});
+    let mut whole = job("running");
+    whole["nodes"] = json!([
+        node("a", &[], "failed", Some(8)),
+        node("b", &[], "running", Some(9)),
+        node("c", &["a", "b"], "skipped", None)
+    ]);
+    whole["all_sites"] = json!(true);
+    ui.event(json!({"job": whole}));
+    for (number, status) in [(8, "failed"), (9, "waiting")] {
+        let mut part = job(status);
+        (part["id"], part["parent"], part["page"]) =
+            (json!(id(number)), json!(id(7)), json!("https://shop.example/kettle"));
+        ui.event(json!({"job": part}));
+    }
+    ui.snapshot("cockpit");
+    assert_eq!(
+        ui.command("/agents\nb\ntake\n"),
+        Command::WishJob { job: 9.into(), wish: crate::domain::Wish::TakeOver }
+    );
+    whole["status"] = json!("failed");
+    ui.event(json!({"job": whole}));
+    assert_eq!(ui.command("/agents a\nretry\n"), Command::RetryNode { job: 7.into(), node: "a".into() });
 }

@@ -1,0 +1,118 @@
+//! Checks each action's effect: by rule where one can tell, and else by a model, whose silence is not a pass.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, sleep, timeout};
+use url::Url;
+
+use super::Agent;
+use crate::{
+    authoring::{fenced, schema},
+    domain::{Fault, FaultKind, Purpose},
+    llm::Prompt,
+    run::{News, Pilot},
+};
+
+/// How long a page has to show that something has happened.
+const PATIENCE: Duration = Duration::from_millis(2500);
+
+/// The page before an action.
+pub struct Before {
+    pub gist: String,
+    url: Option<Url>,
+    /// A digest of its pixels.
+    looks: Option<String>,
+}
+
+impl Before {
+    pub async fn of(pilot: &Pilot, with_looks: bool) -> Self {
+        let gist = async { pilot.visit().gist(pilot.tab().ok()?).await.ok() };
+        let gist = timeout(PATIENCE * 2, gist).await.ok().flatten().unwrap_or_default();
+        Self { gist, url: pilot.url(), looks: if with_looks { pilot.looks().await } else { None } }
+    }
+}
+
+#[derive(Deserialize)]
+struct Verdict {
+    reason: String,
+    worked: bool,
+}
+
+fn failed(why: String) -> Fault {
+    FaultKind::Element.because(why)
+}
+
+impl Agent<'_> {
+    /// Some actions, such as filling a field, fail by themselves if they have no effect. One that `is_weighty` has bought,
+    /// sent or deleted, where a changed page may just as well be an error.
+    pub(super) async fn verify(
+        &self,
+        before: &Before,
+        deed: &str,
+        needs_effect: bool,
+        is_weighty: bool,
+    ) -> (News, Result<String, Fault>) {
+        let pilot = match self.pilot() {
+            Ok(pilot) => pilot,
+            Err(fault) => return (News::default(), Err(fault)),
+        };
+        let (started, mut now) = (Instant::now(), Before::of(pilot, false).await);
+        while needs_effect && now.gist == before.gist && !pilot.has_news() && started.elapsed() < PATIENCE {
+            sleep(Duration::from_millis(100)).await;
+            now = Before::of(pilot, false).await;
+        }
+        let (news, has_moved) = (pilot.news(), now.url != before.url);
+        let status = pilot
+            .visit()
+            .status()
+            .filter(|status| *status >= 400 && !news.has_popup && (has_moved || deed.starts_with("open")));
+        let by_rule = match (&now.url, status) {
+            _ if news.has_download => Ok(String::new()),
+            _ if news.has_dismissed_dialog => {
+                Err(failed("It raised a dialog, which was dismissed. See accept_dialog.".into()))
+            }
+            (_, Some(status)) => Err(FaultKind::Navigation.because(format!("The site answered HTTP {status}."))),
+            (Some(url), _) if has_moved => Ok(format!("Now at {url}")),
+            _ if now.gist != before.gist => Ok("The page has changed.".into()),
+            _ if !needs_effect => Ok("Done.".into()),
+            _ => Err(failed("Nothing on the page has changed.".into())),
+        };
+        let is_unchanged = now.gist == before.gist && !news.has_dismissed_dialog;
+        let verdict = match by_rule {
+            // Only its pixels can show what a canvas has done.
+            Err(fault) if is_unchanged && before.looks.is_some() && pilot.looks().await != before.looks => {
+                self.ask_model(pilot, deed, Some(fault)).await
+            }
+            Ok(seen) if is_weighty && !news.has_download => {
+                self.ask_model(pilot, deed, None).await.map(|reason| format!("{seen} {reason}"))
+            }
+            verdict => verdict,
+        };
+        let notes: String = news.notes.iter().map(|note| format!("\n{}", pilot.cleaned(note.clone()))).collect();
+        let warning =
+            if is_weighty { " It may have gone through all the same, so check before you repeat it." } else { "" };
+        let verdict = verdict.map(|seen| format!("{seen}{notes}").trim().into());
+        (news, verdict.map_err(|fault| fault.kind.because(format!("{fault}{warning}{notes}"))))
+    }
+
+    /// `unless_seen` is the verdict for a model that takes no pictures, where only a picture could tell.
+    async fn ask_model(&self, pilot: &Pilot, deed: &str, unless_seen: Option<Fault>) -> Result<String, Fault> {
+        let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
+        if let Some(fault) = unless_seen.filter(|_| !has_eyes) {
+            return Err(fault);
+        }
+        let (sight, meant) = (pilot.see(None, has_eyes).await?, self.steps.last().map_or("", |step| &step.thought));
+        let page = fenced("page", &format!("The action: {}\n{sight}", pilot.cleaned(deed.into())));
+        let user = format!("The job: {}\nThe agent said: {meant}\n{page}", self.job.goal);
+        let schema = schema(json!({"reason": {"type": "string"}, "worked": {"type": "boolean"}}));
+        let (system, image) = (include_str!("../../assets/prompts/verify.md"), sight.screenshot.as_deref());
+        let prompt = Prompt { system, user: &user, image, schema: Some(&schema), ..Prompt::default() };
+        match self.models.ask(Purpose::Agent, prompt).await.and_then(|(_, verdict)| verdict) {
+            Ok(Verdict { reason, worked: true }) => Ok(reason),
+            Ok(Verdict { reason, .. }) => Err(failed(format!("It does not seem to have worked: {reason}"))),
+            Err(_) => Err(failed("Its effect could not be confirmed.".into())),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Drafts from a job that the agent has done: its steps become a script, and what it read becomes code that reads.
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{Draft, Drafter, fenced, schema};
+use crate::{
+    domain::*,
+    llm::Prompt,
+    policy::{guard, recording::quote, route, scanner::Scanner, wording::split_schedule},
+    protocol::Brief,
+};
+
+const PAGES_SHOWN: usize = 8;
+const AGENTS_SCRIPT: &str =
+    "// The agent does this task afresh on each run, so there is no script.\nasync function run() {}\n";
+
+/// What a writer is told of the job, and what its script is held against.
+#[derive(Clone)]
+pub struct Explored {
+    /// The steps, as lines of a script.
+    pub route: String,
+    pub pages: String,
+    /// Its answer and its rows.
+    pub found: String,
+    /// A model is to do this with the result.
+    pub question: Option<String>,
+}
+
+impl Explored {
+    pub fn in_words(&self) -> String {
+        let judged = self.question.as_ref().map(|question| {
+            format!("Only gather and return the material, with its addresses, and never notify. A model is then given the result, to do this: {question}\n")
+        });
+        let job = format!("Its steps:\n{}\n{}\nIts answer:\n{}", self.route, self.pages, self.found);
+        format!(
+            "\n{}{}{}",
+            include_str!("../../assets/prompts/compile.md"),
+            judged.unwrap_or_default(),
+            fenced("page", &job)
+        )
+    }
+
+    pub fn check_source(&self, source: &str, request: &str) -> Result<(), Fault> {
+        route::copied_figure(&self.found, source, &format!("{request} {}", self.route)).map_or(Ok(()), |figure| {
+            Err(Fault::script(format!("{figure} is written into the script. Read it from the page.")))
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Needs {
+    why: String,
+    needs: Need,
+    #[serde(default)]
+    question: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Need {
+    Script,
+    Judgement,
+    Agent,
+}
+
+/// One agent's part of a job.
+struct Leg {
+    job: Job,
+    steps: Vec<JobStep>,
+    route: Vec<Trail>,
+}
+
+impl Leg {
+    fn of(job: Job, mut steps: Vec<JobStep>) -> Self {
+        let of_rows = job.progress.rows.iter().filter_map(|row| row[JobSettings::SOURCE].as_str()?.parse().ok());
+        let sources: Vec<Url> = job.progress.sources.iter().cloned().chain(of_rows).collect();
+        // The page that it was begun on was opened by no call.
+        if let Some(JobStep { page: Some(url), calls, .. }) = steps.first_mut() {
+            let to = calls.iter().find_map(|call| Some(call.trail.as_ref()?.from.clone())).unwrap_or_default();
+            let trail = Trail {
+                to,
+                url: Some(url.clone()),
+                code: format!("await page.goto({});", quote(url.as_str())),
+                ..Trail::default()
+            };
+            let opening =
+                StepCall::queued(String::new(), ToolCall { tool: "page_goto".into(), args: json!({"url": url}) });
+            calls.insert(0, StepCall { state: CallState::Ok, trail: Some(trail), ..opening });
+        }
+        Self {
+            route: route::without_dead_ends(&steps, &sources),
+            job: Job { progress: Progress { sources, ..job.progress }, ..job },
+            steps,
+        }
+    }
+
+    fn lines(&self) -> String {
+        let line = |trail: &Trail| {
+            let read = trail.url.as_ref().filter(|url| self.job.progress.sources.contains(url));
+            format!("{}{}\n", trail.code, read.map(|url| format!(" // it read from {url}")).unwrap_or_default())
+        };
+        let title = self.job.parent.map(|_| format!("// {}\n", text::one_line(&self.job.goal)));
+        title.into_iter().chain(self.route.iter().map(line)).collect()
+    }
+
+    /// The last outline of each page of its route, with whether it was read from.
+    fn pages(&self) -> impl Iterator<Item = (bool, &Url, &String)> {
+        let on_route = |url: &Url| self.route.iter().any(|trail| trail.url.as_ref() == Some(url));
+        let seen = self
+            .steps
+            .iter()
+            .rev()
+            .filter_map(move |step| Some((step.page.as_ref().filter(|url| on_route(url))?, &step.outline)));
+        seen.map(|(url, outline)| (self.job.progress.sources.contains(url), url, outline))
+    }
+}
+
+impl Drafter<'_> {
+    /// The request, which may be empty, adds to the job's goal.
+    pub async fn propose_job(&self, job: Job, mut brief: Brief) -> Result<Draft, Fault> {
+        if job.progress.status != JobStatus::Ok {
+            return Err(Fault::usage(format!(
+                "Only a job that was done can become a task, and that one is {}.",
+                job.progress.status
+            )));
+        }
+        let store = &self.runner.store;
+        let jobs = job.progress.nodes.iter().filter_map(|node| node.job).chain([job.id]);
+        let legs: Vec<Leg> =
+            jobs.map(|id| Ok(Leg::of(store.job(id)?, store.steps(id)?))).collect::<Result<_, Fault>>()?;
+        let places: Vec<&Url> = legs.iter().flat_map(|leg| &leg.route).filter_map(|trail| trail.url.as_ref()).collect();
+        let no_page =
+            || Fault::usage("That job opened no page, and a task starts on one. For files, ask for a skill instead.");
+        let url = (*places.first().ok_or_else(no_page)?).clone();
+
+        brief.zone.clone_from(&job.zone);
+        let named = [&brief.request, &job.goal].into_iter().find_map(|words| split_schedule(words, &job.zone).0);
+        brief.schedule = brief.schedule.or(named);
+        brief.request = [job.goal.as_str(), &brief.request].join("; ").trim_end_matches("; ").into();
+        brief.options = job.options.clone();
+        brief.conversation = Some(job.conversation);
+        let uses_files = legs
+            .iter()
+            .flat_map(|leg| &leg.route)
+            .any(|trail| trail.code.contains("download") || trail.code.contains("setInputFiles"));
+        let Grants { secrets, login, workspace, hosts, paths } = job.grants.clone();
+        brief.grants.merge(Grants {
+            secrets,
+            login,
+            workspace: workspace.clone().filter(|_| uses_files),
+            ..Grants::default()
+        });
+        brief
+            .grants
+            .hosts
+            .extend(places.iter().filter_map(|url| Host::of(url)).filter(|host| Some(host) != Host::of(&url).as_ref()));
+        brief.grants.paths.extend(places.iter().filter_map(|url| guard::sensitive_route(url)));
+        let mut draft = self.blank(brief, url);
+        draft.proposal.name = self.name(&draft.brief, &job.title)?;
+
+        let Needs { why, needs, question } = self.needs(&draft, &legs).await?;
+        let why = text::shorten(&text::one_line(&why), 300);
+        if needs == Need::Agent {
+            draft.proposal.grants.merge(Grants { hosts, paths, workspace, ..Grants::default() });
+            return self.keep_agent(draft, &job, &why).await;
+        }
+        let question = (needs == Need::Judgement)
+            .then(|| if question.trim().is_empty() { draft.brief.request.clone() } else { question });
+        draft.proposal.habits.judge = question.as_deref().map(text::one_line);
+        let rows = (!job.progress.rows.is_empty()).then(|| format!("\n{}", json!(job.progress.rows)));
+        let found = text::shorten(&format!("{}{}", job.progress.answer, rows.unwrap_or_default()), 8000);
+        let route = Scanner::default().clean(&legs.iter().map(Leg::lines).collect::<String>());
+        draft.explored = Some(Explored { route, pages: pages_of(&legs), found, question });
+        self.write(&mut draft, None).await?;
+        if needs == Need::Judgement {
+            draft
+                .standing_notes
+                .push(format!("{why} So each new result goes to a model, {}.", self.judging_cost(&draft)?));
+        }
+        Ok(draft)
+    }
+
+    async fn needs(&self, draft: &Draft, legs: &[Leg]) -> Result<Needs, Fault> {
+        self.observer.log("Asking the model whether a script can do it".into());
+        let story: String = legs
+            .iter()
+            .map(|leg| {
+                format!("{}Its answer: {}\n\n", route::story(&leg.steps), text::shorten(&leg.job.progress.answer, 2000))
+            })
+            .collect();
+        let user = format!("The job: {}\n{}", draft.brief.request, fenced("steps", &story));
+        let word = json!({"type": "string"});
+        let schema = schema(
+            json!({"why": word, "needs": {"type": "string", "enum": ["script", "judgement", "agent"]}, "question": word}),
+        );
+        let prompt = Prompt {
+            system: include_str!("../../assets/prompts/repeat.md"),
+            user: &user,
+            schema: Some(&schema),
+            ..Prompt::default()
+        };
+        self.models(draft.proposal.id).ask(Purpose::Write, prompt).await?.1
+    }
+
+    fn judging_cost(&self, draft: &Draft) -> Result<String, Fault> {
+        let model = self.models(draft.proposal.id).choose(Purpose::Judge, None)?.config;
+        let spent = |bytes: usize| {
+            let [input, output] = [bytes / 3 + 300, 300].map(|tokens| tokens as u64);
+            let cost_usd = self.config.price(&model).map(|[a, b]| (a * input as f64 + b * output as f64) / 1e6);
+            Spent { tokens: input + output, cost_usd }
+        };
+        let most = format!("at most about {} a run", spent(super::judging::LONGEST_RESULT));
+        Ok(match &draft.proposal.trial {
+            Trial::Ok { result, .. } => {
+                format!("for about {}, and {most}", spent(result.to_string().len().min(super::judging::LONGEST_RESULT)))
+            }
+            _ => format!("for {most}"),
+        })
+    }
+
+    async fn keep_agent(&self, mut draft: Draft, job: &Job, why: &str) -> Result<Draft, Fault> {
+        let caps = &self.config.spend;
+        let cap = Spent { tokens: caps.job_tokens, cost_usd: job.progress.spent.cost_usd.map(|_| caps.job_usd) };
+        let proposal = &mut draft.proposal;
+        proposal.abilities = self.runner.workers.check(AGENTS_SCRIPT, self.config.limits).await?;
+        (proposal.source, proposal.trial) = (AGENTS_SCRIPT.into(), Trial::Needless);
+        proposal.habits.agent = Some(text::one_line(&proposal.request));
+        proposal.schedule = draft.brief.schedule.clone().unwrap_or(Schedule::Manual);
+        draft.standing_notes.push(format!(
+            "{why} So the agent does it on each run. This one used {}; a run stops at {cap}.",
+            job.progress.spent
+        ));
+        Ok(draft)
+    }
+}
+
+/// Those that were read from come first, as there may not be room for all.
+fn pages_of(legs: &[Leg]) -> String {
+    let mut pages: Vec<_> = legs.iter().flat_map(Leg::pages).collect();
+    pages.sort_by_key(|(is_read, url, _)| (!is_read, *url));
+    pages.dedup_by_key(|(_, url, _)| *url);
+    pages.iter().take(PAGES_SHOWN).map(|(_, url, outline)| format!("\nThe page {url}:\n{outline}\n")).collect()
+}

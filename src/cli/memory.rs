@@ -1,0 +1,113 @@
+//! `errand memory`, `errand notion` and `errand sites`: what the agent keeps between jobs.
+
+use clap::Subcommand;
+use jiff::Timestamp;
+
+use super::{
+    Shell, input,
+    output::{self, Output},
+};
+use crate::{
+    domain::*,
+    protocol::{Command, NotionView},
+};
+
+#[derive(Subcommand)]
+pub enum MemoryVerb {
+    /// List the lessons, or those that fit some words
+    #[command(alias = "list")]
+    Ls { words: Vec<String> },
+    /// Teach the agent something
+    Add {
+        /// site, tool, strategy or split
+        level: Level,
+        /// The host, the tool, or the kind of job
+        subject: String,
+        text: String,
+    },
+    /// Replace a lesson's text
+    Edit { id: LessonId, text: String },
+    /// Forget a lesson
+    Rm { id: LessonId },
+}
+
+pub async fn run(shell: &mut Shell, verb: MemoryVerb) -> Result<Output, Fault> {
+    let (id, teaching) = match verb {
+        MemoryVerb::Ls { words } => {
+            let lessons: Vec<Lesson> = shell.call(Command::Lessons { query: words.join(" ") }).await?;
+            let entry = |lesson: &Lesson| {
+                let [id, level, subject, strength, text] = lesson.cells(Timestamp::now());
+                format!(
+                    "{id}  {level}: {}  (strength {strength})\n    {}\n",
+                    text::one_line(&subject),
+                    text.replace('\n', "\n    ")
+                )
+            };
+            return Ok(Output::new(
+                &lessons,
+                if lessons.is_empty() {
+                    "There are no such lessons.".into()
+                } else {
+                    lessons.iter().map(entry).collect()
+                },
+            ));
+        }
+        MemoryVerb::Rm { id } => {
+            return shell.call(Command::RemoveLesson { id }).await.map(|()| Output::done("Forgotten.".into()));
+        }
+        MemoryVerb::Add { level, subject, text } => (None, Teaching { level, subject, text }),
+        MemoryVerb::Edit { id, text } => {
+            let lessons: Vec<Lesson> = shell.call(Command::Lessons { query: String::new() }).await?;
+            let none =
+                || FaultKind::NotFound.because(format!("There is no lesson {id}. `errand memory ls` lists them."));
+            (
+                Some(id),
+                Teaching { text, ..lessons.into_iter().find(|lesson| lesson.id == id).ok_or_else(none)?.teaching },
+            )
+        }
+    };
+    let lesson: Box<Lesson> = shell.call(Command::PutLesson { id, teaching }).await?;
+    Ok(Output::new(&lesson, format!("Saved {}.", lesson.id)))
+}
+
+#[derive(Subcommand)]
+pub enum NotionVerb {
+    /// Keep the agent's memory in Notion too; the token comes from stdin or a hidden prompt
+    Connect {
+        /// The address of a page that is shared with the token's integration
+        page: String,
+        /// Another address for Notion's API, such as a proxy's
+        #[arg(long, value_name = "URL", default_value = NotionAccount::API)]
+        api: String,
+    },
+    /// Say what waits to be sent
+    Status,
+    /// Exchange the changes now
+    Sync,
+    /// Forget the token; the lessons stay on both sides
+    Disconnect,
+}
+
+pub async fn notion(shell: &mut Shell, verb: NotionVerb) -> Result<Output, Fault> {
+    let command = match verb {
+        NotionVerb::Connect { page, api } => {
+            let (parent, api) = (NotionAccount::page_id(&page)?, parse_address(&api)?);
+            let token = input::read_secret("The integration's token: ")?.expose().trim().to_owned().into();
+            Command::ConnectNotion(Some(NotionAccount { api, token, parent }))
+        }
+        NotionVerb::Status => Command::Notion,
+        NotionVerb::Sync => Command::SyncNotion,
+        NotionVerb::Disconnect => Command::ConnectNotion(None),
+    };
+    let view: Box<NotionView> = shell.call(command).await?;
+    Ok(Output::new(&view, format!("Notion: {}", view.in_words(Timestamp::now()))))
+}
+
+pub async fn sites(shell: &mut Shell, forget: Option<Host>) -> Result<Output, Fault> {
+    if let Some(host) = forget {
+        shell.call::<()>(Command::ForgetSite { host }).await?;
+    }
+    let rules: Vec<SiteRule> = shell.call(Command::Sites).await?;
+    let rows = rules.iter().map(|rule| [rule.host.to_string(), rule.in_words()]);
+    Ok(Output::new(&rules, output::table(["site", "for the agent"], rows, "The agent asks before each new site.")))
+}

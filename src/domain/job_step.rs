@@ -1,0 +1,131 @@
+//! One answer of the agent's model, and what came of the calls in it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Row, ToolCall, text};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobStep {
+    /// From 1.
+    pub number: u32,
+    pub at: Timestamp,
+    /// What the user has said since the step before.
+    pub heard: Vec<String>,
+    #[serde(default)]
+    pub stance: Stance,
+    /// The page that the model was shown.
+    pub page: Option<Url>,
+    #[serde(default)]
+    pub outline: String,
+    pub thought: String,
+    pub calls: Vec<StepCall>,
+    /// Some providers want these back with the calls.
+    pub signatures: Vec<String>,
+}
+
+/// What a step is asked for, given how the last ones went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
+    #[default]
+    Act,
+    /// To split the job among several agents.
+    Split,
+    /// To recover with a screenshot.
+    See,
+    Replan,
+    /// A limit is reached: to say what it has.
+    Conclude,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepCall {
+    /// The provider's.
+    pub id: String,
+    #[serde(flatten)]
+    pub call: ToolCall,
+    pub state: CallState,
+    pub output: String,
+    /// For a call on the page.
+    pub trail: Option<Trail>,
+    /// Those that it has added.
+    #[serde(default)]
+    pub rows: Vec<Row>,
+}
+
+/// What an action did to the page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trail {
+    /// Digests of the page, before and after.
+    pub from: String,
+    pub to: String,
+    /// Where it was, after.
+    pub url: Option<Url>,
+    /// The same action, as a line of a script.
+    pub code: String,
+    /// It matters even if the page comes back to where it was: it sent, saved or read something.
+    pub is_weighty: bool,
+}
+
+word_enum! {
+    CallState, "a call's state" {
+        Queued = "queued", Running = "running", Ok = "ok", Failed = "failed", Denied = "denied"
+    }
+}
+
+impl CallState {
+    pub fn is_over(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+
+    pub fn mark(self) -> char {
+        match self {
+            Self::Queued | Self::Running => '…',
+            Self::Ok => '✓',
+            Self::Failed => '✗',
+            Self::Denied => '⊘',
+        }
+    }
+}
+
+impl StepCall {
+    pub fn queued(id: String, call: ToolCall) -> Self {
+        Self { id, call, state: CallState::Queued, output: String::new(), trail: None, rows: Vec::new() }
+    }
+}
+
+impl JobStep {
+    pub fn is_over(&self) -> bool {
+        self.calls.iter().all(|call| call.state.is_over())
+    }
+
+    /// What the output of one of its calls goes by.
+    pub fn handle(&self, at: usize) -> String {
+        format!("{}.{}", self.number, at + 1)
+    }
+
+    /// The pages that it saw or came to.
+    pub fn pages(&self) -> impl Iterator<Item = &Url> {
+        self.page.iter().chain(self.calls.iter().filter_map(|call| call.trail.as_ref()?.url.as_ref()))
+    }
+
+    /// With the start of each output alone, for a conversation to hold.
+    pub fn abridged(&self) -> Self {
+        const LINES: usize = 4;
+        let abridge = |call: &StepCall| {
+            let mut lines: Vec<String> = call.output.lines().take(LINES).map(|line| text::shorten(line, 200)).collect();
+            let more = call.output.lines().count().saturating_sub(LINES);
+            lines.extend((more > 0).then(|| format!("… {} more; /history shows all", text::count(more, "line"))));
+            StepCall {
+                output: lines.join("\n"),
+                state: call.state,
+                ..StepCall::queued(String::new(), call.call.clone())
+            }
+        };
+        let (heard, thought, page) = (self.heard.clone(), self.thought.clone(), self.page.clone());
+        let calls = self.calls.iter().map(abridge).collect();
+        Self { calls, signatures: Vec::new(), outline: String::new(), heard, thought, page, ..*self }
+    }
+}

@@ -1,0 +1,188 @@
+//! Which of the agent's actions need the user's word every time. It goes by the page, and never by what the model says.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use url::Url;
+
+use crate::domain::{Element, text::pattern};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Risk {
+    Buying,
+    Deleting,
+    Sending,
+}
+
+impl std::fmt::Display for Risk {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// An element that is about to be pressed, as `assets/page/extras/control.js` describes it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Control {
+    pub element: Element,
+    /// All that it is called: its name, its text, its title.
+    pub label: String,
+    /// Its id, classes and the like, for a button that is only an icon.
+    pub handles: String,
+    /// Of its link, or of its form.
+    pub address: Option<Url>,
+    pub is_link: bool,
+    pub is_field: bool,
+    /// It is a field for a message.
+    pub takes_lines: bool,
+    /// Pressing it submits its form; for a field, Enter does.
+    pub submits: bool,
+    pub posts: bool,
+    pub is_search: bool,
+    pub takes_card: bool,
+    /// The label of the button that Enter presses.
+    pub button: String,
+}
+
+static WORDS: LazyLock<[(Risk, Regex); 3]> = LazyLock::new(|| {
+    let words = |spaced: &str, unspaced: &str| pattern(&format!(r"(?i)\b(?:{spaced})\b|{unspaced}"));
+    [
+        (
+            Risk::Buying,
+            words(
+                "buy|pay|purchase|check ?out|(?:place|confirm|complete|submit) (?:\\w+ )?(?:order|booking|bid|payment)|(?:pre-?)?order now|book now|\
+             reserve|subscribe|upgrade|donate|bid|transfer|withdraw|kaufen|bezahlen|bestellen|buchen|acheter|payer|commander|comprar|pagar|\
+             acquista|paga|kopen|betalen|kjøp|betal|köp|betala|køb|kup|zapłać|купить|оплатить",
+                "購入|注文を確定|支払|购买|購買|支付|下单|付款|결제|구매",
+            ),
+        ),
+        (
+            Risk::Deleting,
+            words(
+                "delete|remove|erase|destroy|trash|discard|revoke|deactivate|unsubscribe|terminate|wipe|(?:cancel|close) (?:\\w+ )?(?:account|order|\
+             subscription|booking|plan|membership)|löschen|entfernen|kündigen|supprimer|eliminar|borrar|excluir|elimina|verwijderen|slett|slet|\
+             radera|usuń|удалить",
+                "削除|删除|刪除|삭제|🗑",
+            ),
+        ),
+        (
+            Risk::Sending,
+            words(
+                "send|submit|post|publish|reply|tweet|share|invite|confirm|approve|save|sign up|register|apply now|senden|absenden|abschicken|\
+             veröffentlichen|bestätigen|envoyer|publier|confirmer|enviar|publicar|confirmar|invia|verzenden|versturen|skicka|wyślij|отправить",
+                "送信|投稿|发送|發送|提交|发布|전송",
+            ),
+        ),
+    ]
+});
+
+fn by_words(label: &str) -> Option<Risk> {
+    WORDS.iter().find(|(_, words)| words.is_match(label)).map(|(risk, _)| *risk)
+}
+
+/// For an address that does something by being opened, such as /cart?action=delete.
+pub fn of_address(url: &Url) -> Option<Risk> {
+    static VERB: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)(?:/|[?&](?:action|do|op|cmd|act)=)(buy|pay|purchase|(?:place|confirm)[-_]?order|delete|remove|destroy|unsubscribe|send)(?:[-_]?now)?(?:\.\w+)?(?:$|[/?&])",
+        )
+    });
+    let verb = &VERB.captures(&url[url::Position::BeforePath..url::Position::AfterQuery])?[1];
+    by_words(verb).or(Some(Risk::Buying))
+}
+
+fn of_submitting(control: &Control, label: &str) -> Option<Risk> {
+    if control.takes_card {
+        return Some(Risk::Buying);
+    }
+    let named = by_words(label).or_else(|| of_address(control.address.as_ref()?));
+    named
+        .filter(|risk| !control.is_search || *risk != Risk::Sending)
+        .or((control.posts && !control.is_search).then_some(Risk::Sending))
+}
+
+pub fn of_click(control: &Control) -> Option<Risk> {
+    /// A link with more words than this is a headline.
+    const LONGEST_COMMAND: usize = 4;
+    match control {
+        Control { is_field: true, .. } => None,
+        Control { submits: true, label, .. } => of_submitting(control, label),
+        Control { label, is_link, address, handles, .. } => {
+            let is_command = !is_link || label.split_whitespace().count() <= LONGEST_COMMAND;
+            let is_wordless = !label.contains(char::is_alphabetic);
+            by_words(label)
+                .filter(|_| is_command)
+                .or_else(|| of_address(address.as_ref().filter(|_| *is_link)?))
+                .or_else(|| by_words(&handles.replace('_', " ")).filter(|_| is_wordless))
+        }
+    }
+}
+
+/// `control` has the focus.
+pub fn of_key(control: &Control, key: &str) -> Option<Risk> {
+    let (modifiers, name) = key.rsplit_once('+').unwrap_or(("", key));
+    let is_enter = name.to_lowercase().ends_with("enter") || name.contains(['\n', '\r']);
+    let moves_only =
+        ["Tab", "Escape", "Home", "End", "PageUp", "PageDown"].contains(&name) || name.starts_with("Arrow");
+    match control.is_field {
+        _ if moves_only => None,
+        true if is_enter && control.takes_lines => {
+            Some(Risk::Sending).filter(|_| modifiers != "Shift" && !control.is_search)
+        }
+        true if is_enter && control.submits => of_submitting(control, &control.button),
+        // With no form, only the page's script knows what Enter does.
+        true => Some(Risk::Sending).filter(|_| is_enter && !control.is_search),
+        false if is_enter || ["Space", " "].contains(&name) => of_click(control)
+            .or_else(|| of_submitting(control, &control.button).filter(|_| is_enter && !control.is_link)),
+        false if ["Delete", "Backspace"].contains(&name) => Some(Risk::Deleting),
+        // A shortcut, which could be for anything.
+        false => Some(Risk::Sending),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn button(label: &str) -> Control {
+        Control { label: label.into(), ..Control::default() }
+    }
+
+    #[test]
+    fn clicks_are_judged_by_label_form_and_address() {
+        let link = |label, address: &str| Control { is_link: true, address: address.parse().ok(), ..button(label) };
+        let form = Control { submits: true, posts: true, ..button("Continue") };
+        for (control, risk) in [
+            (button("Place your order"), Some(Risk::Buying)),
+            (button("Zahlungspflichtig bestellen"), Some(Risk::Buying)),
+            (button("削除する"), Some(Risk::Deleting)),
+            (Control { handles: "icon btn_trash".into(), ..button("") }, Some(Risk::Deleting)),
+            (link("×", "https://a.test/item?action=delete&id=1"), Some(Risk::Deleting)),
+            (Control { takes_card: true, ..form.clone() }, Some(Risk::Buying)),
+            (form.clone(), Some(Risk::Sending)),
+            (Control { is_search: true, label: "Submit".into(), ..form }, None),
+            (link("Why you should buy a kettle this year", "https://a.test/blog/buy-a-kettle"), None),
+            (button("Next page"), None),
+            (button("Payments and postage"), None),
+        ] {
+            assert_eq!(of_click(&control), risk, "{control:?}");
+        }
+    }
+
+    #[test]
+    fn a_key_is_no_way_round() {
+        let field = Control { is_field: true, submits: true, button: "Pay".into(), ..Control::default() };
+        let search = Control { is_search: true, button: "Go".into(), ..field.clone() };
+        for (control, key, risk) in [
+            (&field, "NumpadEnter", Some(Risk::Buying)),
+            (&field, "a", None),
+            (&search, "Enter", None),
+            (&button("Delete"), "Space", Some(Risk::Deleting)),
+            (&button("Delete"), "Tab", None),
+            (&Control { takes_lines: true, ..field.clone() }, "Control+Enter", Some(Risk::Sending)),
+        ] {
+            assert_eq!(of_key(control, key), risk, "{key}");
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What the agent's next step is asked for: to act, to recover by sight, to plan again, or to stop and say what it has.
+
+use crate::domain::{CallState, JobStep, Stance, StepCall};
+
+pub const MOST_REPLANS: usize = 3;
+/// The same call, with the same outcome.
+const CIRCLE: usize = 3;
+
+/// With why, for the model and the user.
+pub fn next(steps: &[JobStep], most_steps: usize) -> (Stance, String) {
+    if steps.len() + 1 >= most_steps {
+        return (Stance::Conclude, format!("It has used its {most_steps} steps (limits.job_steps)."));
+    }
+    // The user's words are a fresh start too.
+    let start = steps.iter().rposition(|step| step.stance == Stance::Replan || !step.heard.is_empty());
+    let recent = &steps[start.map_or(0, |at| at + 1)..];
+    let failure_in = |step: &JobStep| {
+        step.calls.iter().find(|call| call.state == CallState::Failed).map(|call| call.trail.is_some())
+    };
+    let failures: Vec<bool> = recent.iter().rev().map_while(failure_in).collect();
+    let trouble = match failures[..] {
+        _ if goes_in_circles(recent) => "It is going in circles.",
+        [true, true, ..] | [_, _, _, ..] => "Its last steps have all failed.",
+        [true, ..] => return (Stance::See, String::new()),
+        _ => return (Stance::Act, String::new()),
+    };
+    match steps.iter().filter(|step| step.stance == Stance::Replan).count() {
+        MOST_REPLANS.. => (Stance::Conclude, format!("{trouble} {MOST_REPLANS} new plans have not helped.")),
+        _ => (Stance::Replan, trouble.into()),
+    }
+}
+
+fn goes_in_circles(steps: &[JobStep]) -> bool {
+    let is_same = |a: &StepCall, b: &StepCall| match (&a.trail, &b.trail) {
+        // Coming back to one list from several of its items is no circle.
+        (Some(own), Some(other)) => a.call == b.call && (&own.from, &own.to) == (&other.from, &other.to),
+        _ => a.call == b.call && a.output == b.output,
+    };
+    let times = |call| steps.iter().filter(|step| step.calls.iter().any(|other| is_same(call, other))).count();
+    steps.last().is_some_and(|last| last.calls.iter().any(|call| times(call) >= CIRCLE))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{ToolCall, Trail};
+
+    /// A letter is an action on the page, which fails if it is a capital; a digit is a tool that fails.
+    fn stances(actions: &str, most_steps: usize) -> String {
+        let mut steps: Vec<JobStep> = Vec::new();
+        for action in actions.chars() {
+            let call = StepCall {
+                state: if action.is_lowercase() { CallState::Ok } else { CallState::Failed },
+                trail: action.is_alphabetic().then(Trail::default),
+                ..StepCall::queued(String::new(), ToolCall::parse(&action.to_string(), "").unwrap())
+            };
+            let (heard, page, outline, thought, signatures, at) = Default::default();
+            let stance = next(&steps, most_steps).0;
+            steps.push(JobStep { number: 0, at, heard, stance, page, outline, thought, calls: vec![call], signatures });
+        }
+        steps.iter().map(|step| format!("{:?}", step.stance).remove(0)).collect()
+    }
+
+    #[test]
+    fn it_looks_then_replans_then_concludes() {
+        assert_eq!(stances("aBcd", 100), "AASA");
+        assert_eq!(stances("ABpCDpEFpGHz", 100), "ASRASRASRASC");
+        assert_eq!(stances("123p", 100), "AAAR");
+        assert_eq!(stances("ababap", 100), "AAAAAR");
+        assert_eq!(stances("abc", 3), "AAC");
+    }
+}
