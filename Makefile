@@ -26,5 +26,6 @@ bench:
 	@scripts/install-missing run bench
 	npm ci --silent --ignore-scripts
 	cargo build --locked --release
-		node benches/versus.js
+	node benches/versus.js
+	node benches/swarm.js
 	cargo bench --locked --bench ui

@@ -1,12 +1,10 @@
 // Times whole runs of errand beside Playwright, turn by turn, on the same browser. docs/performance.md has the method.
-import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as rest } from 'node:timers/promises';
-import { isDeepStrictEqual, promisify } from 'node:util';
+import { isDeepStrictEqual } from 'node:util';
 import { chromium } from 'playwright-core';
+import { browserOf, median, newHome, serve } from './support.js';
 
 const ROUNDS = Number(process.argv[2] ?? 11);
 const repeat = (count, make) => Array.from({ length: count }, (_, index) => make(index)).join('');
@@ -46,19 +44,13 @@ const CASES = {
   }],
 };
 
-const server = createServer((request, response) => {
+const site = await serve((request, response) => {
   const [path, query] = request.url.split('?');
   const isScript = path.endsWith('.js');
   response.writeHead(PAGES[path] ? 200 : 404, { 'content-type': `text/${isScript ? 'javascript' : 'html'}; charset=utf-8` });
   response.end((isScript ? '' : '<!doctype html>') + (PAGES[path]?.(query) ?? ''));
 });
-await new Promise(listening => server.listen(0, '127.0.0.1', listening));
-
-const folder = mkdtempSync(join(tmpdir(), 'errand-bench-'));
-const errand = async (...args) => {
-  const env = { ...process.env, ERRAND_HOME: join(folder, 'home') };
-  return JSON.parse((await promisify(execFile)('target/release/errand', [...args, '--json'], { env })).stdout);
-};
+const { folder, errand, close } = newHome();
 
 async function timed(work) {
   // The other side's clean-up must not land in this side's time.
@@ -75,16 +67,13 @@ async function inPlaywright(browser, url, steps) {
   return result;
 }
 
-const median = values => values.toSorted((a, b) => a - b)[values.length >> 1];
-
 try {
-  const found = (await errand('doctor')).checks.find(check => check.name === 'browser').detail;
-  const browser = await chromium.launch({ executablePath: / at ([^;]+)/.exec(found)[1] });
-  console.log(`${found}\n\n| Run | errand | Playwright | Ratio |\n|---|---|---|---|`);
+  const browser = await chromium.launch({ executablePath: await browserOf(errand) });
+  console.log(`${browser.version()}\n\n| Run | errand | Playwright | Ratio |\n|---|---|---|---|`);
   for (const [name, [path, steps]] of Object.entries(CASES)) {
-    const [url, script] = [`http://127.0.0.1:${server.address().port}${path}`, join(folder, 'script.js')];
+    const [url, script] = [site + path, join(folder, 'script.js')];
     writeFileSync(script, `async function run(page, context) { await page.goto(context.url); return (${steps})(page); }`);
-        const task = path.replace(/\W/g, '');
+    const task = path.replace(/\W/g, '');
     await errand('add', task, '--script', script, '--url', url);
     const rounds = [];
     for (let round = 0; round <= ROUNDS; round++) {
@@ -99,7 +88,5 @@ try {
   await rest(100);
   await browser.close();
 } finally {
-  await errand('daemon', 'stop');
-  server.close();
-  rmSync(folder, { recursive: true });
+  await close();
 }

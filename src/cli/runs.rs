@@ -195,11 +195,10 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
 
 pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output, Fault> {
     let open: Vec<Question> = shell.call(Command::Questions).await?;
-    let row = |question: &Question| [question.id.to_string(), question.asker().into(), question.in_full()];
-    let listing = Output::new(
-        &open,
-        output::table(["question", "from", "text"], open.iter().map(row), "Nothing is waiting for an answer."),
-    );
+    let entry = |question: &Question| format!("{}  {} asks: {}\n", question.id, question.asker(), question.in_full());
+    let entries =
+        if open.is_empty() { "Nothing is waiting for an answer.".into() } else { open.iter().map(entry).collect() };
+    let listing = Output::new(&open, entries);
     let question = match (&wanted, &open[..]) {
         (Some(wanted), _) => {
             let is_meant =
