@@ -7,6 +7,7 @@
 //! cli                                        commands; starts the UI
 //! tui                                        the terminal UI
 //! daemon                                     the socket, and starting on demand
+//! remote                                     the HTTP API and the relay
 //! engine                                     tasks, runs, the schedule, the outbox
 //! agent mend                                 carries out a job; repairs a script after its site has changed
 //! authoring                                  from words to a script
@@ -40,6 +41,7 @@ mod notion;
 mod page;
 mod policy;
 mod protocol;
+mod remote;
 mod run;
 mod sandbox;
 mod store;

@@ -128,7 +128,8 @@ fn it_recovers_by_sight_and_an_unreadable_verdict_is_no_pass() {
 fn a_denied_purchase_never_reaches_the_server_by_any_way() {
     let site = Site::new(
         "<form method=post action=/order id=cart><input name=count aria-label=Count><button>Place order</button></form>
-         <button onclick='cart.submit()'>Onward</button> <button onclick=\"fetch('/order')\">Buy now</button>",
+         <button onclick='cart.submit()'>Onward</button> <button onclick=\"fetch('/order')\">Buy now</button>
+         <li>Iron pot, $30 <button onclick=\"fetch('/order', {method: 'POST'})\">Get it</button></li>",
     );
     site.page("/order", "<h1>Thank you</h1>");
     let steps = [
@@ -136,20 +137,32 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
         step("", &[("page_type", json!({"ref": "@Count", "text": "2"})), ("page_press", json!({"key": "Enter"}))]),
         click("Onward"),
         click("Buy now"),
+        click("Get it"),
         step("", &[("page_goto", json!({"url": "/buy?item=1"}))]),
         click("Place order"),
         finish("Ordered.", &[]),
     ];
-    let model = ScriptedModel::cast(&[("at once", &steps[..1]), ("one by one", &steps)]);
+    let model = ScriptedModel::cast(&[
+        ("at once", &steps[..1]),
+        ("one by one", &steps),
+        ("by script", &[click("Get it"), json!("I give up.")]),
+        ("repeat", &[json!({"why": "", "needs": "script", "question": ""})]),
+        ("write", &[script_answer("await page.getByText('Place order').click()", &[])]),
+    ]);
     let errand = model.errand();
     assert_has(
         errand.fails(3, &["do", "at once", "--url", &site.url("/"), "--yes", "--all-sites"]),
         "That looks like buying",
     );
     let job = errand.json(&["do", "one by one", "--url", &site.url("/"), "--detach"]);
-    for deed in
-        ["click \"Place order\"", "press Enter", "\"Onward\", which sends a form", "click \"Buy now\"", "/buy?item=1"]
-    {
+    for deed in [
+        "click \"Place order\"",
+        "press Enter",
+        "\"Onward\", which sends a form",
+        "click \"Buy now\"",
+        "There the page says: Iron pot, $30",
+        "/buy?item=1",
+    ] {
         assert_has(answer(&errand, "no"), deed);
     }
     eventually("the last question", || errand.json(&["answer"]).get(0).cloned());
@@ -158,6 +171,15 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
     assert_eq!(errand.job_when_over(&job)["answer"], "Ordered.");
     assert_eq!(site.hits("/order").iter().map(|hit| hit.body.as_str()).collect::<Vec<_>>(), ["count=2"]);
     assert_has(said_in(&model.requests("verify")[0]), "Thank you");
+    let saved = errand.json(&["jobs", job["id"].as_str().unwrap(), "--save", "--yes"]);
+    assert_eq!((&saved["trial"]["status"], site.hits("/order").len()), (&json!("waiting"), 1));
+
+    let job =
+        errand.json(&["do", "by script", "--url", &site.url("/"), "--columns", "a", "--out", "t.csv", "--detach"]);
+    assert_has(answer(&errand, "yes"), "which sends POST");
+    assert_eq!((errand.job_when_over(&job)["status"].as_str(), site.hits("/order").len()), (Some("failed"), 2));
+    assert_has(said_in(model.requests("agent").last().unwrap()), "Call finish, and say there");
+    assert_lacks(errand.shell("ls"), "t.csv");
 }
 
 #[test]

@@ -17,6 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["authoring"],
     &["agent", "mend"],
     &["engine"],
+    &["remote"],
     &["daemon"],
     &["tui"],
     &["cli"],

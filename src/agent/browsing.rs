@@ -10,7 +10,7 @@ use url::Url;
 use super::{Agent, own_tools::Nothing, watchdog::Before};
 use crate::{
     domain::*,
-    page::{Destination, Indicated, LoadState, PointerOptions, Pointing, Stopped, TabId, Text, Wait},
+    page::{Destination, Held, Indicated, LoadState, PointerOptions, Pointing, Stopped, TabId, Text, Wait},
     policy::{
         recording::quote,
         risk::{self, Risk},
@@ -143,6 +143,16 @@ enum Move {
     Wait(u64),
 }
 
+impl Move {
+    fn acts(&self) -> bool {
+        !matches!(self, Self::Go(_) | Self::Back | Self::Hover(_) | Self::Scroll(_) | Self::Wait(_))
+    }
+
+    fn around(&self) -> &str {
+        if let Self::Click(element) | Self::Select(element, _) = self { &element.control.around } else { "" }
+    }
+}
+
 /// A move, and all that is to be known before it is made.
 struct Intent {
     motion: Move,
@@ -263,7 +273,7 @@ impl Agent<'_> {
     async fn act(&mut self, verb: &str, args: &Value, before: &Before, trail: &mut Trail) -> Result<String, Fault> {
         let mut intent = self.intend(verb, args.clone()).await?;
         if let Some(risk) = intent.risk {
-            self.confirm_risk(risk, &intent.deed).await?;
+            self.confirm_risk(risk, &intent.deed, intent.motion.around()).await?;
             // The page may have changed while the user was deciding.
             let agreed = std::mem::replace(&mut intent, self.intend(verb, args.clone()).await?);
             if (&agreed.deed, agreed.risk) != (&intent.deed, intent.risk) {
@@ -287,6 +297,7 @@ impl Agent<'_> {
         let consent = if intent.accepts_dialog { "page.once('dialog', dialog => dialog.accept());\n" } else { "" };
         (trail.to, trail.url) = (Before::of(pilot, false).await.gist, pilot.url());
         (trail.code, trail.is_weighty) = (format!("{consent}{action}"), is_weighty || news.has_download);
+        trail.was_agreed = is_weighty;
         self.job.progress.page.clone_from(&trail.url);
         verdict
     }
@@ -377,16 +388,34 @@ impl Agent<'_> {
                 matches!(&intent.motion, Move::Click(element) if element.control.is_search && element.control.submits);
             pilot.visit().hold_posts(!is_agreed && !is_search);
             pilot.accept_dialogs(intent.accepts_dialog);
+            pilot.visit().hold_requests(!is_agreed && detour.is_none() && intent.motion.acts());
             let outcome = perform(pilot, detour.as_ref().unwrap_or(&intent.motion)).await;
             pilot.visit().hold_posts(true);
             pilot.accept_dialogs(false);
-            let Some((Stopped { address, posts }, fault)) = pilot.visit().pardon() else {
+            let held = pilot.visit().hold_requests(false);
+            if let Some(first) = held.first() {
+                let requests = text::shorten(&text::list(held.iter().map(|request| &request.what)), 300);
+                self.confirm_risk(
+                    first.risk,
+                    &format!("{}, which sends {requests}", intent.deed),
+                    intent.motion.around(),
+                )
+                .await?;
+                held.into_iter().for_each(Held::release);
+                is_agreed = true;
+            }
+            let Some((Stopped { address, posts }, fault)) = self.pilot()?.visit().pardon() else {
                 return outcome.map(|()| is_agreed);
             };
             match (fault.grant.is_some(), posts) {
                 (true, _) => self.admit_or_leave(&address).await?,
                 (false, true) if !is_agreed => {
-                    self.confirm_risk(Risk::Sending, &format!("{}, which sends a form", intent.deed)).await?;
+                    self.confirm_risk(
+                        Risk::Sending,
+                        &format!("{}, which sends a form", intent.deed),
+                        intent.motion.around(),
+                    )
+                    .await?;
                     is_agreed = true;
                 }
                 (false, _) => return Err(fault),

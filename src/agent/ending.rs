@@ -85,22 +85,37 @@ impl Agent<'_> {
     }
 
     fn rows(&self) -> Vec<Row> {
-        let own = self.steps.iter().flat_map(|step| &step.calls).flat_map(|call| call.rows.clone());
-        let mut seen = std::collections::HashSet::new();
-        let all = self.nodes_jobs().flat_map(|job| job.progress.rows).chain(own);
-        all.filter(|row| seen.insert(serde_json::json!(row).to_string())).take(MOST_ROWS).collect()
+        let own = self.steps.iter().flat_map(|step| &step.calls).map(|call| call.rows.clone());
+        let (mut rows, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        // A page can have two equal lines. A row that is given again later is the same one.
+        for mut batch in self.nodes_jobs().map(|job| job.progress.rows).chain(own) {
+            batch.retain(|row| !seen.contains(row));
+            seen.extend(batch.clone());
+            rows.extend(batch);
+        }
+        rows.truncate(MOST_ROWS);
+        rows
     }
 
     /// None while the job goes on.
     pub(super) fn ending(&mut self) -> Option<Result<(), Fault>> {
         let last = self.steps.last()?;
+        let is_on_the_web = self.job.progress.page.is_some() && self.job.progress.proposal.is_none()
+            || !self.job.settings.columns.is_empty();
+        let was_asked = self.steps.iter().rev().nth(1).is_some_and(|step| step.calls.is_empty());
         let finish = last.calls.iter().find(|call| call.call.tool == FINISH && call.state == CallState::Ok);
         let Finish { answer, complete, sources } =
             match finish.and_then(|call| parse_arguments(self.check_own(&call.call).ok()?).ok()) {
                 Some(finish) => finish,
+                // Plain words do not say whether a job on the web is done, so it is asked once.
+                None if last.calls.is_empty() && last.stance != Stance::Conclude && is_on_the_web && !was_asked => {
+                    self.news.push("Call finish, and say there whether the job is complete.".into());
+                    return None;
+                }
                 None if last.calls.is_empty() || last.stance == Stance::Conclude => {
                     let sources = self.pages().iter().rev().take(5).rev().map(Url::to_string).collect();
-                    Finish { answer: last.thought.clone(), complete: true, sources }
+                    let complete = self.job.settings.columns.is_empty() || !self.rows().is_empty();
+                    Finish { answer: last.thought.clone(), complete, sources }
                 }
                 None => return None,
             };
@@ -127,7 +142,15 @@ impl Agent<'_> {
 
     /// However it has ended, what it has found is kept.
     pub async fn wrap_up(&mut self, outcome: Result<(), Fault>) -> Result<(), Fault> {
-        self.settle_interrupted("It was stopped, and may have had some of its effect.", true);
+        let was_asking = self.job.progress.status == JobStatus::Waiting;
+        self.settle_interrupted(
+            if was_asking {
+                "It was stopped while it waited for you."
+            } else {
+                "It was stopped, and may have had some of its effect."
+            },
+            true,
+        );
         self.desk.staged(None);
         if let Some(pilot) = self.pilot.take() {
             let _ = self.runner().dismiss(pilot).await;

@@ -139,14 +139,9 @@ impl<'a> Agent<'a> {
         loop {
             match self.desk.wish() {
                 Wish::GoOn => return Ok(()),
-                Wish::Pause => {
-                    self.job.progress.status = JobStatus::Paused;
-                    self.record().await?;
-                    self.desk.resumed().await;
-                    self.job.progress.status = JobStatus::Running;
-                    self.record().await?;
-                }
+                Wish::Pause => self.desk.resumed().await,
                 Wish::TakeOver => {
+                    self.return_to_page().await;
                     self.hand_over("You have the agent's page. Hand it back when you are done.".into()).await?;
                     self.drop_queued("Not made: the user took the page over.", browsing::is_on_page);
                     self.news.push("The user has had the page, and may have changed it.".into());

@@ -88,10 +88,15 @@ impl Agent<'_> {
     }
 
     /// Every time: neither `--yes` nor any setting answers it.
-    pub(super) async fn confirm_risk(&mut self, risk: Risk, deed: &str) -> Result<(), Fault> {
+    pub(super) async fn confirm_risk(&mut self, risk: Risk, deed: &str, around: &str) -> Result<(), Fault> {
         let place = self.job.progress.page.as_ref().map(|url| format!(" on {}", guard::without_query(url.as_str())));
-        self.confirm(format!("Let the agent {deed}{}? That looks like {risk}.", place.unwrap_or_default()), "that")
-            .await
+        let around = self.pilot()?.cleaned(around.into());
+        let around = if around.is_empty() { around } else { format!("\nThere the page says: {around}") };
+        self.confirm(
+            format!("Let the agent {deed}{}? That looks like {risk}.{around}", place.unwrap_or_default()),
+            "that",
+        )
+        .await
     }
 
     /// Gives what the user said when they handed it back.

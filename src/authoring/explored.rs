@@ -13,8 +13,6 @@ use crate::{
 };
 
 const PAGES_SHOWN: usize = 8;
-const AGENTS_SCRIPT: &str =
-    "// The agent does this task afresh on each run, so there is no script.\nasync function run() {}\n";
 
 /// What a writer is told of the job, and what its script is held against.
 #[derive(Clone)]
@@ -159,6 +157,7 @@ impl Drafter<'_> {
         brief.grants.paths.extend(places.iter().filter_map(|url| guard::sensitive_route(url)));
         let mut draft = self.blank(brief, url);
         draft.proposal.name = self.name(&draft.brief, &job.title)?;
+        draft.proposal.repeats_a_deed = legs.iter().flat_map(|leg| &leg.route).any(|trail| trail.was_agreed);
 
         let Needs { why, needs, question } = self.needs(&draft, &legs).await?;
         let why = text::shorten(&text::one_line(&why), 300);
@@ -224,8 +223,8 @@ impl Drafter<'_> {
         let caps = &self.config.spend;
         let cap = Spent { tokens: caps.job_tokens, cost_usd: job.progress.spent.cost_usd.map(|_| caps.job_usd) };
         let proposal = &mut draft.proposal;
-        proposal.abilities = self.runner.workers.check(AGENTS_SCRIPT, self.config.limits).await?;
-        (proposal.source, proposal.trial) = (AGENTS_SCRIPT.into(), Trial::Needless);
+        proposal.abilities = self.runner.workers.check(Version::FOR_THE_AGENT, self.config.limits).await?;
+        (proposal.source, proposal.trial) = (Version::FOR_THE_AGENT.into(), Trial::Needless);
         proposal.habits.agent = Some(text::one_line(&proposal.request));
         proposal.schedule = draft.brief.schedule.clone().unwrap_or(Schedule::Manual);
         draft.standing_notes.push(format!(

@@ -121,6 +121,7 @@ impl Drafter<'_> {
 
     fn blank(&self, brief: Brief, url: Url) -> Draft {
         let proposal = Proposal {
+            repeats_a_deed: false,
             id: self.runner.store.new_id(),
             name: brief.name.clone().unwrap_or_else(|| Name::from_words("")),
             request: brief.request.clone(),

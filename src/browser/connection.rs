@@ -1,18 +1,15 @@
-//! Commands, replies and events as NUL-delimited JSON.
+//! Commands, replies and events, whatever carries them.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, Weak},
+    time::Duration,
 };
 
 use chromiumoxide::types::Command;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    net::unix::pipe,
-    sync::{mpsc, oneshot},
-};
+use tokio::sync::{mpsc, oneshot};
 
 use super::{
     Event,
@@ -22,6 +19,10 @@ use crate::{
     domain::{Fault, FaultKind},
     lock::Lock,
 };
+
+const DIVERTED_BUFFERED: usize = 4096;
+/// In which a frame of errand's own becomes known.
+const NEWS_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BrowserError {
@@ -36,7 +37,7 @@ pub enum BrowserError {
     NoSandbox,
     #[error("The browser {path} did not start: {why}. Run `errand doctor`, or set ERRAND_BROWSER to another.")]
     Launch { path: String, why: String },
-    #[error("The browser closed unexpectedly. The next run starts a new one.")]
+    #[error("The browser closed unexpectedly. The next run gets a new one.")]
     Disconnected,
     #[error("The browser refused a command: {0}.")]
     Refused(String),
@@ -61,11 +62,14 @@ struct Pending {
 
 #[derive(Default)]
 struct Routes {
-    last_id: u64,
-    pending: HashMap<u64, Pending>,
+    last_id: i64,
+    pending: HashMap<i64, Pending>,
     listeners: Vec<Weak<dyn Listener>>,
     /// None once the browser has gone.
-    outgoing: Option<mpsc::UnboundedSender<Vec<u8>>>,
+    outgoing: Option<mpsc::UnboundedSender<String>>,
+    is_shared: bool,
+    /// By session.
+    diverted: HashMap<String, mpsc::Sender<String>>,
 }
 
 /// The browser itself, or one of its pages or frames.
@@ -78,7 +82,7 @@ pub struct Session {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Outgoing<'a, C> {
-    id: u64,
+    id: i64,
     method: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     session_id: Option<&'a str>,
@@ -88,7 +92,7 @@ struct Outgoing<'a, C> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Incoming<'a> {
-    id: Option<u64>,
+    id: Option<i64>,
     session_id: Option<&'a str>,
     result: Option<Box<RawValue>>,
     error: Option<Refusal>,
@@ -100,27 +104,11 @@ struct Refusal {
 }
 
 impl Session {
-    pub(super) fn connect(mut to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Self {
-        let (outgoing, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
-        tokio::spawn(async move {
-            let mut batch = Vec::new();
-            while queue.recv_many(&mut batch, 64).await > 0 && to_browser.write_all(&batch.concat()).await.is_ok() {
-                batch.clear();
-            }
-        });
-        let root =
-            Self { routes: Arc::new(Mutex::new(Routes { outgoing: Some(outgoing), ..Routes::default() })), id: None };
-        let reader = root.clone();
-        tokio::spawn(async move {
-            let (mut from_browser, mut message) = (BufReader::with_capacity(1 << 16, from_browser), Vec::new());
-            while from_browser.read_until(0, &mut message).await.is_ok() && message.pop().is_some() {
-                reader.receive(&message);
-                message.clear();
-                message.shrink_to(1 << 20);
-            }
-            reader.disconnect();
-        });
-        root
+    /// With the messages that are to be sent. A browser that `is_shared` has pages that are not errand's.
+    pub(super) fn open(is_shared: bool) -> (Self, mpsc::UnboundedReceiver<String>) {
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let routes = Routes { outgoing: Some(outgoing), is_shared, ..Routes::default() };
+        (Self { routes: Arc::new(Mutex::new(routes)), id: None }, queue)
     }
 
     pub fn child(&self, id: &str) -> Self {
@@ -169,31 +157,66 @@ impl Session {
         routes.last_id += 1;
         let id = routes.last_id;
         let message = Outgoing { id, method: &command.identifier(), session_id: self.id(), params: command };
-        if let (Some(outgoing), Ok(mut bytes)) = (&routes.outgoing, serde_json::to_vec(&message)) {
-            bytes.push(0);
-            let _ = outgoing.send(bytes);
+        if let (Some(outgoing), Ok(text)) = (&routes.outgoing, serde_json::to_string(&message)) {
+            let _ = outgoing.send(text);
             routes.pending.extend(pending.map(|pending| (id, pending)));
         }
     }
 
-    fn receive(&self, message: &[u8]) {
+    /// From now on all of this session's replies and events go there, as they are. It ends if it fills up.
+    pub fn divert(&self) -> mpsc::Receiver<String> {
+        let (sender, receiver) = mpsc::channel(DIVERTED_BUFFERED);
+        self.routes.locked().diverted.extend(self.id().map(|id| (id.into(), sender)));
+        receiver
+    }
+
+    /// For a session that is diverted, where the ids are the caller's.
+    pub fn send_raw(&self, id: i64, method: &str, params: &impl Serialize) {
+        let message = serde_json::to_string(&Outgoing { id, method, session_id: self.id(), params });
+        let _ = self.routes.locked().outgoing.as_ref().zip(message.ok()).map(|(outgoing, text)| outgoing.send(text));
+    }
+
+    /// False if the session is not diverted.
+    fn pass_on(&self, session: &str, message: &[u8]) -> bool {
+        let diverted = &mut self.routes.locked().diverted;
+        let Some(taker) = diverted.get_mut(session) else { return false };
+        let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_slice(message).unwrap_or_default();
+        fields.remove("sessionId");
+        if taker.try_send(serde_json::to_string(&fields).unwrap_or_default()).is_err() {
+            // Its ids must never be taken for errand's own, so it stays diverted, to nowhere.
+            *taker = mpsc::channel(1).0;
+        }
+        true
+    }
+
+    pub(super) fn receive(&self, message: &[u8]) {
         let Ok(incoming) = serde_json::from_slice::<Incoming>(message) else { return };
+        if incoming.session_id.is_some_and(|session| self.pass_on(session, message)) {
+            return;
+        }
         if let Some(id) = incoming.id {
             if let Some(pending) = self.routes.locked().pending.remove(&id) {
                 let refusal = || BrowserError::Refused(incoming.error.map(|error| error.message).unwrap_or_default());
                 let _ = pending.reply.send(incoming.result.ok_or_else(refusal));
             }
         } else if let Ok(event) = serde_json::from_slice(message) {
-            self.announce(incoming.session_id, &event);
+            self.announce(incoming.session_id, event);
         }
     }
 
-    fn announce(&self, session: Option<&str>, event: &Event) {
+    fn is_claimed(&self, session: Option<&str>, event: &Event) -> bool {
         let listeners: Vec<_> = self.routes.locked().listeners.iter().filter_map(Weak::upgrade).collect();
-        let claimed = listeners.iter().any(|listener| listener.hear(session, event));
+        listeners.iter().any(|listener| listener.hear(session, event))
+    }
+
+    fn announce(&self, session: Option<&str>, event: Event) {
+        let (claimed, is_shared) = (self.is_claimed(session, &event), self.routes.locked().is_shared);
         let from = session.map_or_else(|| self.clone(), |id| self.child(id));
-        match event {
-            Event::Detached { session_id } => self.abandon(Some(session_id)),
+        match &event {
+            Event::Detached { session_id } => {
+                self.routes.locked().diverted.remove(session_id);
+                self.abandon(Some(session_id))
+            }
             Event::Crashed {} => self.abandon(session),
             _ if claimed => {}
             Event::Attached { session_id, .. } => self.child(session_id).send(RunIfWaitingForDebuggerParams {}),
@@ -201,12 +224,24 @@ impl Session {
             Event::RequestPaused(paused) if paused.request.method == "GET" => {
                 from.send(fetch::ContinueRequestParams::new(paused.request_id.clone()));
             }
+            // Or a form in one of the owner's own tabs.
+            Event::RequestPaused(paused) if is_shared => {
+                let onward = fetch::ContinueRequestParams::new(paused.request_id.clone());
+                tokio::spawn(async move {
+                    tokio::time::sleep(NEWS_TIME).await;
+                    if !from.is_claimed(from.id(), &event) {
+                        from.send(onward);
+                    }
+                });
+            }
             Event::RequestPaused(paused) => {
                 from.send(fetch::FailRequestParams::new(paused.request_id.clone(), ErrorReason::Aborted));
             }
             Event::AuthRequired { request_id, .. } => {
-                let cancel = fetch::AuthChallengeResponse::new(fetch::AuthChallengeResponseResponse::CancelAuth);
-                from.send(fetch::ContinueWithAuthParams::new(request_id.clone(), cancel));
+                use fetch::AuthChallengeResponseResponse as Answer;
+                let answer =
+                    fetch::AuthChallengeResponse::new(if is_shared { Answer::Default } else { Answer::CancelAuth });
+                from.send(fetch::ContinueWithAuthParams::new(request_id.clone(), answer));
             }
             _ => {}
         }
@@ -225,7 +260,8 @@ impl Session {
         let mut routes = self.routes.locked();
         routes.outgoing = None;
         routes.pending.clear();
+        routes.diverted.clear();
         drop(routes);
-        self.announce(None, &Event::Disconnected);
+        self.announce(None, Event::Disconnected);
     }
 }

@@ -78,6 +78,7 @@ pub struct PausedRequest {
     pub request_id: String,
     pub request: RequestInfo,
     pub frame_id: String,
+    pub resource_type: String,
     pub response_status_code: Option<u16>,
     pub response_error_reason: Option<String>,
     #[serde(default)]
@@ -85,7 +86,10 @@ pub struct PausedRequest {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct RequestInfo {
+    #[serde(default)]
+    pub post_data: String,
     pub url: String,
     pub method: String,
     pub headers: BTreeMap<String, String>,

@@ -1,4 +1,4 @@
-//! Chromium: finding it, starting it, and speaking its DevTools protocol over a pipe.
+//! Chromium: finding it, starting it, and speaking its DevTools protocol over a pipe or a WebSocket.
 //!
 //! chromiumoxide supplies the typed commands. Its own transport needs a port that any local user
 //! could open, and cannot reach cross-site frames, so the connection is ours.
@@ -7,10 +7,11 @@ mod connection;
 mod event;
 mod find;
 mod process;
+mod remote;
 
 pub use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
 pub use connection::{BrowserError, Listener, Session};
-pub use event::{Event, PausedRequest, TargetInfo};
+pub use event::{Event, PausedRequest, RequestInfo, TargetInfo};
 pub use find::find_browser;
 pub use process::{Browser, Launch};
 

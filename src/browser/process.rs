@@ -11,7 +11,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::unix::pipe,
     process::{Child, ChildStderr, Command},
     sync::oneshot,
@@ -27,9 +27,7 @@ use crate::domain::text::{one_line, shorten};
 const START_TIME: Duration = Duration::from_secs(60);
 const EXIT_TIME: Duration = Duration::from_secs(2);
 
-const FLAGS: &[&str] = &[
-    "--remote-debugging-pipe",
-    "--no-startup-window",
+pub(super) const FLAGS: &[&str] = &[
     "--no-first-run",
     "--no-default-browser-check",
     "--site-per-process",
@@ -66,13 +64,16 @@ const FLAGS: &[&str] = &[
     "--disable-features=Prerender2,Prerender2FallbackPrefetchSpecRules,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
      OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying,RenderDocument",
 ];
-const HEADLESS_FLAGS: &[&str] = &[
+pub(super) const HEADLESS_FLAGS: &[&str] = &[
     "--headless",
     "--hide-scrollbars",
     "--disable-gpu",
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ];
-const PREFERENCES: &str = r#"{"net":{"network_prediction_options":2},"plugins":{"always_open_pdf_externally":true}}"#;
+
+pub(super) fn preferences() -> serde_json::Value {
+    serde_json::json!({"net": {"network_prediction_options": 2}, "plugins": {"always_open_pdf_externally": true}})
+}
 
 #[derive(Clone, PartialEq)]
 pub struct Launch {
@@ -81,13 +82,18 @@ pub struct Launch {
     pub window: Option<BTreeMap<String, String>>,
 }
 
-pub struct Browser {
-    pub root: Session,
-    pub launch: Launch,
-    pub product: String,
-    pub user_agent: String,
+pub(super) struct Process {
+    launch: Launch,
     profile: PathBuf,
     group: Option<Pid>,
+}
+
+pub struct Browser {
+    pub root: Session,
+    pub product: String,
+    pub user_agent: String,
+    /// None for one on another machine.
+    process: Option<Process>,
     /// Dropping it starts the clean-up.
     _alive: oneshot::Sender<()>,
 }
@@ -111,8 +117,8 @@ impl Browser {
             }
             tokio::task::spawn_blocking(move || drop(profile));
         });
-        let Ok(Ok(version)) = timeout(START_TIME, root.call(GetVersionParams {})).await else {
-            drop(alive);
+        let process = Process { launch: launch.clone(), profile: folder, group };
+        let Ok(Ok(browser)) = timeout(START_TIME, Self::greet(root, Some(process), alive)).await else {
             let said = timeout(EXIT_TIME * 2, said).await.ok().and_then(Result::ok).unwrap_or_default();
             if said.to_lowercase().contains("sandbox") {
                 return Err(BrowserError::NoSandbox);
@@ -122,12 +128,25 @@ impl Browser {
                 last.map_or_else(|| "it does not answer as Chromium".into(), |line| shorten(&one_line(line), 200)),
             ));
         };
+        Ok(browser)
+    }
+
+    pub(super) async fn greet(
+        root: Session,
+        process: Option<Process>,
+        alive: oneshot::Sender<()>,
+    ) -> Result<Self, BrowserError> {
+        let version = root.call(GetVersionParams {}).await?;
         // On the browser's own session, this also catches popups and cross-site frames.
         let documents = fetch::RequestPattern { resource_type: Some(ResourceType::Document), ..Default::default() };
         root.call(fetch::EnableParams { patterns: Some(vec![documents]), handle_auth_requests: Some(true) }).await?;
         root.call(Self::attach_to("page")).await?;
         let (product, user_agent) = (version.product, version.user_agent);
-        Ok(Self { root, launch, product, user_agent, profile: folder, group, _alive: alive })
+        Ok(Self { root, product, user_agent, process, _alive: alive })
+    }
+
+    pub fn is_of(&self, launch: &Launch) -> bool {
+        self.process.as_ref().is_some_and(|process| process.launch == *launch)
     }
 
     /// Holds each new target of a kind until it has been set up.
@@ -137,14 +156,18 @@ impl Browser {
         target::SetAutoAttachParams { flatten: Some(true), filter, ..target::SetAutoAttachParams::new(true, true) }
     }
 
-    /// Where downloads arrive, under their ids.
-    pub fn download_folder(&self) -> PathBuf {
-        self.profile.join("downloads")
+    /// Where downloads arrive, under their ids. None on another machine.
+    pub fn download_folder(&self) -> Option<PathBuf> {
+        Some(self.process.as_ref()?.profile.join("downloads"))
     }
 
     /// The memory that its processes do not share with others. It is 0 where there is no /proc.
     pub fn memory_mb(&self) -> u64 {
-        let group = self.group.map(|group| group.as_raw_nonzero().get().unsigned_abs().into());
+        let group = self
+            .process
+            .as_ref()
+            .and_then(|process| process.group)
+            .map(|group| group.as_raw_nonzero().get().unsigned_abs().into());
         let private_kb = |process: PathBuf| {
             let status = std::fs::read_to_string(process.join("status")).ok()?;
             let field = |name: &str| {
@@ -161,7 +184,7 @@ fn new_profile(scratch: &Path) -> io::Result<tempfile::TempDir> {
     std::fs::create_dir_all(scratch)?;
     let profile = tempfile::Builder::new().prefix("browser-").tempdir_in(scratch)?;
     std::fs::create_dir(profile.path().join("Default"))?;
-    std::fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
+    std::fs::write(profile.path().join("Default/Preferences"), preferences().to_string())?;
     Ok(profile)
 }
 
@@ -173,7 +196,10 @@ fn spawn(launch: &Launch, profile: &Path) -> io::Result<(Child, Session)> {
     let ends = [raise(its_input.into_blocking_fd()?)?, raise(its_output.into_blocking_fd()?)?];
 
     let mut command = Command::new(&launch.program);
-    command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
+    command
+        .args(["--remote-debugging-pipe", "--no-startup-window"])
+        .args(FLAGS)
+        .arg(format!("--user-data-dir={}", profile.display()));
     match &launch.window {
         Some(display) => command.envs(display),
         None => command.args(HEADLESS_FLAGS).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"),
@@ -195,7 +221,31 @@ fn spawn(launch: &Launch, profile: &Path) -> io::Result<(Child, Session)> {
     };
     // SAFETY: the closure calls only dup2, which is safe between fork and exec.
     let child = unsafe { command.pre_exec(place_ends) }.spawn()?;
-    Ok((child, Session::connect(to_browser, from_browser)))
+    Ok((child, connect(to_browser, from_browser)))
+}
+
+/// On the pipes, a NUL ends each message.
+fn connect(mut to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Session {
+    let (root, mut queue) = Session::open(false);
+    tokio::spawn(async move {
+        let mut batch = Vec::new();
+        while queue.recv_many(&mut batch, 64).await > 0
+            && to_browser.write_all((batch.join("\0") + "\0").as_bytes()).await.is_ok()
+        {
+            batch.clear();
+        }
+    });
+    let reader = root.clone();
+    tokio::spawn(async move {
+        let (mut from_browser, mut message) = (BufReader::with_capacity(1 << 16, from_browser), Vec::new());
+        while from_browser.read_until(0, &mut message).await.is_ok() && message.pop().is_some() {
+            reader.receive(&message);
+            message.clear();
+            message.shrink_to(1 << 20);
+        }
+        reader.disconnect();
+    });
+    root
 }
 
 /// Keeps the start of the browser's complaints, and drains the rest so that it never blocks.

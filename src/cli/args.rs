@@ -56,7 +56,12 @@ pub enum Verb {
     /// Check a script without running it
     Check { file: PathBuf },
     /// Run a task now and wait for it
-    Run { name: String },
+    Run {
+        name: String,
+        /// For this run alone, which then has no state or baseline
+        #[arg(long, value_name = "KEY=VALUE")]
+        input: Vec<String>,
+    },
     /// Stop a run, or a task's latest run
     Cancel { name_or_run: String },
     /// List the tasks
@@ -205,7 +210,7 @@ pub enum Verb {
     /// List, call and install tools
     #[command(subcommand)]
     Tool(super::tools::ToolVerb),
-    /// Use the tools of MCP servers
+    /// Use the tools of MCP servers, or be one
     #[command(subcommand)]
     Mcp(super::mcp::McpVerb),
     /// List the skills that the chat knows in a workspace
@@ -236,6 +241,12 @@ pub enum Verb {
     Usage,
     /// List the hosts that errand has contacted, and the requests that it has blocked
     Network,
+    /// Let other programs run tasks and drive a page, over HTTP
+    #[command(subcommand)]
+    Remote(super::remote::RemoteVerb),
+    /// Spread runs over browsers on other machines
+    #[command(subcommand)]
+    Browser(super::remote::BrowserVerb),
     /// Control the background process
     #[command(subcommand)]
     Daemon(DaemonVerb),
@@ -278,8 +289,8 @@ pub struct New {
 #[derive(Args)]
 pub struct Add {
     pub name: Name,
-    #[arg(long, value_name = "FILE")]
-    pub script: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "agent")]
+    pub script: Option<PathBuf>,
     #[arg(long)]
     pub url: String,
     #[command(flatten)]

@@ -25,7 +25,10 @@ pub fn has_terminal() -> bool {
 /// Never waits where there is no one to answer.
 pub fn ask(question: &str) -> Result<String, Fault> {
     let unanswered = || {
-        FaultKind::Approval.because("This needs your decision, and there is no terminal to ask in. Add --yes to agree.")
+        FaultKind::Approval.because(format!(
+            "{}This needs your decision, and there is no terminal to ask in. Add --yes to agree.",
+            question.strip_suffix("[y/N] ").unwrap_or_default()
+        ))
     };
     if !has_terminal() {
         return Err(unanswered());

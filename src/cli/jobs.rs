@@ -90,7 +90,7 @@ pub async fn run(shell: &mut Shell, flags: Do) -> Result<Output, Fault> {
     let mut job =
         JobSettings { mode: flags.mode, all_sites: flags.all_sites, then_task: flags.save, ..JobSettings::default() };
     flags.columns.iter().try_for_each(|list| job.set_columns(list))?;
-    job.out = flags.out.as_deref().map(files::place_for_output).transpose()?;
+    job.set_out(flags.out.as_deref().map(files::place_for_output).transpose()?)?;
     if let Some(file) = job.out.as_ref().filter(|file| file.exists()) {
         shell.confirm(&format!("Replace {}?", file.display()))?;
     }
@@ -212,7 +212,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
                 let way = if question.yes_answers {
                     "Add --yes to agree, or use"
                 } else {
-                    "--yes does not answer it. Grant a site with --allow, or use"
+                    "--yes does not answer it. A site can be granted with --allow; for all else, use"
                 };
                 refusal.get_or_insert(FaultKind::Approval.because(format!(
                     "{}\nThis needs your decision, and there is no terminal to ask in. {way} --detach and `errand answer`.",
@@ -317,5 +317,11 @@ async fn show(shell: &mut Shell, id: JobId) -> Result<Output, Fault> {
         output::table(["node", "title", "after", "state", "job"], job.progress.nodes.iter().map(node), "")
     ));
     lines.push(format!("{}\n{}", job.progress.in_words(), job.progress.ending()));
+    let open = shell
+        .call::<Vec<Question>>(Command::Questions)
+        .await?
+        .into_iter()
+        .filter(|question| question.conversation == Some(job.conversation));
+    lines.extend(open.map(|question| format!("{}\nAnswer with `errand answer {}`.", question.in_full(), question.id)));
     Ok(Output::new(&job, lines.join("\n")).with("history", &steps))
 }

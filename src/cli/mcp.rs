@@ -29,6 +29,12 @@ pub enum McpVerb {
     Ls,
     /// Remove a server
     Rm { name: Name },
+    /// Offer your tasks as tools to an MCP client, on stdin and stdout
+    Serve {
+        /// Only the tasks with this tag
+        #[arg(long)]
+        tag: Option<Name>,
+    },
 }
 
 #[derive(Args)]
@@ -96,6 +102,10 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
                 true => listing(&views),
                 false => listing(&views).failing(1, "not every server works.".into()),
             }
+        }
+        McpVerb::Serve { tag } => {
+            crate::mcp::serve(super::offer::Tasks { home: shell.home.clone(), tag }).await?;
+            Output::done(String::new())
         }
         McpVerb::Ls => listing(&shell.call::<Vec<ServerView>>(Command::Servers { probing: true }).await?),
         McpVerb::Rm { name } => {

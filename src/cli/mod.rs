@@ -14,8 +14,10 @@ mod mcp;
 mod memory;
 mod models;
 mod new;
+mod offer;
 mod output;
 mod pages;
+mod remote;
 mod runs;
 mod system;
 mod tasks;
@@ -110,7 +112,10 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
                 (files::read_text(&file)?, page.spec(&url, &grants)?, inputs.rows()?.unwrap_or_default());
             runs::start(shell, Command::Exec { source, page, inputs: inputs.inputs()?, rows }).await
         }
-        Verb::Run { name } => runs::start(shell, Command::Run { task: name }).await,
+        Verb::Run { name, input } => {
+            let inputs = input.iter().map(|pair| crate::domain::table::input_in(pair)).collect::<Result<_, _>>()?;
+            runs::start(shell, Command::Run { task: name, inputs }).await
+        }
         Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,
         Verb::Runs { name, limit } => runs::list(shell, name, limit).await,
         Verb::Logs { follow, name_or_run } => runs::logs(shell, name_or_run, follow).await,
@@ -137,6 +142,8 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Model(verb) => models::run(shell, verb).await,
         Verb::Usage => models::usage(shell).await,
         Verb::Config { key, value, .. } => system::configure(shell, key, value).await,
+        Verb::Remote(verb) => remote::run(shell, verb).await,
+        Verb::Browser(verb) => remote::browser(shell, verb).await,
         Verb::Network => system::network(shell).await,
         Verb::Daemon(verb) => system::daemon(shell, verb).await,
         Verb::Doctor => system::doctor(shell).await,

@@ -132,6 +132,7 @@ fn decide_alone(proposal: &Proposal) -> Result<Decision, Fault> {
         )));
     }
     match &proposal.trial {
+        Trial::Waiting { .. } if proposal.repeats_a_deed => Ok(Decision::Accept),
         Trial::Waiting { .. } => Ok(Decision::Amend(Amendment::Try)),
         Trial::Ok { .. } | Trial::Needless => Ok(Decision::Accept),
         Trial::Failed { error } => {

@@ -44,7 +44,7 @@ pub async fn watch(shell: &mut Shell, of: String) -> Result<Output, Fault> {
         _ => {
             shell.call::<Box<crate::protocol::TaskDetail>>(Command::Show { task: of.clone() }).await?;
             shell.confirm(&format!("{of} is not running. Run it now?"))?;
-            shell.call(Command::Run { task: of }).await?
+            shell.call(Command::Run { task: of, inputs: Default::default() }).await?
         }
     };
     open_ui(shell, Opening::Watch(run)).await

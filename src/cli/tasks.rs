@@ -21,7 +21,10 @@ use crate::{
 pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
     let command = Command::Add {
         name: add.name,
-        source: files::read_text(&add.script)?,
+        source: add
+            .script
+            .as_deref()
+            .map_or_else(|| Ok(crate::domain::Version::FOR_THE_AGENT.into()), files::read_text)?,
         page: add.page.spec(&add.url, &add.grants)?,
         inputs: add.inputs.inputs()?,
         rows: add.inputs.rows()?.unwrap_or_default(),

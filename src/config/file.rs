@@ -9,8 +9,8 @@ use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
 use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
-        Fault, FaultKind, Habits, Limits, ModelConfig, Name, Permission, Provider, Purpose, Route, Secret,
-        parse_address, text,
+        BrowserKind, Fault, FaultKind, Habits, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser,
+        Route, Secret, parse_address, text,
     },
     protocol::Environment,
 };
@@ -38,6 +38,8 @@ pub struct Config {
     pub voice: Voice,
     pub agent: AgentSettings,
     pub tools: BTreeMap<String, Permission>,
+    pub remote: Remote,
+    pub browsers: BTreeMap<Name, RemoteBrowser>,
 }
 
 /// Where a new vault's key goes.
@@ -90,6 +92,13 @@ impl Config {
         if config.alerts.heartbeat.as_ref().is_some_and(|url| !url.scheme().starts_with("http")) {
             return Err("alerts.heartbeat is not an http or https address".into());
         }
+        for (name, RemoteBrowser { kind, url, .. }) in &config.browsers {
+            if !matches!((kind, url.scheme()), (_, "http" | "https") | (BrowserKind::Cdp, "ws" | "wss")) {
+                return Err(format!(
+                    "the address of the browser {name} must begin with http://, or for DevTools with ws://"
+                ));
+            }
+        }
         let is_too_low = |(name, value): &(&String, &serde_json::Value)| {
             *value == 0 && !["retries", "host_gap_seconds"].contains(&name.as_str())
         };
@@ -123,6 +132,23 @@ impl Config {
             Self::parse(&document.to_string()).map(|_| document.to_string())
         };
         attempt(true).or_else(|why| attempt(false).map_err(|_| why))
+    }
+
+    pub fn browser_key(name: &Name) -> String {
+        format!("browsers.{}", Key::new(name.as_str()).display_repr())
+    }
+
+    pub fn browser_changes(
+        name: &Name,
+        kind: BrowserKind,
+        url: &str,
+        slots: u16,
+        trusted: bool,
+    ) -> Vec<(String, Option<String>)> {
+        let url = if url.contains("://") { url.into() } else { format!("http://{url}") };
+        let fields =
+            [("kind", kind.to_string()), ("url", url), ("slots", slots.to_string()), ("trusted", trusted.to_string())];
+        fields.map(|(field, value)| (format!("{}.{field}", Self::browser_key(name)), Some(value))).into()
     }
 
     pub fn desktop(&self) -> bool {

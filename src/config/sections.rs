@@ -1,6 +1,11 @@
 //! The tables of `config.toml` that stand alone.
 
-use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    num::NonZero,
+    path::PathBuf,
+};
 
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -73,6 +78,30 @@ pub struct AgentSettings {
 impl Default for AgentSettings {
     fn default() -> Self {
         Self { mode: Mode::Auto, all_sites: false, memory: true }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Remote {
+    pub enabled: bool,
+    address: IpAddr,
+    port: NonZero<u16>,
+    /// The host names that it answers to, besides localhost.
+    pub names: Vec<String>,
+    pub idle_seconds: u64,
+}
+
+impl Default for Remote {
+    fn default() -> Self {
+        let port = const { NonZero::new(19988).unwrap() };
+        Self { enabled: false, address: Ipv4Addr::LOCALHOST.into(), port, names: Vec::new(), idle_seconds: 30 * 60 }
+    }
+}
+
+impl Remote {
+    pub fn socket(&self) -> Option<SocketAddr> {
+        self.enabled.then(|| (self.address, self.port.get()).into())
     }
 }
 

@@ -75,6 +75,9 @@ impl Daemon {
 
     /// Serves until it is stopped, has been idle for long, or its home has been removed.
     pub async fn serve(self) {
+        tokio::spawn(
+            self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone(), self.home.clone())),
+        );
         let (mut connections, mut ticks, mut busy_at) = (JoinSet::new(), interval(TEND_EVERY), Instant::now());
         loop {
             tokio::select! {

@@ -16,6 +16,9 @@ pub struct Conversation {
     #[serde(default)]
     pub workspace: Option<std::path::PathBuf>,
     pub unread: bool,
+    /// It holds the jobs of a task's runs.
+    #[serde(default)]
+    pub is_a_tasks: bool,
     pub used_at: Timestamp,
 }
 

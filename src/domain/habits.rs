@@ -36,6 +36,12 @@ pub struct Habits {
 }
 
 impl Habits {
+    /// What a task may do whose script the agent stands in for.
+    pub fn powers(&self) -> Option<String> {
+        let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
+        self.agent.as_ref().map(|_| words.into())
+    }
+
     /// The habits by their names on the command line, each as [`Self::set`] reads it. Patterns are one to a line.
     pub fn fields(&self) -> [(&'static str, String); 14] {
         let names = |names: &BTreeSet<Name>| names.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");

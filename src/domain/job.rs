@@ -54,6 +54,15 @@ pub struct JobSettings {
 impl JobSettings {
     pub const SOURCE: &str = "source";
 
+    pub fn set_out(&mut self, file: Option<PathBuf>) -> Result<(), Fault> {
+        let kind = file.as_ref().and_then(|file| file.extension()).map(|kind| kind.to_ascii_lowercase());
+        if kind.is_some_and(|kind| !["csv", "json", "jsonl"].iter().any(|known| kind == *known)) {
+            return Err(Fault::usage("--out writes .csv, .json or .jsonl. Give one of those."));
+        }
+        self.out = file;
+        Ok(())
+    }
+
     pub fn set_columns(&mut self, list: &str) -> Result<(), Fault> {
         let columns: Vec<String> = list.split(',').map(|name| name.trim().to_owned()).collect();
         let distinct: BTreeSet<String> = columns.iter().map(|name| name.to_lowercase()).collect();
@@ -173,6 +182,12 @@ impl Progress {
             Some(_) => JobStatus::Failed,
         };
         self.error = error;
+    }
+
+    pub fn heed(&mut self, wish: Wish) {
+        if matches!(self.status, JobStatus::Running | JobStatus::Paused) {
+            self.status = if wish == Wish::Pause { JobStatus::Paused } else { JobStatus::Running };
+        }
     }
 
     pub fn in_words(&self) -> String {

@@ -67,6 +67,9 @@ pub struct Trail {
     pub code: String,
     /// It matters even if the page comes back to where it was: it sent, saved or read something.
     pub is_weighty: bool,
+    /// It bought, sent or deleted, with the user's leave.
+    #[serde(default)]
+    pub was_agreed: bool,
 }
 
 word_enum! {

@@ -31,6 +31,9 @@ pub struct Proposal {
     pub reviews: Vec<Review>,
     /// What the recipe picked, and what the scanner flagged.
     pub notes: Vec<String>,
+    /// It is made of a job that bought, sent or deleted. Only a person can have it tried.
+    #[serde(default)]
+    pub repeats_a_deed: bool,
     pub trial: Trial,
     pub tokens: u64,
 }
@@ -61,7 +64,9 @@ impl Proposal {
 
     /// Why it may not be tried without asking.
     pub fn reason_to_ask(&self) -> Option<String> {
-        if self.abilities.acts() {
+        if self.repeats_a_deed {
+            Some("it would buy, send or delete again".into())
+        } else if self.abilities.acts() {
             Some("it acts on the site, for real".into())
         } else if !self.asked.is_empty() {
             Some(format!("the model asks for {}", super::text::list(self.asked.iter().map(Grant::flag))))
@@ -84,7 +89,10 @@ impl Proposal {
             let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
             rows.push(("Or pick", numbered.collect::<Vec<_>>().join("\n")));
         }
-        rows.push(("May do", self.abilities.in_words(&self.url, &self.all_grants()).join(" ")));
+        rows.push((
+            "May do",
+            self.habits.powers().unwrap_or_else(|| self.abilities.in_words(&self.url, &self.all_grants()).join(" ")),
+        ));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
         rows.push(("Next", self.upcoming.clone()));

@@ -40,6 +40,9 @@ pub struct Run {
     /// For a task with rows, how each went. `result` is then the list of their results.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<RowRun>,
+    /// Given for this run alone. It then stands apart: it has no state or baseline, and leaves none.
+    #[serde(default, skip_serializing_if = "Inputs::is_empty")]
+    pub inputs: Inputs,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +77,7 @@ impl Run {
             flag: None,
             changes: Vec::new(),
             rows: Vec::new(),
+            inputs: Inputs::new(),
         }
     }
 
@@ -108,7 +112,7 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     Queued,

@@ -90,6 +90,17 @@ fn used_width(line: &csv::StringRecord) -> usize {
     line.len() - line.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
+/// Numbers and booleans become their text.
+pub fn inputs_in(fields: serde_json::Map<String, serde_json::Value>) -> Result<Inputs, Fault> {
+    use serde_json::Value;
+    let input = |(key, value): (String, Value)| match value {
+        Value::String(text) => Ok((key, text)),
+        Value::Number(_) | Value::Bool(_) => Ok((key, value.to_string())),
+        _ => Err(Fault::usage(format!("The input {:?} must be text or a number.", super::text::shorten(&key, 80)))),
+    };
+    fields.into_iter().map(input).collect()
+}
+
 /// Reads `city=Oslo`.
 pub fn input_in(text: &str) -> Result<(String, String), Fault> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(key, value)| (key.into(), value.into()));

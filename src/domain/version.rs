@@ -30,6 +30,9 @@ pub struct Version {
 }
 
 impl Version {
+    pub const FOR_THE_AGENT: &str =
+        "// The agent does this task afresh on each run, so there is no script.\nasync function run() {}\n";
+
     pub fn first(source: String, author: Author, abilities: Abilities, now: Timestamp) -> Self {
         Self {
             number: 1,

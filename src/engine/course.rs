@@ -124,7 +124,8 @@ impl Course<'_> {
     }
 
     fn memory(&self, report: &Report, row: &Inputs) -> Result<Memory, Fault> {
-        Ok(self.engine.store().memory(report.task.id, row)?)
+        let stands_apart = !self.active.run.locked().inputs.is_empty();
+        Ok(if stands_apart { Memory::default() } else { self.engine.store().memory(report.task.id, row)? })
     }
 
     fn outing(&self, task: &Task) -> Outing {
@@ -173,7 +174,8 @@ impl Course<'_> {
         let (memory, outing) = (self.memory(report, row)?, self.outing(&report.task));
         let script = self.script(report, row, &memory);
         let had_acted = self.active.run.locked().acted;
-        let mut first = self.engine.runner.execute(&outing, script.clone(), self.journal).await;
+        let mut first =
+            self.engine.runner.execute_among(&self.config.browsers, &outing, script.clone(), self.journal).await;
         self.active.run.locked().acted = had_acted || first.acted;
         let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
         let (task, abilities) = (&report.task, &report.current().abilities);
@@ -184,7 +186,7 @@ impl Course<'_> {
             return Ok(first);
         }
         self.journal.log("the result has changed; loading again, to tell news from noise".into());
-        let second = self.engine.runner.execute(&outing, script, self.journal).await;
+        let second = self.engine.runner.execute_among(&self.config.browsers, &outing, script, self.journal).await;
         match &second.ending {
             _ if success.doubt.is_some() && second.is_good() => return Ok(second),
             Ok(again) if second.is_good() && !lens.same(&success.result, &again.result) => {

@@ -164,7 +164,9 @@ struct JobDesk<'a> {
 
 impl Desk for JobDesk<'_> {
     fn record<'a>(&'a self, job: &'a Job, step: Option<&'a JobStep>) -> BoxFuture<'a, Result<(), Fault>> {
-        self.engine.keep_job(job.clone(), step.cloned()).boxed()
+        let mut job = job.clone();
+        job.progress.heed(*self.handle.wish.borrow());
+        self.engine.keep_job(job, step.cloned()).boxed()
     }
 
     fn ask(&self, question: Question) -> BoxFuture<'_, Result<String, Fault>> {

@@ -2,7 +2,7 @@
 
 use super::{Caller, Engine};
 use crate::{
-    domain::{Fault, Purpose, text},
+    domain::{BrowserView, Fault, Purpose, text},
     files::find_program,
     notify,
     page::Setup,
@@ -11,6 +11,14 @@ use crate::{
 };
 
 impl Engine {
+    pub(super) async fn remote_browsers(&self, probing: bool) -> Result<Vec<BrowserView>, Fault> {
+        let roster = self.config()?.browsers;
+        if probing {
+            self.runner.fleet.probe(&roster).await;
+        }
+        Ok(self.runner.fleet.views(&roster))
+    }
+
     pub(super) async fn examine(&self, caller: &Caller) -> Vec<Finding> {
         let (loaded, environment) = (self.config(), &caller.environment);
         let config = loaded.clone().unwrap_or_default();
@@ -54,7 +62,22 @@ impl Engine {
             Ok(detail) => Finding { name: name.into(), health: Health::Ok, detail },
             Err(fault) => Finding { name: name.into(), health: otherwise, detail: fault.message },
         };
-        vec![
+        let mut remote = Vec::new();
+        if let Some(address) = config.remote.socket() {
+            remote.push(finding(
+                "remote",
+                Health::Failed,
+                self.listen(Some(address)).await.map(|()| format!("listening on {address}")),
+            ));
+        }
+        for view in self.remote_browsers(true).await.unwrap_or_default() {
+            let (health, detail) = (
+                if view.error.is_some() { Health::Failed } else { Health::Ok },
+                format!("{}, {}", view.name, view.in_words()),
+            );
+            remote.push(Finding { name: "fleet".into(), health, detail });
+        }
+        let mut findings = vec![
             finding("home", Health::Failed, Ok(self.runner.home.data().display().to_string())),
             finding(
                 "config",
@@ -71,6 +94,8 @@ impl Engine {
             finding("desktop", Health::Note, desktop),
             finding("model", Health::Note, model),
             finding("programs", Health::Note, programs),
-        ]
+        ];
+        findings.extend(remote);
+        findings
     }
 }

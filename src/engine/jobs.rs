@@ -130,6 +130,11 @@ impl Engine {
         }
         let (is_new, mut job) = (brief.conversation.is_none(), self.new_job(brief)?);
         let known = self.store().conversation(job.conversation)?;
+        if known.as_ref().is_some_and(|known| known.is_a_tasks) {
+            return Err(Fault::usage(
+                "This conversation is the record of a task's runs. Begin one of your own with /new.",
+            ));
+        }
         job.grants.workspace = job.grants.workspace.or(known.and_then(|known| known.workspace));
         let workspace = job.grants.workspace.as_deref().map(|folder| self.open_workspace(folder)).transpose()?;
         if let Some(line) = job.goal.strip_prefix('/') {
@@ -170,7 +175,15 @@ impl Engine {
         let saved = self.store().commit(move |store, changes| {
             if store.conversation(id)?.is_none() {
                 let (name, workspace) = (job.title.clone(), job.grants.workspace.clone());
-                changes.put_conversation(&Conversation { id, name, page: None, workspace, unread: false, used_at: at });
+                changes.put_conversation(&Conversation {
+                    id,
+                    name,
+                    page: None,
+                    workspace,
+                    unread: false,
+                    used_at: at,
+                    is_a_tasks: job.task.is_some(),
+                });
             }
             // A task's conversation would grow for ever.
             if job.task.is_some() {
@@ -212,6 +225,12 @@ impl Engine {
         let number = graph::retry(&mut nodes, node)?;
         let (mut job, mut steps) = self.branch(id, number)?;
         job.progress.nodes = nodes.into_iter().filter(|node| node.step <= number).collect();
+        let later: Vec<JobStep> = self.store().steps(id)?.into_iter().filter(|step| step.number > number).collect();
+        let done = crate::authoring::fenced("output", &crate::policy::route::story(&later));
+        let done = format!(
+            "An earlier attempt went on after its nodes, as follows. That stands: do not buy, send or delete again.\n{done}"
+        );
+        job.instructions = Some(format!("{}\n{done}", text::list(&job.instructions)).trim().into());
         steps.extend(self.store().steps(id)?.into_iter().find(|step| step.number == number).map(|mut step| {
             step.calls
                 .iter_mut()
@@ -274,6 +293,12 @@ impl Engine {
         if asked.as_ref().is_none_or(Question::seeks_leave) {
             family.iter().for_each(|handle| handle.heard.locked().push(words.clone()));
         }
+        let is_nodes = |job| self.jobs.handle(job).is_ok_and(|node| node.parent == Some(id));
+        for question in
+            self.questions.open().iter().filter(|question| question.seeks_leave() && question.job.is_some_and(is_nodes))
+        {
+            let _ = self.questions.answer(question.id, &"no".to_owned().into());
+        }
         if let Some(question) = asked {
             let answer = if question.seeks_leave() { "no".into() } else { words };
             let _ = self.questions.answer(question.id, &answer.into());
@@ -299,13 +324,22 @@ impl Engine {
         Ok(self.jobs.0.locked().values().filter(|handle| handle.parent == Some(id)).cloned().chain([own]).collect())
     }
 
-    pub(super) fn wish_job(&self, id: JobId, wish: Wish) -> Result<(), Fault> {
+    pub(super) async fn wish_job(&self, id: JobId, wish: Wish) -> Result<(), Fault> {
         if wish != Wish::TakeOver {
             self.family_of(id)?.iter().for_each(|handle| _ = handle.wish.send_replace(wish));
+            // An agent notes it only between its calls, and a restart before then must not lose it.
+            let noted = self.store().commit(move |store, changes| {
+                let mut family = store.open_jobs()?;
+                family.retain(|job| job.id == id || job.parent == Some(id));
+                family.iter_mut().for_each(|job| job.progress.heed(wish));
+                family.iter().for_each(|job| changes.put_job(job));
+                Ok(family)
+            });
+            noted.await?.into_iter().for_each(|job| self.publish(Event::Job(Box::new(job))));
             return Ok(());
         }
         let handle = self.jobs.handle(id)?;
-        if handle.stage.locked().is_none() {
+        if self.store().job(id)?.progress.page.is_none() {
             return Err(Fault::usage("That agent has no page to take over."));
         }
         handle.wish.send_replace(wish);

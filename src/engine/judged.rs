@@ -89,7 +89,9 @@ impl Course<'_> {
         let progress = self.engine.await_job(job.id, &handle).await?.progress;
         let success = Success {
             result: json!({"answer": progress.answer, "sources": progress.sources}),
-            messages: vec![text::shorten(&progress.report(), 4000)],
+            messages: Vec::from_iter(
+                report.task.habits.judge.is_none().then(|| text::shorten(&progress.report(), 4000)),
+            ),
             decides_itself: true,
             ..Success::default()
         };

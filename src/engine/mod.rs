@@ -1,5 +1,6 @@
 //! What the daemon does: it answers commands, starts runs on time, and delivers what they have to say.
 
+mod access;
 mod channels;
 mod course;
 mod credentials;
@@ -17,6 +18,7 @@ mod pages;
 mod proposals;
 mod questions;
 mod queue;
+mod relay;
 mod runs;
 mod scheduler;
 mod settings;
@@ -25,6 +27,7 @@ mod tasks;
 mod tools;
 mod trash;
 mod upkeep;
+mod vitals;
 
 use std::{
     collections::HashMap,
@@ -32,7 +35,9 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
+pub use access::Pass;
 use futures::FutureExt;
+pub use relay::{Relay, RelayCommand};
 use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -56,7 +61,6 @@ pub struct Engine {
     /// For work that outlives the command that began it.
     itself: Weak<Self>,
     runner: Runner,
-
     toolbox: Toolbox,
 
     /// errand's own binary.
@@ -76,6 +80,8 @@ pub struct Engine {
     questions: questions::Questions,
     pages: pages::Pages,
     courtesy: queue::Courtesy,
+    access: access::Access,
+    tally: vitals::Tally,
     /// Told when the outbox has more, and when there are new letters to carry.
     mail: Notify,
     letters: Notify,
@@ -108,7 +114,7 @@ impl Engine {
             itself: itself.clone(),
             notion: notion::Syncing::default(),
             toolbox: Toolbox::new(home.clone(), program.clone(), vault.clone()),
-            runner: Runner { home, store, vault, browsers, workers },
+            runner: Runner { home, store, vault, browsers, fleet: Default::default(), workers },
             program,
             stays,
             events: broadcast::channel(EVENTS_BUFFERED).0,
@@ -121,6 +127,8 @@ impl Engine {
             questions: questions::Questions::default(),
             pages: pages::Pages::default(),
             courtesy: queue::Courtesy::default(),
+            access: access::Access::default(),
+            tally: vitals::Tally::default(),
             mail: Notify::new(),
             letters: Notify::new(),
             stopping: CancellationToken::new(),
@@ -129,6 +137,9 @@ impl Engine {
         engine.store().tasks()?.iter().for_each(|task| engine.timetable.set(task.id, task.plan.due()));
         engine.end_jobs_of_runs().await?;
         let _ = engine.resume_jobs(&environment);
+        if let Err(fault) = engine.listen(engine.config().ok().and_then(|config| config.remote.socket())).await {
+            eprintln!("{} {fault}", jiff::Timestamp::now());
+        }
         let chores = [
             engine.clone().keep_schedule().boxed(),
             engine.clone().sort_mail().boxed(),
@@ -157,6 +168,7 @@ impl Engine {
         self.toolbox.servers.close(true);
         self.pages.tend()
             && !self.stays
+            && self.access.address().is_none()
             && self.jobs.is_empty()
             && self.timetable.is_empty()
             && self.active.locked().is_empty()
@@ -173,6 +185,18 @@ impl Engine {
         let _ = self.resume_jobs(environment);
         self.environment.locked().absorb(environment);
         Status { running: true, pid: std::process::id(), version: crate::VERSION.into(), stays: self.stays }
+    }
+
+    /// For a front end that has no terminal, and stays as long as the daemon.
+    pub fn unattended_caller(&self) -> Caller {
+        let (environment, outgoing) = (Arc::new(self.unattended_environment()), mpsc::channel(1).0);
+        Caller {
+            environment,
+            outgoing,
+            is_subscribed: false,
+            closed: self.stopping.clone(),
+            interrupted: CancellationToken::new(),
+        }
     }
 
     fn store(&self) -> &Store {
@@ -207,6 +231,10 @@ impl Engine {
                 Reply::Done(())
             }
 
+            Command::Suggest { brief, source } => {
+                caller.may_interrupt(self.suggest(brief, source, caller)).await?.into()
+            }
+
             Command::Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?.into(),
             Command::Add { name, source, page, inputs, rows, schedule, habits } => {
                 self.add(Task { inputs, rows, schedule, habits, ..self.new_task(name, page) }, source).await?.into()
@@ -234,7 +262,7 @@ impl Engine {
                 .exec(Task { inputs, rows, ..self.new_task(Name::from_words("exec"), page) }, source, caller)
                 .await?
                 .into(),
-            Command::Run { task } => self.run_now(&task, caller).await?.into(),
+            Command::Run { task, inputs } => self.run_now(&task, inputs, caller).await?.into(),
             Command::Wait { run } => caller.may_interrupt(self.wait(run)).await?.into(),
             Command::Cancel { run } => self.cancel(run).await?.into(),
             Command::Runs { task, limit } => self.runs(task.as_deref(), limit)?.into(),
@@ -288,7 +316,7 @@ impl Engine {
             Command::Job { job } => Box::new(self.store().job(job)?).into(),
             Command::Steps { job } => self.store().steps(job)?.into(),
             Command::SteerJob { job, words } => self.steer_job(job, words).await?.into(),
-            Command::WishJob { job, wish } => self.wish_job(job, wish)?.into(),
+            Command::WishJob { job, wish } => self.wish_job(job, wish).await?.into(),
             Command::RerunJob { job, step } => Box::pin(self.rerun_job(job, step, caller)).await?.into(),
             Command::RetryNode { job, node } => Box::pin(self.retry_node(job, &node, caller)).await?.into(),
             Command::Sites => self.site_rules()?.into(),
@@ -315,6 +343,13 @@ impl Engine {
             Command::ListModels { model } => caller.may_interrupt(self.list_models(model, caller)).await?.into(),
             Command::Usage => self.usage()?.into(),
             Command::Network => self.store().contacts()?.into(),
+
+            Command::Remote => self.remote_view()?.into(),
+            Command::AddToken(order) => self.add_token(order).await?.into(),
+            Command::RemoveToken { name } => self.remove_token(name).await?.into(),
+            Command::CutOff { visitor } => self.cut_off(visitor)?.into(),
+            Command::RemoteCalls { limit } => self.store().remote_calls(limit)?.into(),
+            Command::Browsers { probing } => Box::pin(self.remote_browsers(probing)).await?.into(),
 
             Command::Secrets => self.secrets().await?.into(),
             Command::SetSecret { name, secret } => self.set_secret(name, secret).await?.into(),

@@ -52,7 +52,10 @@ impl Engine {
         let of_run = || self.active.locked().get(&u64::from(id).into())?.stage.locked().clone();
         let own = self.pages.0.locked().get(&id).cloned();
         let of_job = || self.jobs.handle(u64::from(id).into()).ok()?.stage.locked().clone();
-        own.or_else(of_run).or_else(of_job).ok_or_else(|| FaultKind::NotFound.because("That page is closed."))
+        own.or_else(of_run)
+            .or_else(of_job)
+            .or_else(|| self.access.stage(id))
+            .ok_or_else(|| FaultKind::NotFound.because("That page is closed."))
     }
 
     pub(super) async fn open_page(

@@ -182,30 +182,68 @@ impl Engine {
         Ok(self.drafts.keep(self.drafter(&config, &narrator).amend(self.drafts.get(id)?, amendment).await?))
     }
 
-    pub(super) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
-        let Draft { proposal, brief: Brief { inputs, rows, conversation, .. }, landmarks, first_match, .. } =
-            self.drafts.get(id)?;
+    fn task_of(&self, draft: Draft) -> (Task, Version) {
+        let Draft { proposal, brief: Brief { inputs, rows, conversation, .. }, first_match, .. } = draft;
         let grants = proposal.all_grants();
-        let Proposal {
-            name, request, url, source, author, abilities, schedule, options, habits, reviews, revises, ..
-        } = proposal;
+        let Proposal { name, request, url, source, author, abilities, schedule, options, habits, reviews, .. } =
+            proposal;
+        let task = self.new_task(name, PageSpec { url, grants, options });
         let version = Version { reviews, first_match, ..Version::first(source, author, abilities, Timestamp::now()) };
+        (Task { request: Some(request), schedule, habits, inputs, rows, conversation, ..task }, version)
+    }
+
+    pub(super) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
+        let draft = self.drafts.get(id)?;
+        let (revises, landmarks) = (draft.proposal.revises, draft.landmarks.clone());
+        let (task, version) = self.task_of(draft);
         let saved = match revises {
-            Some(task) => {
-                let change = TaskChange { schedule: Some(schedule), grant: grants, ..TaskChange::default() };
-                self.rewrite(task, change, Some(version), Some((id, request))).await
+            Some(revised) => {
+                let change = TaskChange { schedule: Some(task.schedule), grant: task.grants, ..TaskChange::default() };
+                self.rewrite(revised, change, Some(version), task.request.map(|request| (id, request))).await
             }
-            None => {
-                let task = self.new_task(name, PageSpec { url, grants, options });
-                self.create(
-                    Task { request: Some(request), schedule, habits, inputs, rows, conversation, ..task },
-                    version,
-                    Some((id, landmarks)),
-                )
-                .await
-            }
+            None => self.create(task, version, Some((id, landmarks))).await,
         };
         saved.inspect(|_| self.drafts.discard(id))
+    }
+
+    pub(super) async fn suggest(
+        &self,
+        brief: Brief,
+        source: Option<String>,
+        caller: &Caller,
+    ) -> Result<Box<TaskDetail>, Fault> {
+        let (mut task, version) = match source.zip(brief.url.clone()) {
+            Some((source, url)) => {
+                let name = brief.name.unwrap_or_else(|| Name::from_words(&brief.request));
+                let task = self.new_task(name, PageSpec { url, grants: brief.grants, options: brief.options });
+                let schedule =
+                    crate::policy::wording::split_schedule(&brief.request, &brief.zone).0.unwrap_or(Schedule::Manual);
+                let version = Version { author: Author::Import, ..self.users_version(source).await? };
+                (Task { request: Some(brief.request), habits: brief.habits, schedule, ..task }, version)
+            }
+            None => {
+                let id = self.propose(brief, caller).await?.id;
+                let draft = self.drafts.get(id).inspect(|_| self.drafts.discard(id))?;
+                self.task_of(draft)
+            }
+        };
+        task.suspend();
+        let saved = self.store().commit(move |store, changes| {
+            task.name = store.free_name(&task.name, |_| false)?;
+            changes.adopt_version(store, &mut task, &version, 1)?;
+            changes.put_task(store, &task)?;
+            let body =
+                format!("Another program proposes this task. It waits for your word: `errand approve {}`.", task.name);
+            let notification = Notification { kind: NotificationKind::Approval, title: task.name.to_string(), body };
+            let about = super::runs::queued(store, &task, Trigger::Manual);
+            let entry =
+                InboxEntry { run: None, ..InboxEntry::new(store.new_id(), &about, notification, Timestamp::now()) };
+            changes.post(&entry);
+            Ok((task, entry))
+        });
+        let (task, entry) = saved.await?;
+        self.announce_mail(vec![entry]);
+        self.announce(task)
     }
 
     pub(super) async fn outline(

@@ -28,6 +28,7 @@ use crate::{
 
 /// Lets the reply reach its client before the next run's page takes the processor.
 const WARM_DELAY: Duration = Duration::from_millis(15);
+const MOST_QUEUED: usize = 100;
 const FREQUENT: Duration = Duration::from_secs(120);
 
 pub struct Active {
@@ -80,9 +81,17 @@ impl Engine {
         ))
     }
 
-    pub(super) async fn run_now(self: &Arc<Self>, name: &str, caller: &Caller) -> Result<Box<Run>, Fault> {
+    pub(super) async fn run_now(
+        self: &Arc<Self>,
+        name: &str,
+        inputs: Inputs,
+        caller: &Caller,
+    ) -> Result<Box<Run>, Fault> {
         let task = self.store().task_named(name)?;
-        let run = queued(self.store(), &task, Trigger::Manual);
+        if self.runs_of(task.id).len() >= MOST_QUEUED {
+            return Err(FaultKind::Limit.because(format!("{name} has {MOST_QUEUED} runs waiting. Let some end first.")));
+        }
+        let run = Run { inputs, ..queued(self.store(), &task, Trigger::Manual) };
         self.jot_run(run.clone()).await?;
         Ok(self.enqueue(run, &task.url, None, Environment::clone(&caller.environment)))
     }
@@ -139,7 +148,13 @@ impl Engine {
     async fn carry_out(&self, active: &Active, once: Option<Once>, environment: &Environment) -> bool {
         let config = self.config();
         let limits = config.as_ref().map(|config| config.limits).unwrap_or_default();
-        let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, &limits)).await;
+        let slots = config
+            .iter()
+            .flat_map(|config| config.browsers.values())
+            .map(|browser| browser.slots.get())
+            .fold(0, usize::saturating_add);
+        let turn = Limits { parallel_runs: limits.parallel_runs.max(slots), ..limits };
+        let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, &turn)).await;
         let (started, journal) = (Instant::now(), Journal::new(self, active, limits.log_kb));
         let settled = async {
             let mut report = once.map_or_else(|| self.load(active), |once| Ok(once.report))?;
@@ -181,13 +196,19 @@ impl Engine {
             Ok(settled) => *run = settled,
             Err(fault) => run.fail(fault),
         }
+        self.tally.count(&run);
         !self.stopping.is_cancelled() && (run.trigger == Trigger::Manual || self.timetable.has_run_within(FREQUENT))
     }
 
     /// A task is read only when its turn has come, so that a run that has queued sees what the one before it left.
     fn load(&self, active: &Active) -> Result<Report, Fault> {
         let gone = || FaultKind::Cancelled.because("The task has been removed.");
-        let task = self.store().task(active.run.locked().task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
+        let Run { task_id, inputs, .. } = *active.snapshot();
+        let mut task = self.store().task(task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
+        if !inputs.is_empty() {
+            task.inputs.extend(inputs);
+            task.rows.clear();
+        }
         Ok(Report::new(task.clone(), self.store().script(&task)?))
     }
 

@@ -71,11 +71,11 @@ impl Timetable {
     }
 
     pub fn has_run_within(&self, time: Duration) -> bool {
-        self.agenda
-            .locked()
-            .in_order
-            .first()
-            .is_some_and(|(due, _)| Timestamp::now().checked_add(time).is_ok_and(|end| *due <= end))
+        self.earliest().is_some_and(|due| Timestamp::now().checked_add(time).is_ok_and(|end| due <= end))
+    }
+
+    pub fn earliest(&self) -> Option<Timestamp> {
+        self.agenda.locked().in_order.first().map(|(due, _)| *due)
     }
 }
 
@@ -123,7 +123,7 @@ impl Engine {
     }
 
     /// One command's `ERRAND_BROWSER` stands in for a browser setting, but must not displace it or break every schedule.
-    fn unattended_environment(&self) -> Environment {
+    pub(super) fn unattended_environment(&self) -> Environment {
         let environment = self.environment.locked().clone();
         let is_saved = self.config().is_ok_and(|config| config.browser.is_some());
         if is_saved || find_browser(environment.browser().as_deref(), false).is_err() {

@@ -46,6 +46,16 @@ impl Engine {
             }
         }
         let before = self.config().map(|config| config.models.clone()).unwrap_or_default();
+        // A port that cannot be had changes nothing.
+        if changes.iter().any(|(key, _)| key.starts_with("remote"))
+            && let Ok(wanted) =
+                Config::edited(&Config::text(&self.runner.home)?, changes).and_then(|text| Config::parse(&text))
+        {
+            let held = self.access.address();
+            if let Err(fault) = self.listen(wanted.remote.socket()).await {
+                return self.listen(held).await.and(Err(fault));
+            }
+        }
         Config::change(&self.runner.home, changes)?;
         // Another model's name can mean another provider, who must not be sent this one's key.
         for (name, model) in &self.config()?.models {

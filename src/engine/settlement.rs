@@ -129,7 +129,9 @@ fn conclude(
         settlement.judge(row, &report)?;
     }
     settlement.sum_up(&report);
-    settlement.plan(&report);
+    if settlement.run.inputs.is_empty() {
+        settlement.plan(&report);
+    }
     let Settlement { mut run, task, notifications, .. } = settlement;
     run.notifications = notifications.iter().map(|(notification, _)| notification.clone()).collect();
     let entry = |(notification, picture)| InboxEntry {
@@ -197,7 +199,8 @@ impl Settlement<'_> {
     }
 
     fn judge(&mut self, Row { inputs, outcome }: Row, report: &Report) -> Result<(), Fault> {
-        let mut memory = self.store.memory(self.task.id, &inputs)?;
+        let is_usual = self.run.inputs.is_empty();
+        let mut memory = if is_usual { self.store.memory(self.task.id, &inputs)? } else { Memory::default() };
         memory.model_asks += report.model_asks;
         let is_hopeless = report.repair.is_some()
             || outcome.setback == Setback::PageChanged && self.store.repair(self.task.id)?.is_some();
@@ -213,7 +216,7 @@ impl Settlement<'_> {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
         };
-        if let Some(value) = number_in(&result).filter(|_| verdict.flag.is_none()) {
+        if let Some(value) = number_in(&result).filter(|_| is_usual && verdict.flag.is_none()) {
             self.changes.put_point(
                 self.store,
                 self.task.id,
@@ -227,7 +230,7 @@ impl Settlement<'_> {
             self.is_done = false;
         }
         // What was learnt of one page or input says nothing of the next.
-        if self.task.url == report.task.url && self.task.inputs == report.task.inputs {
+        if is_usual && self.task.url == report.task.url && self.task.inputs == report.task.inputs {
             self.changes.put_memory(self.task.id, &inputs, &memory);
         }
         self.retries = self.retries.max(verdict.retry.then(|| memory.retries - 1));

@@ -127,6 +127,13 @@ impl Engine {
                 })?;
                 changes.put_repair(id, None);
             }
+            // A new question has not been asked of the old result.
+            if task.habits.judge.is_some()
+                && task.habits.judge != old.habits.judge
+                && (&task.url, &task.inputs) == (&old.url, &old.inputs)
+            {
+                changes.map_memories(store, id, |memory| Memory { baseline: None, ..memory })?;
+            }
             if let Some((proposal, request)) = from {
                 changes.assign_usage(store, proposal, &task.name)?;
                 task.request = Some(request);

@@ -1,6 +1,9 @@
 //! The MCP servers that errand is a client of. Each is started when it is first needed, and again after it has died.
 
+mod serving;
 mod session;
+
+pub use serving::{Offer, OfferedTool, serve};
 
 use std::{
     collections::HashMap,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::Stopped;
+use super::{Held, Stopped};
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
@@ -34,6 +34,10 @@ pub struct Setup {
     /// It is a person's, who goes where they please.
     pub attended: bool,
     pub in_window: bool,
+    /// An outside tool drives it. Raw commands could read or click a stranger's frame, so none loads; and a block ends nothing.
+    pub is_relayed: bool,
+    /// The requests of its pages' scripts can be held.
+    pub sees_requests: bool,
 }
 
 #[derive(Clone, Default)]
@@ -175,6 +179,8 @@ pub struct Model {
     pub stopped: Option<Stopped>,
     /// No form may be sent, as the agent has not been allowed to.
     pub holds_posts: bool,
+    /// While there is a list, a script's request that looks like a deed waits in it.
+    pub held: Option<Vec<Held>>,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,
@@ -213,6 +219,9 @@ impl Model {
 
     pub fn block(&mut self, address: &str, fault: Fault) -> Fault {
         self.blocked.insert(guard::without_query(address));
+        if self.setup.is_relayed {
+            return fault;
+        }
         if self.failure.is_none() {
             self.stopped = Some(Stopped { address: address.into(), posts: false });
         }

@@ -48,7 +48,7 @@ impl Browsers {
     /// A failure names the browser that it happened in, if that was an old one.
     async fn try_visit(&self, launch: &Launch, setup: Setup) -> Result<Visit, (Option<Arc<Browser>>, Fault)> {
         let mut slot = self.current.lock().await;
-        slot.take_if(|current| current.browser.launch != *launch || !current.browser.root.is_connected());
+        slot.take_if(|current| !current.browser.is_of(launch) || !current.browser.root.is_connected());
         let is_old = slot.is_some();
         let current = match &mut *slot {
             Some(current) => current,
@@ -60,6 +60,7 @@ impl Browsers {
         };
         current.last_used = Instant::now();
         let needs_no_setup = !setup.attended
+            && !setup.sees_requests
             && PageOptions { pace: None, keep_consent: false, ..setup.options.clone() } == PageOptions::default();
         if let Some(spare) = current.spare.take_if(|_| needs_no_setup).filter(|spare| spare.failure().is_none()) {
             spare.assign(setup);

@@ -67,7 +67,10 @@ impl Tracker {
             }
             (None, Event::Attached { session_id, target_info }) => {
                 (target_info.browser_context_id.as_ref() == Some(&self.context)).then_some(())?;
-                self.add_tab(model, root.child(session_id), target_info);
+                // A tap is a second session on a tab that is known.
+                if !model.is_main(&target_info.target_id) {
+                    self.add_tab(model, root.child(session_id), target_info);
+                }
             }
             (_, Event::Detached { session_id }) => {
                 let tab = model.sessions.remove(session_id)?;
@@ -118,7 +121,7 @@ impl Tracker {
                 model
                     .fail(FaultKind::Browser.because("The page crashed, most likely out of memory. Other runs go on."));
             }
-            Event::RequestPaused(paused) => network::add_headers(model, session, paused),
+            Event::RequestPaused(paused) => network::pass_request(model, session, paused),
             Event::FrameAttached { frame_id } => _ = frame(model, tab, frame_id),
             Event::FrameDetached { frame_id, reason } if reason != "swap" => _ = model.frames.remove(frame_id),
             Event::NavigationRequested { frame_id, reason, url, disposition } if disposition == "currentTab" => {
@@ -149,6 +152,10 @@ impl Tracker {
                 frame.load_state = LoadState::Commit;
                 frame.unreachable = info.unreachable_url.is_some();
                 let url = info.unreachable_url.clone().unwrap_or_else(|| format!("{}{}", info.url, info.url_fragment));
+                // What a new document asks for is no answer to an action in the old.
+                if model.is_main(&info.id) {
+                    model.held = None;
+                }
                 if is_steered {
                     model.emit(PageEvent::Steered { tab, url: url.clone() });
                 }
@@ -268,7 +275,11 @@ impl Tracker {
         if options.accept_self_signed {
             session.send(security::SetIgnoreCertificateErrorsParams::new(true));
         }
-        if !options.headers.is_empty() || options.http_auth.is_some() || options.proxy_auth.is_some() {
+        if !options.headers.is_empty()
+            || options.http_auth.is_some()
+            || options.proxy_auth.is_some()
+            || model.setup.sees_requests
+        {
             session.send(fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
         }
         session.send(runtime::RunIfWaitingForDebuggerParams {});

@@ -47,12 +47,19 @@ impl Visit {
         let proxy_server = setup.options.proxy.clone();
         // Chromium would otherwise go around the proxy for loopback addresses.
         let proxy_bypass_list = proxy_server.as_ref().map(|_| "<-loopback>".into());
-        let context = target::CreateBrowserContextParams { proxy_server, proxy_bypass_list, ..Default::default() };
+        let context = target::CreateBrowserContextParams {
+            proxy_server,
+            proxy_bypass_list,
+            dispose_on_detach: Some(true),
+            ..Default::default()
+        };
         let context = root.call(context).await?.browser_context_id;
+        use chrome::SetDownloadBehaviorBehavior::{AllowAndName, Deny};
+        let download_path = browser.download_folder().map(|folder| folder.to_string_lossy().into_owned());
         root.send(chrome::SetDownloadBehaviorParams {
-            behavior: chrome::SetDownloadBehaviorBehavior::AllowAndName,
+            behavior: if download_path.is_some() { AllowAndName } else { Deny },
             browser_context_id: Some(context.clone()),
-            download_path: Some(browser.download_folder().to_string_lossy().into()),
+            download_path,
             events_enabled: Some(true),
         });
         let tracker = Arc::new(Tracker::new(
@@ -206,13 +213,19 @@ impl Visit {
 
     /// Waits for a download, and gives the name that the site suggests and the file that it arrived in.
     pub async fn downloaded(&self, id: &str) -> Result<(String, PathBuf), Fault> {
+        let elsewhere = || {
+            Fault::script(
+                "A browser on another machine takes no downloads. Wait for it with page.waitForEvent('download'), and the run stays here.",
+            )
+        };
+        let folder = self.tracker.browser.download_folder().ok_or_else(elsewhere)?;
         let ended = |model: &Model| match model.downloads.iter().find(|download| download.id == id) {
             Some(download) => download.whole.map(|whole| whole.then(|| download.name.clone())),
             None => Some(None),
         };
         let name =
             self.tracker.until(ended).await.ok_or_else(|| FaultKind::Navigation.because("The download broke off."))?;
-        Ok((name, self.tracker.browser.download_folder().join(id)))
+        Ok((name, folder.join(id)))
     }
 }
 
@@ -228,7 +241,7 @@ impl Drop for Visit {
         runtime.spawn(async move {
             let _ = timeout(OPEN_TIME, disposed).await;
             for download in &tracker.model().downloads {
-                let _ = std::fs::remove_file(tracker.browser.download_folder().join(&download.id));
+                let _ = tracker.browser.download_folder().map(|folder| std::fs::remove_file(folder.join(&download.id)));
             }
         });
     }

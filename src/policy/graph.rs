@@ -45,9 +45,10 @@ pub fn advance(nodes: &mut [Node], limit: usize) -> Vec<usize> {
 }
 
 /// Queues a node that has failed, and all that were skipped. Those that wait for another failure are skipped again.
-pub fn retry(nodes: &mut [Node], id: &str) -> Result<u32, Fault> {
-    let failed = nodes.iter().find(|node| node.id == id && node.state == NodeState::Failed);
-    let step = failed.ok_or_else(|| Fault::usage(format!("No node {id:?} has failed in that job.")))?.step;
+pub fn retry(nodes: &mut [Node], name: &str) -> Result<u32, Fault> {
+    let failed = nodes.iter().find(|node| (node.id == name || node.title == name) && node.state == NodeState::Failed);
+    let Node { id, step, .. } =
+        failed.ok_or_else(|| Fault::usage(format!("No node {name:?} has failed in that job.")))?.clone();
     for node in nodes.iter_mut().filter(|node| node.id == id || node.state == NodeState::Skipped) {
         (node.state, node.job) = (NodeState::Queued, None);
     }

@@ -11,6 +11,7 @@ pub mod outputs;
 pub mod post;
 pub mod recall;
 pub mod recording;
+pub mod relay;
 pub mod relocate;
 pub mod results;
 pub mod risk;

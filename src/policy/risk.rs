@@ -30,6 +30,8 @@ pub struct Control {
     pub label: String,
     /// Its id, classes and the like, for a button that is only an icon.
     pub handles: String,
+    /// The text of the row, dialog or form that it is in.
+    pub around: String,
     /// Of its link, or of its form.
     pub address: Option<Url>,
     pub is_link: bool,
@@ -92,13 +94,30 @@ pub fn of_address(url: &Url) -> Option<Risk> {
     by_words(verb).or(Some(Risk::Buying))
 }
 
+/// For a request that the page's script makes in answer to an action. Sites also read, and count their visitors, by POST.
+pub fn of_request(method: &str, url: &Url, body: &str) -> Option<Risk> {
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)(?:^|[/_.-])(?:search|query|queries|filter|facets?|suggest\w*|autocomplete|lookup|preview|analytics|collect|track\w*|telemetry|metrics|beacon|rum|logs?|ping|consent)/?$",
+        )
+    });
+    static GRAPHQL_READ: LazyLock<Regex> = LazyLock::new(|| pattern(r#""query"\s*:\s*"(?:\s|\\n)*(?:query\b|\{)"#));
+    let is_read = HARMLESS.is_match(url.path()) || GRAPHQL_READ.is_match(body) && !body.contains("mutation");
+    match method {
+        "GET" | "HEAD" | "OPTIONS" => of_address(url),
+        "DELETE" => Some(Risk::Deleting),
+        "POST" if is_read => None,
+        _ => of_address(url).or(Some(Risk::Sending)),
+    }
+}
+
 fn of_submitting(control: &Control, label: &str) -> Option<Risk> {
     if control.takes_card {
         return Some(Risk::Buying);
     }
     let named = by_words(label).or_else(|| of_address(control.address.as_ref()?));
     named
-        .filter(|risk| !control.is_search || *risk != Risk::Sending)
+        .filter(|_| !control.is_search || !label.to_lowercase().starts_with("submit"))
         .or((control.posts && !control.is_search).then_some(Risk::Sending))
 }
 
@@ -161,12 +180,28 @@ mod tests {
             (link("×", "https://a.test/item?action=delete&id=1"), Some(Risk::Deleting)),
             (Control { takes_card: true, ..form.clone() }, Some(Risk::Buying)),
             (form.clone(), Some(Risk::Sending)),
+            (Control { is_search: true, label: "Send".into(), ..form.clone() }, Some(Risk::Sending)),
             (Control { is_search: true, label: "Submit".into(), ..form }, None),
             (link("Why you should buy a kettle this year", "https://a.test/blog/buy-a-kettle"), None),
             (button("Next page"), None),
             (button("Payments and postage"), None),
         ] {
             assert_eq!(of_click(&control), risk, "{control:?}");
+        }
+    }
+
+    #[test]
+    fn a_scripts_request_is_judged_by_its_method_and_address() {
+        for (method, path, body, risk) in [
+            ("POST", "/api/orders", "", Some(Risk::Sending)),
+            ("DELETE", "/search", "", Some(Risk::Deleting)),
+            ("POST", "/search/7/delete", "", Some(Risk::Deleting)),
+            ("POST", "/graphql", r#"{"query": "mutation { buy }"}"#, Some(Risk::Sending)),
+            ("POST", "/graphql", r#"{"query": "\n query Items { id }"}"#, None),
+            ("POST", "/api/product-search", "", None),
+            ("GET", "/api/orders", "", None),
+        ] {
+            assert_eq!(of_request(method, &format!("https://a.test{path}").parse().unwrap(), body), risk, "{path}");
         }
     }
 

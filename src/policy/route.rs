@@ -113,6 +113,7 @@ mod tests {
             let to = word.trim_matches(['@', '!']).to_owned();
             let code = format!("await page.{}({to})", if word.starts_with('@') { "goto" } else { "click" });
             let trail = Trail {
+                was_agreed: false,
                 from: std::mem::replace(&mut from, to.clone()),
                 url: Some(address(&to)),
                 to,

@@ -4,11 +4,13 @@
 
 mod environment;
 mod pages;
+mod remote;
 mod tools;
 mod views;
 
 pub use environment::Environment;
 pub use pages::*;
+pub use remote::*;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 pub use tools::*;
@@ -57,6 +59,12 @@ pub enum Command {
     },
     Discard {
         proposal: ProposalId,
+    },
+
+    /// From another program. It becomes a task that waits for approval. With no `source`, errand writes one.
+    Suggest {
+        brief: Brief,
+        source: Option<String>,
     },
 
     Check {
@@ -135,6 +143,7 @@ pub enum Command {
     /// Answers with the queued run.
     Run {
         task: String,
+        inputs: Inputs,
     },
     /// Answers when the run is over.
     Wait {
@@ -347,6 +356,23 @@ pub enum Command {
     Usage,
     Network,
 
+    Remote,
+    AddToken(TokenOrder),
+    RemoveToken {
+        name: Name,
+    },
+    CutOff {
+        visitor: PageId,
+    },
+    /// The audit log, newest first.
+    RemoteCalls {
+        limit: usize,
+    },
+    /// Those on other machines. With `probing`, each opens a page.
+    Browsers {
+        probing: bool,
+    },
+
     Secrets,
     SetSecret {
         name: Name,
@@ -444,20 +470,24 @@ replies! {
     Secrets(Vec<SecretView>),
     Login(Box<LoginView>),
     Logins(Vec<LoginView>),
-        Tools(Vec<Tool>),
+    Tools(Vec<Tool>),
     Tool(Box<Tool>),
     Outcome(ToolOutcome),
     Servers(Vec<ServerView>),
     Server(ServerView),
     Skills(Vec<Skill>),
-        Files(FilesView),
+    Files(FilesView),
     Job(Box<Job>),
     Jobs(Vec<Job>),
-        Steps(Vec<JobStep>),
+    Steps(Vec<JobStep>),
     Sites(Vec<SiteRule>),
     Lessons(Vec<Lesson>),
     Lesson(Box<Lesson>),
     Notion(Box<NotionView>),
+    Remote(RemoteView),
+    NewToken(NewToken),
+    RemoteCalls(Vec<RemoteCall>),
+    Browsers(Vec<BrowserView>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -495,4 +525,5 @@ pub enum Event {
     /// It leaves for its channels, which may be hours after it was notified.
     Alert(Box<Alert>),
     Questions(Vec<Question>),
+    Visitors(Vec<Visitor>),
 }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     domain::{Fault, FaultKind, text::shorten},
     lock::Lock,
-    page::{PageEvent, Wait},
+    page::{PageEvent, Seat, Wait},
     policy::news::Success,
     sandbox::{Job, Report, ToWorker, Worker},
 };
@@ -27,6 +27,16 @@ const LOGIN_TIME: Duration = Duration::from_secs(20);
 
 impl Runner {
     pub async fn execute(&self, outing: &Outing, script: Script, observer: &dyn Observer) -> Outcome {
+        self.execute_at(None, outing, script, observer).await
+    }
+
+    pub(super) async fn execute_at(
+        &self,
+        seat: Option<&Seat<'_>>,
+        outing: &Outing,
+        script: Script,
+        observer: &dyn Observer,
+    ) -> Outcome {
         let job = Job {
             source: script.source.clone(),
             check_only: false,
@@ -39,7 +49,7 @@ impl Runner {
         };
         let start = async {
             let (worker, abilities) = self.workers.start(&job).await?;
-            Ok((worker, abilities, self.open(outing).await?))
+            Ok((worker, abilities, self.open(outing, seat, Default::default()).await?))
         };
         let (worker, abilities, opened) =
             match script.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(cancelled())) {
@@ -97,7 +107,7 @@ impl Runner {
     }
 }
 
-fn cancelled() -> Fault {
+pub(super) fn cancelled() -> Fault {
     FaultKind::Cancelled.because("The run was cancelled.")
 }
 

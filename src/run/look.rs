@@ -77,7 +77,7 @@ impl Runner {
         picture: bool,
         probes: &[&str],
     ) -> Result<Sight, Fault> {
-        let Opened { visit, scrubber, login, .. } = self.open(outing).await?;
+        let Opened { visit, scrubber, login, .. } = self.open(outing, None, Default::default()).await?;
         let looking = async {
             let wait = Wait::new(TabId::default(), OPEN_MS);
             let response = visit

@@ -8,6 +8,7 @@ mod execution;
 mod files;
 mod look;
 mod pilot;
+mod placement;
 mod search;
 mod stage;
 mod trace;
@@ -15,7 +16,7 @@ mod trace;
 use std::{path::PathBuf, sync::Arc};
 
 pub use diagnosis::Setback;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 pub use look::Sight;
 pub use pilot::{News, Pilot};
 pub use search::{Clue, Patch};
@@ -26,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     config::Home,
     domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
-    page::{Browsers, Credentials, Setup, Visit},
+    page::{Browsers, Credentials, Fleet, Seat, Setup, Visit},
     policy::{
         news::{Expectation, Success},
         scrub::Scrubber,
@@ -43,6 +44,7 @@ pub struct Runner {
     pub store: Store,
     pub vault: Vault,
     pub browsers: Browsers,
+    pub fleet: Fleet,
     pub workers: Workers,
 }
 
@@ -143,7 +145,7 @@ impl Runner {
         tokio::join!(self.workers.warm(), self.browsers.warm());
     }
 
-    async fn open(&self, outing: &Outing) -> Result<Opened, Fault> {
+    async fn open(&self, outing: &Outing, seat: Option<&Seat<'_>>, base: Setup) -> Result<Opened, Fault> {
         let PageSpec { url, grants, options } = &outing.page;
         let passwords = options.http_auth.iter().chain(&options.proxy_auth).map(|(_, secret)| secret);
         let names: Vec<_> = grants.secrets.iter().chain(passwords).collect();
@@ -163,10 +165,12 @@ impl Runner {
             site: with_password(&options.http_auth)?,
             proxy: for_proxy.map(|(user, secret)| (user, secret.value)),
         };
-        let setup =
-            Setup { grants: grants.with_address(url), options: options.clone(), credentials, ..Setup::default() };
+        let setup = Setup { grants: grants.with_address(url), options: options.clone(), credentials, ..base };
         let saved = grants.login.as_ref().map(|name| vault.login(name)).transpose()?;
-        let visit = self.browsers.visit(outing.browser.as_deref(), setup).await?;
+        let visit = match OptionFuture::from(seat.map(|seat| Box::pin(seat.visit(setup.clone())))).await.flatten() {
+            Some(elsewhere) => elsewhere?,
+            None => self.browsers.visit(outing.browser.as_deref(), setup).await?,
+        };
         let login = match saved {
             Some(saved) => Some(visit.restore(&saved.data).await?),
             None => None,

@@ -13,7 +13,7 @@ use super::{Opened, Outing, Runner, Sight, Stage, dispatch::secret_to_type, file
 use crate::{
     domain::{Fault, FaultKind, Grant, Name, SiteData},
     lock::Lock,
-    page::{PageEvent, TabId, Text, Visit},
+    page::{PageEvent, Setup, TabId, Text, Visit},
     policy::{scanner::Scanner, scrub::Scrubber},
     vault::Contents,
 };
@@ -49,7 +49,8 @@ pub struct News {
 
 impl Runner {
     pub async fn pilot(&self, outing: Outing) -> Result<Pilot, Fault> {
-        let Opened { visit, vault, scrubber, login } = self.open(&outing).await?;
+        let Opened { visit, vault, scrubber, login } =
+            self.open(&outing, None, Setup { sees_requests: true, ..Setup::default() }).await?;
         // A script is granted its address; the agent may have thought of this one itself.
         visit.regrant(outing.page.grants.clone());
         visit.mark_acted();

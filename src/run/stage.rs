@@ -88,7 +88,7 @@ impl Runner {
 }
 
 impl Stage {
-    pub(super) fn of(visit: Visit, scrubber: Scrubber) -> Self {
+    pub fn of(visit: Visit, scrubber: Scrubber) -> Self {
         let now = Instant::now();
         let state = State {
             scrubber,

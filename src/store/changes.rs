@@ -11,6 +11,7 @@ use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
 const INBOX_KEPT: usize = 5000;
 const REMARKS_KEPT: usize = 1000;
 const ALERTS_KEPT: usize = 1000;
+const REMOTE_CALLS_KEPT: u64 = 100_000;
 const BLOCKED_KEPT: usize = 1000;
 
 type Write = Option<serde_json::Result<Vec<u8>>>;
@@ -298,6 +299,22 @@ impl Changes {
             let (key, usage) = entry?;
             self.put(key, &Usage { task: Some(task.clone()), ..usage });
         }
+        Ok(())
+    }
+
+    pub fn put_token(&mut self, token: &Token) {
+        self.put(Key::token(&token.name), token);
+    }
+
+    pub fn remove_token(&mut self, name: &Name) {
+        self.remove(Key::token(name));
+    }
+
+    pub fn put_remote_call(&mut self, store: &Store, call: &RemoteCall) -> Result<(), StoreError> {
+        let number: u64 = store.get(&Key::remote_call_count())?.unwrap_or(0);
+        self.put(Key::remote_call_count(), &(number + 1));
+        self.put(Key::remote_call(number), call);
+        number.checked_sub(REMOTE_CALLS_KEPT).into_iter().for_each(|oldest| self.remove(Key::remote_call(oldest)));
         Ok(())
     }
 

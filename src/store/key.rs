@@ -49,7 +49,7 @@ keys! {
     conversation(id: ConversationId) = "conversation/{id}";
     remarks(id: ConversationId) = "remark/{id}/";
     remark(id: ConversationId, nanosecond: i128) = "remark/{id}/{nanosecond:024}";
-        jobs() = "job/";
+    jobs() = "job/";
     job(job: JobId) = "job/{job}";
     open_jobs() = "open-job/";
     open_job(job: JobId) = "open-job/{job}";
@@ -57,7 +57,7 @@ keys! {
     job_of(id: ConversationId, job: JobId) = "job-of/{id}/{job}";
     steps(job: JobId) = "step/{job}/";
     step(job: JobId, number: u32) = "step/{job}/{number:010}";
-        lessons() = "lesson/";
+    lessons() = "lesson/";
     lesson(id: LessonId) = "lesson/{id}";
     notion_link() = "notion";
     all_synced() = "synced/";
@@ -73,6 +73,11 @@ keys! {
     usages_of(proposal: ProposalId) = "usage/{proposal}/";
     usage(proposal: ProposalId, serial: u64) = "usage/{proposal}/{serial:020}";
     contacts() = "contact/";
+    tokens() = "token/";
+    token(name: &Name) = "token/{name}";
+    remote_calls() = "call/";
+    remote_call(number: u64) = "call/{number:020}";
+    remote_call_count() = "calls";
 }
 
 impl Key {

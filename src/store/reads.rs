@@ -237,6 +237,15 @@ impl Store {
         self.values(&of.map_or_else(Key::usages, Key::usages_of)).collect()
     }
 
+    pub fn tokens(&self) -> Found<Vec<Token>> {
+        self.values(&Key::tokens()).collect()
+    }
+
+    /// Newest first.
+    pub fn remote_calls(&self, limit: usize) -> Found<Vec<RemoteCall>> {
+        self.values(&Key::remote_calls()).rev().take(limit).collect()
+    }
+
     pub fn contacts(&self) -> Found<Vec<Contact>> {
         self.values(&Key::contacts()).collect()
     }

@@ -236,9 +236,13 @@ impl App {
 
     /// The list of tasks comes last, since it may be long.
     fn refresh(&mut self) {
-        for command in
-            [Command::Conversations, Command::Inbox { mark_read: false }, Command::Questions, Command::Settings]
-        {
+        for command in [
+            Command::Conversations,
+            Command::Inbox { mark_read: false },
+            Command::Questions,
+            Command::Settings,
+            Command::Remote,
+        ] {
             self.request(command);
         }
         self.go(self.pane);
@@ -383,6 +387,7 @@ impl App {
                     self.cause(Effect::Ring(alert.notification));
                 }
             }
+            Event::Visitors(visitors) => self.on_visitors(visitors),
             Event::Questions(questions) => self.inbox.questions = questions,
         }
     }

@@ -63,7 +63,7 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
             ("out", _) if path_of(&value).exists() => {
                 return Err(Fault::usage(format!("{value} is there already. Give another name.")));
             }
-            ("out", _) => brief.job.out = Some(files::place_for_output(&path_of(&value))?),
+            ("out", _) => brief.job.set_out(Some(files::place_for_output(&path_of(&value))?))?,
             ("name", _) => brief.name = Some(value.parse()?),
             ("url", _) => brief.url = Some(parse_address(&value)?),
             ("urls", _) => urls = files::read_addresses(&path_of(&value))?,

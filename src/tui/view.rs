@@ -94,6 +94,7 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
     let news = match (app.inbox.questions.len(), waiting) {
         (1.., _) => format!("{} asks", if app.inbox.questions[0].job.is_some() { "the agent" } else { "a script" }),
         (_, 1..) => format!("{waiting} waiting"),
+        _ if app.settings.visitors() > 0 => format!("{} connected", app.settings.visitors()),
         _ => String::new(),
     };
     frame.render_widget(Line::from(Span::styled(news, theme.warning)).right_aligned(), area);

@@ -1,3 +1,4 @@
+mod client;
 mod errand;
 mod model;
 mod programs;
@@ -6,6 +7,7 @@ mod tools;
 
 use std::time::{Duration, Instant};
 
+pub use client::NodeClient;
 pub use errand::{Errand, Said};
 pub use model::{ScriptedModel, finish, offered, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};

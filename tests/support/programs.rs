@@ -12,7 +12,11 @@ pub struct Program(Child);
 
 impl Program {
     pub fn start(command: &mut Command) -> Self {
-        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        let child = std::os::unix::process::CommandExt::process_group(command, 0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn();
         Self(child.unwrap_or_else(|error| {
             panic!("{:?}: {error}. `make test` installs what tests need.", command.get_program())
         }))
@@ -39,6 +43,11 @@ impl Program {
         );
     }
 
+    /// With all that it has started, as when its machine dies.
+    pub fn kill_all(&self) {
+        let _ = Command::new("kill").args(["-9", "--", &format!("-{}", self.0.id())]).stderr(Stdio::null()).status();
+    }
+
     pub fn first_line(&mut self) -> String {
         BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
     }
@@ -48,6 +57,7 @@ impl Drop for Program {
     fn drop(&mut self) {
         let _ = Command::new("kill").arg(self.0.id().to_string()).stderr(Stdio::null()).status();
         let _ = self.0.wait();
+        self.kill_all();
     }
 }
 

@@ -50,12 +50,14 @@ operations.control = (target, isAimed) => {
   const about = field => ['type', 'name', 'id', 'role', 'placeholder', 'aria-label', 'autocomplete'].map(name => field.getAttribute(name) ?? '').join(' ');
   const searches = field => /search|query|filter|\bq\b|such|recherch|busca|søk|sök|検索|搜索/i.test(about(field)) || closest(field, at => roleOf(at) === 'search');
   const button = form && [...selectAll(form, SUBMITTERS)][0];
+    const place = closest(pressed, at => matches(at, 'tr, li, dialog, form, article, [role=row], [role$=dialog]'));
   const action = form && (pressed.getAttribute('formaction') ?? form.getAttribute('action') ?? '');
   return {
     element: elementInWords(element),
     label: matches(pressed, 'body, html') ? '' : labelOf(pressed),
     handles: [pressed, parentOf(pressed), ...selectAll(pressed, '*')].filter(Boolean).slice(0, 8).flatMap(each => ['id', 'class', 'name', 'data-testid', 'src'].map(name => each.getAttribute(name) ?? '')).join(' '),
     address: link || form ? (URL.parse(link || action, document.baseURI)?.href ?? null) : null,
+        around: place ? clip(squeeze(place.innerText), 160) : '',
     isLink: Boolean(link),
     isField,
     takesLines: isField && pressed.localName !== 'input',

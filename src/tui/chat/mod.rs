@@ -74,7 +74,15 @@ impl Talk {
     fn begun(now: Timestamp) -> Self {
         let id = now.as_millisecond().unsigned_abs().into();
         Self::of(
-            Conversation { id, name: String::new(), page: None, workspace: None, unread: false, used_at: now },
+            Conversation {
+                is_a_tasks: false,
+                id,
+                name: String::new(),
+                page: None,
+                workspace: None,
+                unread: false,
+                used_at: now,
+            },
             true,
         )
     }
@@ -422,7 +430,8 @@ impl App {
                 stored.sort_by_key(|conversation| std::cmp::Reverse(conversation.used_at));
                 let is_untouched =
                     self.chat.current().is_blank() && !self.page.is_opening() && self.chat.text().is_empty();
-                let latest = stored.first().map(|conversation| conversation.id);
+                let latest =
+                    stored.iter().find(|conversation| !conversation.is_a_tasks).map(|conversation| conversation.id);
                 let resumed = latest.filter(|_| !std::mem::replace(&mut self.chat.has_resumed, true) && is_untouched);
                 for conversation in stored {
                     match self.chat.talk(conversation.id) {

@@ -44,7 +44,7 @@ impl App {
             Some(Purpose::HandOver(question)) => {
                 format!("{}. Press {} to hand the page back.", question.text.trim_end_matches(['.', '!']), key("done"))
             }
-            Some(Purpose::Watch(task)) => format!("Watching a run of {task}. Esc goes back."),
+            Some(Purpose::Watch(whose)) => format!("Watching {whose}. Esc goes back."),
             _ if self.page.view.closed && self.page.is_recording() => {
                 format!("The window is closed. Press {} to make the task.", key("done"))
             }

@@ -185,7 +185,7 @@ impl App {
     }
 
     pub(super) fn watch_run(&mut self, run: &Run) {
-        self.watch_page(text::list(&run.task), u64::from(run.id).into());
+        self.watch_page(format!("a run of {}", text::list(&run.task)), u64::from(run.id).into());
     }
 
     pub(super) fn watch_page(&mut self, whose: String, page: PageId) {

@@ -168,7 +168,9 @@ impl App {
         match (action, &run.task) {
             (Action::Cancel, _) => self.request(Command::Cancel { run: run.id }),
             (Action::Live, _) => self.watch_run(&run),
-            (Action::Run, Some(task)) => self.request(Command::Run { task: task.to_string() }),
+            (Action::Run, Some(task)) => {
+                self.request(Command::Run { task: task.to_string(), inputs: Default::default() })
+            }
             (Action::Grant, Some(task)) => {
                 run.error.and_then(|fault| fault.grant).into_iter().for_each(|grant| self.grant(task, grant))
             }

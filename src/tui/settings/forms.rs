@@ -6,16 +6,20 @@ use super::rows::{Item, Row, quoted};
 use crate::{
     config::Config,
     domain::{
-        Channel, Fault, FaultKind, Lesson, McpServer, Name, NotionAccount, Secret, SiteSecret, Teaching, parse_address,
+        Channel, Fault, FaultKind, Grants, Lesson, McpServer, Name, NotionAccount, Secret, SiteSecret, Teaching,
+        parse_address,
     },
     files,
-    protocol::Command,
+    protocol::{Command, TokenOrder},
     tui::{commands::Action, dialog::Submit, form::Form, general::path_of, keys::Keymap},
 };
 
+fn listed(typed: &str) -> impl Iterator<Item = &str> {
+    typed.split(',').map(str::trim).filter(|part| !part.is_empty())
+}
+
 /// What is typed, as the config file takes it. Nothing removes the key.
 fn change(text: &str, key: &str, typed: &str) -> Result<Command, Fault> {
-    let parts = || typed.split(',').map(str::trim).filter(|part| !part.is_empty());
     let value = match typed.trim() {
         "" => None,
         address if ["base_url", "endpoint", "heartbeat"].iter().any(|end| key.ends_with(end)) => {
@@ -24,10 +28,10 @@ fn change(text: &str, key: &str, typed: &str) -> Result<Command, Fault> {
         path if key == "voice.whisper_model" || key == "browser" && path.contains('/') => {
             Some(path_of(path).display().to_string())
         }
-        _ if key.starts_with("tags.") && key.ends_with(".channels") => {
-            Some(serde_json::json!(parts().collect::<Vec<_>>()).to_string())
+        _ if key.starts_with("tags.") && key.ends_with(".channels") || key == "remote.names" => {
+            Some(serde_json::json!(listed(typed).collect::<Vec<_>>()).to_string())
         }
-        _ if key.starts_with("prices.") => Some(format!("[{}]", parts().collect::<Vec<_>>().join(", "))),
+        _ if key.starts_with("prices.") => Some(format!("[{}]", listed(typed).collect::<Vec<_>>().join(", "))),
         value => Some(value.into()),
     };
     let changes = vec![(key.to_owned(), value)];
@@ -143,6 +147,44 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
                     Ok(Command::AddServer {
                         name: values[0].trim().parse()?,
                         server: server(values[1].trim(), values[2].trim())?,
+                    })
+                },
+            )
+        }
+        Item::NewToken => {
+            let fields =
+                [("Name", ""), ("Scopes", "read, run"), ("Tasks", ""), ("Relay's hosts", ""), ("Expires in", "90d")];
+            let advice = "Scopes: read, run, relay; and with relay: evaluate, cookies, keyboard. No tasks means all.";
+            Form::new("A new token", advice, &fields, |values| {
+                Ok(Command::AddToken(TokenOrder {
+                    name: Some(values[0].trim().parse()?),
+                    scopes: listed(&values[1]).map(str::parse).collect::<Result<_, _>>()?,
+                    tasks: listed(&values[2]).map(str::to_owned).collect(),
+                    grants: Grants {
+                        hosts: listed(&values[3]).map(str::parse).collect::<Result<_, _>>()?,
+                        ..Grants::default()
+                    },
+                    lifetime: values[4].clone(),
+                }))
+            })
+        }
+        Item::NewBrowser => {
+            let fields = [("Name", ""), ("Kind", "grid"), ("Address", ""), ("Runs at once", "4"), ("Trusted", "no")];
+            Form::new(
+                "A browser on another machine",
+                "Kinds: grid and cdp. Only a trusted one gets secrets and logins.",
+                &fields,
+                |values| {
+                    let [name, kind, url, slots, trusted] = [0, 1, 2, 3, 4].map(|at| values[at].trim());
+                    let slots = slots.parse().map_err(|_| Fault::usage("Runs at once is a number."))?;
+                    Ok(Command::Configure {
+                        changes: Config::browser_changes(
+                            &name.parse()?,
+                            kind.parse()?,
+                            url,
+                            slots,
+                            trusted.starts_with('y'),
+                        ),
                     })
                 },
             )

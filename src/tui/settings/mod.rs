@@ -21,8 +21,8 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Contact, FaultKind, Lesson, SiteRule, Tool, Usage, text},
-    protocol::{ChannelView, Command, LoginView, NotionView, Reply, SecretView, ServerView, SettingsView},
+    domain::{BrowserView, Channel, Contact, FaultKind, Lesson, SiteRule, Tool, Usage, Visitor, text},
+    protocol::{ChannelView, Command, LoginView, NotionView, RemoteView, Reply, SecretView, ServerView, SettingsView},
 };
 
 #[derive(Default)]
@@ -38,6 +38,8 @@ pub struct Settings {
     lessons: Vec<Lesson>,
     notion: NotionView,
     servers: Vec<ServerView>,
+    remote: RemoteView,
+    browsers: Vec<BrowserView>,
     rows: Vec<Row>,
     pub filter: String,
     cursor: Cursor,
@@ -65,6 +67,10 @@ impl Settings {
         shown.get(self.cursor.at).or(shown.last()).copied()
     }
 
+    pub fn visitors(&self) -> usize {
+        self.remote.visitors.len()
+    }
+
     pub fn copyable(&self) -> Option<(&'static str, String)> {
         self.selected().filter(|row| !row.value.is_empty()).map(|row| ("the value", row.value.clone()))
     }
@@ -72,14 +78,24 @@ impl Settings {
     pub fn offers(&self, action: Action) -> bool {
         let Some(Row { item, value, model, .. }) = self.selected() else { return action == Action::Back };
         match (action, item) {
+            (Action::Open, Item::Visitor(visitor)) => visitor.has_page,
             (Action::Open, _) => !matches!(
                 item,
-                Item::Fact | Item::Secret(_) | Item::Channel(_) | Item::Server(_) | Item::Package(_) | Item::Site(_)
+                Item::Token(_)
+                    | Item::Browser(_)
+                    | Item::Fact
+                    | Item::Secret(_)
+                    | Item::Channel(_)
+                    | Item::Server(_)
+                    | Item::Package(_)
+                    | Item::Site(_)
             ),
             (Action::Delete, Item::Channel(name)) => !Channel::BUILT_IN.contains(&name.as_str()),
             (Action::Delete, _) => *item != Item::Fact && !value.is_empty(),
             (Action::Test, Item::Notion) => !value.is_empty(),
-            (Action::Test, _) => model.is_some() || matches!(item, Item::Channel(_) | Item::Server(_)),
+            (Action::Test, _) => {
+                model.is_some() || matches!(item, Item::Channel(_) | Item::Server(_) | Item::Browser(_))
+            }
             (Action::ListModels, _) => model.is_some(),
             _ => true,
         }
@@ -120,6 +136,8 @@ impl App {
             Command::Tools,
             Command::Sites,
             Command::Notion,
+            Command::Remote,
+            Command::Browsers { probing: false },
             Command::Lessons { query: String::new() },
         ] {
             self.request(command);
@@ -139,6 +157,7 @@ impl App {
                     Item::Channel(name) => Command::TestChannel { name },
                     Item::Server(_) => Command::Servers { probing: true },
                     Item::Notion => Command::SyncNotion,
+                    Item::Browser(_) => Command::Browsers { probing: true },
                     _ => Command::TestModel { model },
                 });
             }
@@ -153,6 +172,24 @@ impl App {
                 };
                 let default = Choice::new(["(default)", &row.about, ""], set(&key, None).into());
                 self.dialog = Some(Dialog::menu(&key, words.iter().map(choice).chain([default]).collect()));
+            }
+            (Action::Open, Item::Visitor(visitor)) => {
+                self.watch_page(format!("the relay of {}", visitor.token), visitor.id)
+            }
+            (Action::Delete, Item::Visitor(visitor)) => self.request(Command::CutOff { visitor: visitor.id }),
+            (Action::Delete, Item::Token(name)) => {
+                self.dialog = Some(Dialog::confirm(
+                    &format!("Revoke the token {name}?"),
+                    Vec::new(),
+                    Command::RemoveToken { name }.into(),
+                ));
+            }
+            (Action::Delete, Item::Browser(name)) => {
+                self.dialog = Some(Dialog::confirm(
+                    &format!("Stop using {name}?"),
+                    Vec::new(),
+                    set(&Config::browser_key(&name), None).into(),
+                ));
             }
             (Action::Open, Item::NewLogin) => self.dialog = Some(Dialog::Form(forms::login())),
             (Action::Open, Item::Login(name)) => {
@@ -203,6 +240,15 @@ impl App {
                 (self.toast, self.dialog) = (None, Some(Dialog::text("MCP servers", states.collect())));
             }
             Reply::Servers(servers) => self.settings.servers = servers,
+            Reply::Remote(remote) => self.settings.remote = remote,
+            Reply::NewToken(new) => {
+                let words = format!("It is not shown again.\n\n{}", new.token.expose());
+                self.dialog = Some(Dialog::text(&format!("The token {}", new.name), vec![Passage::Text(words)]));
+            }
+            Reply::Browsers(browsers) => {
+                self.toast.take_if(|_| *command == Command::Browsers { probing: true });
+                self.settings.browsers = browsers;
+            }
             Reply::Sites(sites) => self.settings.sites = sites,
             Reply::Lessons(lessons) => self.settings.lessons = lessons,
             Reply::Notion(notion) => {
@@ -222,6 +268,11 @@ impl App {
             return;
         }
         self.settings.rows = self.settings.lay_out(self.now);
+        if matches!(command, Command::Configure { .. }) {
+            [Command::Remote, Command::Browsers { probing: false }]
+                .into_iter()
+                .for_each(|command| self.request(command));
+        }
         use Command::*;
         if matches!(
             command,
@@ -237,10 +288,19 @@ impl App {
                 | ForgetSite { .. }
                 | PutLesson { .. }
                 | RemoveLesson { .. }
+                | AddToken(_)
+                | RemoveToken { .. }
                 | SyncNotion
                 | ConnectNotion(_)
         ) {
             self.load_settings();
+        }
+    }
+
+    pub(super) fn on_visitors(&mut self, visitors: Vec<Visitor>) {
+        self.settings.remote.visitors = visitors;
+        if self.pane == Pane::Settings {
+            self.settings.rows = self.settings.lay_out(self.now);
         }
     }
 
@@ -269,7 +329,10 @@ impl App {
                 Submit::from(Command::ApproveLogin { name, grants: proposed }),
             ));
         } else if !stalled.is_empty() {
-            let runs = stalled.iter().map(|task| Command::Run { task: task.to_string() }).collect();
+            let runs = stalled
+                .iter()
+                .map(|task| Command::Run { task: task.to_string(), inputs: Default::default() })
+                .collect();
             self.dialog = Some(Dialog::confirm(
                 &format!("Run {} again now?", text::list(&stalled)),
                 Vec::new(),

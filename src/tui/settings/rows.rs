@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item as Toml, Key};
 use super::Settings;
 use crate::{
     config::Config,
-    domain::{Host, Lesson, Limits, Name, ToolSource, Usage, text},
+    domain::{Host, Lesson, Limits, Name, ToolSource, Usage, Visitor, text},
     tui::commands::COMMANDS,
 };
 
@@ -23,6 +23,11 @@ pub enum Item {
     Site(Host),
     Lesson(Box<Lesson>),
     Notion,
+    Token(Name),
+    Visitor(Visitor),
+    Browser(Name),
+    NewToken,
+    NewBrowser,
     NewLesson,
     NewServer,
     NewPackage,
@@ -62,7 +67,7 @@ const PLAIN_KEYS: &[(&str, &str, &str, &[&str])] = &[
     ("Alerts", "alerts.per_hour", "for each task; 10", &[]),
     ("Alerts", "alerts.heartbeat", "an address that is told that errand is alive", &[]),
     ("Alerts", "alerts.heartbeat_minutes", "5", &[]),
-        ("Agent", "agent.mode", "auto, which asks before it shares a job", &["single", "auto", "swarm"]),
+    ("Agent", "agent.mode", "auto, which asks before it shares a job", &["single", "auto", "swarm"]),
     ("Agent", "agent.all_sites", "open any public site without asking; false", SWITCH),
     ("Agent", "agent.memory", "learn from jobs; true", SWITCH),
     ("Look", "ui.theme", "terminal", &[]),
@@ -186,6 +191,7 @@ impl Settings {
         for (name, default) in serde_json::json!(Limits::default()).as_object().into_iter().flatten() {
             sheet.key("Limits", &format!("limits.{name}"), name, &default.to_string(), &[]);
         }
+        self.add_remote(&mut sheet, now);
         self.add_tools(&mut sheet);
         self.add_memory(&mut sheet, now);
         for entry in COMMANDS {
@@ -242,6 +248,35 @@ impl Settings {
         if let Some(model) = &self.view.model_from_environment {
             sheet.add("Roles", Item::Fact, "ERRAND_MODEL", format!("{model}, which goes first"), "");
         }
+    }
+
+    fn add_remote(&self, sheet: &mut Sheet, now: Timestamp) {
+        for visitor in &self.remote.visitors {
+            sheet.add("Remote", Item::Visitor(visitor.clone()), visitor.token.as_str(), visitor.in_words(now), "");
+        }
+        sheet.key("Remote", "remote.enabled", "enabled", "the HTTP API; false", SWITCH);
+        for (key, about) in [
+            ("address", "127.0.0.1"),
+            ("port", "19988"),
+            ("names", "host names besides localhost"),
+            ("idle_seconds", "1800"),
+        ] {
+            sheet.key("Remote", &format!("remote.{key}"), key, about, &[]);
+        }
+        for token in &self.remote.tokens {
+            sheet.add(
+                "Remote",
+                Item::Token(token.name.clone()),
+                &format!("token {}", token.name),
+                token.in_words(now),
+                "",
+            );
+        }
+        sheet.add("Remote", Item::NewToken, "+ make a token", String::new(), "");
+        for browser in &self.browsers {
+            sheet.add("Browsers", Item::Browser(browser.name.clone()), browser.name.as_str(), browser.in_words(), "");
+        }
+        sheet.add("Browsers", Item::NewBrowser, "+ add a browser", String::new(), "on another machine");
     }
 
     fn add_memory(&self, sheet: &mut Sheet, now: Timestamp) {

@@ -80,7 +80,7 @@ impl App {
         let chosen: Vec<Task> = self.tasks.chosen().into_iter().map(|view| view.task.clone()).collect();
         let each = |command: &dyn Fn(&Task) -> Command| chosen.iter().map(command).collect::<Vec<_>>();
         let commands = match action {
-            Action::Run => each(&|task| Command::Run { task: task.name.to_string() }),
+            Action::Run => each(&|task| Command::Run { task: task.name.to_string(), inputs: Default::default() }),
             Action::Toggle => {
                 let enabled = Some(chosen.iter().all(|task| !task.enabled));
                 each(&|task| change(task, TaskChange { enabled, ..TaskChange::default() }))

@@ -57,7 +57,7 @@ fn tasks_are_filtered_sorted_and_acted_on_together() {
     let mut ui = in_tasks();
     ui.keys("/#home");
     ui.snapshot("tasks_filter");
-    assert_eq!(ui.commands("\nr"), [Command::Run { task: "kettle".into() }]);
+    assert_eq!(ui.commands("\nr"), [Command::Run { task: "kettle".into(), inputs: Default::default() }]);
     ui.keys("\x1bsg  ");
     ui.snapshot("tasks_marked");
     assert_eq!(ui.commands("+work\n").len(), 2);
