@@ -1,4 +1,4 @@
-.PHONY: demo install test lint bench
+.PHONY: demo install test lint bench faults
 
 demo:
 	@scripts/install-missing run
@@ -10,16 +10,18 @@ install:
 
 test:
 	@scripts/install-missing run test
-	@scripts/install-servers
+	@scripts/install-tools
 	npm ci --silent --ignore-scripts
 	cargo test --locked
 
 lint:
 	@scripts/install-missing lint
+	@scripts/install-tools
 	npm ci --silent --ignore-scripts
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	npx eslint --max-warnings 0 .
+	PATH="$$PWD/target/tools/bin:$$PATH" cargo-deny --locked check licenses bans
 	shellcheck .ci/run scripts/*
 
 bench:
@@ -28,4 +30,11 @@ bench:
 	cargo build --locked --release
 	node benches/versus.js
 	node benches/swarm.js
+	node benches/scale.js
 	cargo bench --locked --bench ui
+
+faults:
+	@scripts/install-missing run bench
+	cargo build --locked --release
+	node benches/faults.js kills clock
+	unshare -rm node benches/faults.js disk

@@ -1,6 +1,6 @@
 // What the benchmarks share: a site on loopback, and errand with a home of its own.
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -29,3 +29,13 @@ export function newHome(variables = {}) {
 
 // The binary that errand uses, so that Playwright can use it too.
 export const browserOf = async errand => / at ([^;]+)/.exec((await errand('doctor')).checks.find(check => check.name === 'browser').detail)[1];
+
+// All that run for a home: the daemon and the browser by their variables, and then their descendants.
+export function processesOf({ env }) {
+  const read = (pid, file) => { try { return readFileSync(`/proc/${pid}/${file}`, 'latin1'); } catch { return ''; } };
+  const all = readdirSync('/proc').map(Number).filter(pid => pid && read(pid, 'cmdline'));
+  const found = new Set(all.filter(pid => (read(pid, 'environ') + read(pid, 'cmdline')).includes(env.ERRAND_HOME)));
+  const parents = all.map(pid => [pid, Number(/^PPid:\s+(\d+)/m.exec(read(pid, 'status'))?.[1])]);
+  for (const parent of found) parents.filter(([, own]) => own === parent).forEach(([pid]) => found.add(pid));
+  return [...found];
+}

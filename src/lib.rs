@@ -40,6 +40,8 @@ mod notify;
 mod notion;
 mod page;
 mod policy;
+#[cfg(test)]
+mod properties;
 mod protocol;
 mod remote;
 mod run;

@@ -75,7 +75,7 @@ fn a_grid_serves_a_batch_while_one_of_its_two_nodes_is_killed() {
             &tcp(subscribe),
         ]);
         java.args(["--log", &errand.path(&format!("{port}.log"))]);
- java.env("SE_OFFLINE", "true").env("TMPDIR", errand.path(""));
+        java.env("SE_OFFLINE", "true").env("TMPDIR", errand.path(""));
         java
     };
     let stereotype = json!({"browserName": "chrome", "goog:chromeOptions": {"binary": "/usr/bin/chromium", "args": ["--no-sandbox"]}});

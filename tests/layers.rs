@@ -59,7 +59,10 @@ fn imports(code: &str) -> Vec<String> {
 fn every_module_has_a_layer() {
     for entry in fs::read_dir("src").unwrap() {
         let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
-        assert!(["lib", "main"].contains(&name.as_str()) || LAYERS.concat().contains(&name.as_str()), "{name}");
+        assert!(
+            ["lib", "main", "properties"].contains(&name.as_str()) || LAYERS.concat().contains(&name.as_str()),
+            "{name}"
+        );
     }
 }
 

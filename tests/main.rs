@@ -11,6 +11,7 @@ mod browsing;
 mod commands;
 mod content;
 mod crashes;
+mod durability;
 mod fleet;
 mod guard;
 mod imports;

@@ -1,186 +1,25 @@
-//! The agent's calls on its page.
+//! The agent's calls on its page: opening it, looking at it, and seeing each move through the guards.
 
-use std::time::Duration;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
-use super::{Agent, own_tools::Nothing, watchdog::Before};
+use super::{
+    Agent,
+    moves::{Intent, Move, perform},
+    page_tools::{Go, PREFIX, Reference},
+    watchdog::Before,
+};
 use crate::{
     domain::*,
-    page::{Destination, Held, Indicated, LoadState, PointerOptions, Pointing, Stopped, TabId, Text, Wait},
-    policy::{
-        recording::quote,
-        risk::{self, Risk},
-    },
-    protocol::{Gesture, PageSpec},
+    page::{Held, Stopped},
+    policy::risk::{self, Risk},
+    protocol::PageSpec,
     run::{Outing, Pilot, Sight},
-    tools::{described, parse_arguments},
+    tools::parse_arguments,
 };
 
-const PREFIX: &str = "page_";
-pub const CLICK_AT: &str = "page_click_at";
-pub const UPLOAD: &str = "page_upload";
-const ACTION_MS: u64 = 6000;
-const LOAD_MS: u64 = 30_000;
 /// A sign-in can pass through several sites, each of which asks.
 const MOST_BLOCKS: usize = 6;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Go {
-    url: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Click {
-    r#ref: String,
-    /// Say yes to a dialog that it raises.
-    #[serde(default)]
-    accept_dialog: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ClickAt {
-    /// In the screenshot's pixels.
-    x: f64,
-    y: f64,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Fill {
-    r#ref: String,
-    /// It replaces what the field holds.
-    text: Option<String>,
-    /// In place of text: the name of a granted secret.
-    secret: Option<String>,
-    /// Type that secret's one-time code.
-    #[serde(default)]
-    totp: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Select {
-    r#ref: String,
-    /// Its label.
-    option: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Press {
-    /// Such as Enter or Escape.
-    key: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Scroll {
-    /// Down; up if negative.
-    pixels: i32,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Reference {
-    r#ref: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Upload {
-    r#ref: String,
-    path: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Pause {
-    #[schemars(range(min = 1, max = 30))]
-    seconds: u64,
-}
-
-pub fn tools() -> Vec<Tool> {
-    vec![
-        described::<Go>("page_goto", "Open an address"),
-        described::<Nothing>("page_back", "Go back, or close the tab that a click opened"),
-        described::<Click>("page_click", "Click an element"),
-        described::<ClickAt>(CLICK_AT, "Click a position of the screenshot"),
-        described::<Reference>("page_hover", "Move the pointer over an element"),
-        described::<Fill>("page_type", "Fill a field"),
-        described::<Select>("page_select", "Choose from a <select>"),
-        described::<Press>("page_press", "Press a key where the focus is"),
-        described::<Scroll>("page_scroll", "Scroll"),
-        described::<Upload>(UPLOAD, "Put a workspace file in a file field"),
-        described::<Pause>("page_wait", "Wait for the page"),
-        described::<Reference>("page_expand", "Give the part of the outline that is folded at a reference"),
-        described::<Nothing>("page_read", "Give the page's main text, as Markdown"),
-        described::<Nothing>("page_screenshot", "Be shown a screenshot with your next step"),
-    ]
-}
-
-pub fn is_on_page(call: &ToolCall) -> bool {
-    call.tool.starts_with(PREFIX)
-}
-
-enum Move {
-    Go(Url),
-    Back,
-    Click(Indicated),
-    ClickAt([f64; 2]),
-    Hover(Indicated),
-    Fill(Indicated, Text),
-    Select(Indicated, String),
-    Press(String),
-    Scroll(i32),
-    Upload(Indicated, std::path::PathBuf),
-    Wait(u64),
-}
-
-impl Move {
-    fn acts(&self) -> bool {
-        !matches!(self, Self::Go(_) | Self::Back | Self::Hover(_) | Self::Scroll(_) | Self::Wait(_))
-    }
-
-    fn around(&self) -> &str {
-        if let Self::Click(element) | Self::Select(element, _) = self { &element.control.around } else { "" }
-    }
-}
-
-/// A move, and all that is to be known before it is made.
-struct Intent {
-    motion: Move,
-    /// The same, for a script.
-    code: String,
-    /// In words, as in `click "Pay"`.
-    deed: String,
-    risk: Option<Risk>,
-    accepts_dialog: bool,
-}
-
-fn named(element: &Indicated) -> String {
-    let Element { name, text, label, tag, .. } = &element.control.element;
-    let words = [&element.control.label, name, label, text, tag].into_iter().find(|words| !words.is_empty());
-    format!("\"{}\"", text::shorten(&text::one_line(words.map_or("", String::as_str)), 80))
-}
-
-impl Intent {
-    fn new(motion: Move, code: String, deed: String) -> Self {
-        Self { motion, code, deed, risk: None, accepts_dialog: false }
-    }
-
-    fn go(url: Url) -> Self {
-        let (code, deed, risk) =
-            (format!("page.goto({})", quote(url.as_str())), format!("open {url}"), risk::of_address(&url));
-        Self { risk, ..Self::new(Move::Go(url), code, deed) }
-    }
-}
 
 impl Agent<'_> {
     pub(super) fn pilot(&self) -> Result<&Pilot, Fault> {
@@ -265,7 +104,7 @@ impl Agent<'_> {
         outcome.map_err(|fault| Fault { message: pilot.cleaned(fault.message.clone()), ..fault })
     }
 
-    fn resolve(&self, address: &str) -> Result<Url, Fault> {
+    pub(super) fn resolve(&self, address: &str) -> Result<Url, Fault> {
         let base = self.job.progress.page.as_ref().filter(|_| address.starts_with(['/', '?', '#', '.']));
         parse_address(base.and_then(|base| base.join(address).ok()).as_ref().map_or(address, Url::as_str))
     }
@@ -300,83 +139,6 @@ impl Agent<'_> {
         trail.was_agreed = is_weighty;
         self.job.progress.page.clone_from(&trail.url);
         verdict
-    }
-
-    async fn intend(&mut self, verb: &str, args: Value) -> Result<Intent, Fault> {
-        let stage = self.pilot()?.stage.clone();
-        let (visit, tab) = (stage.visit(), self.pilot()?.tab()?);
-        let find = async |reference: String| visit.indicate(tab, &Pointing::Reference(reference)).await;
-        let on = |element: &Indicated, call: &str, deed: &str| {
-            (format!("{}.{call}", element.locator), format!("{deed} {}", named(element)))
-        };
-        Ok(match verb {
-            "goto" => Intent::go(self.resolve(&parse_arguments::<Go>(args)?.url)?),
-            "back" => Intent::new(Move::Back, "page.goBack()".into(), "go back".into()),
-            "click" => {
-                let Click { r#ref, accept_dialog } = parse_arguments(args)?;
-                let element = find(r#ref).await?;
-                let (code, deed) = on(&element, "click()", if accept_dialog { "click, and confirm," } else { "click" });
-                let risk = risk::of_click(&element.control).or(accept_dialog.then_some(Risk::Sending));
-                Intent { motion: Move::Click(element), code, deed, risk, accepts_dialog: accept_dialog }
-            }
-            "click_at" => {
-                let ClickAt { x, y } = parse_arguments(args)?;
-                let element = visit.indicate(tab, &Pointing::Point([x, y])).await?;
-                let [left, top] = element.offset.unwrap_or_default().map(f64::round);
-                let (code, deed) = on(&element, &format!("click({{ position: {{ x: {left}, y: {top} }} }})"), "click");
-                Intent { risk: risk::of_click(&element.control), ..Intent::new(Move::ClickAt([x, y]), code, deed) }
-            }
-            "hover" => {
-                let element = find(parse_arguments::<Reference>(args)?.r#ref).await?;
-                let (code, deed) = on(&element, "hover()", "hover over");
-                Intent::new(Move::Hover(element), code, deed)
-            }
-            "type" => {
-                let Fill { r#ref, text, secret, totp } = parse_arguments(args)?;
-                let (element, pilot) = (find(r#ref).await?, self.pilot.as_mut());
-                let (typed, spelled) = match (text, secret.zip(pilot)) {
-                    (Some(text), None) => (Text::Plain(text.clone()), quote(&text)),
-                    (None, Some((name, pilot))) => (
-                        pilot.secret(&name.parse()?, totp)?,
-                        format!("context.{}({})", if totp { "totp" } else { "secret" }, quote(&name)),
-                    ),
-                    _ => return Err(Fault::usage("Give either text or secret.")),
-                };
-                let (code, deed) = on(&element, &format!("fill({spelled})"), "type in");
-                Intent::new(Move::Fill(element, typed), code, deed)
-            }
-            "select" => {
-                let Select { r#ref, option } = parse_arguments(args)?;
-                let element = find(r#ref).await?;
-                let (code, deed) = on(
-                    &element,
-                    &format!("selectOption({{ label: {} }})", quote(&option)),
-                    &format!("choose {option:?} in"),
-                );
-                Intent::new(Move::Select(element, option), code, deed)
-            }
-            "press" => {
-                let (Press { key }, element) = (parse_arguments(args)?, visit.indicate(tab, &Pointing::Focus).await?);
-                let (code, deed) =
-                    (format!("page.keyboard.press({})", quote(&key)), format!("press {key} in {}", named(&element)));
-                Intent { risk: risk::of_key(&element.control, &key), ..Intent::new(Move::Press(key), code, deed) }
-            }
-            "scroll" => {
-                let Scroll { pixels } = parse_arguments(args)?;
-                Intent::new(Move::Scroll(pixels), format!("page.scroll({pixels})"), "scroll".into())
-            }
-            "upload" => {
-                let Upload { r#ref, path } = parse_arguments(args)?;
-                let (element, file) = (find(r#ref).await?, self.pilot()?.file(self.runner(), &path)?);
-                let (code, deed) =
-                    on(&element, &format!("setInputFiles({})", quote(&path)), &format!("upload {path:?} to"));
-                Intent { risk: Some(Risk::Sending), ..Intent::new(Move::Upload(element, file), code, deed) }
-            }
-            _ => {
-                let Pause { seconds } = parse_arguments(args)?;
-                Intent::new(Move::Wait(seconds), format!("page.waitForTimeout({seconds}000)"), "wait".into())
-            }
-        })
     }
 
     /// Gives whether the user had to agree to it.
@@ -451,38 +213,4 @@ impl Agent<'_> {
         self.admit_or_leave(&address).await?;
         self.make_move(&Intent::go(parse_address(&address)?), false).await.map(drop)
     }
-}
-
-async fn perform(pilot: &Pilot, motion: &Move) -> Result<(), Fault> {
-    let (visit, tab) = (pilot.visit(), pilot.tab()?);
-    let (wait, load) = (Wait::new(tab, ACTION_MS), Wait::new(tab, LOAD_MS));
-    let moving = async {
-        match motion {
-            Move::Go(url) => {
-                visit.navigate(&load, &Destination::Url(url.to_string()), LoadState::DomContentLoaded).await.map(drop)
-            }
-            Move::Back if tab != TabId::default() => visit.close_tab(tab).await,
-            Move::Back => visit.navigate(&load, &Destination::History(-1), LoadState::Commit).await.map(drop),
-            Move::Click(element) => match visit.click(wait, &element.target, &PointerOptions::default(), None).await {
-                // The click has been made, and its page is slow.
-                Err(fault) if fault.kind == FaultKind::Wait => Ok(()),
-                outcome => outcome,
-            },
-            Move::ClickAt(point) => visit.perform(Gesture::ClickAt(*point)).await,
-            Move::Hover(element) => visit.hover(wait, &element.target, &PointerOptions::default()).await,
-            Move::Fill(element, text) => visit.fill(wait, &element.target, text, false).await,
-            Move::Select(element, label) => {
-                visit.select(wait, &element.target, &json!([{"label": label}]), false).await.map(drop)
-            }
-            Move::Press(key) => visit.press_key(&load, key, 0).await,
-            Move::Scroll(pixels) => visit.scroll(wait, (*pixels).into()).await,
-            Move::Upload(element, file) => visit.upload(wait, &element.target, std::slice::from_ref(file)).await,
-            Move::Wait(seconds) => {
-                tokio::time::sleep(Duration::from_secs(*seconds)).await;
-                Ok(())
-            }
-        }?;
-        visit.let_settle(pilot.tab()?).await
-    };
-    load.clone().bound(Duration::from_secs(10), moving).await
 }

@@ -1,6 +1,6 @@
 //! Makes the calls of a step, in order. Those that need approval ask for it together.
 
-use super::{Agent, browsing::is_on_page, own_tools};
+use super::{Agent, own_tools, page_tools::is_on_page};
 use crate::{config::Config, domain::*, tools::parse_arguments};
 
 const DENIED: &str = "The user denied this call.";

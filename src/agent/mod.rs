@@ -8,7 +8,9 @@ mod calls;
 mod ending;
 mod family;
 mod learning;
+mod moves;
 mod own_tools;
+mod page_tools;
 mod sites;
 mod swarm;
 mod transcript;
@@ -143,7 +145,7 @@ impl<'a> Agent<'a> {
                 Wish::TakeOver => {
                     self.return_to_page().await;
                     self.hand_over("You have the agent's page. Hand it back when you are done.".into()).await?;
-                    self.drop_queued("Not made: the user took the page over.", browsing::is_on_page);
+                    self.drop_queued("Not made: the user took the page over.", page_tools::is_on_page);
                     self.news.push("The user has had the page, and may have changed it.".into());
                 }
             }

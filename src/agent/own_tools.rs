@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Agent, browsing, ending, swarm};
+use super::{Agent, ending, page_tools, swarm};
 use crate::{
     config::Config,
     domain::*,
@@ -101,7 +101,7 @@ pub fn all() -> Vec<Tool> {
         described::<ReviseTask>("revise_task", "Propose a change to a saved task"),
         described::<Nothing>("list_tasks", "List the saved tasks"),
     ];
-    general.into_iter().chain(browsing::tools()).collect()
+    general.into_iter().chain(page_tools::tools()).collect()
 }
 
 /// They ask for what they need by themselves, unless the user has chosen otherwise. A job can always end.
@@ -126,8 +126,8 @@ pub fn offered(job: &Job, stance: Stance, taken: usize) -> Vec<Tool> {
             job.parent.is_none() && job.task.is_none() && (taken > 0 || job.settings.mode != Some(Mode::Single))
         }
         (_, Stance::Split) => false,
-        (browsing::CLICK_AT, _) => stance == Stance::See,
-        (SAVE_DOWNLOAD | browsing::UPLOAD, _) => job.grants.workspace.is_some(),
+        (page_tools::CLICK_AT, _) => stance == Stance::See,
+        (SAVE_DOWNLOAD | page_tools::UPLOAD, _) => job.grants.workspace.is_some(),
         ("make_task" | "revise_task" | "list_tasks", _) => {
             job.parent.is_none() && job.task.is_none() && !job.settings.then_task
         }

@@ -196,6 +196,10 @@ impl Models<'_> {
 
     fn check_caps(&self, today: jiff::civil::Date) -> Result<(), Fault> {
         let caps = self.config.spend;
+        // It reads every call that was ever made.
+        if caps.daily_usd.or(caps.task_usd).is_none() && caps.daily_tokens.or(caps.task_tokens).is_none() {
+            return Ok(());
+        }
         let mut day = self.runner.store.usage(None)?;
         let of_task = match &self.task {
             Some(_) => day.iter().filter(|usage| usage.task == self.task).cloned().collect(),

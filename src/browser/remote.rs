@@ -87,7 +87,9 @@ async fn await_session(client: Client, remote: RemoteBrowser) -> Result<GridSess
     let started = Instant::now();
     loop {
         match new_session(client.clone(), &remote).await {
-            Err(why) if why.contains("Connection error") && started.elapsed() < SESSION_TIME => sleep(ASK_EVERY / 2).await,
+            Err(why) if why.contains("Connection error") && started.elapsed() < SESSION_TIME => {
+                sleep(ASK_EVERY / 2).await
+            }
             outcome => return outcome,
         }
     }
@@ -103,7 +105,7 @@ async fn new_session(client: Client, remote: &RemoteBrowser) -> Result<GridSessi
     let answer: Value =
         request.send().await.map_err(in_words)?.json().await.map_err(|_| "it does not answer as a Grid")?;
     let message = answer["value"]["message"].as_str().unwrap_or("it gave no session");
- let refusal = || text::shorten(&text::one_line(message.split("Host info:").next().unwrap_or_default()), 300);
+    let refusal = || text::shorten(&text::one_line(message.split("Host info:").next().unwrap_or_default()), 300);
     let id = answer["value"]["sessionId"].as_str().ok_or_else(refusal)?;
     Ok(GridSession(client, below(&remote.url, &format!("session/{id}"))))
 }

@@ -255,6 +255,12 @@ pub enum Verb {
     Service(ServiceVerb),
     /// Check that everything errand needs is in place
     Doctor,
+    /// Write everything to one .tar.gz: tasks, history, secrets, settings and files
+    Backup { file: PathBuf },
+    /// Bring a backup back; what it replaces is set aside
+    Restore { file: PathBuf },
+    /// Write the man pages to a folder, such as ~/.local/share/man/man1
+    Man { folder: PathBuf },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

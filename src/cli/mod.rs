@@ -146,6 +146,9 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Browser(verb) => remote::browser(shell, verb).await,
         Verb::Network => system::network(shell).await,
         Verb::Daemon(verb) => system::daemon(shell, verb).await,
+        Verb::Backup { file } => system::back_up(shell, &file).await,
+        Verb::Restore { file } => system::restore(shell, &file).await,
+        Verb::Man { folder } => system::manual(&folder),
         Verb::Doctor => system::doctor(shell).await,
         Verb::Completions { shell } => Ok(system::completions(shell)),
     }

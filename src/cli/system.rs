@@ -1,5 +1,7 @@
 //! The commands about errand itself.
 
+use std::{os::unix::process::CommandExt, path::Path};
+
 use clap::CommandFactory;
 use jiff::Timestamp;
 use serde_json::json;
@@ -12,7 +14,7 @@ use super::{
 };
 use crate::{
     daemon::{self, Daemon},
-    domain::{Contact, Fault, text},
+    domain::{Contact, Fault, FaultKind, text},
     protocol::{Command, Finding, Health, OutlineView, PageSpec, SettingsView},
 };
 
@@ -69,10 +71,16 @@ pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
             let stopper = daemon.stopper();
             tokio::spawn(async move { signals.recv().await.map(|()| stopper.cancel()) });
         }
-        daemon.serve().await;
+        if daemon.serve().await {
+            let error = std::process::Command::new(daemon::own_program())
+                .arg0("errand")
+                .args(std::env::args_os().skip(1))
+                .exec();
+            return Err(FaultKind::Daemon.because(format!("The daemon could not start itself afresh: {error}.")));
+        }
         return Ok(stopped("The daemon has stopped."));
     }
-    let Some((client, _, status)) = daemon::connect_if_running(&shell.home, daemon::environment()).await? else {
+    let Some((_, _, status)) = daemon::connect_if_running(&shell.home, daemon::environment()).await? else {
         return Ok(stopped("The daemon is not running. Any other command starts it."));
     };
     if matches!(verb, DaemonVerb::Status) {
@@ -81,9 +89,7 @@ pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
             format!("The daemon is running: errand {}, process {}.", status.version, status.pid),
         ));
     }
-    // It may be gone before it answers.
-    let _ = client.request(Command::Stop).await;
-    daemon::wait_until_stopped(&shell.home).await?;
+    daemon::stop(&shell.home).await?;
     Ok(stopped("The daemon has stopped. Schedules resume with the next errand command."))
 }
 
@@ -114,4 +120,36 @@ pub fn completions(shell: clap_complete::Shell) -> Output {
     clap_complete::generate(shell, &mut Cli::command(), "errand", &mut script);
     let script = String::from_utf8_lossy(&script).into_owned();
     Output::new(&json!({"script": script}), script)
+}
+
+pub fn manual(folder: &Path) -> Result<Output, Fault> {
+    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    written.map_err(|error| {
+        Fault::usage(format!("Cannot write to {}: {error}. Give another folder.", folder.display()))
+    })?;
+    Ok(Output::done(format!("Wrote errand.1, and a page for each command, to {}.", folder.display())))
+}
+
+pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
+    let file = crate::files::place_for_output(file)?;
+    if file.exists() {
+        shell.confirm(&format!("Replace {}?", file.display()))?;
+    }
+    shell.call::<()>(Command::Backup { file: file.clone() }).await?;
+    Ok(Output::done(format!(
+        "Wrote {}. It holds your secrets and their key, so keep it as safe as them.",
+        file.display()
+    ))
+    .with("file", &file))
+}
+
+pub async fn restore(shell: &Shell, file: &Path) -> Result<Output, Fault> {
+    shell.confirm(&format!(
+        "Replace all of errand's tasks, history, secrets and settings with those of {}?",
+        file.display()
+    ))?;
+    let aside = daemon::restore(&shell.home, file).await?;
+    let text =
+        format!("Restored. Schedules resume with the next errand command. What was here is in {}.", aside.display());
+    Ok(Output::done(text).with("replaced", &aside))
 }

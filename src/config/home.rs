@@ -48,6 +48,10 @@ impl Home {
         unusable(&self.data, error)
     }
 
+    pub fn config(&self) -> &Path {
+        &self.config
+    }
+
     pub fn data(&self) -> &Path {
         &self.data
     }

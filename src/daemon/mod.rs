@@ -6,8 +6,8 @@ pub mod service;
 mod start;
 
 pub use client::{Client, Events};
-pub use server::Daemon;
-pub use start::{connect, connect_if_running, wait_until_stopped};
+pub use server::{Daemon, restore};
+pub use start::{connect, connect_if_running, stop};
 
 use crate::protocol::Environment;
 

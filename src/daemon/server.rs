@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -12,7 +13,7 @@ use tokio::{
     net::{UnixListener, UnixStream},
     sync::{broadcast::error::RecvError, mpsc},
     task::JoinSet,
-    time::{Instant, interval, sleep},
+    time::{Instant, sleep, sleep_until},
 };
 use tokio_util::{
     codec::{FramedRead, LinesCodec},
@@ -22,7 +23,7 @@ use tokio_util::{
 use crate::{
     config::Home,
     domain::{Fault, FaultKind},
-    engine::{Caller, Engine},
+    engine::{Activity, Caller, Engine, next_minute},
     protocol::{Command, Event, Message, Request},
 };
 
@@ -73,13 +74,14 @@ impl Daemon {
         self.engine.stopping.clone()
     }
 
-    /// Serves until it is stopped, has been idle for long, or its home has been removed.
-    pub async fn serve(self) {
+    /// Serves until it is stopped, has been idle for long, or its home has been removed. True if it is to be started afresh.
+    pub async fn serve(self) -> bool {
         tokio::spawn(
             self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone(), self.home.clone())),
         );
-        let (mut connections, mut ticks, mut busy_at) = (JoinSet::new(), interval(TEND_EVERY), Instant::now());
-        loop {
+        let (mut connections, mut events) = (JoinSet::new(), self.engine.subscribe());
+        let (mut busy_at, mut tend_at, mut activity) = (Instant::now(), Instant::now(), Activity::Busy);
+        while activity != Activity::Stuck && busy_at.elapsed() < IDLE_TIME {
             tokio::select! {
                 () = self.engine.stopping.cancelled() => break,
                 accepted = self.listener.accept() => match accepted {
@@ -89,15 +91,20 @@ impl Daemon {
                     Err(_) => sleep(Duration::from_millis(100)).await,
                 },
                 Some(_) = connections.join_next() => busy_at = Instant::now(),
-                _ = ticks.tick() => {
-                    if !self.engine.tend().await || !connections.is_empty() {
-                        busy_at = Instant::now();
-                    }
-                    if busy_at.elapsed() > IDLE_TIME || !self.home.data().exists() {
+                _ = events.recv() => {}
+                () = sleep_until(tend_at) => {
+                    if !self.home.data().exists() {
                         break;
                     }
+                    activity = self.engine.tend().await;
+                    if activity != Activity::Idle || !connections.is_empty() {
+                        busy_at = Instant::now();
+                    }
+                    tend_at = if activity == Activity::Busy { Instant::now() + TEND_EVERY } else { next_minute() };
+                    continue;
                 }
             }
+            tend_at = tend_at.min(Instant::now() + TEND_EVERY);
         }
         let _ = fs::remove_file(self.home.socket());
         self.engine.stop().await;
@@ -109,7 +116,20 @@ impl Daemon {
                 break;
             }
         }
+        self.engine.seal();
+        activity == Activity::Stuck
     }
+}
+
+/// It stops any daemon first. Gives where the things that it has replaced now are.
+pub async fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
+    home.create()?;
+    super::stop(home).await?;
+    let taken = || {
+        FaultKind::Daemon.because("The daemon has been started again. Close errand, stop any service, and try again.")
+    };
+    let _lock = try_lock(home)?.ok_or_else(taken)?;
+    crate::engine::restore(home, file)
 }
 
 async fn converse(engine: Arc<Engine>, socket: UnixStream) {

@@ -97,7 +97,11 @@ fn spawn(home: &Home) -> std::io::Result<Child> {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
 }
 
-pub async fn wait_until_stopped(home: &Home) -> Result<(), Fault> {
+/// False if none was running.
+pub async fn stop(home: &Home) -> Result<bool, Fault> {
+    let Some((client, ..)) = connect_if_running(home, super::environment()).await? else { return Ok(false) };
+    // It may be gone before it answers.
+    let _ = client.request(Command::Stop).await;
     let deadline = Instant::now() + START_TIME;
     while try_lock(home)?.is_none() {
         if Instant::now() > deadline {
@@ -105,5 +109,5 @@ pub async fn wait_until_stopped(home: &Home) -> Result<(), Fault> {
         }
         sleep(POLL).await;
     }
-    Ok(())
+    Ok(true)
 }

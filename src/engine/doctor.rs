@@ -1,7 +1,8 @@
 //! Tries each thing that errand depends on.
 
-use super::{Caller, Engine};
+use super::{Caller, Engine, machine};
 use crate::{
+    config::KeyPlace,
     domain::{BrowserView, Fault, Purpose, text},
     files::find_program,
     notify,
@@ -22,10 +23,16 @@ impl Engine {
     pub(super) async fn examine(&self, caller: &Caller) -> Vec<Finding> {
         let (loaded, environment) = (self.config(), &caller.environment);
         let config = loaded.clone().unwrap_or_default();
+        let root = std::path::Path::new("/");
         let browser = async {
             let chosen = config.browser(environment);
-            self.runner.browsers.visit(chosen.as_deref(), Setup::default()).await?;
             let path = crate::browser::find_browser(chosen.as_deref(), false)?;
+            let advised = |fault: Fault| {
+                fault
+                    .kind
+                    .because(format!("{fault} {}", text::list(machine::browser_advice(root, Some(&path)))).trim_end())
+            };
+            self.runner.browsers.visit(chosen.as_deref(), Setup::default()).await.map_err(advised)?;
             let root =
                 if rustix::process::geteuid().is_root() { "; as root, it runs without its own sandbox" } else { "" };
             Ok(format!("{} at {}{root}", self.runner.browsers.product().await.unwrap_or_default(), path.display()))
@@ -41,7 +48,34 @@ impl Engine {
             .vault
             .key_place()
             .await
-            .map(|place| place.map_or_else(|| "empty".into(), |place| format!("its key is in {place}")));
+                        .map(|place| match place {
+                Some(file) if file.ends_with(".key") && config.vault_key == KeyPlace::Keyring => {
+                    format!("its key is in {file}, as there was no unlocked keyring; a copy of errand's home gives the secrets away")
+                }
+                Some(place) => format!("its key is in {place}"),
+                None => "empty".into(),
+            });
+        let store = self.store().clone();
+        let store = match tokio::task::spawn_blocking(move || store.dump(std::io::sink())).await {
+            Ok(Ok(_)) if self.store().has_failed() => {
+                Err(Fault::usage("A write has failed. Make room on the disk; errand then goes on by itself."))
+            }
+            Ok(read) => read.map(|count| format!("its {count} records can be read")).map_err(Fault::from),
+            Err(error) => Err(Fault::usage(error.to_string())),
+        };
+        let fonts = match machine::lacks_fonts(root) {
+            true => {
+                Err(Fault::usage("None was found, so pages may show no text. Install some, such as fonts-dejavu-core."))
+            }
+            false => Ok("there are some".into()),
+        };
+        let service = match machine::lingers(root, &std::env::var("USER").unwrap_or_default()) {
+            _ if !self.stays => Err(
+                "errand is not one, so after a reboot schedules wait for your next command. See `errand service install`.",
+            ),
+            Some(false) => Err("systemd stops errand when you log out. Run `sudo loginctl enable-linger $USER`."),
+            _ => Ok("errand runs as one".into()),
+        };
         let desktop =
             notify::pop_up(&self.program, environment.desktop(), None).await.map(|()| "popups can be shown".into());
         let model = config.model_for(Purpose::Write, environment).and_then(|chosen| {
@@ -90,7 +124,10 @@ impl Engine {
             ),
             finding("browser", Health::Failed, browser.await),
             finding("sandbox", Health::Failed, sandbox),
+            finding("store", Health::Failed, store),
             finding("vault", Health::Failed, vault),
+            finding("fonts", Health::Note, fonts),
+            finding("service", Health::Note, service.map_err(Fault::usage)),
             finding("desktop", Health::Note, desktop),
             finding("model", Health::Note, model),
             finding("programs", Health::Note, programs),

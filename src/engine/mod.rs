@@ -1,6 +1,7 @@
 //! What the daemon does: it answers commands, starts runs on time, and delivers what they have to say.
 
 mod access;
+mod backup;
 mod channels;
 mod course;
 mod credentials;
@@ -11,6 +12,7 @@ mod imports;
 mod jobs;
 mod journal;
 mod judged;
+mod machine;
 mod memory;
 mod notion;
 mod outbox;
@@ -36,10 +38,12 @@ use std::{
 };
 
 pub use access::Pass;
+pub use backup::restore;
 use futures::FutureExt;
 pub use relay::{Relay, RelayCommand};
 use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
+pub use upkeep::{Activity, next_minute};
 
 use crate::{
     config::{Config, Home},
@@ -85,6 +89,9 @@ pub struct Engine {
     /// Told when the outbox has more, and when there are new letters to carry.
     mail: Notify,
     letters: Notify,
+    /// Told when the config has been changed through errand.
+    configured: Notify,
+
     pub stopping: CancellationToken,
 }
 
@@ -106,7 +113,7 @@ impl Engine {
         environment: Environment,
         stays: bool,
     ) -> Result<Arc<Self>, Fault> {
-        let store = Store::open(home.data())?;
+        let store = Store::open(&home)?;
         let _ = std::fs::remove_dir_all(home.scratch());
         let (vault, browsers, workers) =
             (Vault::new(home.clone()), Browsers::new(home.scratch()), Workers::new(program.clone()));
@@ -131,6 +138,7 @@ impl Engine {
             tally: vitals::Tally::default(),
             mail: Notify::new(),
             letters: Notify::new(),
+            configured: Notify::new(),
             stopping: CancellationToken::new(),
         });
         engine.mark_interrupted().await?;
@@ -161,19 +169,9 @@ impl Engine {
         self.runner.browsers.close().await;
     }
 
-    /// Housekeeping, to be called every few seconds. True if nothing is scheduled or under way.
-    pub async fn tend(&self) -> bool {
-        let config = self.config().unwrap_or_default();
-        self.runner.browsers.tend(&config.limits).await;
-        self.toolbox.servers.close(true);
-        self.pages.tend()
-            && !self.stays
-            && self.access.address().is_none()
-            && self.jobs.is_empty()
-            && self.timetable.is_empty()
-            && self.active.locked().is_empty()
-            && !self.store().has_mail()
-            && config.alerts.heartbeat.is_none()
+    /// The last thing, once nothing more is written.
+    pub fn seal(&self) {
+        self.store().seal();
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Event> {
@@ -216,7 +214,8 @@ impl Engine {
             Command::Hello { environment } => self.greet(&environment).into(),
             // These concern the connection, which has seen to them.
             Command::Subscribe | Command::Interrupt | Command::Stop => ().into(),
-            Command::Doctor => self.examine(caller).await.into(),
+            Command::Doctor => Box::pin(self.examine(caller)).await.into(),
+            Command::Backup { file } => Box::pin(self.back_up(file)).await?.into(),
 
             Command::Outline { page, budget, expand } => {
                 caller.may_interrupt(self.outline(page, budget, expand, caller)).await?.into()

@@ -7,9 +7,12 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::{sync::Notify, time::timeout};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout_at},
+};
 
-use super::Engine;
+use super::{Engine, next_minute};
 use crate::{
     browser::find_browser,
     domain::{Fault, TaskId},
@@ -18,8 +21,7 @@ use crate::{
     protocol::{Environment, Event},
 };
 
-/// Timers stop while the machine sleeps, so the wall clock is looked at this often.
-const LONGEST_SLEEP: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// A task that is this late was missed during sleep or downtime.
 const MISSED: SignedDuration = SignedDuration::from_secs(20);
 const STAGGER: SignedDuration = SignedDuration::from_secs(3);
@@ -27,7 +29,9 @@ const STAGGER: SignedDuration = SignedDuration::from_secs(3);
 /// Waits for `wake`, or until about `time`.
 pub async fn nap(time: Option<Timestamp>, wake: &Notify) {
     let left = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
-    let _ = timeout(time.map_or(Duration::MAX, |time| left(time).min(LONGEST_SLEEP)), wake.notified()).await;
+    let Some(time) = time else { return wake.notified().await };
+    let end = Instant::now().checked_add(left(time)).map_or(next_minute(), |end| end.min(next_minute()));
+    let _ = timeout_at(end, wake.notified()).await;
 }
 
 #[derive(Default)]
@@ -88,7 +92,7 @@ impl Engine {
                 Some((due, task)) if due <= now => {
                     if let Err(fault) = self.start_due(task).await {
                         eprintln!("{now} a scheduled run did not start: {fault}");
-                        self.timetable.set(task, now.checked_add(LONGEST_SLEEP).ok());
+                        self.timetable.set(task, now.checked_add(RETRY_AFTER).ok());
                     }
                 }
                 next => nap(next.map(|(due, _)| due), &self.timetable.changed).await,

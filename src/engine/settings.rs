@@ -69,6 +69,7 @@ impl Engine {
         }
 
         self.mail.notify_one();
+        self.configured.notify_one();
         self.settings(caller).await
     }
 

@@ -93,16 +93,16 @@ impl Browsers {
         }
     }
 
-    /// Lets go of a browser that is idle or has grown. Runs that are using it keep it until they end.
-    pub async fn tend(&self, limits: &Limits) {
+    /// Lets go of a browser that is idle or has grown. Runs that are using it keep it until they end. False if there was none.
+    pub async fn tend(&self, limits: &Limits) -> bool {
         let browser = {
-            let Ok(mut slot) = self.current.try_lock() else { return };
-            let Some(current) = slot.as_mut() else { return };
+            let Ok(mut slot) = self.current.try_lock() else { return true };
+            let Some(current) = slot.as_mut() else { return false };
             if Arc::strong_count(&current.browser) > 1 + usize::from(current.spare.is_some()) {
                 current.last_used = Instant::now();
             }
             if current.last_used.elapsed() > Duration::from_secs(limits.browser_idle_seconds) {
-                return *slot = None;
+                return slot.take().is_some();
             }
             current.browser.clone()
         };
@@ -110,6 +110,7 @@ impl Browsers {
         if tokio::task::spawn_blocking(move || measured.memory_mb()).await.unwrap_or(0) > limits.browser_memory_mb {
             self.current.lock().await.take_if(|current| Arc::ptr_eq(&current.browser, &browser));
         }
+        true
     }
 
     /// The running browser's name and version.

@@ -38,6 +38,9 @@ pub enum Command {
     /// Abandons this connection's slow commands.
     Interrupt,
     Doctor,
+    Backup {
+        file: PathBuf,
+    },
 
     Outline {
         page: PageSpec,

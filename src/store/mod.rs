@@ -1,14 +1,16 @@
 //! Tasks, versions, runs, logs and notifications, as JSON records in fjall.
 
 mod changes;
+mod dump;
+mod integrity;
 mod key;
 mod reads;
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -16,15 +18,15 @@ pub use changes::Changes;
 use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
 use jiff::Timestamp;
 
-use self::key::Key;
+use self::{integrity::Mark, key::Key};
 use crate::{
-    config::write_private,
+    config::{Home, write_private},
     domain::{Fault, FaultKind},
     lock::Lock,
 };
 
 /// Raised by any change that an older errand could misread.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -35,11 +37,32 @@ pub enum StoreError {
     #[error("The store's format file, {0}, is unreadable. Restore it from a backup. Nothing was changed.")]
     Unversioned(String),
     #[error("The store failed: {0}. Check the disk's space and the permissions of errand's home.")]
-    Database(#[from] fjall::Error),
-    #[error("The store failed: {0}. Check the disk's space and the permissions of errand's home.")]
     Io(#[from] std::io::Error),
-    #[error("A record in the store is damaged: {0}. Restore errand's home from a backup.")]
-    Damaged(#[from] serde_json::Error),
+    #[error("The store is damaged: {0}. errand has not tried to mend it. Bring a backup back with `errand restore`.")]
+    Damaged(String),
+    #[error(
+        "The store is damaged: its last changes cannot be read. errand has not tried to mend it. Bring a backup back with \
+         `errand restore`; or, to go on without those changes, delete {}.",
+        .0.display()
+    )]
+    Shortened(PathBuf),
+}
+
+impl From<fjall::Error> for StoreError {
+    fn from(error: fjall::Error) -> Self {
+        match error {
+            fjall::Error::Io(error) | fjall::Error::Storage(fjall::LsmError::Io(error)) => Self::Io(error),
+            fjall::Error::Poisoned => Self::Io(std::io::Error::other("a write did not go through")),
+            fjall::Error::Locked => Self::Io(std::io::Error::other("another process has it open")),
+            error => Self::Damaged(format!("{error:?}")),
+        }
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(format!("in a record, {error}"))
+    }
 }
 
 impl From<StoreError> for Fault {
@@ -50,33 +73,62 @@ impl From<StoreError> for Fault {
 
 #[derive(Clone)]
 pub struct Store {
+    folder: Arc<Path>,
     database: Database,
     records: Keyspace,
     /// Transactions read before they write, so they take turns.
-    writer: Arc<Mutex<()>>,
+    writer: Arc<Mutex<Mark>>,
+    has_failed: Arc<AtomicBool>,
     serial: Arc<AtomicU64>,
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> Result<Self, StoreError> {
+    pub fn open(home: &Home) -> Result<Self, StoreError> {
         // The version is outside the database, so that a newer one is refused before anything opens it.
-        let marker = folder.join("format");
-        match std::fs::read_to_string(&marker) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                write_private(&marker, format!("{FORMAT}\n").as_bytes())?
-            }
-            text => match text?.trim().parse() {
-                Ok(FORMAT) => {}
-                Ok(newer) if newer > FORMAT => return Err(StoreError::Newer(newer)),
-                _ => return Err(StoreError::Unversioned(marker.display().to_string())),
-            },
+        let (marker, folder) = (home.data().join("format"), home.data().join("store"));
+        if marker.exists() {
+            Self::check_format(&marker)?;
+            integrity::verify(&folder, &home.scratch())?;
+            return Self::load(&folder);
         }
-        let database = Database::builder(folder.join("store")).cache_size(8 << 20).worker_threads(1).open()?;
-        // A small memtable keeps the journal short, and with it the time that opening takes.
-        let records = database.keyspace("records", || KeyspaceCreateOptions::default().max_memtable_size(4 << 20))?;
-        let store = Self { database, records, writer: Arc::default(), serial: Arc::default() };
-        store.serial.store(store.get(&Key::serial())?.unwrap_or(0), Ordering::Relaxed);
+        let store = Self::load(&folder)?;
+        write_private(&marker, format!("{FORMAT}\n").as_bytes())?;
         Ok(store)
+    }
+
+    pub fn check_format(marker: &Path) -> Result<(), StoreError> {
+        match std::fs::read_to_string(marker).unwrap_or_default().trim().parse() {
+            Ok(FORMAT) => Ok(()),
+            Ok(newer) if newer > FORMAT => Err(StoreError::Newer(newer)),
+            _ => Err(StoreError::Unversioned(marker.display().to_string())),
+        }
+    }
+
+    fn load(folder: &Path) -> Result<Self, StoreError> {
+        let database = Database::builder(folder).cache_size(8 << 20).worker_threads(1).open()?;
+        // A small memtable keeps the daemon small, and opening quick.
+        let records = database.keyspace("records", || KeyspaceCreateOptions::default().max_memtable_size(4 << 20))?;
+        let (writer, serial, has_failed) = (Arc::new(Mutex::new(Mark::open(folder)?)), Arc::default(), Arc::default());
+        let store = Self { folder: folder.into(), database, records, writer, serial, has_failed };
+        store.serial.store(store.stored_serial()?, Ordering::Relaxed);
+        Ok(store)
+    }
+
+    fn stored_serial(&self) -> Result<u64, StoreError> {
+        Ok(self.get(&Key::serial())?.unwrap_or(0))
+    }
+
+    /// For a daemon that stops. The next one then starts sooner.
+    pub fn seal(&self) {
+        let _turn = self.writer.locked();
+        if !self.has_failed() {
+            let _ = integrity::seal(&self.folder);
+        }
+    }
+
+    /// After one write has failed, as on a full disk, fjall takes no other until it is opened again.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
     }
 
     /// Ids follow the clock, and still rise when it is set back.
@@ -109,10 +161,11 @@ impl Store {
     ) -> Result<T, Fault> {
         let store = self.clone();
         let work = tokio::task::spawn_blocking(move || {
-            let _turn = store.writer.locked();
+            let mark = store.writer.locked();
             let mut changes = Changes::default();
             let outcome = change(&store, &mut changes)?;
-            changes.put(Key::serial(), &store.serial.load(Ordering::Relaxed));
+            let serial = store.serial.fetch_add(1, Ordering::Relaxed) + 1;
+            changes.put(Key::serial(), &serial);
             let mut batch = store.database.batch().durability(Some(mode));
             for (key, value) in changes.into_writes() {
                 match value {
@@ -120,7 +173,13 @@ impl Store {
                     None => batch.remove(&store.records, key.as_bytes()),
                 }
             }
-            batch.commit().map_err(StoreError::from)?;
+            batch
+                .commit()
+                .inspect_err(|_| store.has_failed.store(true, Ordering::Relaxed))
+                .map_err(StoreError::from)?;
+            if mode == PersistMode::SyncAll {
+                mark.set(serial);
+            }
             Ok(outcome)
         });
         work.await.map_err(|error| StoreError::Io(std::io::Error::other(error)))?

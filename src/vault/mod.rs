@@ -132,6 +132,12 @@ impl Vault {
         .await
     }
 
+    /// For a new vault, which gets its key in a file.
+    pub async fn fill(&self, contents: Contents) -> Result<(), Fault> {
+        self.blocking(move |vault| vault.save(&mut None, &contents, KeyPlace::File).map_err(|error| vault.fault(error)))
+            .await
+    }
+
     /// Where the key is, in words; none before the first secret is saved.
     pub async fn key_place(&self) -> Result<Option<String>, Fault> {
         self.read().await?;
