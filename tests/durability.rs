@@ -30,6 +30,7 @@ fn a_backup_holds_everything_and_a_bad_one_changes_nothing() {
         assert_has(new.fails(2, &["restore", &new.file("broken", broken), "--yes"]), "Nothing was changed");
     }
     new.fails(3, &["restore", &file]);
+    assert_eq!(new.json(&["daemon", "status"])["running"], true);
     assert_has(new.ok(&["ls"]), "other");
     assert_has(new.ok(&["restore", &file, "--yes"]), "before-restore");
     assert_eq!((new.json(&["ls"]), new.json(&["runs"])), (old.json(&["ls"]), old.json(&["runs"])));
@@ -91,6 +92,7 @@ fn the_store_the_backup_and_the_export_of_format_1_open_whole() {
             assert!(holds(&now, then), "{command}: {now}");
         }
     }
+    [&stored, &restored].iter().for_each(|errand| assert_has(errand.ok(&["ls"]), "kettle  disabled"));
     let (now, then) = (imported.json(&["show", "kettle"]), &answers["show kettle"]);
     assert!(["url", "schedule", "state", "inputs"].iter().all(|key| now[key] == then[key]));
     assert_eq!(now["script"]["source"], then["script"]["source"]);

@@ -94,7 +94,7 @@ fn a_grid_serves_a_batch_while_one_of_its_two_nodes_is_killed() {
 
     let names: Vec<String> = (0..5).map(|n| format!("t{n}")).collect();
     names.iter().for_each(|name| errand.add(name, &site, GATE, &["--input", &format!("n={name}")]));
-    errand.ok(&["config", "limits.parallel_runs", "1"]);
+
     let ended = start_all(&errand, &names);
     await_arrivals(&site, 3);
     eventually("the queue", || (errand.ok(&["runs"]).matches("queued").count() == 2).then_some(()));

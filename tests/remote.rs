@@ -86,6 +86,7 @@ fn curl_runs_answers_cancels_and_resumes_a_stream() {
     assert_eq!((&aside["result"], &aside["notifications"]), (&json!("Tea2"), &json!([])));
     assert_eq!((&errand.run("tea")["changed"], &api.get("/tasks/tea")["state"]), (&json!(false), &json!({"runs": 2})));
     assert_eq!(api.get("/tasks/tea/results?limit=1").as_array().unwrap().len(), 1);
+    assert_eq!(api.get("/tasks/tea/results?limit=2")[0]["inputs"], json!({"size": "2"}));
     assert_eq!(api.get("/tasks")[1]["name"], "tea");
     assert_lacks(json!([api.get("/tasks"), api.get("/tasks/tea")]), "sesame");
     let last = first.lines().rev().find_map(|line| line.strip_prefix("id: ")).unwrap();
@@ -182,6 +183,8 @@ fn each_refusal_has_its_status_and_its_line_in_the_log() {
     heard("event: ready");
     ["other", "mine"].iter().for_each(|name| drop(errand.run(name)));
     assert_lacks(heard("\"ok\""), "other");
+    errand.run("other");
+    assert_eq!(narrow.get("/runs?limit=1")[0]["task"], "mine");
     errand.ok(&["remote", "token", "rm", "narrow"]);
     eventually("the stream's end", || (errand.json(&["remote", "status"])["visitors"] == json!([])).then_some(()));
     assert_ne!(narrow.curl("/tasks", &[]).0, 200);
@@ -263,6 +266,7 @@ fn an_mcp_client_runs_tasks_reads_results_and_proposes() {
     assert_eq!(call(tool, json!({"size": "M"}))["structuredContent"]["result"], "M");
     let failure = call(tool, json!({"size": "XL"}));
     assert!(failure["isError"] == true && failure.to_string().contains("sold out"));
+    assert!(errand.ok(&["ls"]).contains(" new ") && errand.json(&["inbox"]) == json!([]));
     assert_has(&call("read_results", json!({"task": "té.v2"}))["structuredContent"], "\"M\"");
 
     let script = "async function run(page, context) { await page.goto(context.url); return page.textContent('h1') }";

@@ -118,7 +118,13 @@ impl Models<'_> {
             let subscription = self.subscription(chosen).await?.1;
             (model.key, model.account) = (Some(subscription.access_token), Some(subscription.account_id));
         } else if let Some(name) = chosen.saved_as.as_ref().filter(|_| model.key.is_none()) {
-            model.key = self.runner.vault.read().await?.keys.remove(name);
+            let vault = self.runner.vault.read().await?;
+            model.key = vault.key(name, &model.config).cloned();
+            // It was saved before its model was named.
+            if model.key.is_some() && !vault.key_providers.contains_key(name) {
+                let (name, provider) = (name.clone(), model.config.provider());
+                self.runner.vault.change(move |vault| Ok(vault.key_providers.insert(name, provider))).await?;
+            }
         }
         model.key = model.key.or_else(|| chosen.fallback_key.clone());
         Ok(model)

@@ -34,7 +34,7 @@ pub struct Tasks {
 struct Read {
     /// Its name.
     task: String,
-    /// How many of the latest runs; 10.
+    /// How many of the latest; 10.
     limit: Option<usize>,
 }
 
@@ -110,8 +110,10 @@ impl Tasks {
                     .iter()
                     .find(|each| each.name.as_str() == task || tool_name(each) == task)
                     .ok_or_else(unknown)?;
-                let command = Command::Runs { task: Some(task.name.to_string()), limit: limit.unwrap_or(10) };
-                Ok(json!({"results": results::records(&client.call::<Vec<Run>>(command).await?)}))
+                let command = Command::Runs { task: Some(task.name.to_string()), limit: usize::MAX };
+                Ok(
+                    json!({"results": results::latest_records(&client.call::<Vec<Run>>(command).await?, limit.unwrap_or(10))}),
+                )
             }
             _ => {
                 let task = tasks.iter().find(|task| tool_name(task) == tool).ok_or_else(unknown)?.name.to_string();

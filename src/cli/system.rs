@@ -131,6 +131,9 @@ pub fn manual(folder: &Path) -> Result<Output, Fault> {
 }
 
 pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
+    if file == "-" {
+        return Err(Fault::usage("A backup goes to a file. Name one, such as errand.tar.gz."));
+    }
     let file = crate::files::place_for_output(file)?;
     if file.exists() {
         shell.confirm(&format!("Replace {}?", file.display()))?;
@@ -145,11 +148,13 @@ pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 
 pub async fn restore(shell: &Shell, file: &Path) -> Result<Output, Fault> {
     shell.confirm(&format!(
-        "Replace all of errand's tasks, history, secrets and settings with those of {}?",
+        "Replace all of errand's tasks, history, secrets, tokens and settings with those of {}?",
         file.display()
     ))?;
     let aside = daemon::restore(&shell.home, file).await?;
-    let text =
-        format!("Restored. Schedules resume with the next errand command. What was here is in {}.", aside.display());
+    let text = format!(
+        "Restored, also any token or grant that you have revoked since. Schedules resume with the next errand command. What was here is in {}.",
+        aside.display()
+    );
     Ok(Output::done(text).with("replaced", &aside))
 }

@@ -11,10 +11,10 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Abilities, Author, Fault, FaultKind, Grant, Habits, Name, Run, Schedule, parse_address, text},
+    domain::{Abilities, Author, Fault, FaultKind, Grant, Habits, Name, Schedule, parse_address, text},
     files,
     policy::timetable::{Calendar, next_times},
-    protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskView},
+    protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskLine, TaskView},
     tui::edit_script,
 };
 
@@ -177,22 +177,17 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 }
 
 pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
-    let tasks = tagged(shell, tag.as_ref()).await?;
-    let row = |view: &TaskView| {
-        let next = view.task.plan.due().map_or_else(|| "-".into(), |next| text::relative(next, Timestamp::now()));
-        [
-            view.task.name.to_string(),
-            view.state(),
-            view.task.schedule.to_string(),
-            next,
-            view.last_run.as_ref().map(Run::summary).unwrap_or_default(),
-        ]
+    if shell.json {
+        return Ok(Output::new(&tagged(shell, tag.as_ref()).await?, String::new()));
+    }
+    let (mut lines, now) = (shell.call::<Vec<TaskLine>>(Command::TaskLines).await?, Timestamp::now());
+    lines.retain(|line| tag.as_ref().is_none_or(|tag| line.tags.contains(tag)));
+    let row = |TaskLine { name, state, schedule, due, summary, .. }| {
+        [name, state, schedule, due.map_or_else(|| "-".into(), |next| text::relative(next, now)), summary]
     };
     let header = ["name", "state", "schedule", "next", "last result"];
-    Ok(Output::new(
-        &tasks,
-        output::table(header, tasks.iter().map(row), "No tasks yet. Make one with `errand new`, or see `errand demo`."),
-    ))
+    let none = "No tasks yet. Make one with `errand new`, or see `errand demo`.";
+    Ok(Output::done(output::table(header, lines.into_iter().map(row), none)))
 }
 
 pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {

@@ -121,15 +121,16 @@ impl Daemon {
     }
 }
 
-/// It stops any daemon first. Gives where the things that it has replaced now are.
+/// It stops any daemon, once the file is known to be good. Gives where the things that it has replaced now are.
 pub async fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
     home.create()?;
+    let backup = crate::engine::unpack(home, file)?;
     super::stop(home).await?;
     let taken = || {
         FaultKind::Daemon.because("The daemon has been started again. Close errand, stop any service, and try again.")
     };
     let _lock = try_lock(home)?.ok_or_else(taken)?;
-    crate::engine::restore(home, file)
+    crate::engine::restore(home, backup)
 }
 
 async fn converse(engine: Arc<Engine>, socket: UnixStream) {

@@ -93,6 +93,10 @@ impl Run {
         self.error = Some(fault);
     }
 
+    pub fn speaks_for_its_task(&self) -> bool {
+        self.status.is_over() && self.inputs.is_empty()
+    }
+
     /// Its status, unless there is more to say in a word.
     pub fn state(&self) -> String {
         match self.status {

@@ -78,8 +78,10 @@ impl Engine {
     }
 }
 
-/// While no daemon runs. Nothing is replaced until all of the backup has been read. Gives where the old things now are.
-pub fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
+/// A backup that has been read whole, and waits in the data folder.
+pub struct Unpacked(tempfile::TempDir);
+
+pub fn unpack(home: &Home, file: &Path) -> Result<Unpacked, Fault> {
     let unread = |error: io::Error| {
         Fault::usage(format!(
             "Cannot restore {}: {error}. Give a whole file from `errand backup`. Nothing was changed.",
@@ -96,7 +98,11 @@ pub fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
     Store::check_format(&staging.path().join("format"))?;
     fs::create_dir_all(&data).map_err(unread)?;
     Store::open(&Home::at(&data))?.fill(BufReader::new(records))?;
+    Ok(Unpacked(staging))
+}
 
+/// While no daemon runs. Gives where the old things now are.
+pub fn restore(home: &Home, Unpacked(staging): Unpacked) -> Result<PathBuf, Fault> {
     let aside = home.data().join(format!("before-restore-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")));
     let swap = || {
         let names = [DATA, MADE].concat();

@@ -38,7 +38,7 @@ use std::{
 };
 
 pub use access::Pass;
-pub use backup::restore;
+pub use backup::{restore, unpack};
 use futures::FutureExt;
 pub use relay::{Relay, RelayCommand};
 use tokio::sync::{Notify, broadcast, mpsc};
@@ -255,6 +255,7 @@ impl Engine {
             Command::Import { text, url } => self.import(&text, url).await?.into(),
             Command::Approve { task, seen } => self.approve(task, seen, caller).await?.into(),
             Command::Tasks => self.tasks()?.into(),
+            Command::TaskLines => self.task_lines()?.into(),
             Command::Show { task } => self.detail(self.store().task_named(&task)?)?.into(),
 
             Command::Exec { source, page, inputs, rows } => self

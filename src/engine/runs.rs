@@ -153,8 +153,10 @@ impl Engine {
             .flat_map(|config| config.browsers.values())
             .map(|browser| browser.slots.get())
             .fold(0, usize::saturating_add);
-        let turn = Limits { parallel_runs: limits.parallel_runs.max(slots), ..limits };
+        let turn = Limits { parallel_runs: if slots > 0 { slots } else { limits.parallel_runs }, ..limits };
         let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, &turn)).await;
+        // A browser may have lost the user's trust while this run waited.
+        let config = if slots > 0 { self.config() } else { config };
         let (started, journal) = (Instant::now(), Journal::new(self, active, limits.log_kb));
         let settled = async {
             let mut report = once.map_or_else(|| self.load(active), |once| Ok(once.report))?;

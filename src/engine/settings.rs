@@ -16,7 +16,7 @@ impl Engine {
         // A vault that is locked must not lock the user out of the settings.
         let vault = self.runner.vault.read().await.unwrap_or_default();
         let view = |(name, config): (&Name, &ModelConfig)| ModelView {
-            has_key: vault.keys.contains_key(name) || vault.subscriptions.contains_key(name),
+            has_key: vault.key(name, config).is_some() || vault.subscriptions.contains_key(name),
             name: name.clone(),
             config: config.clone(),
         };
@@ -45,7 +45,6 @@ impl Engine {
                 self.toolbox.find(name).await?;
             }
         }
-        let before = self.config().map(|config| config.models.clone()).unwrap_or_default();
         // A port that cannot be had changes nothing.
         if changes.iter().any(|(key, _)| key.starts_with("remote"))
             && let Ok(wanted) =
@@ -57,17 +56,6 @@ impl Engine {
             }
         }
         Config::change(&self.runner.home, changes)?;
-        // Another model's name can mean another provider, who must not be sent this one's key.
-        for (name, model) in &self.config()?.models {
-            let has_moved = |old: &ModelConfig| !old.model.is_empty() && old.provider() != model.provider();
-            if model.base_url.is_none()
-                && before.get(name).is_some_and(has_moved)
-                && self.runner.vault.read().await?.keys.contains_key(name)
-            {
-                self.set_key(name.clone(), None, caller).await?;
-            }
-        }
-
         self.mail.notify_one();
         self.configured.notify_one();
         self.settings(caller).await
@@ -90,7 +78,11 @@ impl Engine {
         }
         let saved = self.runner.vault.read().await?;
         if key.is_some() || saved.keys.contains_key(&model) || saved.subscriptions.contains_key(&model) {
-            let change = self.runner.vault.change(|vault| {
+            let provider =
+                self.config()?.models.get(&model).filter(|named| !named.model.is_empty()).map(ModelConfig::provider);
+            let change = self.runner.vault.change(move |vault| {
+                vault.key_providers.remove(&model);
+                vault.key_providers.extend(provider.map(|provider| (model.clone(), provider)));
                 vault.subscriptions.remove(&model);
                 vault.keys.remove(&model);
                 vault.keys.extend(key.map(|key| (model, key)));

@@ -212,10 +212,14 @@ impl Settlement<'_> {
             may_retry: may_retry(&self.run, &self.task, &memory, setback, &self.limits),
             has_acted: outcome.acted && !self.task.habits.safe_to_repeat,
         };
-        let (result, error, verdict) = match outcome.ending {
+        let (result, error, mut verdict) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
         };
+        if !is_usual {
+            verdict.notifications.retain(|(kind, _)| *kind == NotificationKind::Message);
+            verdict.reason = "it had inputs of its own".into();
+        }
         if let Some(value) = number_in(&result).filter(|_| is_usual && verdict.flag.is_none()) {
             self.changes.put_point(
                 self.store,

@@ -1,12 +1,15 @@
 //! Adding, changing and showing tasks.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::Engine;
 use crate::{
     domain::*,
+    lock::Lock,
     policy::timetable,
-    protocol::{PageSpec, TaskChange, TaskDetail, TaskView},
+    protocol::{PageSpec, TaskChange, TaskDetail, TaskLine, TaskView},
 };
 
 const TREND_POINTS: usize = 12;
@@ -18,9 +21,21 @@ impl Engine {
         tasks.into_iter().map(|task| self.view(task)).collect()
     }
 
+    pub(super) fn task_lines(&self) -> Result<Vec<TaskLine>, Fault> {
+        let mut lines = self.store().task_lines()?;
+        let running: HashSet<_> =
+            self.active.locked().values().filter_map(|active| active.run.locked().task_id).collect();
+        lines
+            .iter_mut()
+            .filter(|line| running.contains(&line.id))
+            .for_each(|line| line.state = RunStatus::Running.to_string());
+        lines.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(lines)
+    }
+
     pub(super) fn view(&self, task: Task) -> Result<TaskView, Fault> {
         let active = self.runs_of(task.id).len();
-        let last_run = self.store().runs(Some(task.id), active + 1)?.into_iter().find(|run| run.status.is_over());
+        let last_run = self.store().last_run(task.id)?;
         let points = self.store().points(task.id, if task.rows.is_empty() { TREND_POINTS } else { 0 })?;
         Ok(TaskView {
             trend: points.iter().map(|point| point.value).collect(),

@@ -109,6 +109,13 @@ impl Seat<'_> {
         with(self.fleet.members.locked().entry(self.name().cloned()).or_default())
     }
 
+    /// A Grid that has lost a node has others.
+    pub fn note_loss(&self) {
+        if self.remote.as_ref().is_some_and(|(_, remote)| remote.kind == BrowserKind::Cdp) {
+            self.member(|member| _ = member.trouble.get_or_insert((Instant::now(), "it was lost during a run".into())));
+        }
+    }
+
     /// None at this machine's.
     pub async fn visit(&self, setup: Setup) -> Option<Result<Visit, Fault>> {
         let (name, remote) = self.remote.as_ref()?;

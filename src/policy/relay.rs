@@ -28,7 +28,9 @@ pub fn permit(token: &Token, grants: &Grants, method: &str, params: &Value) -> R
     let unlisted = || FaultKind::Refused.because(format!("The relay does not pass {}.", text::shorten(method, 80)));
     token.require(listed.ok_or_else(unlisted)?.0)?;
     match method {
-        "Page.navigate" => guard::admit(grants, params["url"].as_str().unwrap_or_default()),
+        "Page.navigate" if params["url"] != "about:blank" => {
+            guard::admit(grants, params["url"].as_str().unwrap_or_default())
+        }
         "Page.reload" if !params["scriptToEvaluateOnLoad"].is_null() => token.require(Scope::Evaluate),
         _ => Ok(()),
     }
@@ -52,7 +54,7 @@ fn a_session_narrows_its_token_and_never_widens_it() {
     let hosts = |list: &str| list.split_whitespace().map(|host| host.parse().unwrap()).collect::<Vec<Host>>();
     let token = Grants { hosts: hosts("a.test www.b.test").into_iter().collect(), ..Grants::default() };
     let both = |session| narrow(&token, &hosts(session)).map(|grants| text::list(grants.hosts)).ok();
-    assert_eq!(both("").unwrap(), "a.test, www.b.test");
-    assert_eq!(both("x.a.test b.test c.test").unwrap(), "www.b.test, x.a.test");
+    assert_eq!(both("").unwrap(), "a.test and www.b.test");
+    assert_eq!(both("x.a.test b.test c.test").unwrap(), "www.b.test and x.a.test");
     assert_eq!(both("c.test"), None);
 }

@@ -9,7 +9,7 @@ pub fn records(runs: &[Run]) -> Vec<Value> {
     let record = |run: &Run, inputs: &Inputs, result: &Value| json!({"task": run.task, "run": run.id, "at": run.started_at, "inputs": inputs, "result": result});
     let of_run = |run: &Run| match &run.rows[..] {
         [] => Vec::from_iter(
-            (run.status == RunStatus::Ok && run.flag.is_none()).then(|| record(run, &Inputs::new(), &run.result)),
+            (run.status == RunStatus::Ok && run.flag.is_none()).then(|| record(run, &run.inputs, &run.result)),
         ),
         rows => {
             let good = rows.iter().enumerate().filter(|(_, row)| row.error.is_none() && row.flag.is_none());
@@ -17,6 +17,12 @@ pub fn records(runs: &[Run]) -> Vec<Value> {
         }
     };
     runs.iter().rev().flat_map(of_run).collect()
+}
+
+/// The last `limit` of them.
+pub fn latest_records(runs: &[Run], limit: usize) -> Vec<Value> {
+    let mut records = records(runs);
+    records.split_off(records.len().saturating_sub(limit))
 }
 
 pub fn point_records(task: &str, points: &[Point]) -> Vec<Value> {

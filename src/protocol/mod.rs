@@ -128,6 +128,7 @@ pub enum Command {
         seen: String,
     },
     Tasks,
+    TaskLines,
     /// Answers with a list of one, or of none if the task is gone.
     Task {
         id: TaskId,
@@ -460,7 +461,8 @@ replies! {
     Conversations(Vec<Conversation>),
     Remarks(Vec<Remark>),
     Channels(Vec<ChannelView>),
-    Tasks(Vec<TaskView>),
+        Tasks(Vec<TaskView>),
+    TaskLines(Vec<TaskLine>),
     Task(Box<TaskDetail>),
     Run(Box<Run>),
     Runs(Vec<Run>),

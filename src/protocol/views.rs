@@ -234,7 +234,31 @@ pub struct TaskView {
     pub last_run: Option<Run>,
 }
 
+/// What a table shows of a task. The store keeps these ready, so that ten thousand are listed in one short read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskLine {
+    pub id: TaskId,
+    pub name: String,
+    pub state: String,
+    pub schedule: String,
+    pub due: Option<Timestamp>,
+    pub summary: String,
+    pub tags: Vec<Name>,
+}
+
 impl TaskView {
+    pub fn line(&self) -> TaskLine {
+        TaskLine {
+            id: self.task.id,
+            name: self.task.name.to_string(),
+            state: self.state(),
+            schedule: self.task.schedule.to_string(),
+            due: self.task.plan.due(),
+            summary: text::shorten(&text::one_line(&self.last_run.as_ref().map(Run::summary).unwrap_or_default()), 100),
+            tags: self.task.habits.tags.iter().cloned().collect(),
+        }
+    }
+
     pub fn state(&self) -> String {
         match &self.last_run {
             _ if self.running => "running".into(),

@@ -1,23 +1,34 @@
 //! `GET /health` and `GET /metrics`.
 
+use std::time::Duration;
+
 use axum::{Json, extract::State, http::StatusCode, response::IntoResponse};
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::{Api, Refusal, routes::Bearer};
-use crate::domain::{BrowserView, Fault, FaultKind, Scope, Vitals};
+use crate::{
+    domain::{BrowserView, Fault, FaultKind, Scope, Vitals},
+    protocol::Command,
+};
 
+const PROBE_TIME: Duration = Duration::from_secs(4);
 const TOO_LATE_SECONDS: f64 = 300.0;
 
-fn vitals(api: &Api, token: &Bearer) -> Result<Vitals, Fault> {
+async fn vitals(api: &Api, token: &Bearer) -> Result<Vitals, Fault> {
     token.require(Scope::Read)?;
     if !token.covers(None) {
         return Err(FaultKind::Refused.because("These figures are of all tasks, and need a token for all."));
+    }
+    // With no runs, nothing else would find out that one is back.
+    if api.engine.vitals()?.browsers.iter().any(|browser| browser.error.is_some()) {
+        let _ = timeout(PROBE_TIME, api.call::<Vec<BrowserView>>(Command::Browsers { probing: true })).await;
     }
     api.engine.vitals()
 }
 
 pub async fn health(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, Refusal> {
-    let vitals = vitals(&api, &token)?;
+    let vitals = vitals(&api, &token).await?;
     let has_browser = vitals.browsers.is_empty() || vitals.browsers.iter().any(|browser| browser.error.is_none());
     let status = match vitals.late_seconds > TOO_LATE_SECONDS {
         _ if !has_browser => "no browser",
@@ -31,7 +42,7 @@ pub async fn health(api: State<Api>, token: Bearer) -> Result<impl IntoResponse,
 
 /// In Prometheus's text format. No label needs escaping, as each is a status or a name.
 pub async fn scrape(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, Refusal> {
-    let Vitals { runs, run_seconds, queued, running, late_seconds, spent, browsers } = vitals(&api, &token)?;
+    let Vitals { runs, run_seconds, queued, running, late_seconds, spent, browsers } = vitals(&api, &token).await?;
     let one = |value: f64| vec![(String::new(), value)];
     let by_browser = |value: fn(&BrowserView) -> usize| {
         browsers.iter().map(|browser| (format!("{{browser=\"{}\"}}", browser.name), value(browser) as f64)).collect()

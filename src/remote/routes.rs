@@ -128,14 +128,25 @@ async fn runs_of(api: State<Api>, token: Bearer, Path(name): Path<String>, asked
     Ok(Json(api.call(Command::Runs { task: Some(name), limit: limit(asked)? }).await?))
 }
 
-async fn results_of(api: State<Api>, token: Bearer, name: Path<String>, asked: Asked) -> Answer<Value> {
-    Ok(Json(json!(results::records(&runs_of(api, token, name, asked).await?))))
+async fn results_of(api: State<Api>, token: Bearer, Path(name): Path<String>, asked: Asked) -> Answer<Vec<Value>> {
+    api.task(&token, Scope::Read, name.clone()).await?;
+    let runs: Vec<Run> = api.call(Command::Runs { task: Some(name), limit: usize::MAX }).await?;
+    Ok(Json(results::latest_records(&runs, limit(asked)?)))
 }
 
 async fn runs(api: State<Api>, token: Bearer, asked: Asked) -> Answer<Vec<Run>> {
     token.require(Scope::Read)?;
-    let mut runs: Vec<Run> = api.call(Command::Runs { task: None, limit: limit(asked)? }).await?;
-    runs.retain(|run| token.covers(run.task_id));
+    let (limit, mut runs) = (limit(asked)?, Vec::new());
+    if token.tasks.is_empty() {
+        runs = api.call(Command::Runs { task: None, limit }).await?;
+    }
+    for id in token.tasks.keys() {
+        for view in api.call::<Vec<TaskView>>(Command::Task { id: *id }).await? {
+            runs.extend(api.call::<Vec<Run>>(Command::Runs { task: Some(view.task.name.to_string()), limit }).await?);
+        }
+    }
+    runs.sort_by_key(|run| std::cmp::Reverse(run.id));
+    runs.truncate(limit);
     Ok(Json(runs))
 }
 

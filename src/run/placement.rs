@@ -10,8 +10,7 @@ const SPARE_TRIES: usize = 2;
 fn fit_for(roster: &Roster, outing: &Outing, source: &str) -> Roster {
     let (grants, options) = (&outing.page.grants, &outing.page.options);
     // Files are those of the browser's machine.
-    let has_files =
-        grants.workspace.is_some() || ["'download'", "\"download\""].iter().any(|event| source.contains(event));
+    let has_files = grants.workspace.is_some() || source.split(['"', '\'', '`']).any(|text| text == "download");
     let has_secrets = !grants.secrets.is_empty()
         || grants.login.is_some()
         || options.http_auth.is_some()
@@ -48,6 +47,9 @@ impl Runner {
             let outcome = self.execute_at(Some(&seat), outing, script.clone(), observer).await;
             tries_left -= 1;
             let is_lost = outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Browser);
+            if is_lost {
+                seat.note_loss();
+            }
             if !is_lost || outcome.acted || seat.name().is_none() || tries_left == 0 {
                 return outcome;
             }

@@ -3,10 +3,17 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Serialize, de::IgnoredAny};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use super::{Key, Store, StoreError};
-use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
+use crate::{
+    domain::*,
+    policy::post::Sent,
+    protocol::{ChannelView, TaskView},
+};
 
 const INBOX_KEPT: usize = 5000;
 const REMARKS_KEPT: usize = 1000;
@@ -17,19 +24,44 @@ const BLOCKED_KEPT: usize = 1000;
 type Write = Option<serde_json::Result<Vec<u8>>>;
 
 #[derive(Default)]
-pub struct Changes(BTreeMap<Key, Write>);
+pub struct Changes {
+    writes: BTreeMap<Key, Write>,
+    /// The tasks whose lines are to be made afresh, each with any run that has ended.
+    touched: BTreeMap<TaskId, Option<Run>>,
+}
 
 impl Changes {
     pub(super) fn put(&mut self, key: Key, value: &impl Serialize) {
-        self.0.insert(key, Some(serde_json::to_vec(value)));
+        self.writes.insert(key, Some(serde_json::to_vec(value)));
     }
 
-    pub(super) fn into_writes(self) -> impl Iterator<Item = (Key, Write)> {
-        self.0.into_iter()
+    pub(super) fn into_writes(mut self, store: &Store) -> Result<impl Iterator<Item = (Key, Write)>, StoreError> {
+        for (id, ended) in std::mem::take(&mut self.touched) {
+            let Some(task) = self.get(store, &Key::task(id))? else {
+                self.remove(Key::task_line(id));
+                continue;
+            };
+            let last_run = ended.map_or_else(|| store.last_run(id), |run| Ok(Some(run)))?;
+            let has_repair = self.get::<IgnoredAny>(store, &Key::repair(id))?.is_some();
+            self.put(
+                Key::task_line(id),
+                &TaskView { task, running: false, has_repair, trend: Vec::new(), last_run }.line(),
+            );
+        }
+        Ok(self.writes.into_iter())
+    }
+
+    /// As it will be.
+    fn get<T: DeserializeOwned>(&self, store: &Store, key: &Key) -> Result<Option<T>, StoreError> {
+        match self.writes.get(key) {
+            Some(Some(Ok(value))) => Ok(Some(serde_json::from_slice(value)?)),
+            Some(_) => Ok(None),
+            None => store.get(key),
+        }
     }
 
     fn remove(&mut self, key: Key) {
-        self.0.insert(key, None);
+        self.writes.insert(key, None);
     }
 
     /// Removes the records under a key, but for the newest `kept`.
@@ -53,6 +85,7 @@ impl Changes {
             self.put(Key::name(&task.name), &task.id);
         }
         self.put(Key::task(task.id), task);
+        self.touched.entry(task.id).or_default();
         Ok(())
     }
 
@@ -77,6 +110,7 @@ impl Changes {
     }
 
     pub fn put_repair(&mut self, task: TaskId, repair: Option<&Repair>) {
+        self.touched.entry(task).or_default();
         match repair {
             Some(repair) => self.put(Key::repair(task), repair),
             None => self.remove(Key::repair(task)),
@@ -106,6 +140,7 @@ impl Changes {
     /// The task is no longer found, and its name is free; all else of it stays until it is purged.
     pub fn trash(&mut self, task: &Task, now: Timestamp) {
         self.remove(Key::task(task.id));
+        self.touched.entry(task.id).or_default();
         self.remove(Key::name(&task.name));
         self.put(Key::trashed(task.id), &(task, now));
     }
@@ -213,6 +248,7 @@ impl Changes {
         let Some(task) = run.task_id else { return };
         self.put(Key::run(run.id), run);
         self.put(Key::history_entry(task, run.id), &run.id);
+        self.touched.extend(run.speaks_for_its_task().then(|| (task, Some(run.clone()))));
         if run.status.is_over() { self.remove(Key::open_run(run.id)) } else { self.put(Key::open_run(run.id), &run.id) }
     }
 
@@ -281,7 +317,7 @@ impl Changes {
     /// The inbox, the alerts that have gone out, the conversations, and each task's numbers. What is held back stays.
     pub fn trim_history(&mut self, store: &Store, points_kept: usize) -> Result<(), StoreError> {
         self.trim(store, &Key::inbox(), INBOX_KEPT)?;
-        store.outbox()?.iter().for_each(|(id, _)| drop(self.0.remove(&Key::inbox_entry(*id))));
+        store.outbox()?.iter().for_each(|(id, _)| drop(self.writes.remove(&Key::inbox_entry(*id))));
         self.trim(store, &Key::alerts(), ALERTS_KEPT)?;
         store.conversations()?.iter().try_for_each(|each| self.trim(store, &Key::remarks(each.id), REMARKS_KEPT))?;
         store.tasks()?.iter().try_for_each(|task| {

@@ -167,7 +167,7 @@ impl Store {
             let serial = store.serial.fetch_add(1, Ordering::Relaxed) + 1;
             changes.put(Key::serial(), &serial);
             let mut batch = store.database.batch().durability(Some(mode));
-            for (key, value) in changes.into_writes() {
+            for (key, value) in changes.into_writes(&store)? {
                 match value {
                     Some(value) => batch.insert(&store.records, key.as_bytes(), value.map_err(StoreError::from)?),
                     None => batch.remove(&store.records, key.as_bytes()),

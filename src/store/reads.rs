@@ -3,7 +3,11 @@
 use serde::de::DeserializeOwned;
 
 use super::{Key, Store, StoreError};
-use crate::{domain::*, policy::post::Sent, protocol::ChannelView};
+use crate::{
+    domain::*,
+    policy::post::Sent,
+    protocol::{ChannelView, TaskLine},
+};
 
 type Found<T> = Result<T, StoreError>;
 
@@ -29,6 +33,16 @@ impl Store {
 
     pub fn tasks(&self) -> Found<Vec<Task>> {
         self.values(&Key::tasks()).collect()
+    }
+
+    pub fn task_lines(&self) -> Found<Vec<TaskLine>> {
+        self.values(&Key::task_lines()).collect()
+    }
+
+    pub fn last_run(&self, task: TaskId) -> Found<Option<Run>> {
+        let mut runs =
+            self.values(&Key::history(task)).rev().filter_map(|id| id.and_then(|id| self.run(id)).transpose());
+        runs.find(|run| run.as_ref().map_or(true, Run::speaks_for_its_task)).transpose()
     }
 
     pub fn task(&self, id: TaskId) -> Found<Option<Task>> {

@@ -94,8 +94,12 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
     let news = match (app.inbox.questions.len(), waiting) {
         (1.., _) => format!("{} asks", if app.inbox.questions[0].job.is_some() { "the agent" } else { "a script" }),
         (_, 1..) => format!("{waiting} waiting"),
-        _ if app.settings.visitors() > 0 => format!("{} connected", app.settings.visitors()),
         _ => String::new(),
+    };
+    let news = match app.settings.visitors() {
+        0 => news,
+        count if news.is_empty() || area.width < 100 => format!("{count} connected"),
+        count => format!("{news}, {count} connected"),
     };
     frame.render_widget(Line::from(Span::styled(news, theme.warning)).right_aligned(), area);
     frame.render_widget(tabs, area);

@@ -15,7 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Home, KeyPlace, write_private},
-    domain::{Channel, Fault, FaultKind, Login, McpServer, Name, NotionAccount, Secret, SiteSecret, Subscription},
+    domain::{
+        Channel, Fault, FaultKind, Login, McpServer, ModelConfig, Name, NotionAccount, Provider, Secret, SiteSecret,
+        Subscription,
+    },
     lock::Lock,
     policy::scrub::Scrubber,
 };
@@ -47,6 +50,8 @@ pub struct Contents {
     pub logins: BTreeMap<Name, Login>,
     /// By the name of the model's configuration.
     pub keys: BTreeMap<Name, Secret>,
+    /// Whose each key is. A model's name can be changed to that of another provider, who must not be sent it.
+    pub key_providers: BTreeMap<Name, Provider>,
     pub subscriptions: BTreeMap<Name, Subscription>,
     pub channels: BTreeMap<Name, Channel>,
     pub mcp_servers: BTreeMap<Name, McpServer>,
@@ -62,6 +67,11 @@ impl Contents {
             .chain(self.notion.iter().map(|account| &account.token))
             .for_each(|secret| scrubber.add(secret));
         scrubber
+    }
+
+    pub fn key(&self, name: &Name, model: &ModelConfig) -> Option<&Secret> {
+        let is_its_own = self.key_providers.get(name).is_none_or(|provider| *provider == model.provider());
+        self.keys.get(name).filter(|_| is_its_own || model.base_url.is_some())
     }
 
     pub fn secret(&self, name: &Name) -> Result<&SiteSecret, Fault> {

@@ -25,7 +25,7 @@ const GREETING: &str = "\
 
 Or send **just an address**, to open it here, point at what to watch, sign in or record steps.
 
-Watching a price, stock, a list or a page needs no model. With one, chosen in Settings, it does other chores too, and jobs right now, on the web or in a `/workspace`. Type `/` for commands.";
+Watching a price, stock, a list or a page needs no model. With one from Settings, it does other chores too, and jobs right now. Type `/` for commands.";
 const WIDTH_FOR_TREE: u16 = 110;
 const MOST_COMPLETIONS: usize = 8;
 

@@ -156,9 +156,11 @@ fn a_job_shows_its_steps_and_asks_once_for_several_calls() {
     ui.keys("y");
     ui.event(json!({"questions": [question]}));
     assert!(ui.0.dialog.is_none(), "a key meant for the editor must not answer it");
-    ui.keys("^u\t ");
+    ui.keys("^u");
+    assert_eq!(ui.command("Always ask\n"), Command::SteerJob { job: 7.into(), words: "Always ask".into() });
+    ui.keys("^r");
     ui.snapshot("approval");
-    assert_eq!(ui.command("y"), Command::Answer { question: 9.into(), text: "1".to_owned().into() });
+    assert_eq!(ui.command("1\n"), Command::Answer { question: 9.into(), text: "1".to_owned().into() });
     assert_eq!(ui.command("\x1b"), Command::StopJob { job: 7.into() });
     ui.keys("/workspace\n");
     ui.snapshot("workspaces");
