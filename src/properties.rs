@@ -112,7 +112,9 @@ fn a_schedule_always_moves_on_however_the_clock_does() {
             for _ in 0..20 {
                 now += SignedDuration::from_secs(chance.i64(-99_999..999_999));
                 timetable::advance(&mut task, now);
-                assert!(task.plan.due().is_none_or(|due| due > now));
+                timetable::rewind(&mut task, now);
+                let latest = task.schedule.next_after(now).map(|next| next + timetable::LONGEST_SETBACK);
+                assert!(task.plan.due().is_none_or(|due| due > now && Some(due) <= latest));
             }
         }
     });

@@ -61,7 +61,9 @@ pub(super) const FLAGS: &[&str] = &[
     // The headless shell reads no preferences and has no switch for prefetching, but its queue can be given no room.
     "--enable-features=PrefetchSchedulerTesting:kPrefetchSchedulerTestingActiveSetSizeLimitForBase/0/\
      kPrefetchSchedulerTestingActiveSetSizeLimitForBurst/0",
-    "--disable-features=Prerender2,Prerender2FallbackPrefetchSpecRules,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
+    // A spare renderer belongs to one context, so each run would start two more only to throw them away.
+    "--disable-features=SpareRendererForSitePerProcess,\
+     Prerender2,Prerender2FallbackPrefetchSpecRules,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
      OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying,RenderDocument",
 ];
 pub(super) const HEADLESS_FLAGS: &[&str] = &[

@@ -105,7 +105,8 @@ impl Engine {
             let (mut seen, mut next) = (busy.clone(), None::<Timestamp>);
             let letters = self.store().letters().unwrap_or_default();
             for letter in letters.into_iter().filter(|letter| seen.insert(letter.channel.clone())) {
-                if letter.due <= Timestamp::now() {
+                // None waits for more than a day, unless the clock has been set back.
+                if !(1..=25 * 3_600_000).contains(&letter.due.duration_since(Timestamp::now()).as_millis()) {
                     busy.insert(letter.channel.clone());
                     carrying.push(self.carry(letter));
                 } else {

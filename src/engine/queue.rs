@@ -1,8 +1,12 @@
 //! Whose turn it is: a limit on runs at once, no task beside itself, and a gap between runs on one host.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{
+    collections::HashMap,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{Engine, runs::Active};
 use crate::{
@@ -10,19 +14,20 @@ use crate::{
     lock::Lock,
 };
 
-/// Until when each host is to be left alone.
+/// Until when each host is to be left alone, by a clock that no one can set.
 #[derive(Default)]
-pub struct Courtesy(Mutex<HashMap<Host, Timestamp>>);
+pub struct Courtesy(Mutex<HashMap<Host, Instant>>);
 
 impl Courtesy {
-    pub fn spare(&self, host: &Host, until: Timestamp) {
-        let (mut hosts, now) = (self.0.locked(), Timestamp::now());
+    pub fn spare(&self, host: &Host, time: Duration) {
+        let (mut hosts, now) = (self.0.locked(), Instant::now());
+        let until = now.checked_add(time).unwrap_or(now);
         hosts.retain(|_, end| *end > now);
         hosts.entry(host.clone()).and_modify(|end| *end = until.max(*end)).or_insert(until);
     }
 
-    fn wait_left(&self, host: &Host) -> Option<std::time::Duration> {
-        self.0.locked().get(host)?.duration_since(Timestamp::now()).try_into().ok()
+    fn wait_left(&self, host: &Host) -> Option<Duration> {
+        self.0.locked().get(host)?.checked_duration_since(Instant::now())
     }
 }
 
@@ -33,17 +38,17 @@ impl Engine {
         loop {
             let vacancy = self.vacancy.notified();
             if let Some(left) = host.and_then(|host| self.courtesy.wait_left(host)) {
-                tokio::time::sleep(left.min(std::time::Duration::from_secs(15))).await;
+                tokio::time::sleep(left).await;
             } else if self.has_room_for(active, limits.parallel_runs) {
                 break;
             } else {
                 vacancy.await;
             }
         }
-        let (now, gap) = (Timestamp::now(), SignedDuration::from_secs(limits.host_gap_seconds.into()));
-        host.into_iter().for_each(|host| self.courtesy.spare(host, now.checked_add(gap).unwrap_or(now)));
+        host.into_iter()
+            .for_each(|host| self.courtesy.spare(host, Duration::from_secs(limits.host_gap_seconds.into())));
         let mut run = active.run.locked();
-        (run.status, run.started_at) = (RunStatus::Running, now);
+        (run.status, run.started_at) = (RunStatus::Running, Timestamp::now());
     }
 
     fn has_room_for(&self, active: &Active, most: usize) -> bool {

@@ -138,7 +138,10 @@ impl Engine {
             engine.publish(Event::Run(active.snapshot()));
             if warm {
                 sleep(WARM_DELAY).await;
-                engine.runner.warm().await;
+                // While runs are under way there is no idle time to use, and they would wait for it.
+                if engine.active.locked().values().all(|other| other.run.locked().status.is_over()) {
+                    engine.runner.warm().await;
+                }
             }
         });
         Box::new(run)

@@ -85,8 +85,14 @@ impl Timetable {
 
 impl Engine {
     pub(super) async fn keep_schedule(self: Arc<Self>) {
+        let mut last_seen = self.store().latest_time();
         loop {
             let now = Timestamp::now();
+            if std::mem::replace(&mut last_seen, now).duration_since(now) > timetable::LONGEST_SETBACK
+                && let Err(fault) = self.rewind().await
+            {
+                eprintln!("{now} the schedules were not set back with the clock: {fault}");
+            }
             let earliest = self.timetable.agenda.locked().earliest(now);
             match earliest {
                 Some((due, task)) if due <= now => {
@@ -98,6 +104,15 @@ impl Engine {
                 next => nap(next.map(|(due, _)| due), &self.timetable.changed).await,
             }
         }
+    }
+
+    async fn rewind(&self) -> Result<(), Fault> {
+        let moved = self.store().commit(|store, changes| {
+            let mut tasks = store.tasks()?;
+            tasks.retain_mut(|task| timetable::rewind(task, Timestamp::now()));
+            tasks.iter().try_for_each(|task| changes.put_task(store, task)).map(|()| tasks)
+        });
+        moved.await?.iter().try_for_each(|task| self.replan(task.id))
     }
 
     async fn start_due(self: &Arc<Self>, id: TaskId) -> Result<(), Fault> {

@@ -37,7 +37,7 @@ struct Settlement<'a> {
 impl Engine {
     pub(super) async fn settle(&self, run: Run, report: Report, limits: Limits) -> Result<Run, Fault> {
         if let Some((host, time)) = Host::of(&report.task.url).zip(report.not_before) {
-            self.courtesy.spare(&host, time);
+            self.courtesy.spare(&host, time.duration_since(Timestamp::now()).try_into().unwrap_or_default());
         }
         let Some(task) = run.task_id else {
             let (run, _) = conclude(self.store(), &mut Changes::default(), run, report, limits)?;

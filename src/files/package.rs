@@ -51,7 +51,9 @@ pub fn read_package(path: &Path) -> Result<Package, String> {
             return Err(format!("{name} unpacks to more than {} MiB", most >> 20));
         }
         room = room.checked_sub(size).ok_or("it unpacks to more than 50 MiB")?;
-        found.into_iter().next().map(|found| found.push(content));
+        if let Some(found) = found.into_iter().next() {
+            found.push(content)
+        }
     }
     let only = |found: Vec<Vec<u8>>, what: &str| {
         let [only] =

@@ -76,6 +76,22 @@ pub fn plan(task: &mut Task, now: Timestamp) {
     aim_at(task, task.schedule.next_after(now));
 }
 
+/// A clock that is set back by less is waited for, so that no time runs twice. One set back by more was wrong.
+pub const LONGEST_SETBACK: SignedDuration = SignedDuration::from_hours(3);
+
+/// For a clock that has been set back. False if the task's times hold as they are.
+pub fn rewind(task: &mut Task, now: Timestamp) -> bool {
+    let mut fresh = task.clone();
+    fresh.plan.rests_until = task.plan.rests_until.min(end_of_period(task, now));
+    plan(&mut fresh, now);
+    let is_stranded =
+        task.plan.slot.zip(fresh.plan.slot).is_some_and(|(old, new)| old.duration_since(new) > LONGEST_SETBACK);
+    if is_stranded {
+        task.plan = fresh.plan;
+    }
+    is_stranded
+}
+
 /// Moves a task past what has come due, and gives the run to start. However much was missed, that is one run.
 pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
     let Plan { next_run, slot, retry_at, .. } = task.plan;

@@ -52,7 +52,7 @@ impl Workers {
         worker.send(job);
         match tokio::time::timeout(CHECK_TIME, worker.next()).await {
             Ok(Ok(Report::Checked(abilities))) => Ok((worker, abilities)),
-            Ok(Ok(Report::Failed(fault))) => Err(fault),
+            Ok(Ok(Report::Failed(fault)) | Err(fault @ Fault { kind: FaultKind::Daemon, .. })) => Err(fault),
             _ => Err(FaultKind::Refused.because("The script is nested too deeply to be checked. Flatten it.")),
         }
     }
@@ -85,7 +85,8 @@ impl Workers {
         let mut worker = Worker { child, outgoing, reports };
         match worker.next().await {
             Ok(Report::Ready { version }) if version == crate::VERSION => Ok(worker),
-            _ => Err(failed("errand's binary has changed")),
+            Err(fault @ Fault { kind: FaultKind::Daemon, .. }) => Err(fault),
+ _ => Err(failed("errand's binary has changed")),
         }
     }
 }
@@ -113,6 +114,9 @@ impl Worker {
             Some(Err(_)) => Err(FaultKind::Limit.because("The script gave a value larger than 64 MB.")),
             None => {
                 let signal = self.child.wait().await.ok().and_then(|status| status.signal()).unwrap_or_default();
+                                if signal == libc::SIGKILL {
+                    return Err(FaultKind::Daemon.because("The script's sandbox was killed from outside, as when the machine runs out of memory. Try again."));
+                }
                 Err(FaultKind::Limit.because(format!(
                     "The script's sandbox died (signal {signal}), most likely out of memory or stack. Keep less, and nest less."
                 )))

@@ -15,7 +15,10 @@ use std::{
 };
 
 pub use changes::Changes;
-use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
+use fjall::{
+    CompressionType, Database, Keyspace, KeyspaceCreateOptions, PersistMode,
+    config::{CompressionPolicy, PartitioningPolicy},
+};
 use jiff::Timestamp;
 
 use self::{integrity::Mark, key::Key};
@@ -107,7 +110,14 @@ impl Store {
     fn load(folder: &Path) -> Result<Self, StoreError> {
         let database = Database::builder(folder).cache_size(8 << 20).worker_threads(1).open()?;
         // A small memtable keeps the daemon small, and opening quick.
-        let records = database.keyspace("records", || KeyspaceCreateOptions::default().max_memtable_size(4 << 20))?;
+        // Whole indexes and filters would not fit its cache, and be read again for each record.
+        let records = database.keyspace("records", || {
+            KeyspaceCreateOptions::default()
+                .max_memtable_size(4 << 20)
+                .index_block_partitioning_policy(PartitioningPolicy::all(true))
+                .filter_block_partitioning_policy(PartitioningPolicy::all(true))
+                .data_block_compression_policy(CompressionPolicy::all(CompressionType::Lz4))
+        })?;
         let (writer, serial, has_failed) = (Arc::new(Mutex::new(Mark::open(folder)?)), Arc::default(), Arc::default());
         let store = Self { folder: folder.into(), database, records, writer, serial, has_failed };
         store.serial.store(store.stored_serial()?, Ordering::Relaxed);
@@ -136,6 +146,12 @@ impl Store {
         let now = Timestamp::now().as_millisecond().unsigned_abs();
         self.serial.fetch_max(now, Ordering::Relaxed);
         (self.serial.fetch_add(1, Ordering::Relaxed) + 1).into()
+    }
+
+    /// About the latest that the clock has ever shown.
+    pub fn latest_time(&self) -> Timestamp {
+        let milliseconds = self.serial.load(Ordering::Relaxed).try_into().ok();
+        milliseconds.and_then(|number| Timestamp::from_millisecond(number).ok()).unwrap_or_default()
     }
 
     /// Makes all of `change`'s writes or none, and has them on the disk before it returns.

@@ -138,7 +138,7 @@ pub fn run(call: &mut Call, Sql { sql, path, tables, to }: Sql) -> Done {
     database.authorizer(Some(authorize)).map_err(failed)?;
     let mut statements = Batch::new(&database, &sql);
     while let Some(mut statement) = statements.next().map_err(failed)? {
-        let header: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let header: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let cells = |row: &rusqlite::Row| (0..header.len()).map(|at| row.get_ref(at).map(cell)).collect();
         let mut rows = statement.query_map([], cells).map_err(failed)?.map(|row| row.map_err(failed));
         match header.is_empty() {
