@@ -133,6 +133,21 @@ const PARTS = {
     await home.close();
   },
 
+    // Runs with long logs, so that the journal turns over several times.
+  async retention() {
+    const { folder, errand, close } = newHome();
+    writeFileSync(join(folder, 'loud.js'), 'function run() { for (let n = 0; n < 1000; n++) console.log(Array.from({ length: 60 }, Math.random).join()); }');
+    await errand('add', 'loud', '--script', join(folder, 'loud.js'), '--url', site);
+    await errand('config', 'limits.runs_kept', '10');
+    const sizes = [];
+    for (const done of range(400)) {
+      await errand('run', 'loud');
+      if (done % 40 === 39) sizes.push(megabytes(join(folder, 'home/store')));
+    }
+    console.log(`store after each 40 runs of 1 MB: ${sizes.join(', ')} MB`);
+    await close();
+  },
+
   async soak() {
     const home = newHome();
     await addTask(home, 'task');

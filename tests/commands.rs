@@ -61,6 +61,7 @@ fn clients_share_one_daemon_and_a_task_never_overlaps_itself() {
     let (errand, site) = (Errand::new(), Site::new(""));
     errand.add("count", &site, "return context.state.count = (context.state.count ?? 0) + 1", &[]);
     errand.ok(&["config", "limits.runs_kept", "4"]);
+    assert_eq!(errand.ok(&["config", "limits.runs_kept"]), "4\n");
     errand.ok(&["daemon", "stop"]);
     let clients: Vec<_> = (0..4).map(|_| errand.spawn(&["run", "count"])).collect();
     let mut counts: Vec<_> = clients.into_iter().map(|client| client.wait_with_output().unwrap().stdout).collect();

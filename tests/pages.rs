@@ -48,6 +48,22 @@ fn a_sign_in_and_a_read_are_recorded_and_replayed() {
 }
 
 #[test]
+fn a_recorded_download_is_waited_for_and_saved_in_the_workspace() {
+    let (errand, site) = (Errand::new(), Site::new("<title>Reports</title><a href=/report>Export</a>"));
+    site.page(
+        "/report",
+        Page::new("text/csv", "total").header("content-disposition", "attachment; filename=week.csv").slow(300),
+    );
+    errand.file("w/.keep", "");
+    let terminal = Terminal::open(&errand, &format!("record {}", site.url("/")));
+    terminal.point("f", "Export").expect(", download").press(&["C-y"]).expect("Then tell me");
+    terminal.write(&format!("every Monday --workspace {}", errand.path("w"))).press(&["Enter"]);
+    terminal.expect("not tried yet").press(&["C-y"]).expect("Saved reports");
+    assert_eq!(errand.run("reports")["notifications"][0]["body"], "Downloaded week.csv");
+    assert_eq!(errand.shell("cat w/week.csv"), "total");
+}
+
+#[test]
 fn choices_frames_tabs_and_dialogs_are_recorded_and_end_in_a_recipe() {
     let (errand, site) = (Errand::new(), Site::new(""));
     let order = "onclick=\"confirm('Look?') && window.open(`/stock?${size.value}-${gift.checked}`)\"";

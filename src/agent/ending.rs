@@ -173,6 +173,13 @@ impl Agent<'_> {
     fn write_rows(&mut self, is_done: bool) -> Result<(), Fault> {
         let (JobSettings { columns, out, .. }, progress) = (&self.job.settings, &mut self.job.progress);
         let Some(file) = out.as_ref().filter(|_| is_done || !progress.rows.is_empty()) else { return Ok(()) };
+        // A part of a table must not take the place of a whole one.
+        let is_aside = !is_done && (file.exists() || progress.answer.is_empty());
+        let file = &if is_aside {
+            file.with_extension(format!("partial.{}", file.extension().unwrap_or("csv".as_ref()).display()))
+        } else {
+            file.clone()
+        };
         let write = || {
             let mut draft = tempfile::Builder::new()
                 .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))

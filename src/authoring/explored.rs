@@ -169,7 +169,14 @@ impl Drafter<'_> {
             .then(|| if question.trim().is_empty() { draft.brief.request.clone() } else { question });
         draft.proposal.habits.judge = question.as_deref().map(text::one_line);
         let rows = (!job.progress.rows.is_empty()).then(|| format!("\n{}", json!(job.progress.rows)));
-        let found = text::shorten(&format!("{}{}", job.progress.answer, rows.unwrap_or_default()), 8000);
+        let mut answer = job.progress.answer.as_str();
+        if let Some(file) = &job.settings.out {
+            // The last paragraph is errand's own, on that file.
+            answer = answer.rsplit_once("\n\n").map_or(answer, |(found, _)| found);
+            let note = format!("It does not write {}. `errand results NAME --csv` gives its rows.", file.display());
+            draft.standing_notes.push(note);
+        }
+        let found = text::shorten(&format!("{answer}{}", rows.unwrap_or_default()), 8000);
         let route = Scanner::default().clean(&legs.iter().map(Leg::lines).collect::<String>());
         draft.explored = Some(Explored { route, pages: pages_of(&legs), found, question });
         self.write(&mut draft, None).await?;

@@ -104,7 +104,7 @@ impl Drafter<'_> {
         }
         let no_recipe = || {
             Fault::usage(format!(
-                "No built-in recipe fits that request. Without a model you can say {}. Anything else needs a model: {ADD_A_MODEL}.",
+                "No built-in recipe fits that request. Without a model you can say {}. For steps such as a sign-in or a download, record them. Anything else needs a model: {ADD_A_MODEL}.",
                 Recipe::EXAMPLES
             ))
         };
@@ -271,8 +271,8 @@ impl Drafter<'_> {
         match (failure, &draft.proposal.trial) {
             // A script that passed its checks is shown with its failed trial, to be edited.
             (_, Trial::Failed { .. }) | (None, _) => Ok(()),
-// Its note says that it differs from the job, as the site may well do by now.
-(_, Trial::Ok { .. }) if draft.explored.is_some() => Ok(()),
+            // Its note says that it differs from the job, as the site may well do by now.
+            (_, Trial::Ok { .. }) if draft.explored.is_some() => Ok(()),
             (Some(fault), _) => Err(FaultKind::Model.because(format!(
                 "The model wrote no usable script in {TRIES} tries. The last: {} Reword the request, or try a stronger model.",
                 fault.located()

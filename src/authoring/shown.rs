@@ -17,6 +17,8 @@ use crate::{
 /// It stands in for looking at the page afresh, where the steps that led to it would be missing.
 #[derive(Clone, Default)]
 pub struct Shown {
+    /// Its downloads are then saved there.
+    pub has_workspace: bool,
     pub sight: Sight,
     /// The answers to [`Recipe::ALL_PROBES`].
     pub probes: BTreeMap<String, Value>,
@@ -42,7 +44,7 @@ impl Shown {
     }
 
     pub(super) fn body(&self) -> Body {
-        Body::of(&self.steps, &self.secrets)
+        Body::of(&self.steps, &self.secrets, self.has_workspace)
     }
 
     /// For a model, which is to refine the script that these make.

@@ -142,7 +142,7 @@ pub enum Verb {
     Approve {
         #[arg(required_unless_present = "all")]
         name: Option<String>,
-        /// Every import that is one of errand's own recipes, from one table
+        /// Every watch that came from changedetection.io or urlwatch, from one table
         #[arg(long, conflicts_with = "name")]
         all: bool,
     },
@@ -226,10 +226,9 @@ pub enum Verb {
     /// Configure and test models
     #[command(subcommand)]
     Model(ModelVerb),
-    /// Set a key of the config file; with no key, print the file's path
+    /// Set or print a key of the config file; with no key, print the file's path
     Config {
         /// Such as browser, limits.run_seconds or spend.daily_usd
-        #[arg(requires = "change")]
         key: Option<String>,
         #[arg(group = "change")]
         value: Option<String>,

@@ -141,6 +141,7 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Login(login) => credentials::login(shell, login).await,
         Verb::Model(verb) => models::run(shell, verb).await,
         Verb::Usage => models::usage(shell).await,
+        Verb::Config { key: Some(key), value: None, unset: false } => system::setting(shell, &key),
         Verb::Config { key, value, .. } => system::configure(shell, key, value).await,
         Verb::Remote(verb) => remote::run(shell, verb).await,
         Verb::Browser(verb) => remote::browser(shell, verb).await,

@@ -45,6 +45,14 @@ pub async fn configure(shell: &mut Shell, key: Option<String>, mut value: Option
     Ok(Output::new(&settings, format!("Saved in {}.", settings.file.display())))
 }
 
+pub fn setting(shell: &Shell, key: &str) -> Result<Output, Fault> {
+    let all: serde_json::Value =
+        toml_edit::de::from_str(&crate::config::Config::text(&shell.home)?).unwrap_or_default();
+    let unset = || FaultKind::NotFound.because(format!("{key} is not set. To set it, give a value too."));
+    let value = key.split('.').try_fold(&all, |table, name| table.get(name)).ok_or_else(unset)?;
+    Ok(Output::new(value, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+}
+
 pub async fn network(shell: &mut Shell) -> Result<Output, Fault> {
     let contacts: Vec<Contact> = shell.call(Command::Network).await?;
     let row = |contact: &Contact| {

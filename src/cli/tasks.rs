@@ -55,6 +55,18 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
             browser.display()
         ));
     }
+    for secret in detail
+        .script
+        .abilities
+        .secrets
+        .iter()
+        .filter(|used| task.grants.secrets.iter().all(|name| name.as_str() != *used))
+    {
+        output::tell(&format!(
+            "It will be blocked, as it types a secret that is not granted: errand set {} --secret {secret}",
+            task.name
+        ));
+    }
     Ok(Output::new(&detail, format!("Saved {}. {when}", task.name)))
 }
 
@@ -216,7 +228,10 @@ pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Resu
     let advice = match &report.imported[..] {
         [] => String::new(),
         [only] => format!("\nLook it over with `errand approve {}`.", only.task.name),
-        _ => "\nLook them over with `errand approve NAME`, or `errand approve --all`.".into(),
+        _ => {
+            "\nLook them over with `errand approve NAME`. `errand approve --all` takes another tool's watches at once."
+                .into()
+        }
     };
     Ok(Output::new(&report, report.in_words() + &advice))
 }

@@ -106,6 +106,9 @@ impl Proposal {
                 rows.extend(messages.iter().map(|message| ("Would say", message.clone())));
             }
         }
+        if self.revises.is_none() && self.schedule != Schedule::Manual && matches!(self.trial, Trial::Ok { .. }) {
+            rows.push(("Baseline", "not the trial: changes count from its first run".into()));
+        }
         rows.retain(|(_, value)| !value.is_empty());
         rows
     }

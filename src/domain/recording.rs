@@ -18,6 +18,8 @@ pub struct Step {
     pub opens: Option<usize>,
     /// It raised a dialog, which was accepted with this text.
     pub accepts: Option<String>,
+    #[serde(default)]
+    pub downloads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +85,7 @@ impl fmt::Display for Step {
             Deed::ReadList => write!(f, "read the list of {it}"),
         }?;
         f.write_str(if self.accepts.is_some() { ", accept its dialog" } else { "" })?;
+        f.write_str(if self.downloads { ", download" } else { "" })?;
         f.write_str(if self.opens.is_some() { ", in a new tab" } else { "" })
     }
 }

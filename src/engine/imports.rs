@@ -26,7 +26,7 @@ struct Arrival {
 
 /// Equal for tasks that do the same thing.
 fn identity(task: &Task, script: &Version) -> String {
-    text::checksum(&json!([task.url, script.source, task.inputs, task.rows]).to_string())
+    text::checksum(&json!([task.url, script.source, task.inputs, task.rows, task.grants]).to_string())
 }
 
 impl Engine {
@@ -132,7 +132,9 @@ fn admit(store: &Store, changes: &mut Changes, arrivals: Vec<Arrival>) -> Result
     }
     let (mut tasks, mut skipped, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
     for Arrival { mut task, script, states } in arrivals {
-        if !present.insert(identity(&task, &script)) {
+        // Two of one file that differ in anything but their names were meant to.
+        let (own, manner) = (identity(&task, &script), json!([task.schedule, task.options, task.habits]));
+        if present.contains(&own) || !present.insert(format!("{own} {manner}")) {
             skipped.push(task.name);
             continue;
         }

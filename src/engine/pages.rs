@@ -181,6 +181,7 @@ impl Engine {
                 shown.secrets.values().map(|name| format!("A password that you typed is in the vault, as {name}.")),
             );
         }
+        shown.has_workspace = brief.grants.workspace.is_some();
         let url = recording.start;
         brief.grants.hosts.extend(recording.hosts);
         brief.grants.hosts.retain(|host| Some(host) != Host::of(&url).as_ref());

@@ -82,6 +82,7 @@ impl Recording {
                     note: String::new(),
                     opens: None,
                     accepts: None,
+                    downloads: false,
                 });
             }
             _ => return,
@@ -112,6 +113,12 @@ impl Recording {
         }
     }
 
+    pub fn downloaded(&mut self) {
+        let cause =
+            self.steps.iter_mut().rfind(|step| !matches!(step.deed, Deed::Scroll(_) | Deed::Read | Deed::ReadList));
+        cause.into_iter().filter(|step| step.opens.is_none()).for_each(|step| step.downloads = true);
+    }
+
     pub fn accepted_dialog(&mut self, text: String) {
         self.steps.last_mut().into_iter().for_each(|last| last.accepts = Some(text.clone()));
     }
@@ -132,7 +139,7 @@ impl Recording {
             (StepEdit::Note(note), _) if note.trim().is_empty() => step.note.clear(),
             (StepEdit::Note(note), _) => step.note = text::one_line(&format!("{} {note}", step.note)),
             (StepEdit::ToggleRead, Deed::Click | Deed::DoubleClick) => {
-                (step.deed, step.opens, step.accepts) = (Deed::Read, None, None)
+                (step.deed, step.opens, step.accepts, step.downloads) = (Deed::Read, None, None, false)
             }
             (StepEdit::ToggleRead, Deed::Read) => step.deed = Deed::Click,
             (StepEdit::ToggleRead, _) => return Err(Fault::usage("Only a click can become a read.")),
@@ -177,12 +184,15 @@ pub struct Body {
     /// The variables that hold what was read.
     values: Vec<String>,
     last_tab: usize,
+    /// The names of the files that it downloads, as code.
+    files: Vec<String>,
+    has_workspace: bool,
 }
 
 impl Body {
     /// `secrets` has the vault's name for each password, by step.
-    pub fn of(steps: &[Step], secrets: &BTreeMap<u32, Name>) -> Self {
-        let mut body = Self::default();
+    pub fn of(steps: &[Step], secrets: &BTreeMap<u32, Name>, has_workspace: bool) -> Self {
+        let mut body = Self { has_workspace, ..Self::default() };
         for step in steps {
             body.lines.extend((!step.note.is_empty()).then(|| format!("// {}", text::one_line(&step.note))));
             body.add(step, secrets.get(&step.id));
@@ -225,6 +235,12 @@ impl Body {
                 if text.is_empty() { String::new() } else { quote(text) }
             )
         }));
+        if step.downloads {
+            let file = format!("file{}", self.files.len() + 1);
+            self.lines.push(format!("const [{file}] = await Promise.all([{page}.waitForEvent('download'), {call}]);"));
+            self.lines.extend(self.has_workspace.then(|| format!("await {file}.saveAs({file}.suggestedFilename());")));
+            return self.files.push(format!("{file}.suggestedFilename()"));
+        }
         self.lines.push(match step.opens {
             Some(tab) => {
                 format!("const [{}] = await Promise.all([{page}.waitForEvent('popup'), {call}]);", tab_name(tab))
@@ -268,9 +284,15 @@ impl Body {
 
     /// A script that gives what was read.
     pub fn script(&self) -> String {
-        let result = if self.reads() { "found" } else { "'done'" };
+        let ending = match self.files.join(", ") {
+            _ if self.reads() => "return found;".into(),
+            names if names.is_empty() => "return 'done';".into(),
+            names => format!(
+                "const files = [{names}];\n  await context.notify(`Downloaded ${{files.join(', ')}}`);\n  return files;"
+            ),
+        };
         format!(
-            "async function run(page, context) {{\n  const response = await page.goto(context.url);\n{OPENED}{}  return {result};\n}}\n",
+            "async function run(page, context) {{\n  const response = await page.goto(context.url);\n{OPENED}{}  {ending}\n}}\n",
             self.text()
         )
     }
@@ -337,7 +359,7 @@ mod tests {
         let (step, password) = recording.passwords().next().unwrap();
         assert_eq!((password.value.expose(), password.site.to_string()), ("sesame", "id.a.test".into()));
         assert_eq!(
-            Body::of(&recording.steps(), &[(step, Name::from_words("pw"))].into()).lines,
+            Body::of(&recording.steps(), &[(step, Name::from_words("pw"))].into(), false).lines,
             [
                 "// who else",
                 "await page.at(1).fill(\"it's\");",

@@ -286,6 +286,7 @@ impl State {
             (PageEvent::Popup { popup, url, .. }, Some(recording)) => {
                 recording.opened(popup.into(), &url, follows_a_step)
             }
+            (PageEvent::Download { .. }, Some(recording)) => recording.downloaded(),
             (PageEvent::DialogAccepted { text }, Some(recording)) => recording.accepted_dialog(text),
             _ => {}
         }

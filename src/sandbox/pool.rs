@@ -86,7 +86,7 @@ impl Workers {
         match worker.next().await {
             Ok(Report::Ready { version }) if version == crate::VERSION => Ok(worker),
             Err(fault @ Fault { kind: FaultKind::Daemon, .. }) => Err(fault),
- _ => Err(failed("errand's binary has changed")),
+            _ => Err(failed("errand's binary has changed")),
         }
     }
 }
@@ -114,7 +114,7 @@ impl Worker {
             Some(Err(_)) => Err(FaultKind::Limit.because("The script gave a value larger than 64 MB.")),
             None => {
                 let signal = self.child.wait().await.ok().and_then(|status| status.signal()).unwrap_or_default();
-                                if signal == libc::SIGKILL {
+                if signal == libc::SIGKILL {
                     return Err(FaultKind::Daemon.because("The script's sandbox was killed from outside, as when the machine runs out of memory. Try again."));
                 }
                 Err(FaultKind::Limit.because(format!(
