@@ -26,6 +26,16 @@ function milliseconds(env, ...command) {
   return performance.now() - started;
 }
 
+async function untilOutput(env, program, ...args) {
+  await rest(500);
+  const [started, child] = [performance.now(), spawn(program, args, { env })];
+  const ended = once(child, 'exit');
+  await once(child.stdout, 'data');
+  const taken = performance.now() - started;
+  if ((await ended)[0] !== 0) throw new Error(`${program} has failed`);
+  return taken;
+}
+
 // One real task and its run, multiplied in a backup.
 async function filledHome(tasks, runsEach) {
   const home = newHome();
@@ -150,11 +160,10 @@ const PARTS = {
 
   async soak() {
     const home = newHome();
-    await addTask(home, 'task');
+    for (const lane of range(4)) await addTask(home, `t${lane}`);
     const [run, { pid }, data] = [await throughApi(home), await home.errand('daemon', 'status'), join(home.folder, 'home')];
-    for (let done = 1; done <= Number(process.env.RUNS ?? 5000); done++) {
-      await run('task');
-      if (done % 1000) continue;
+    for (let done = 1000; done <= Number(process.env.RUNS ?? 5000); done += 1000) {
+      await Promise.all(range(4).map(async lane => { for (let left = 250; left > 0; left--) await run(`t${lane}`); }));
       await rest(1000);
       const own = each => field(`/proc/${each}/status`, 'RssAnon') / 1024;
       const [all, files] = [processesOf(home), readdirSync(join(data, 'scratch'), { recursive: true }).length];
@@ -166,15 +175,5 @@ const PARTS = {
     await home.close();
   },
 };
-
-async function untilOutput(env, program, ...args) {
-  await rest(500);
-  const [started, child] = [performance.now(), spawn(program, args, { env })];
-  const ended = once(child, 'exit');
-  await once(child.stdout, 'data');
-  const taken = performance.now() - started;
-  if ((await ended)[0] !== 0) throw new Error(`${program} has failed`);
-  return taken;
-}
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) await PARTS[name]();

@@ -21,7 +21,7 @@ use crate::{
     protocol::{Command, Event},
 };
 
-const BYTES_KEPT: usize = 8 << 20;
+const BYTES_KEPT: usize = 2 << 20;
 const LAGGED: &str = "lagged";
 
 pub struct Backlog(watch::Sender<Entries>);
