@@ -238,7 +238,6 @@ fn a_devtools_client_drives_one_page_within_its_scopes_and_hosts() {
     terminal
         .press(&["Enter"])
         .expect("There")
-        .press(&["Escape"])
         .press(&["M-6"])
         .expect("drives a page")
         .press(&["d"])

@@ -137,7 +137,9 @@ impl Tasks {
         let known = names().await?;
         loop {
             if matches!(events.recv().await?, Event::Task(_) | Event::Tasks | Event::Lagged) {
-                while events.try_recv().is_ok() {}
+                while !events.is_empty() {
+                    events.next_message().await;
+                }
                 if names().await? != known {
                     return Some(());
                 }

@@ -20,8 +20,26 @@ use crate::{
     protocol::{Command, Event, Message, Reply, Request},
 };
 
-/// It ends when the connection does.
-pub type Events = mpsc::UnboundedReceiver<Event>;
+/// The events, and the replies to what was posted, in the order that the daemon sent them. It ends with the connection.
+pub struct Events(mpsc::UnboundedReceiver<Message>);
+
+impl Events {
+    pub async fn recv(&mut self) -> Option<Event> {
+        loop {
+            if let Message::Event(event) = self.next_message().await? {
+                return Some(event);
+            }
+        }
+    }
+
+    pub async fn next_message(&mut self) -> Option<Message> {
+        self.0.recv().await
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
 
 /// None once the connection has ended.
 type Pending = Mutex<Option<HashMap<u64, oneshot::Sender<Result<Reply, Fault>>>>>;
@@ -44,17 +62,19 @@ impl Client {
             let mut lines = BufReader::new(reader).lines();
             while let Ok(Some(line)) = lines.next_line().await {
                 match serde_json::from_str(&line) {
-                    Ok(Message::Event(event)) => _ = announce.send(event),
                     Ok(Message::Reply { id, reply }) => {
-                        let asker = waiting.locked().as_mut().and_then(|waiting| waiting.remove(&id));
-                        let _ = asker.map(|asker| asker.send(reply));
+                        match waiting.locked().as_mut().and_then(|waiting| waiting.remove(&id)) {
+                            Some(asker) => _ = asker.send(reply),
+                            None => _ = announce.send(Message::Reply { id, reply }),
+                        }
                     }
+                    Ok(event) => _ = announce.send(event),
                     Err(_) => break,
                 }
             }
             waiting.locked().take();
         });
-        (Self { outgoing, pending, last_id: Arc::default() }, events)
+        (Self { outgoing, pending, last_id: Arc::default() }, Events(events))
     }
 
     pub async fn call<T: TryFrom<Reply, Error = Fault>>(&self, command: Command) -> Result<T, Fault> {
@@ -62,12 +82,27 @@ impl Client {
     }
 
     pub async fn request(&self, command: Command) -> Result<Reply, Fault> {
-        let lost = || FaultKind::Daemon.because("The daemon has stopped. Try again; what was stored is safe.");
-        let (id, (asker, reply)) = (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, oneshot::channel());
+        let (request, (asker, reply)) = (self.number(command)?, oneshot::channel());
+        self.pending.locked().as_mut().ok_or_else(Self::lost)?.insert(request.id, asker);
+        self.outgoing.send(request).await.map_err(|_| Self::lost())?;
+        reply.await.map_err(|_| Self::lost())?
+    }
+
+    /// Its reply comes among the events, under the id given, and so cannot undo one that is newer.
+    pub fn post(&self, command: Command) -> Result<u64, Fault> {
+        let (request, outgoing) = (self.number(command)?, self.outgoing.clone());
+        let id = request.id;
+        tokio::spawn(async move { outgoing.send(request).await.is_ok() });
+        Ok(id)
+    }
+
+    pub fn lost() -> Fault {
+        FaultKind::Daemon.because("The daemon has stopped. Try again; what was stored is safe.")
+    }
+
+    fn number(&self, command: Command) -> Result<Request, Fault> {
         serde_json::to_string(&command)
             .map_err(|error| Fault::usage(format!("That cannot be sent to the daemon: {error}.")))?;
-        self.pending.locked().as_mut().ok_or_else(lost)?.insert(id, asker);
-        self.outgoing.send(Request { id, command }).await.map_err(|_| lost())?;
-        reply.await.map_err(|_| lost())?
+        Ok(Request { id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1, command })
     }
 }

@@ -189,8 +189,9 @@ async fn converse(engine: Arc<Engine>, socket: UnixStream) {
 }
 
 fn forward(engine: &Engine, outgoing: mpsc::Sender<Message>) -> impl Future<Output = ()> + use<> {
-    let mut events = engine.subscribe();
+    let (mut events, presence) = (engine.subscribe(), engine.attend());
     async move {
+        let _presence = presence;
         loop {
             let event = match events.recv().await {
                 Ok(event) => event,

@@ -104,7 +104,7 @@ impl Engine {
 
     /// The job, its latest step, what the conversation shows of them, and the word of its end: all or none.
     pub(super) async fn keep_job(&self, job: Job, step: Option<JobStep>) -> Result<(), Fault> {
-        let (now, is_watched) = (Timestamp::now(), self.events.receiver_count() > 0);
+        let (now, is_attended) = (Timestamp::now(), self.is_attended());
         let kept = self.store().commit(move |store, changes| {
             changes.put_job(&job);
             step.iter().for_each(|step| changes.put_step(job.id, step));
@@ -124,7 +124,7 @@ impl Engine {
                 if let Some(conversation) = store.conversation(job.conversation)? {
                     changes.put_conversation(&Conversation { unread: true, used_at: now, ..conversation });
                 }
-                let is_missed = !is_watched || now.duration_since(job.started_at) > LONG_JOB;
+                let is_missed = !is_attended || now.duration_since(job.started_at) > LONG_JOB;
                 // A run tells of its job itself.
                 if is_missed && progress.status != JobStatus::Cancelled && job.task.is_none() {
                     let kind =

@@ -72,6 +72,8 @@ pub struct Engine {
     /// It does not stop when idle.
     stays: bool,
     events: broadcast::Sender<Event>,
+    /// Each client that shows the events to a person holds a clone.
+    audience: Arc<()>,
     /// The latest clients' browser and desktop, for what no client starts.
     environment: Mutex<Environment>,
     active: Mutex<HashMap<RunId, Arc<runs::Active>>>,
@@ -125,6 +127,7 @@ impl Engine {
             program,
             stays,
             events: broadcast::channel(EVENTS_BUFFERED).0,
+            audience: Arc::default(),
             environment: Mutex::new(environment.clone().without_model()),
             active: Mutex::default(),
             vacancy: Notify::new(),
@@ -176,6 +179,15 @@ impl Engine {
 
     pub fn subscribe(&self) -> broadcast::Receiver<Event> {
         self.events.subscribe()
+    }
+
+    /// For as long as this is held, a person is taken to see the events. The daemon's own listeners do not count.
+    pub fn attend(&self) -> Arc<()> {
+        self.audience.clone()
+    }
+
+    fn is_attended(&self) -> bool {
+        Arc::strong_count(&self.audience) > 1
     }
 
     pub fn greet(&self, environment: &Environment) -> Status {

@@ -67,7 +67,7 @@ impl Engine {
         self.publish(Event::Questions(self.questions.open()));
         self.vacancy.notify_waiters();
         if with_grace
-            && self.events.receiver_count() > 0
+            && self.is_attended()
             && let Ok(answer) = tokio::time::timeout(GRACE, &mut answer).await
         {
             return answer.map_err(withdrawn);

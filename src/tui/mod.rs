@@ -13,6 +13,7 @@ mod general;
 mod highlight;
 mod inbox;
 mod keys;
+mod link;
 mod list;
 mod markdown;
 mod page;
@@ -41,18 +42,19 @@ use rustix::process::{Signal, kill_current_process_group};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{mpsc, oneshot},
-    task::{JoinSet, spawn_blocking},
+    task::spawn_blocking,
 };
 use url::Url;
 
 use self::{
     app::{App, Effect, Input},
+    link::Link,
     screen::Screen,
     theme::Theme,
 };
 use crate::{
     config::{Config, Home},
-    daemon::{self, Client, Events},
+    daemon,
     domain::{Fault, Name, Question, Run},
     notify,
     protocol::{Command, Environment},
@@ -102,11 +104,10 @@ fn terminal_fault(error: std::io::Error) -> Fault {
 struct Shell<'a> {
     home: &'a Home,
     environment: Environment,
-    link: Option<(Client, Events)>,
+    link: Option<Link>,
     screen: Screen,
     app: App,
     feed: mpsc::UnboundedSender<Input>,
-    requests: JoinSet<()>,
     /// Dropping it ends the listening.
     listening: Option<oneshot::Sender<()>>,
 }
@@ -114,28 +115,25 @@ struct Shell<'a> {
 /// Gives what is left to say when the UI has closed.
 pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Result<String, Fault> {
     require_terminal()?;
-    let link = Some(daemon::connect(home, environment.clone()).await?);
+    let link = Some(Link::new(daemon::connect(home, environment.clone()).await?));
     // A hang-up is left to end the process: crossterm reads a terminal that has gone for ever, on this thread.
-
     let mut ended = signal(SignalKind::terminate()).map_err(terminal_fault)?;
     let ((feed, mut inputs), screen) = (mpsc::unbounded_channel(), Screen::take().map_err(terminal_fault)?);
     let app = App::new(opening, Timestamp::now(), local_zone(), home.themes());
-    let mut shell = Shell { home, environment, link, screen, app, feed, requests: JoinSet::new(), listening: None };
+    let mut shell = Shell { home, environment, link, screen, app, feed, listening: None };
     // From the file itself, so that the first frame has the user's theme and keys.
     for input in [Input::Configured(Box::new(Config::load(home))), Input::Connected] {
         let _ = shell.feed.send(input);
     }
     let mut ticks = tokio::time::interval(Duration::from_secs(1));
     loop {
-        if inputs.is_empty() && shell.link.as_ref().is_none_or(|(_, events)| events.is_empty()) {
+        if inputs.is_empty() && shell.link.as_ref().is_none_or(Link::is_quiet) {
             shell.draw()?;
         }
         let input = tokio::select! {
-
             _ = ended.recv() => break,
             Some(input) = inputs.recv() => input,
-            input = next_event(&mut shell.link) => input,
-            Some(_) = shell.requests.join_next() => continue,
+            input = next_input(&mut shell.link) => input,
             event = shell.screen.next_event() => match event {
                 Some(TerminalEvent::Key(key)) if key.kind != KeyEventKind::Release => Input::Key(key),
                 Some(TerminalEvent::Paste(text)) => Input::Paste(text),
@@ -156,7 +154,9 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
             break;
         }
     }
-    let _ = tokio::time::timeout(PARTING_TIME, shell.requests.join_all()).await;
+    if let Some(link) = &mut shell.link {
+        let _ = tokio::time::timeout(PARTING_TIME, link.settle()).await;
+    }
     Ok(shell.app.last_words.take().unwrap_or_default())
 }
 
@@ -177,30 +177,27 @@ impl Shell<'_> {
                 daemon::connect_if_running(self.home, self.environment.clone()).await
             && status.version == crate::VERSION
         {
-            self.link = Some((client, events));
+            self.link = Some(Link::new((client, events)));
             let _ = self.feed.send(Input::Connected);
         }
     }
 
-    async fn client(&mut self) -> Result<Client, Fault> {
-        if self.link.is_none() {
-            self.link = Some(daemon::connect(self.home, self.environment.clone()).await?);
-            let _ = self.feed.send(Input::Connected);
+    async fn post(&mut self, command: &Command) -> Result<(), Fault> {
+        if let Some(link) = &mut self.link {
+            return link.post(command);
         }
-        self.link.as_ref().map(|(client, _)| client.clone()).ok_or_else(|| Fault::usage("There is no daemon."))
+        let link = Link::new(daemon::connect(self.home, self.environment.clone()).await?);
+        let _ = self.feed.send(Input::Connected);
+        self.link.insert(link).post(command)
     }
 
     async fn carry_out(&mut self, effect: Effect) -> Result<(), Fault> {
         let feed = self.feed.clone();
         match effect {
             Effect::Request(command) => {
-                let (client, only_waits) =
-                    (self.client().await, matches!(*command, Command::Look { .. } | Command::Files { .. }));
-                let request = async move {
-                    let reply = async { client?.request((*command).clone()).await }.await;
-                    let _ = feed.send(Input::Reply(command, reply));
-                };
-                if only_waits { drop(tokio::spawn(request)) } else { drop(self.requests.spawn(request)) }
+                if let Err(fault) = self.post(&command).await {
+                    let _ = feed.send(Input::Reply(command, Err(fault)));
+                }
             }
             Effect::Edit(subject, source) => {
                 let edited = self
@@ -254,9 +251,9 @@ impl Shell<'_> {
     }
 }
 
-async fn next_event(link: &mut Option<(Client, Events)>) -> Input {
-    let Some((_, events)) = link else { return std::future::pending().await };
-    let event = events.recv().await;
-    link.take_if(|_| event.is_none());
-    event.map_or(Input::Disconnected, Input::Event)
+async fn next_input(link: &mut Option<Link>) -> Input {
+    let Some(open) = link else { return std::future::pending().await };
+    let input = open.next().await;
+    link.take_if(|_| matches!(input, Input::Disconnected));
+    input
 }
