@@ -143,7 +143,7 @@ const PARTS = {
     await home.close();
   },
 
-    // Runs with long logs, so that the journal turns over several times.
+  // Runs with long logs, so that the journal turns over several times.
   async retention() {
     const { folder, errand, close } = newHome();
     writeFileSync(join(folder, 'loud.js'), 'function run() { for (let n = 0; n < 1000; n++) console.log(Array.from({ length: 60 }, Math.random).join()); }');

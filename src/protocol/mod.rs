@@ -461,7 +461,7 @@ replies! {
     Conversations(Vec<Conversation>),
     Remarks(Vec<Remark>),
     Channels(Vec<ChannelView>),
-        Tasks(Vec<TaskView>),
+    Tasks(Vec<TaskView>),
     TaskLines(Vec<TaskLine>),
     Task(Box<TaskDetail>),
     Run(Box<Run>),

@@ -23,7 +23,7 @@ keys! {
     serial() = "serial";
     tasks() = "task/";
     task(task: TaskId) = "task/{task}";
-        task_lines() = "task-line/";
+    task_lines() = "task-line/";
     task_line(task: TaskId) = "task-line/{task}";
     name(name: &Name) = "name/{name}";
     memories(task: TaskId) = "memory/{task}";
