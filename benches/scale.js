@@ -110,7 +110,12 @@ const PARTS = {
     const executablePath = await browserOf(home.errand);
     for (const lane of range(4)) await addTask(home, `t${lane}`);
     const run = await throughApi(home);
-    console.log(`errand: ${await rateOf(lane => run(`t${lane}`), () => processesOf(home))}`);
+    let checks = 0;
+    console.log(`errand: ${await rateOf(lane => (checks++, run(`t${lane}`)), () => processesOf(home))}`);
+    // In hundredths of a second: the daemon's own two times, and those of the workers that have ended.
+    const ticks = readFileSync(`/proc/${(await home.errand('daemon', 'status')).pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 15).map(Number);
+    const [daemon, worker] = [0, 2].map(at => ((ticks[at] + ticks[at + 1]) * 10 / checks).toFixed(1));
+    console.log(`processor time of a check: ${daemon} ms in the daemon, ${worker} ms in its worker`);
     await home.errand('daemon', 'stop');
 
     const rival = newHome();
