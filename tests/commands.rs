@@ -60,6 +60,8 @@ fn a_failed_run_keeps_no_state_and_sends_no_messages() {
 fn clients_share_one_daemon_and_a_task_never_overlaps_itself() {
     let (errand, site) = (Errand::new(), Site::new(""));
     errand.add("count", &site, "return context.state.count = (context.state.count ?? 0) + 1", &[]);
+    assert_has(errand.fails(2, &["config", "ui.theme", "mauve"]), "There is no theme mauve");
+    errand.ok(&["config", "ui.theme", "auto"]);
     errand.ok(&["config", "limits.runs_kept", "4"]);
     assert_eq!(errand.ok(&["config", "limits.runs_kept"]), "4\n");
     errand.ok(&["daemon", "stop"]);

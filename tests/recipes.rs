@@ -231,4 +231,9 @@ fn one_request_applies_to_a_list_of_addresses() {
     assert_has(errand.fails(1, &new), "mug-2 does this already");
     assert_eq!(errand.ok(&["set", "--tag", "mugs", "--every", "2h"]), "Saved mug and mug-2.\n");
     assert_eq!(errand.json(&["ls", "--tag", "mugs"])[1]["schedule"]["seconds"], 7200);
+    for (verb, is_enabled) in [("disable", false), ("enable", true)] {
+        assert_eq!(errand.ok(&[verb, "--tag", "mugs"]), "Saved mug and mug-2.\n");
+        assert_eq!(errand.json(&["show", "mug-2"])["enabled"], is_enabled);
+    }
+    errand.fails(2, &["disable"]);
 }

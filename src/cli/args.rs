@@ -117,9 +117,9 @@ pub enum Verb {
     /// Answer a question of a script or of the agent; the answer comes from a prompt or stdin
     Answer { question: Option<String> },
     /// Resume a task's schedule
-    Enable { name: String },
+    Enable(Chosen),
     /// Pause a task's schedule
-    Disable { name: String },
+    Disable(Chosen),
     /// Edit a task's script in $EDITOR
     Edit {
         name: String,
@@ -441,4 +441,13 @@ pub enum ServiceVerb {
     Install,
     /// Stop and remove it
     Uninstall,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Chosen {
+    pub name: Option<String>,
+    /// Every task that has this tag
+    #[arg(long)]
+    pub tag: Option<Name>,
 }

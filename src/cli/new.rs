@@ -152,7 +152,7 @@ fn decide(proposal: &Proposal, unsaved: Option<String>) -> Result<Decision, Faul
     loop {
         let answer = input::ask(&format!("[y] save, [t]ry, [e]dit, {grant}[n]o, or say what to change: "))?;
         let amendment = match (answer.to_lowercase().as_str(), &wanted) {
-            ("y" | "yes" | "save", _) => return Ok(Decision::Accept),
+            _ if Proposal::is_accepted_by(&answer) => return Ok(Decision::Accept),
             ("n" | "no" | "q", _) => return Err(FaultKind::Approval.because("Nothing was saved.")),
             ("t" | "try", _) => Amendment::Try,
             ("g" | "grant", Some(grant)) => Amendment::Grant(grant.clone()),

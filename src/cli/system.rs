@@ -41,6 +41,9 @@ pub async fn configure(shell: &mut Shell, key: Option<String>, mut value: Option
     if let Some((command, keys)) = key.strip_prefix("keys.").zip(value.as_ref()) {
         crate::tui::check_binding(command, keys)?;
     }
+    if let Some(theme) = value.as_ref().filter(|_| key == "ui.theme") {
+        crate::tui::check_theme(theme, &shell.home.themes())?;
+    }
     let settings: Box<SettingsView> = shell.call(Command::Configure { changes: vec![(key, value)] }).await?;
     Ok(Output::new(&settings, format!("Saved in {}.", settings.file.display())))
 }

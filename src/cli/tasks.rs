@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     Shell,
-    args::{Add, Set},
+    args::{Add, Chosen, Set},
     input,
     output::{self, Output},
 };
@@ -110,16 +110,24 @@ pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
     for tag in std::mem::take(&mut set.habits.tag) {
         names = chosen(shell, names, Some(tag.parse()?)).await?;
     }
-    let mut changed: Vec<Box<TaskDetail>> = Vec::new();
-    for task in &names {
-        let change = TaskChange { rows: rows.clone(), ..wanted_of(shell, task, &set).await? };
+    let mut changes = Vec::new();
+    for task in names {
+        let change = TaskChange { rows: rows.clone(), ..wanted_of(shell, &task, &set).await? };
+        changes.push((task, change));
+    }
+    change_each(shell, changes).await
+}
+
+async fn change_each(shell: &mut Shell, changes: Vec<(String, TaskChange)>) -> Result<Output, Fault> {
+    let (mut changed, count) = (Vec::<Box<TaskDetail>>::new(), changes.len());
+    for (task, change) in changes {
         let whose = |fault: Fault| Fault {
-            message: format!("{task}: {fault} {} of {} tasks were changed before it.", changed.len(), names.len()),
+            message: format!("{task}: {fault} {} of {count} tasks were changed before it.", changed.len()),
             ..fault
         };
         changed.push(shell.call(Command::Change { task: task.clone(), change }).await.map_err(whose)?);
     }
-    Ok(Output::new(&changed, format!("Saved {}.", text::list(names))))
+    Ok(Output::new(&changed, format!("Saved {}.", text::list(changed.iter().map(|each| &each.view.task.name)))))
 }
 
 async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChange, Fault> {
@@ -140,8 +148,13 @@ async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChang
     })
 }
 
-pub async fn enable(shell: &mut Shell, task: String, enabled: bool) -> Result<Output, Fault> {
-    change(shell, task, TaskChange { enabled: Some(enabled), ..TaskChange::default() }).await
+pub async fn enable(shell: &mut Shell, Chosen { name, tag }: Chosen, enabled: bool) -> Result<Output, Fault> {
+    let switch = TaskChange { enabled: Some(enabled), ..TaskChange::default() };
+    if let Some(task) = name {
+        return change(shell, task, switch).await;
+    }
+    let names = chosen(shell, Vec::new(), tag).await?;
+    change_each(shell, names.into_iter().map(|task| (task, switch.clone())).collect()).await
 }
 
 pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Result<Output, Fault> {

@@ -57,6 +57,11 @@ pub enum Trial {
 }
 
 impl Proposal {
+    /// Any other words say what to change.
+    pub fn is_accepted_by(answer: &str) -> bool {
+        ["y", "yes", "save"].contains(&answer.trim().to_lowercase().as_str())
+    }
+
     /// Everything that accepting it grants.
     pub fn all_grants(&self) -> Grants {
         self.grants.with(&self.asked)

@@ -60,7 +60,9 @@ impl Engine {
             Ok(Ok(_)) if self.store().has_failed() => {
                 Err(Fault::usage("A write has failed. Make room on the disk; errand then goes on by itself."))
             }
-            Ok(read) => read.map(|count| format!("its {count} records can be read")).map_err(Fault::from),
+            Ok(read) => {
+                read.map(|count| format!("its {} can be read", text::count(count, "record"))).map_err(Fault::from)
+            }
             Err(error) => Err(Fault::usage(error.to_string())),
         };
         let fonts = match machine::lacks_fonts(root) {

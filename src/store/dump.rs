@@ -6,7 +6,7 @@ use super::{Store, StoreError};
 
 impl Store {
     /// As it is at one moment. Gives how many records there are.
-    pub fn dump(&self, mut to: impl Write) -> Result<u64, StoreError> {
+    pub fn dump(&self, mut to: impl Write) -> Result<usize, StoreError> {
         self.records.iter().try_fold(0, |count, entry| {
             let (key, value) = entry.into_inner()?;
             to.write_all(&[&*key, b"\t", &*value, b"\n"].concat())?;

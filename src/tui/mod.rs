@@ -39,6 +39,7 @@ use jiff::{Timestamp, tz::TimeZone};
 pub use keys::check_binding;
 use ratatui_image::picker::ProtocolType;
 use rustix::process::{Signal, kill_current_process_group};
+pub use theme::check_theme;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{mpsc, oneshot},

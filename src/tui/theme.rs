@@ -99,6 +99,10 @@ impl Theme {
     }
 }
 
+pub fn check_theme(name: &str, folder: &Path) -> Result<(), Fault> {
+    if name == AUTO { Ok(()) } else { Theme::load(name, folder).map(drop) }
+}
+
 #[cfg(test)]
 mod tests {
     use ratatui::style::Color;

@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::{
-    domain::{Fault, FaultKind, Said, text},
+    domain::{Fault, FaultKind, Proposal, Said, text},
     policy::wording::{addresses_in, split_address},
     protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
     tui::{
@@ -75,6 +75,9 @@ impl App {
             None if let Some(job) = self.chat.current().job_under_way() => {
                 self.request(Command::SteerJob { job: job.id, words: text.clone() });
                 Ok(())
+            }
+            None if self.chat.offers(Action::Accept) && Proposal::is_accepted_by(&text) => {
+                self.work_action(Action::Accept, "")
             }
             None if self.chat.current().proposal.is_some() && split_address(&text).0.is_none() => {
                 self.amend(Some(text.clone()), Amendment::Revise(text.clone()))

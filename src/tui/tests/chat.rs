@@ -14,6 +14,16 @@ fn proposal() -> Value {
 }
 
 #[test]
+fn a_plain_yes_saves_a_proposal_and_more_words_revise_it() {
+    for (words, saves) in [("Yes\n", true), ("yes but hourly\n", false)] {
+        let mut ui = Ui::new();
+        let propose = ui.command("watch the price of shop.example/kettle\n");
+        ui.reply(propose, json!({"proposal": proposal()}));
+        assert_eq!(ui.command(words) == Command::Accept { proposal: 1.into() }, saves);
+    }
+}
+
+#[test]
 fn a_request_becomes_a_proposal() {
     let mut ui = Ui::new();
     ui.snapshot("chat_empty");
