@@ -139,7 +139,7 @@ fn each_refusal_has_its_status_and_its_line_in_the_log() {
     let (others, large) = (errand.run("other"), errand.file("large", vec![b' '; (1 << 20) + 1]));
     let [nobody, stranger] = ["", "errand_0"].map(|token| Caller { token: token.into(), ..api.clone() });
     let others = format!("/runs/{}", others["id"].as_str().unwrap());
-    let cases: [(&Caller, &str, &[&str], u16); 19] = [
+    let cases: [(&Caller, &str, &[&str], u16); 20] = [
         (&nobody, "/tasks", &[], 401),
         (&nobody, &format!("/tasks?token={}", api.token), &[], 401),
         (&stranger, "/tasks/mine/runs", &["-XPOST"], 401),
@@ -153,6 +153,7 @@ fn each_refusal_has_its_status_and_its_line_in_the_log() {
         (&narrow, &others, &[], 403),
         (&narrow, "/metrics", &[], 403),
         (&api, "/relay", &[], 403),
+        (&api, "/tasks/%ff", &[], 400),
         (&api, "/tasks", &["-HOrigin: https://evil.example"], 403),
         (&api, "/tasks", &["-HHost: evil.example"], 403),
         (&api, "/tasks", &["-HHost: localhost:8000"], 200),

@@ -3,8 +3,8 @@
 use axum::{
     Extension, Json, Router,
     body::Bytes,
-    extract::{Path, Query, State, rejection::QueryRejection},
-    http::StatusCode,
+    extract::{FromRequestParts, Path, Query, State, rejection::QueryRejection},
+    http::{StatusCode, request::Parts},
     routing::{get, post},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -19,6 +19,18 @@ use crate::{
 
 type Answer<T> = Result<Json<T>, Refusal>;
 pub type Bearer = Extension<Token>;
+
+/// The name or id in a path. axum's own refusal of one would not be JSON.
+struct Subject(String);
+
+impl FromRequestParts<Api> for Subject {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Refusal> {
+        let path = Path::from_request_parts(parts, api).await;
+        Ok(Self(path.map_err(|_| Fault::usage("A name in a path must be UTF-8."))?.0))
+    }
+}
 
 pub fn router(api: Api) -> Router {
     let description = ([("content-type", "application/json")], include_str!("../../assets/openapi.json"));
@@ -117,18 +129,18 @@ async fn tasks(api: State<Api>, token: Bearer) -> Answer<Vec<TaskView>> {
     Ok(Json(tasks))
 }
 
-async fn task(api: State<Api>, token: Bearer, Path(name): Path<String>) -> Answer<Box<TaskDetail>> {
+async fn task(api: State<Api>, token: Bearer, Subject(name): Subject) -> Answer<Box<TaskDetail>> {
     let mut task = api.task(&token, Scope::Read, name).await?;
     veil(&mut task.view);
     Ok(Json(task))
 }
 
-async fn runs_of(api: State<Api>, token: Bearer, Path(name): Path<String>, asked: Asked) -> Answer<Vec<Run>> {
+async fn runs_of(api: State<Api>, token: Bearer, Subject(name): Subject, asked: Asked) -> Answer<Vec<Run>> {
     api.task(&token, Scope::Read, name.clone()).await?;
     Ok(Json(api.call(Command::Runs { task: Some(name), limit: limit(asked)? }).await?))
 }
 
-async fn results_of(api: State<Api>, token: Bearer, Path(name): Path<String>, asked: Asked) -> Answer<Vec<Value>> {
+async fn results_of(api: State<Api>, token: Bearer, Subject(name): Subject, asked: Asked) -> Answer<Vec<Value>> {
     api.task(&token, Scope::Read, name.clone()).await?;
     let runs: Vec<Run> = api.call(Command::Runs { task: Some(name), limit: usize::MAX }).await?;
     Ok(Json(results::latest_records(&runs, limit(asked)?)))
@@ -161,7 +173,7 @@ struct Start {
 async fn start(
     api: State<Api>,
     token: Bearer,
-    Path(name): Path<String>,
+    Subject(name): Subject,
     asked: Asked,
     body: Bytes,
 ) -> Result<(StatusCode, Json<Box<Run>>), Refusal> {
@@ -175,17 +187,17 @@ async fn start(
     })
 }
 
-async fn run(api: State<Api>, token: Bearer, Path(id): Path<String>, asked: Asked) -> Answer<Box<Run>> {
+async fn run(api: State<Api>, token: Bearer, Subject(id): Subject, asked: Asked) -> Answer<Box<Run>> {
     let run = api.run(&token, Scope::Read, &id).await?;
     Ok(Json(if parameters(asked)?.wait == Some(true) { api.call(Command::Wait { run: run.id }).await? } else { run }))
 }
 
-async fn log(api: State<Api>, token: Bearer, Path(id): Path<String>) -> Answer<Vec<LogLine>> {
+async fn log(api: State<Api>, token: Bearer, Subject(id): Subject) -> Answer<Vec<LogLine>> {
     let run = api.run(&token, Scope::Read, &id).await?.id;
     Ok(Json(api.call(Command::Log { run, from: 0 }).await?))
 }
 
-async fn cancel(api: State<Api>, token: Bearer, Path(id): Path<String>) -> Answer<Box<Run>> {
+async fn cancel(api: State<Api>, token: Bearer, Subject(id): Subject) -> Answer<Box<Run>> {
     let run = api.run(&token, Scope::Run, &id).await?.id;
     Ok(Json(api.call(Command::Cancel { run }).await?))
 }
@@ -200,7 +212,7 @@ struct Words {
     answer: String,
 }
 
-async fn answer(api: State<Api>, token: Bearer, Path(id): Path<String>, body: Bytes) -> Answer<Value> {
+async fn answer(api: State<Api>, token: Bearer, Subject(id): Subject, body: Bytes) -> Answer<Value> {
     let (open, id) = (api.questions(&token, Scope::Run).await?, id.parse::<QuestionId>().ok());
     let closed = || FaultKind::NotFound.because("There is no such open question. GET /questions lists them.");
     let question = open.iter().find(|question| Some(question.id) == id).ok_or_else(closed)?.id;
