@@ -129,7 +129,8 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
     let site = Site::new(
         "<form method=post action=/order id=cart><input name=count aria-label=Count><button>Place order</button></form>
          <button onclick='cart.submit()'>Onward</button> <button onclick=\"fetch('/order')\">Buy now</button>
-         <li>Iron pot, $30 <button onclick=\"fetch('/order', {method: 'POST'})\">Get it</button></li>",
+         <li>Iron pot, $30 <button onclick=\"fetch('/order', {method: 'POST'})\">Get it</button></li>
+         <button onclick=\"setTimeout(() => fetch('/order', {method: 'PUT'}), 50)\">Presently</button>",
     );
     site.page("/order", "<h1>Thank you</h1>");
     let steps = [
@@ -138,6 +139,7 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
         click("Onward"),
         click("Buy now"),
         click("Get it"),
+        click("Presently"),
         step("", &[("page_goto", json!({"url": "/buy?item=1"}))]),
         click("Place order"),
         finish("Ordered.", &[]),
@@ -161,6 +163,7 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
         "\"Onward\", which sends a form",
         "click \"Buy now\"",
         "There the page says: Iron pot, $30",
+        "which sends PUT",
         "/buy?item=1",
     ] {
         assert_has(answer(&errand, "no"), deed);

@@ -150,11 +150,13 @@ impl Agent<'_> {
                 matches!(&intent.motion, Move::Click(element) if element.control.is_search && element.control.submits);
             pilot.visit().hold_posts(!is_agreed && !is_search);
             pilot.accept_dialogs(intent.accepts_dialog);
-            pilot.visit().hold_requests(!is_agreed && detour.is_none() && intent.motion.acts());
+            if !is_agreed && detour.is_none() && intent.motion.acts() {
+                pilot.visit().begin_hold();
+            }
             let outcome = perform(pilot, detour.as_ref().unwrap_or(&intent.motion)).await;
             pilot.visit().hold_posts(true);
             pilot.accept_dialogs(false);
-            let held = pilot.visit().hold_requests(false);
+            let held = pilot.visit().end_hold().await;
             if let Some(first) = held.first() {
                 let requests = text::shorten(&text::list(held.iter().map(|request| &request.what)), 300);
                 self.confirm_risk(

@@ -18,6 +18,8 @@ use crate::{
     tools::parse_arguments,
 };
 
+/// A page that is already quiet would count as settled before its script has answered an action.
+const RESPONSE_TIME: Duration = Duration::from_millis(500);
 const ACTION_MS: u64 = 6000;
 const LOAD_MS: u64 = 30_000;
 
@@ -182,6 +184,9 @@ pub async fn perform(pilot: &Pilot, motion: &Move) -> Result<(), Fault> {
                 Ok(())
             }
         }?;
+        if motion.acts() {
+            tokio::time::sleep(RESPONSE_TIME).await;
+        }
         visit.let_settle(pilot.tab()?).await
     };
     load.clone().bound(Duration::from_secs(10), moving).await

@@ -20,6 +20,10 @@ pub enum Event {
     Crashed {},
     #[serde(rename = "Fetch.requestPaused")]
     RequestPaused(PausedRequest),
+    #[serde(rename = "Network.requestWillBeSent")]
+    RequestBegan { request_id: String, request: RequestInfo, r#type: Option<String> },
+    #[serde(rename = "Network.loadingFinished", alias = "Network.loadingFailed")]
+    RequestEnded { request_id: String },
     #[serde(rename = "Fetch.authRequired")]
     AuthRequired { request_id: String, frame_id: String, auth_challenge: AuthChallenge },
     #[serde(rename = "Page.frameAttached")]
@@ -76,6 +80,8 @@ pub struct TargetInfo {
 #[serde(rename_all = "camelCase")]
 pub struct PausedRequest {
     pub request_id: String,
+    /// Its id in the page's own events.
+    pub network_id: Option<String>,
     pub request: RequestInfo,
     pub frame_id: String,
     pub resource_type: String,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::{Held, Stopped};
+use super::{Stopped, hold::Hold};
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
@@ -179,8 +179,7 @@ pub struct Model {
     pub stopped: Option<Stopped>,
     /// No form may be sent, as the agent has not been allowed to.
     pub holds_posts: bool,
-    /// While there is a list, a script's request that looks like a deed waits in it.
-    pub held: Option<Vec<Held>>,
+    pub hold: Option<Hold>,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,

@@ -5,7 +5,7 @@ use url::Url;
 use super::model::{Model, Navigation, Response};
 use crate::{
     browser::{
-        PausedRequest, RequestInfo, Session,
+        PausedRequest, Session,
         cdp::{
             fetch::{self, AuthChallengeResponse, AuthChallengeResponseResponse as Answer, HeaderEntry},
             network::ErrorReason,
@@ -13,10 +13,7 @@ use crate::{
         },
     },
     domain::{FaultKind, Host},
-    policy::{
-        guard,
-        risk::{self, Risk},
-    },
+    policy::guard,
 };
 
 /// None if the request is another visit's.
@@ -113,29 +110,6 @@ fn pass_response(root: &Session, paused: &PausedRequest) -> Option<Response> {
     Some(Response { status: paused.response_status_code?, url: paused.request.url.clone(), headers })
 }
 
-/// A request that has not left yet. It never does, unless it is released.
-pub struct Held {
-    pub risk: Risk,
-    /// Its method and its address.
-    pub what: String,
-    session: Session,
-    onward: Option<fetch::ContinueRequestParams>,
-}
-
-impl Held {
-    pub fn release(mut self) {
-        self.onward.take().into_iter().for_each(|request| self.session.send(request));
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        let refusal =
-            self.onward.take().map(|request| fetch::FailRequestParams::new(request.request_id, ErrorReason::Aborted));
-        refusal.into_iter().for_each(|refusal| self.session.send(refusal));
-    }
-}
-
 /// A task's extra headers can be tokens, so a page's third parties do not get them.
 pub fn pass_request(model: &mut Model, session: &Session, paused: &PausedRequest) {
     let extra = &model.setup.options.headers;
@@ -145,17 +119,12 @@ pub fn pass_request(model: &mut Model, session: &Session, paused: &PausedRequest
             paused.request.headers.iter().filter(|(name, _)| !extra.keys().any(|key| key.eq_ignore_ascii_case(name)));
         request.headers = Some(kept.chain(extra).map(|(name, value)| HeaderEntry::new(name, value)).collect());
     }
-    let RequestInfo { url, method, post_data, .. } = &paused.request;
     let page = model.frames.get(&paused.frame_id).and_then(|frame| Host::of(&frame.url.parse().ok()?)).map(Host::site);
     let is_sites =
         |url: &Url| model.setup.grants.covers_host(url) || page.as_ref().is_some_and(|site| site.covers(url));
-    let own =
-        Url::parse(url).ok().filter(|url| ["XHR", "Fetch"].contains(&paused.resource_type.as_str()) && is_sites(url));
-    match own.and_then(|url| risk::of_request(method, &url, post_data)).zip(model.held.as_mut()) {
-        Some((risk, held)) => {
-            let what = format!("{method} {}", guard::without_query(url));
-            held.push(Held { risk, what, session: session.clone(), onward: Some(request) });
-        }
+    let is_own = Url::parse(&paused.request.url).is_ok_and(|url| is_sites(&url));
+    match &mut model.hold {
+        Some(hold) => hold.screen(paused, is_own, session, request),
         None => session.send(request),
     }
 }

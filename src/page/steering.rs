@@ -109,11 +109,6 @@ impl Visit {
         self.tracker.model().holds_posts = are_held;
     }
 
-    /// Begins or ends the holding of scripts' requests, and gives those that were held so far.
-    pub fn hold_requests(&self, are_held: bool) -> Vec<super::Held> {
-        std::mem::replace(&mut self.tracker.model().held, are_held.then(Vec::new)).unwrap_or_default()
-    }
-
     /// Lifts a block, which ends a script but not a job. Gives what was stopped, and why.
     pub fn pardon(&self) -> Option<(Stopped, Fault)> {
         let mut model = self.tracker.model();

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     browser::{
         Browser, BrowserError, Event, Listener, Session, TargetInfo,
-        cdp::{emulation, fetch, page, runtime, security},
+        cdp::{emulation, fetch, network::EnableParams as EnableNetwork, page, runtime, security},
     },
     domain::{FaultKind, text::shorten},
     lock::Lock,
@@ -122,6 +122,10 @@ impl Tracker {
                     .fail(FaultKind::Browser.because("The page crashed, most likely out of memory. Other runs go on."));
             }
             Event::RequestPaused(paused) => network::pass_request(model, session, paused),
+            Event::RequestBegan { request_id, request, r#type } => {
+                model.hold.as_mut()?.expect(request_id, request, r#type.as_deref()?)
+            }
+            Event::RequestEnded { request_id } => model.hold.as_mut()?.account_for(request_id),
             Event::FrameAttached { frame_id } => _ = frame(model, tab, frame_id),
             Event::FrameDetached { frame_id, reason } if reason != "swap" => _ = model.frames.remove(frame_id),
             Event::NavigationRequested { frame_id, reason, url, disposition } if disposition == "currentTab" => {
@@ -154,7 +158,7 @@ impl Tracker {
                 let url = info.unreachable_url.clone().unwrap_or_else(|| format!("{}{}", info.url, info.url_fragment));
                 // What a new document asks for is no answer to an action in the old.
                 if model.is_main(&info.id) {
-                    model.held = None;
+                    model.hold = None;
                 }
                 if is_steered {
                     model.emit(PageEvent::Steered { tab, url: url.clone() });
@@ -281,6 +285,14 @@ impl Tracker {
             || model.setup.sees_requests
         {
             session.send(fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
+        }
+        if model.setup.sees_requests {
+            let unbuffered = EnableNetwork {
+                max_total_buffer_size: Some(1),
+                max_resource_buffer_size: Some(1),
+                ..Default::default()
+            };
+            session.send(unbuffered);
         }
         session.send(runtime::RunIfWaitingForDebuggerParams {});
     }
