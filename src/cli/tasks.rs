@@ -83,21 +83,15 @@ pub async fn chosen(shell: &mut Shell, mut names: Vec<String>, tag: Option<Name>
             return Err(FaultKind::NotFound
                 .because(format!("No task has the tag {tag}. `errand set NAME --tag {tag}` gives it.")));
         }
-        names.extend(
-            tagged
-                .iter()
-                .map(|view| view.task.name.to_string())
-                .filter(|name| !names.contains(name))
-                .collect::<Vec<_>>(),
-        );
+        names.extend(tagged.into_iter().map(|line| line.name).filter(|name| !names.contains(name)).collect::<Vec<_>>());
     }
     Ok(names)
 }
 
-async fn tagged(shell: &mut Shell, tag: Option<&Name>) -> Result<Vec<TaskView>, Fault> {
-    let mut tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
-    tasks.retain(|view| tag.is_none_or(|tag| view.task.habits.tags.contains(tag)));
-    Ok(tasks)
+async fn tagged(shell: &mut Shell, tag: Option<&Name>) -> Result<Vec<TaskLine>, Fault> {
+    let mut lines: Vec<TaskLine> = shell.call(Command::TaskLines).await?;
+    lines.retain(|line| tag.is_none_or(|tag| line.tags.contains(tag)));
+    Ok(lines)
 }
 
 pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
@@ -203,10 +197,11 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 
 pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
     if shell.json {
-        return Ok(Output::new(&tagged(shell, tag.as_ref()).await?, String::new()));
+        let mut tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
+        tasks.retain(|view| tag.as_ref().is_none_or(|tag| view.task.habits.tags.contains(tag)));
+        return Ok(Output::new(&tasks, String::new()));
     }
-    let (mut lines, now) = (shell.call::<Vec<TaskLine>>(Command::TaskLines).await?, Timestamp::now());
-    lines.retain(|line| tag.as_ref().is_none_or(|tag| line.tags.contains(tag)));
+    let (lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
     let row = |TaskLine { name, state, schedule, due, summary, .. }| {
         [name, state, schedule, due.map_or_else(|| "-".into(), |next| text::relative(next, now)), summary]
     };
@@ -270,7 +265,7 @@ pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 /// A stranger's script must be read, so it is never approved in bulk.
 pub async fn approve_all(shell: &mut Shell) -> Result<Output, Fault> {
     let (mut recipes, mut others) = (Vec::new(), Vec::new());
-    for view in tagged(shell, None).await?.into_iter().filter(TaskView::awaits_approval) {
+    for view in shell.call::<Vec<TaskView>>(Command::Tasks).await?.into_iter().filter(TaskView::awaits_approval) {
         let detail: Box<TaskDetail> = shell.call(Command::Show { task: view.task.name.to_string() }).await?;
         if matches!(detail.script.author, Author::Recipe(_)) && detail.repair.is_none() {
             recipes.push(detail)

@@ -97,9 +97,8 @@ fn spawn(home: &Home) -> std::io::Result<Child> {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
 }
 
-/// False if none was running.
-pub async fn stop(home: &Home) -> Result<bool, Fault> {
-    let Some((client, ..)) = connect_if_running(home, super::environment()).await? else { return Ok(false) };
+pub async fn stop(home: &Home) -> Result<(), Fault> {
+    let Some((client, ..)) = connect_if_running(home, super::environment()).await? else { return Ok(()) };
     // It may be gone before it answers.
     let _ = client.request(Command::Stop).await;
     let deadline = Instant::now() + START_TIME;
@@ -109,5 +108,5 @@ pub async fn stop(home: &Home) -> Result<bool, Fault> {
         }
         sleep(POLL).await;
     }
-    Ok(true)
+    Ok(())
 }

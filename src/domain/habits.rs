@@ -4,8 +4,9 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use jiff::{Timestamp, ToSpan, civil::Time, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use super::{Fault, Name, Priority, Schedule};
+use super::{Abilities, Fault, Grants, Name, Priority, Schedule};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,10 +37,10 @@ pub struct Habits {
 }
 
 impl Habits {
-    /// What a task may do whose script the agent stands in for.
-    pub fn powers(&self) -> Option<String> {
+    /// What a task may do: what its script can, unless the agent stands in for that.
+    pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
         let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
-        self.agent.as_ref().map(|_| words.into())
+        if self.agent.is_some() { words.into() } else { abilities.in_words(url, grants).join(" ") }
     }
 
     /// The habits by their names on the command line, each as [`Self::set`] reads it. Patterns are one to a line.

@@ -94,10 +94,7 @@ impl Proposal {
             let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
             rows.push(("Or pick", numbered.collect::<Vec<_>>().join("\n")));
         }
-        rows.push((
-            "May do",
-            self.habits.powers().unwrap_or_else(|| self.abilities.in_words(&self.url, &self.all_grants()).join(" ")),
-        ));
+        rows.push(("May do", self.habits.powers(&self.abilities, &self.url, &self.all_grants())));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
         rows.push(("Next", self.upcoming.clone()));

@@ -326,12 +326,7 @@ impl TaskDetail {
             ("Schedule", format!("{}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),
             ("Retry", text::list(task.plan.retry_at.map(|time| text::relative(time, now)))),
             ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
-            (
-                "May do",
-                task.habits
-                    .powers()
-                    .unwrap_or_else(|| self.script.abilities.in_words(&task.url, &task.grants).join(" ")),
-            ),
+            ("May do", task.habits.powers(&self.script.abilities, &task.url, &task.grants)),
             ("Grants", task.grants.flags().join(" ")),
             ("Habits", text::settings(task.habits.fields())),
             ("Options", text::settings(task.options.fields())),

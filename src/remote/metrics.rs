@@ -20,10 +20,12 @@ async fn vitals(api: &Api, token: &Bearer) -> Result<Vitals, Fault> {
     if !token.covers(None) {
         return Err(FaultKind::Refused.because("These figures are of all tasks, and need a token for all."));
     }
-    // With no runs, nothing else would find out that one is back.
-    if api.engine.vitals()?.browsers.iter().any(|browser| browser.error.is_some()) {
-        let _ = timeout(PROBE_TIME, api.call::<Vec<BrowserView>>(Command::Browsers { probing: true })).await;
+    let vitals = api.engine.vitals()?;
+    if vitals.browsers.iter().all(|browser| browser.error.is_none()) {
+        return Ok(vitals);
     }
+    // With no runs, nothing else would find out that one is back.
+    let _ = timeout(PROBE_TIME, api.call::<Vec<BrowserView>>(Command::Browsers { probing: true })).await;
     api.engine.vitals()
 }
 
