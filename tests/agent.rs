@@ -119,6 +119,28 @@ fn unattended_a_question_waits_notifies_and_outlives_the_daemon() {
 }
 
 #[test]
+fn a_client_that_only_follows_alerts_is_told_of_a_jobs_end() {
+    let model = ScriptedModel::new(&[json!("Nothing to do.")]);
+    let errand = model.errand();
+    let mut follower = Program::of(&errand, &["inbox", "--follow", "--relayed"]);
+    follower.first_line();
+    errand.job_when_over(&errand.json(&["do", "tidy up", "--detach"]));
+    assert_eq!(errand.json(&["inbox"])[0]["kind"], "done");
+}
+
+#[test]
+fn a_job_is_begun_once_however_many_clients_come_meanwhile() {
+    let model = ScriptedModel::new(&[json!("Nothing to do.")]);
+    let errand = model.errand();
+    errand.ok(&["ls"]);
+    let clients: Vec<_> = (0..12).map(|_| errand.spawn(&["do", "tidy up", "--detach", "--json"])).collect();
+    for client in clients {
+        errand.job_when_over(&serde_json::from_slice(&client.wait_with_output().unwrap().stdout).unwrap());
+    }
+    assert_eq!(model.requests("agent").len(), 12);
+}
+
+#[test]
 fn skills_are_listed_loaded_called_and_written() {
     let skill =
         json!({"name": "shelve", "description": "Use when: shelving", "instructions": "Shelve $ARGUMENTS by colour."});

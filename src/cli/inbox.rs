@@ -98,10 +98,8 @@ async fn follow(shell: &mut Shell, inbox: &Inbox) -> Result<Output, Fault> {
     let mut last = inbox.after;
     let (mut client, mut events) = daemon::connect(&shell.home, daemon::environment()).await?;
     loop {
-        let mut alerts =
-            async { client.call::<()>(Command::Subscribe).await.and(client.call::<Vec<Alert>>(Command::Alerts).await) }
-                .await
-                .unwrap_or_default();
+        let subscribed = client.call::<()>(Command::Subscribe { attended: false }).await;
+        let mut alerts = subscribed.and(client.call::<Vec<Alert>>(Command::Alerts).await).unwrap_or_default();
         if last.is_none() {
             last = Some(alerts.last().map_or(0.into(), |alert| alert.id));
         }

@@ -112,7 +112,7 @@ pub async fn run(shell: &mut Shell, flags: Do) -> Result<Output, Fault> {
 
 /// `command` gives a job. `brief` is for the task that may be made of it.
 pub async fn see_through(shell: &mut Shell, command: Command, brief: Brief) -> Result<Output, Fault> {
-    shell.call::<()>(Command::Subscribe).await?;
+    shell.call::<()>(Command::Subscribe { attended: true }).await?;
     let job = shell.call(command).await?;
     let job = follow(shell, job).await?;
     let progress = &job.progress;
@@ -253,7 +253,7 @@ pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
 
 async fn take_over(shell: &mut Shell, job: JobId) -> Result<Output, Fault> {
     crate::tui::require_terminal()?;
-    shell.call::<()>(Command::Subscribe).await?;
+    shell.call::<()>(Command::Subscribe { attended: true }).await?;
     shell.call::<()>(Command::WishJob { job, wish: Wish::TakeOver }).await?;
     output::tell("The agent hands its page over when its present call has ended.");
     loop {

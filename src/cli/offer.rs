@@ -132,7 +132,7 @@ impl Tasks {
     /// None if there is no daemon to ask. It starts none, or `errand daemon stop` would not hold.
     async fn await_change(&self) -> Option<()> {
         let (client, mut events, _) = daemon::connect_if_running(&self.home, daemon::environment()).await.ok()??;
-        client.call::<()>(Command::Subscribe).await.ok()?;
+        client.call::<()>(Command::Subscribe { attended: false }).await.ok()?;
         let names = async || Some(self.offered(&client).await.ok()?.iter().map(tool_name).collect::<Vec<_>>());
         let known = names().await?;
         loop {

@@ -15,7 +15,7 @@ use crate::{
 
 pub async fn start(shell: &mut Shell, command: Command) -> Result<Output, Fault> {
     let (client, events) = shell.link().await?;
-    client.call::<()>(Command::Subscribe).await?;
+    client.call::<()>(Command::Subscribe { attended: false }).await?;
     let id = client.call::<Box<Run>>(command).await?.id;
     let canceller = client.clone();
     tokio::spawn(async move {
@@ -154,7 +154,7 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
     let (client, events) = shell.link().await?;
     let mut goes_on = false;
     if following {
-        client.call::<()>(Command::Subscribe).await?;
+        client.call::<()>(Command::Subscribe { attended: false }).await?;
         let is_meant = |view: &TaskView| of.as_ref().is_none_or(|name| view.task.name.as_str() == name);
         goes_on = !json
             && client

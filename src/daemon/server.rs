@@ -164,11 +164,10 @@ async fn converse(engine: Arc<Engine>, socket: UnixStream) {
         };
         match &command {
             Command::Hello { environment } => caller.environment = Arc::new(environment.clone()),
-            Command::Subscribe => {
+            Command::Subscribe { attended } => {
                 caller.is_subscribed = true;
-                _ = tokio::spawn(
-                    caller.closed.clone().run_until_cancelled_owned(forward(&engine, caller.outgoing.clone())),
-                )
+                let forwarding = forward(&engine, *attended, caller.outgoing.clone());
+                tokio::spawn(caller.closed.clone().run_until_cancelled_owned(forwarding));
             }
             Command::Interrupt => std::mem::replace(&mut caller.interrupted, caller.closed.child_token()).cancel(),
             Command::Stop => engine.stopping.cancel(),
@@ -188,8 +187,8 @@ async fn converse(engine: Arc<Engine>, socket: UnixStream) {
     }
 }
 
-fn forward(engine: &Engine, outgoing: mpsc::Sender<Message>) -> impl Future<Output = ()> + use<> {
-    let (mut events, presence) = (engine.subscribe(), engine.attend());
+fn forward(engine: &Engine, attended: bool, outgoing: mpsc::Sender<Message>) -> impl Future<Output = ()> + use<> {
+    let (mut events, presence) = (engine.subscribe(), attended.then(|| engine.attend()));
     async move {
         let _presence = presence;
         loop {

@@ -24,8 +24,8 @@ const LONG_JOB: SignedDuration = SignedDuration::from_secs(60);
 const THINKING_SHOWN_EVERY: Duration = Duration::from_millis(50);
 
 impl Engine {
-    pub(super) fn launch(&self, mut job: Job, handle: Handle) -> Arc<Handle> {
-        let (id, handle) = (job.id, Arc::new(handle));
+    pub(super) fn launch(&self, mut job: Job, handle: impl Into<Arc<Handle>>) -> Arc<Handle> {
+        let (id, handle): (_, Arc<Handle>) = (job.id, handle.into());
         let Some(engine) = self.itself.upgrade() else { return handle };
         self.jobs.0.locked().insert(id, handle.clone());
         job.progress.status = JobStatus::Running;
@@ -106,6 +106,13 @@ impl Engine {
     pub(super) async fn keep_job(&self, job: Job, step: Option<JobStep>) -> Result<(), Fault> {
         let (now, is_attended) = (Timestamp::now(), self.is_attended());
         let kept = self.store().commit(move |store, changes| {
+            // The record that a stopped job was making can get its turn after the record of its end.
+            let job = match store.job(job.id) {
+                Ok(ended) if ended.progress.status.is_over() && !job.progress.status.is_over() => {
+                    return Ok((ended, Vec::new(), Vec::new()));
+                }
+                _ => job,
+            };
             changes.put_job(&job);
             step.iter().for_each(|step| changes.put_step(job.id, step));
             let (progress, mut remarks, mut entries) = (&job.progress, Vec::new(), Vec::new());

@@ -165,8 +165,14 @@ impl Engine {
                 "This conversation has a job under way. Wait for it, or begin another with /new.",
             ));
         }
-        self.store_new_job(job.clone(), steps, said).await?;
-        self.launch(job.clone(), Handle::new(&job, caller.environment.clone()));
+        // Listed before it is stored, or a client that comes in between would take it for one to be resumed.
+        let handle = Arc::new(Handle::new(&job, caller.environment.clone()));
+        self.jobs.0.locked().insert(job.id, handle.clone());
+        self.store_new_job(job.clone(), steps, said).await.inspect_err(|_| {
+            self.jobs.0.locked().remove(&job.id);
+            handle.ended.cancel();
+        })?;
+        self.launch(job.clone(), handle);
         Ok(Box::new(job))
     }
 

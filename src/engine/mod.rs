@@ -181,7 +181,7 @@ impl Engine {
         self.events.subscribe()
     }
 
-    /// For as long as this is held, a person is taken to see the events. The daemon's own listeners do not count.
+    /// For as long as this is held, a person is taken to see the events.
     pub fn attend(&self) -> Arc<()> {
         self.audience.clone()
     }
@@ -225,7 +225,7 @@ impl Engine {
         Ok(match command {
             Command::Hello { environment } => self.greet(&environment).into(),
             // These concern the connection, which has seen to them.
-            Command::Subscribe | Command::Interrupt | Command::Stop => ().into(),
+            Command::Subscribe { .. } | Command::Interrupt | Command::Stop => ().into(),
             Command::Doctor => Box::pin(self.examine(caller)).await.into(),
             Command::Backup { file } => Box::pin(self.back_up(file)).await?.into(),
 

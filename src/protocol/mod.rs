@@ -34,7 +34,10 @@ pub enum Command {
     },
     Stop,
     /// Starts the flow of [`Event`]s.
-    Subscribe,
+    Subscribe {
+        /// A person is shown what jobs ask and answer, so these need not notify at once.
+        attended: bool,
+    },
     /// Abandons this connection's slow commands.
     Interrupt,
     Doctor,

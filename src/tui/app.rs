@@ -172,10 +172,13 @@ impl App {
             Input::Paste(text) => self.on_paste(&text),
             Input::Mouse(mouse) if self.wants_mouse() => self.page_mouse(mouse),
             Input::Mouse(_) => {}
-            Input::Tick => _ = self.toast.take_if(|toast| toast.until < self.now),
+            Input::Tick => {
+                self.toast.take_if(|toast| toast.until < self.now);
+                self.lay_out_settings();
+            }
             Input::Connected => {
                 self.connected = true;
-                self.request(Command::Subscribe);
+                self.request(Command::Subscribe { attended: true });
                 self.refresh();
             }
             Input::Disconnected => self.connected = false,

@@ -197,6 +197,13 @@ impl Errand {
 
 impl Drop for Errand {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("daemon.log:\n{}", std::fs::read_to_string(self.path("home/daemon.log")).unwrap_or_default());
+            for verb in ["jobs", "inbox"] {
+                let Said { out, err, .. } = self.call(&[verb]);
+                eprintln!("errand {verb}:\n{out}{err}");
+            }
+        }
         let _ = self.spawn(&["daemon", "stop"]).wait();
     }
 }

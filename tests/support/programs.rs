@@ -260,7 +260,8 @@ impl Terminal {
     }
 
     pub fn press(&self, keys: &[&str]) -> &Self {
-        self.tmux(&[&["send-keys"], keys].concat());
+        let sent = Command::new("tmux").args(["-u", "-S", &self.socket, "send-keys"]).args(keys).output().unwrap();
+        assert!(sent.status.success(), "{keys:?}: {}", String::from_utf8_lossy(&sent.stderr));
         self
     }
 

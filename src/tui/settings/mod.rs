@@ -267,7 +267,7 @@ impl App {
         if self.pane != Pane::Settings {
             return;
         }
-        self.settings.rows = self.settings.lay_out(self.now);
+        self.lay_out_settings();
         if matches!(command, Command::Configure { .. }) {
             [Command::Remote, Command::Browsers { probing: false }]
                 .into_iter()
@@ -299,6 +299,11 @@ impl App {
 
     pub(super) fn on_visitors(&mut self, visitors: Vec<Visitor>) {
         self.settings.remote.visitors = visitors;
+        self.lay_out_settings();
+    }
+
+    /// Its rows say how long ago things were, so they also change with time.
+    pub(super) fn lay_out_settings(&mut self) {
         if self.pane == Pane::Settings {
             self.settings.rows = self.settings.lay_out(self.now);
         }

@@ -170,5 +170,5 @@ fn a_small_window_and_a_lost_daemon_say_so() {
     assert!(ui.screen_of(59, 20).contains("too small"));
     ui.0.update(Input::Disconnected);
     ui.snapshot("disconnected");
-    assert!(ui.0.update(Input::Connected).contains(&Effect::Request(Box::new(Command::Subscribe))));
+    assert!(ui.0.update(Input::Connected).contains(&Effect::Request(Box::new(Command::Subscribe { attended: true }))));
 }
