@@ -197,11 +197,12 @@ impl Errand {
 
 impl Drop for Errand {
     fn drop(&mut self) {
+        // The home goes with the test, so a failure takes along what the daemon knew.
         if std::thread::panicking() {
             eprintln!("daemon.log:\n{}", std::fs::read_to_string(self.path("home/daemon.log")).unwrap_or_default());
-            for verb in ["jobs", "inbox"] {
-                let Said { out, err, .. } = self.call(&[verb]);
-                eprintln!("errand {verb}:\n{out}{err}");
+            for args in [&["jobs"][..], &["answer"], &["inbox"], &["remote", "status"]] {
+                let Said { out, err, .. } = self.call(args);
+                eprintln!("errand {}:\n{out}{err}", args.join(" "));
             }
         }
         let _ = self.spawn(&["daemon", "stop"]).wait();
