@@ -107,12 +107,12 @@ impl Engine {
         let (now, is_attended) = (Timestamp::now(), self.is_attended());
         let kept = self.store().commit(move |store, changes| {
             // The record that a stopped job was making can get its turn after the record of its end.
-            let job = match store.job(job.id) {
-                Ok(ended) if ended.progress.status.is_over() && !job.progress.status.is_over() => {
-                    return Ok((ended, Vec::new(), Vec::new()));
-                }
-                _ => job,
-            };
+            if !job.progress.status.is_over()
+                && let Ok(stored) = store.job(job.id)
+                && stored.progress.status.is_over()
+            {
+                return Ok((stored, Vec::new(), Vec::new()));
+            }
             changes.put_job(&job);
             step.iter().for_each(|step| changes.put_step(job.id, step));
             let (progress, mut remarks, mut entries) = (&job.progress, Vec::new(), Vec::new());

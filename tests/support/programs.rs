@@ -254,13 +254,12 @@ impl Terminal {
         terminal
     }
 
-    fn tmux(&self, args: &[&str]) -> String {
-        String::from_utf8(Command::new("tmux").args(["-u", "-S", &self.socket]).args(args).output().unwrap().stdout)
-            .unwrap()
+    fn tmux(&self, args: &[&str]) -> std::process::Output {
+        Command::new("tmux").args(["-u", "-S", &self.socket]).args(args).output().unwrap()
     }
 
     pub fn press(&self, keys: &[&str]) -> &Self {
-        let sent = Command::new("tmux").args(["-u", "-S", &self.socket, "send-keys"]).args(keys).output().unwrap();
+        let sent = self.tmux(&[&["send-keys"], keys].concat());
         assert!(sent.status.success(), "{keys:?}: {}", String::from_utf8_lossy(&sent.stderr));
         self
     }
@@ -270,12 +269,12 @@ impl Terminal {
     }
 
     pub fn screen(&self) -> String {
-        self.tmux(&["capture-pane", "-p"])
+        String::from_utf8(self.tmux(&["capture-pane", "-p"]).stdout).unwrap()
     }
 
     /// The screen with its escape sequences.
     pub fn colours(&self) -> String {
-        self.tmux(&["capture-pane", "-p", "-e"])
+        String::from_utf8(self.tmux(&["capture-pane", "-p", "-e"]).stdout).unwrap()
     }
 
     /// Gives a way to read all that the program writes from now on.
