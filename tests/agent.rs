@@ -78,7 +78,7 @@ fn a_big_output_is_paged_and_a_wrong_call_is_told_why() {
     let summary = last_output(&requests[1]);
     assert!(summary.len() < 2048 && summary.contains("5000 lines") && summary.contains("\"1.1\""), "{summary}");
     assert_has(last_output(&requests[2]), ": entry 4321\n");
-    for why in ["in lines, \"3\" is not of type \"integer\"", "no tool \"rm\"", "sort is set to never"] {
+    for why in ["in lines, want integer", "no tool \"rm\"", "sort is set to never"] {
         assert_has(said_in(&requests[3]), why);
     }
     assert_eq!(

@@ -84,14 +84,14 @@ fn imports_point_down() {
 #[test]
 fn each_crate_has_one_home() {
     let homes = [
-        ("chromiumoxide", "browser"),
+        ("chromiumoxide_cdp", "browser"),
         ("rquickjs", "sandbox"),
         ("oxc", "policy"),
         ("fjall", "store"),
         ("genai", "llm"),
         ("lettre", "notify"),
         ("rmcp", "mcp"),
-        ("wasmtime", "sandbox"),
+        ("wasmi", "sandbox"),
         ("rusqlite", "tools"),
         ("zip", "files"),
         ("cap_std", "workspace"),

@@ -27,7 +27,7 @@ fn the_reference_servers_work_over_both_transports() {
     for server in ["web", "local"] {
         assert_eq!(errand.tool(&format!("{server}__echo"), json!({"message": "çay"})), "Echo: çay");
         assert_has(errand.tool(&format!("{server}__get-tiny-image"), json!({})), "[image: image/png]");
-        assert_has(errand.tool_error(&format!("{server}__get-sum"), json!({"a": 1})), "\"b\" is a required property");
+        assert_has(errand.tool_error(&format!("{server}__get-sum"), json!({"a": 1})), "missing properties 'b'");
     }
     // It forgets its sessions.
     drop(server);

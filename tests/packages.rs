@@ -55,8 +55,8 @@ fn the_package_of_the_manual_builds_installs_and_joins_a_pipe() {
     errand.file("a.txt", "one\ntwo");
     let stages = [("cat", json!({"path": "a.txt"})), ("shout", json!({})), ("grep", json!({"pattern": "W"}))];
     assert_eq!(errand.tool("pipe", pipe(&stages)), "TWO!\n");
-    assert_has(errand.tool_error("shout", json!({"text": 1})), "not of type \"string\"");
-    // As after an upgrade.
+    assert_has(errand.tool_error("shout", json!({"text": 1})), "want string, but got number");
+    // Version 0.1.0 kept machine code beside the module.
     errand.file("home/packages/shout/module.compiled", "stale");
     assert_eq!(errand.tool("shout", json!({"text": "a"})), "A!\n");
     errand.ok(&["config", "tools.shout", "ask"]);
@@ -84,6 +84,7 @@ fn a_module_that_spins_sleeps_or_grows_is_stopped() {
 
 const PROBE: &str = r#"
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 extern char **environ;
 int main(int count, char **words) {
@@ -92,6 +93,8 @@ int main(int count, char **words) {
   switch (words[1][0]) {
     case 'r': if (!(file = fopen(words[2], "r"))) return 1; fgets(line, 99, file); puts(line); return environ[0] != NULL;
     case 'w': case 'f': if (!(file = fopen(words[2], "a"))) return 1; fputs("+", file); fclose(file); return words[1][0] == 'f';
+    case 't': return futimens(fileno(fopen(words[2], "r")), (struct timespec[]){{1}, {1}}) != 0;
+    case 'm': return rename(words[2], "moved") != 0;
     case 'd': return unlink(words[2]) != 0;
     default: return symlink(words[2], "link") != 0;
   }
@@ -126,7 +129,7 @@ fn a_package_has_the_files_that_it_declares_and_its_changes_can_be_undone() {
     assert!(
         !can("write", "w", "kept")
             && !can("read", "w", "kept")
-            && !can("read", "d", "kept")
+            && ["d", "t", "m", "l"].iter().all(|verb| !can("read", verb, "kept"))
             && !can("readwrite", "f", "kept")
     );
     assert_eq!(run("write", json!({"verb": "w", "path": "new"}), &[])["status"], "refused");
@@ -155,7 +158,8 @@ fn a_bad_package_is_refused_by_its_cause() {
         (&[about, ("m.wasm", &zeros)], "more than 20 MiB"),
         (&[about, wasm, ("a", &zeros), ("b", &zeros), ("c", &zeros)], "more than 50 MiB"),
         (&[about, ("m.wasm", b"MZ")], "not a program for WASI"),
-        (&[about, ("m.wasm", &network)], "env::fetch"),
+        (&[about, ("m.wasm", &network)], "fetch"),
+        (&[about, ("m.wasm", &wat::parse_str("(module (memory 600))").unwrap())], "starts with more memory"),
         (&[about, ("m.wasm", &wat::parse_str("(module)").unwrap())], "_start"),
         (&[("manifest.json", b"{\"name\": 1}"), wasm], "name: invalid type"),
         (&[("manifest.json", &manifest("Grep", json!({}))), wasm], "built-in"),

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use chromiumoxide::types::Command;
+use chromiumoxide_types::Command;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};

@@ -9,7 +9,6 @@ mod find;
 mod process;
 mod remote;
 
-pub use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
 pub use connection::{BrowserError, Listener, Session};
 pub use event::{Event, PausedRequest, RequestInfo, TargetInfo};
 pub use find::find_browser;
@@ -17,7 +16,7 @@ pub use process::{Browser, Launch};
 
 /// The protocol's commands, by domain.
 pub mod cdp {
-    pub use chromiumoxide::cdp::{
+    pub use chromiumoxide_cdp::cdp::{
         browser_protocol::{browser, dom, emulation, fetch, input, network, page, security, storage, target},
         js_protocol::runtime,
     };

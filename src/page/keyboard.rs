@@ -9,20 +9,16 @@ use tokio::time::timeout;
 
 use super::{
     TabId, Visit, Wait,
+    key_layout::Key,
     model::FrameId,
     world::{Answer, Ask},
 };
 use crate::{
-    browser::{
-        KeyDefinition, USKEYBOARD_LAYOUT,
-        cdp::input::{DispatchKeyEventParams as KeyEvent, DispatchKeyEventType as KeyKind, InsertTextParams},
-    },
+    browser::cdp::input::{DispatchKeyEventParams as KeyEvent, DispatchKeyEventType as KeyKind, InsertTextParams},
     domain::Fault,
 };
 
 const SHIFT: i64 = 8;
-const PLAIN_SIGNS: &str = r"`1234567890-=[]\;',./";
-const SHIFTED_SIGNS: &str = r#"~!@#$%^&*()_+{}|:"<>?"#;
 const COMMAND: &str = if cfg!(target_os = "macos") { "Meta" } else { "Control" };
 
 /// An advertisement that hangs must not hold up typing.
@@ -47,16 +43,12 @@ pub fn modifier_bit(name: &str) -> Option<i64> {
     }
 }
 
-/// By what it types or by its code. The main keys go before the number pad.
-fn key_named(name: &str) -> Option<&'static KeyDefinition> {
-    let name = match name {
+fn key_named(name: &str) -> Option<&'static Key> {
+    Key::named(match name {
         "\n" | "\r" => "Enter",
         "ControlOrMeta" => COMMAND,
         other => other,
-    };
-    let keys = || USKEYBOARD_LAYOUT.iter();
-    let main = keys().find(|key| key.key == name && !key.code.starts_with("Numpad"));
-    main.or_else(|| keys().find(|key| key.code == name || key.key == name))
+    })
 }
 
 /// The events of a chord such as `Control+Shift+A`: all keys down, then all keys up.
@@ -70,20 +62,19 @@ fn chord_events(chord: &str) -> Result<Vec<KeyEvent>, Fault> {
         let unknown =
             || Fault::script(format!("There is no key {name:?}. Keys are like Enter, ArrowDown, a or Control+A."));
         let mut key = key_named(name).ok_or_else(unknown)?;
-        if modifiers & SHIFT != 0 && key.key.len() == 1 {
-            let shifted = PLAIN_SIGNS.find(key.key).map(|at| SHIFTED_SIGNS[at..=at].to_owned());
-            key = key_named(&shifted.unwrap_or_else(|| key.key.to_uppercase())).unwrap_or(key);
+        if modifiers & SHIFT != 0 {
+            key = key.shifted();
         }
         let event = |kind, modifiers| KeyEvent {
             modifiers: Some(modifiers),
-            key: Some(key.key.into()),
-            code: Some(key.code.into()),
+            key: Some(key.key.clone()),
+            code: Some(key.code.clone()),
             windows_virtual_key_code: Some(key.key_code),
             ..KeyEvent::new(kind)
         };
         ups.insert(0, event(KeyKind::KeyUp, modifiers));
-        modifiers |= modifier_bit(key.key).unwrap_or(0);
-        let typed = if key.key == "Enter" { Some("\r") } else { Some(key.key).filter(|text| text.len() == 1) };
+        modifiers |= modifier_bit(&key.key).unwrap_or(0);
+        let typed = if key.key == "Enter" { Some("\r") } else { Some(key.key.as_str()).filter(|text| text.len() == 1) };
         downs.push(match typed.filter(|_| modifiers & !SHIFT == 0) {
             Some(text) => KeyEvent {
                 text: Some(text.into()),
@@ -98,7 +89,7 @@ fn chord_events(chord: &str) -> Result<Vec<KeyEvent>, Fault> {
 }
 
 /// On macOS, editing shortcuts belong to the menu bar, which a headless browser lacks.
-fn mac_command(key: &KeyDefinition, modifiers: i64) -> Option<Vec<String>> {
+fn mac_command(key: &Key, modifiers: i64) -> Option<Vec<String>> {
     let commands = [("KeyA", "selectAll"), ("KeyC", "copy"), ("KeyX", "cut"), ("KeyV", "paste"), ("KeyZ", "undo")];
     let (_, command) = commands.into_iter().find(|(code, _)| *code == key.code)?;
     (cfg!(target_os = "macos") && matches!(modifiers, 2 | 4)).then(|| vec![command.into()])

@@ -7,6 +7,7 @@ mod fleet;
 mod formatter;
 mod guest;
 mod hold;
+mod key_layout;
 mod keyboard;
 mod model;
 mod navigation;

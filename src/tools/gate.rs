@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use boon::{Compiler, Schemas, SchemeUrlLoader, ValidationError};
 use serde_json::Value;
 
 use crate::domain::{Fault, FaultKind, Permission, Tool, ToolSource, text};
@@ -82,15 +83,45 @@ pub fn check_arguments(tool: &Tool, mut args: Value) -> Result<Value, Fault> {
     if !matches!(tool.source, ToolSource::Server { .. }) {
         drop_nulls(&mut args, &tool.schema);
     }
-    // A server whose schema is not one has to check for itself.
-    let Ok(validator) = jsonschema::validator_for(&tool.schema) else { return Ok(args) };
-    let in_words = |error: jsonschema::ValidationError| {
-        let what = text::shorten(&error.to_string(), 200);
-        match error.instance_path().as_str().strip_prefix('/') {
-            Some(place) => format!("in {place}, {what}"),
-            None => what,
+    let violations = violations(&tool.schema, &args);
+    if violations.is_empty() { Ok(args) } else { Err(bad(violations.join("; "))) }
+}
+
+/// Describes the first few ways in which `args` breaks `schema`. A server whose schema is invalid has to check for itself.
+fn violations(schema: &Value, args: &Value) -> Vec<String> {
+    const LOCATION: &str = "errand:///arguments";
+    fn collect(error: &ValidationError, found: &mut Vec<String>) {
+        for cause in &error.causes {
+            collect(cause, found);
         }
-    };
-    let errors: Vec<String> = validator.iter_errors(&args).take(3).map(in_words).collect();
-    if errors.is_empty() { Ok(args) } else { Err(bad(errors.join("; "))) }
+        if error.causes.is_empty() {
+            let what = text::shorten(&error.kind.to_string(), 200);
+            found.push(match error.instance_location.to_string().strip_prefix('/') {
+                Some(place) => format!("in {place}, {what}"),
+                None => what,
+            });
+        }
+    }
+    let (mut compiler, mut schemas, mut found) = (Compiler::new(), Schemas::new(), Vec::new());
+    // The default loader would follow a server's `$ref` into local files.
+    compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+    if compiler.add_resource(LOCATION, schema.clone()).is_ok()
+        && let Ok(index) = compiler.compile(LOCATION, &mut schemas)
+        && let Err(error) = schemas.validate(args, index)
+    {
+        collect(&error, &mut found);
+    }
+    found.truncate(3);
+    found
+}
+
+#[cfg(test)]
+#[test]
+fn a_schema_is_checked_without_reading_files() {
+    use serde_json::json;
+    let schema = json!({"properties": {"size": {"$ref": "#/$defs/size"}}, "$defs": {"size": {"type": "integer"}}});
+    assert_eq!(violations(&schema, &json!({"size": "3"})), ["in size, want integer, but got string"]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "false").unwrap();
+    assert!(violations(&json!({"$ref": format!("file://{}", file.path().display())}), &json!({})).is_empty());
 }

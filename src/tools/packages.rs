@@ -1,4 +1,4 @@
-//! The installed WASI packages. Each has a folder with its manifest, its module, and that module compiled.
+//! The installed WASI packages. Each has a folder with its manifest and its module.
 
 use std::{
     fs, io,
@@ -21,12 +21,11 @@ use crate::{
     domain::{Fault, FaultKind, Tool},
     files::{self, Package},
     policy::manifest::{FileAccess, Invocation, Manifest},
-    sandbox::wasi::{Launch, Program, WasiError},
+    sandbox::wasi::{Bounds, Launch, Program, WasiError},
 };
 
 const MANIFEST: &str = "manifest.json";
 const MODULE: &str = "module.wasm";
-const MACHINE_CODE: &str = "module.compiled";
 
 /// The folder that holds them all.
 pub struct Packages(pub PathBuf);
@@ -69,16 +68,16 @@ impl Packages {
                 "{name} is installed already. To replace it, run `errand tool rm {name}` first"
             )));
         }
-        let unusable = |error: WasiError| refused(format!("its module is not a program for WASI preview 1: {error}"));
-        let program = Program::compile(&module).map_err(unusable)?;
-        if program.least_memory_bytes() > manifest.execution.memory_bytes() as u64 {
-            return Err(refused("its module starts with more memory than execution.memoryLimit allows".into()));
-        }
-        let code = program.machine_code().map_err(unusable)?;
+        Program::parse(&module).and_then(|program| program.check(bounds(&manifest))).map_err(|error| match error {
+            WasiError::Memory(_) => {
+                refused("its module starts with more memory than execution.memoryLimit allows".into())
+            }
+            other => refused(format!("its module is not a program for WASI preview 1: {other}")),
+        })?;
         let put = || {
             fs::create_dir_all(&self.0)?;
             let draft = tempfile::tempdir()?;
-            for (file, content) in [(MANIFEST, text.as_bytes()), (MODULE, &module), (MACHINE_CODE, &code)] {
+            for (file, content) in [(MANIFEST, text.as_bytes()), (MODULE, &module)] {
                 write_private(&draft.path().join(file), content)?;
             }
             fs::rename(draft.path(), self.0.join(name))
@@ -86,15 +85,10 @@ impl Packages {
         put().map(|()| name.clone()).map_err(broken)
     }
 
-    /// It is compiled again after an upgrade of errand, or a move to another machine.
     fn program(&self, name: &str) -> Result<Program, WasiError> {
-        let folder = self.0.join(name);
-        Program::load(&folder.join(MACHINE_CODE)).or_else(|_| {
-            let module = fs::read(folder.join(MODULE)).map_err(|error| WasiError::Unusable(error.to_string()))?;
-            let program = Program::compile(&module)?;
-            let _ = write_private(&folder.join(MACHINE_CODE), &program.machine_code()?);
-            Ok(program)
-        })
+        let module =
+            fs::read(self.0.join(name).join(MODULE)).map_err(|error| WasiError::Unusable(error.to_string()))?;
+        Program::parse(&module)
     }
 
     pub fn run(&self, call: &mut Call, name: &str, args: Value) -> Done {
@@ -107,7 +101,7 @@ impl Packages {
             return call
                 .change_quietly(&format!("Run the package {name}, which may {}.", access.in_words()), |_, _| Ok(()));
         }
-        // wasmtime cannot be told to keep out of a folder inside the one that it is given.
+        // A module cannot be told to keep out of a folder inside the one that it is given.
         let is_staged = access.writes() || access == FileAccess::Read && call.workspace()?.holds_own_folder();
         let staging = is_staged.then(|| Staging::of(call.workspace()?, access != FileAccess::Write)).transpose()?;
         let folder = match &staging {
@@ -122,10 +116,8 @@ impl Packages {
             stdout: call.output_file()?,
             stderr: complaints.try_clone().map_err(broken)?,
             folder,
-            memory_bytes: manifest.execution.memory_bytes(),
-            time: Duration::from_millis(manifest.execution.timeout_ms()),
         };
-        if let Err(error) = self.program(name).and_then(|program| program.run(launch)) {
+        if let Err(error) = self.program(name).and_then(|program| program.run(launch, bounds(&manifest))) {
             let kind = match error {
                 WasiError::Time(_) => FaultKind::Timeout,
                 WasiError::Memory(_) => FaultKind::Limit,
@@ -136,6 +128,10 @@ impl Packages {
         }
         staging.filter(|_| access.writes()).map_or(Ok(()), |staging| staging.carry_over(call))
     }
+}
+
+fn bounds(Manifest { execution, .. }: &Manifest) -> Bounds {
+    Bounds { memory_bytes: execution.memory_bytes(), time: Duration::from_millis(execution.timeout_ms()) }
 }
 
 fn is_reserved(name: &str) -> bool {
