@@ -1,12 +1,17 @@
-.PHONY: demo install test lint bench faults
+.PHONY: demo install dist test lint bench faults
 
 demo:
 	@scripts/install-missing run
-	cargo run --locked -- demo
+	cargo run --locked --release -- demo
 
 install:
 	@scripts/install-missing run
 	cargo install --locked --path .
+
+dist:
+	@scripts/install-missing build
+	cargo build --locked --release
+	@scripts/package
 
 test:
 	@scripts/install-missing run test
@@ -22,6 +27,7 @@ lint:
 	cargo clippy --locked --all-targets -- -D warnings
 	npx eslint --max-warnings 0 .
 	PATH="$$PWD/target/tools/bin:$$PATH" cargo-deny --locked check licenses bans
+	PATH="$$PWD/target/tools/bin:$$PATH" actionlint
 	shellcheck .ci/run scripts/*
 
 bench:
