@@ -34,3 +34,4 @@ mod swarm;
 mod terminal;
 mod text_tools;
 mod tools;
+mod widgets;

@@ -27,6 +27,29 @@ fn an_action_waits_until_its_element_can_take_it() {
 }
 
 #[test]
+fn a_navigation_outlasts_the_old_page_rewriting_its_address() {
+    let rewrite =
+        "<script>let count = 0; setInterval(() => history.replaceState(null, '', `?n=${count++}`), 60)</script>";
+    let site = Site::new(
+        Page::from(format!("<title>Old</title><a href=/new>On</a>{rewrite}"))
+            .header("cache-control", "no-store")
+            .slow(300),
+    );
+    site.page(
+        "/new",
+        Page::from(format!("<title>New</title>{rewrite}")).status(202).header("cache-control", "no-store").slow(300),
+    );
+    let script = "const seen = [];
+        const note = async response => seen.push(`${response?.status()} ${await page.title()}`);
+        await note(await page.goto(new URL('/new', context.url).href));
+        await note(await page.reload());
+        await note(await page.goBack());
+        await note(await page.click('a'));
+        return seen";
+    assert_eq!(Errand::new().result(&site, script, &[]), json!(["202 New", "202 New", "200 Old", "undefined New"]));
+}
+
+#[test]
 fn a_click_that_may_have_landed_is_not_repeated() {
     let site = Site::new(
         "<p id=count>0</p><div id=box><button onmousedown='count.textContent++; box.innerHTML += ``'>Once</button></div>",

@@ -19,7 +19,18 @@ function spring(event) {
   event.stopImmediatePropagation();
 }
 
+// What has come under the resting pointer since it last moved, such as a menu that opened there.
+let underRestingPointer = null;
+let hasSeenPointer = false;
+
+function notePointer(event) {
+  if (!event.isTrusted) return;
+  underRestingPointer = event.type === 'mouseover' && hasSeenPointer ? event.composedPath() : null;
+  hasSeenPointer = true;
+}
+
 export function listenForPresses() {
+  for (const type of ['mouseover', 'mousemove']) addEventListener(type, notePointer, { capture: true, passive: true });
   for (const type of PRESS_EVENTS) addEventListener(type, spring, { capture: true });
 }
 
@@ -70,11 +81,22 @@ export function elementAt({ x, y }) {
   return found;
 }
 
+// Slotted text is hit as its host, though it is drawn inside the slot.
+function slotOfTextAt(host, { x, y }) {
+  const range = document.createRange();
+  const isAtPoint = node => {
+    range.selectNodeContents(node);
+    return [...range.getClientRects()].some(box => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom);
+  };
+  const texts = [...host.childNodes].filter(node => node.nodeType === Node.TEXT_NODE && node.assignedSlot);
+  // The space between two lines of it belongs to no box of the text.
+  const beneath = () => texts.length > 0 && host.shadowRoot.elementsFromPoint(x, y).find(each => each.getRootNode() === host.shadowRoot);
+  return texts.find(isAtPoint)?.assignedSlot ?? beneath();
+}
+
 function receives(target, point) {
   const hit = elementAt(point);
-  // Slotted text is hit as its host, though it is drawn inside the target.
-  if (hit?.shadowRoot?.elementsFromPoint(point.x, point.y).find(each => each !== hit) === target && target.querySelector('slot')) return true;
-  for (let at = hit; at; at = at.assignedSlot ?? parentOf(at)) if (at === target) return true;
+  for (let at = (hit?.shadowRoot && slotOfTextAt(hit, point)) || hit; at; at = at.assignedSlot ?? parentOf(at)) if (at === target) return true;
   return false;
 }
 
@@ -120,7 +142,7 @@ export async function aimAt(element, { position, force, presses, checked, trappe
   const hit = elementAt(point);
   // A press on a frame is delivered inside it, where no trap is set.
   if (trapped) arm(force || isFrame(hit) ? window : target, element);
-  return { ...point, frame: isFrame(hit) ? hold(hit) : null, scroll: [scrollX, scrollY] };
+  return { ...point, frame: isFrame(hit) ? hold(hit) : null, scroll: [scrollX, scrollY], stir: underRestingPointer?.includes(target) === false };
 }
 
 // Where a frame's content starts, and how far it is scaled.

@@ -1,6 +1,6 @@
 //! What is known of a visit's tabs and frames, kept current by the browser's events.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -150,9 +150,15 @@ pub struct Frame {
     pub loader: String,
     pub load_state: LoadState,
     pub navigation: Navigation,
+    /// Where the last navigation that the page asked for goes.
+    pub requested_url: String,
     pub submits_form: bool,
     /// Counts its navigations, also those within a document.
     pub moves: u64,
+    /// The loaders of its last few documents, since one may be replaced before its navigation is answered.
+    pub recent_loaders: VecDeque<String>,
+    /// The address of a history entry that it has been sent to, until it arrives.
+    pub awaited_url: Option<String>,
     /// It shows the browser's error page.
     pub unreachable: bool,
 }

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{
     LoadState, TabId, Visit, Wait,
-    model::{FrameId, Model, Navigation, Response},
+    model::{Frame, FrameId, Model, Navigation, Response},
 };
 use crate::{
     browser::cdp::{page, runtime::EvaluateParams},
@@ -28,6 +28,15 @@ pub enum Destination {
     History(i8),
 }
 
+/// The sign that a navigation has arrived. The old page may meanwhile rewrite its address, so not every move is one.
+enum Arrival {
+    Loader(String),
+    AnyDocument,
+    WithinDocument,
+    /// It may be in this document or in another.
+    HistoryEntry,
+}
+
 impl Visit {
     /// Gives no response for a download, a move within the page, or the end of the history.
     pub async fn navigate(&self, wait: &Wait, to: &Destination, until: LoadState) -> Result<Option<Response>, Fault> {
@@ -38,7 +47,7 @@ impl Visit {
                 model.main_frame(tab).map(|frame| (frame.moves, frame.loader.clone())).unwrap_or_default();
             (moves, loader, model.downloads.len())
         };
-        match to {
+        let arrival = match to {
             Destination::Url(address) => {
                 let address = self.admit_destination(address)?;
                 let reply =
@@ -52,23 +61,36 @@ impl Visit {
                 // For an error with an empty body, Chromium shows a page of its own; the status still counts.
                 if let Some(error) = reply.error_text.filter(|error| error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE") {
                     if error != "net::ERR_ABORTED" {
-                        let _ = timeout(START_TIME, self.moved(tab, moves)).await;
+                        let _ = timeout(START_TIME, self.until_main_frame(tab, |frame| frame.loader != loader)).await;
                     }
                     return Err(unreachable(&address, &error));
                 }
+                reply.loader_id.map_or(Arrival::WithinDocument, |loader| Arrival::Loader(loader.into()))
             }
-            Destination::Reload => session.send(page::ReloadParams::default()),
+            Destination::Reload => {
+                session.send(page::ReloadParams::default());
+                Arrival::AnyDocument
+            }
             Destination::History(step) => {
                 let history: Value = session.call_as(page::GetNavigationHistoryParams {}).await?;
                 let index =
                     history["currentIndex"].as_i64().and_then(|index| usize::try_from(index + i64::from(*step)).ok());
-                let Some(entry) = index.and_then(|index| history["entries"][index]["id"].as_i64()) else {
-                    return Ok(None);
-                };
-                session.send(page::NavigateToHistoryEntryParams::new(entry));
+                let entry = index.map_or(&Value::Null, |index| &history["entries"][index]);
+                let Some(id) = entry["id"].as_i64() else { return Ok(None) };
+                if let Some(frame) = self.tracker.model().frames.get_mut(&frame) {
+                    frame.awaited_url = entry["url"].as_str().map(str::to_owned);
+                }
+                session.send(page::NavigateToHistoryEntryParams::new(id));
+                Arrival::HistoryEntry
             }
-        }
-        wait.for_the("the site to answer", self.moved(tab, moves)).await?;
+        };
+        let has_arrived = |frame: &Frame| match &arrival {
+            Arrival::Loader(own) => frame.recent_loaders.contains(own),
+            Arrival::AnyDocument => frame.loader != loader,
+            Arrival::WithinDocument => frame.moves > moves,
+            Arrival::HistoryEntry => frame.loader != loader || frame.awaited_url.is_none(),
+        };
+        wait.for_the("the site to answer", self.until_main_frame(tab, has_arrived)).await?;
         let response = self.tracker.model().tabs[tab.0].response.clone();
         self.wait_for_load(wait, until).await?;
         let model = self.tracker.model();
@@ -99,8 +121,8 @@ impl Visit {
         Ok(url.into())
     }
 
-    async fn moved(&self, tab: TabId, moves_before: u64) {
-        self.tracker.until(|model| model.main_frame(tab).filter(|frame| frame.moves > moves_before).map(drop)).await;
+    async fn until_main_frame(&self, tab: TabId, holds: impl Fn(&Frame) -> bool) {
+        self.tracker.until(|model| model.main_frame(tab).filter(|frame| holds(frame)).map(drop)).await;
     }
 
     pub async fn wait_for_load(&self, wait: &Wait, until: LoadState) -> Result<(), Fault> {

@@ -51,6 +51,9 @@ pub(super) enum Aimed {
         frame: Option<u64>,
         #[serde(default)]
         scroll: (f64, f64),
+        /// Something else has come under the resting pointer.
+        #[serde(default)]
+        stir: bool,
     },
     /// It is checked, or unchecked, already.
     Done {},
@@ -152,6 +155,14 @@ impl Visit {
             && !self.foreign_frames(wait.tab).is_empty()
         {
             self.admit_point(&world, (x + scroll.0, y + scroll.1)).await?;
+        }
+        // Menus defer such a hover to the next move. A person's first move is near the old place; if it were already
+        // on the target, the deferred hover would replace the target's.
+        if let Ok(Aimed::Point { stir: true, .. }) = aimed
+            && args[0]["presses"] == true
+        {
+            let (x, y) = self.tracker.model().tabs[wait.tab.0].pointer;
+            self.tab_session(wait.tab)?.call(MouseEvent::new(MouseKind::MouseMoved, x, y)).await?;
         }
         Ok(match aimed {
             Ok(aimed) => self.carry_out_of_frames(world, aimed, &place, &args[0]).await?.map(|aim| (aim, place)),

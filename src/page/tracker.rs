@@ -19,6 +19,7 @@ use crate::{
 };
 
 const MOST_TABS: usize = 200;
+const LOADERS_KEPT: usize = 8;
 
 pub struct Tracker {
     pub browser: Arc<Browser>,
@@ -133,6 +134,7 @@ impl Tracker {
                 frame.submits_form = reason.starts_with("formSubmission");
                 if url.starts_with("http") {
                     frame.navigation = Navigation::Requested;
+                    frame.requested_url.clone_from(url);
                 }
             }
             Event::StartedLoading { frame_id } => {
@@ -153,6 +155,9 @@ impl Tracker {
                 let is_steered =
                     is_front && frame.navigation == Navigation::None && (frame.moves > 0 || tab == TabId::default());
                 frame.loader.clone_from(&info.loader_id);
+                frame.recent_loaders.truncate(LOADERS_KEPT - 1);
+                frame.recent_loaders.push_front(info.loader_id.clone());
+                frame.navigation = Navigation::None;
                 frame.load_state = LoadState::Commit;
                 frame.unreachable = info.unreachable_url.is_some();
                 let url = info.unreachable_url.clone().unwrap_or_else(|| format!("{}{}", info.url, info.url_fragment));
@@ -165,7 +170,15 @@ impl Tracker {
                 }
                 moved(model, &info.id, url);
             }
-            Event::NavigatedWithinDocument { frame_id, url } => _ = moved(model, frame_id, url.clone()),
+            Event::NavigatedWithinDocument { frame_id, url } => {
+                let frame = model.frames.get_mut(frame_id)?;
+                // The old page may rewrite its address while another document is on its way.
+                if frame.requested_url == *url {
+                    frame.navigation = Navigation::None;
+                }
+                frame.awaited_url.take_if(|awaited| awaited == url);
+                moved(model, frame_id, url.clone());
+            }
             Event::Lifecycle { frame_id, loader_id, name } => {
                 let frame = model.frames.get_mut(frame_id).filter(|frame| frame.loader == *loader_id)?;
                 let reached = match name.as_str() {
@@ -306,7 +319,6 @@ fn moved(model: &mut Model, id: &FrameId, url: String) -> Option<()> {
     if is_main || url.starts_with("http") || !frame.url.starts_with("http") {
         frame.url.clone_from(&url);
     }
-    frame.navigation = Navigation::None;
     frame.moves += 1;
     let tab = frame.tab;
     if is_main {
