@@ -99,7 +99,7 @@ fn a_setting_that_is_taken_can_be_stored_and_read_back() {
 fn a_schedule_always_moves_on_however_the_clock_does() {
     for_mutants(|text, chance| {
         let read = [
-            wording::split_schedule(text, "Europe/Oslo").0,
+            wording::split_schedule(text, "Europe/Oslo").0.schedule(),
             Schedule::every(text).ok(),
             Schedule::cron(text, "UTC").ok(),
         ];

@@ -38,6 +38,33 @@ fn a_failed_try_goes_back_to_the_model_with_a_fresh_outline() {
 }
 
 #[test]
+fn a_recipe_that_fits_comes_before_the_model() {
+    let site = Site::new("<main><h1>Kettle</h1><p class=price>$24.50</p></main>");
+    let model = ScriptedModel::new(&[script_answer("return 1", &[])]);
+    let errand = model.errand().configured("[spend]\ndaily_tokens = 0");
+    let proposal = errand.propose("watch the price every night at 2", &site, &[])["proposal"].take();
+    assert_eq!(json!([proposal["offers_model"], proposal["schedule"]["expression"]]), json!([true, "0 2 * * *"]));
+    errand.propose("tell me when it drops below $20", &site, &["--yes", "--name", "kettle"]);
+    assert_has(errand.call(&["revise", "kettle", "below $15", "--yes"]).err, "15");
+    assert!(model.all_requests().is_empty());
+
+    errand.ok(&["config", "spend.daily_tokens", "--unset"]);
+    let no_price = Site::new("<h1>Ask us</h1>");
+    for (request, site, flags) in [
+        ("watch the price", &site, &["--use-model"][..]),
+        ("watch the price of the blue one", &site, &[]),
+        ("watch the price every other Monday", &site, &[]),
+        ("watch the price", &no_price, &[]),
+    ] {
+        assert_eq!(errand.propose(request, site, flags)["proposal"]["author"]["kind"], "model", "{request}");
+        assert_lacks(said_in(model.requests("write").last().unwrap()), "is settled");
+    }
+    let terminal = Terminal::open(&errand, &format!("new 'watch the price' --url {}", site.url("/")));
+    terminal.expect("[m]odel").write("m").press(&["Enter"]).expect("the model scripted");
+    assert_has(&Errand::new().propose("watch the price every other Monday", &site, &[])["error"], "--cron");
+}
+
+#[test]
 fn three_tries_at_most() {
     let (site, model) = (Site::new(""), ScriptedModel::new(&["I would be glad to help!".into()]));
     assert_has(&model.errand().propose("do it", &site, &["--yes"])["error"], "no usable script in 3 tries");

@@ -194,7 +194,7 @@ impl<'a> Agent<'a> {
 
     /// Those that it may call, and each by one name.
     async fn tools(&self, stance: Stance) -> Result<Vec<Tool>, Fault> {
-        let (mut tools, config) = (own_tools::offered(&self.job, stance, self.steps.len()), self.config()?);
+        let (mut tools, config) = (own_tools::offered(&self.job, stance), self.config()?);
         tools.retain(|tool| own_tools::permission(&tool.name, &config) != Permission::Never);
         if matches!(stance, Stance::Act | Stance::See) {
             tools.extend(self.toolbox.tools(&config).await.into_iter().filter(|tool| {
@@ -266,7 +266,7 @@ impl<'a> Agent<'a> {
             outline: sight.outline,
             thought: completion.text.trim().into(),
             calls: self.queue(number, completion.calls),
-            signatures: completion.signatures,
+            reasoning: completion.reasoning,
         })
     }
 
@@ -276,7 +276,7 @@ impl<'a> Agent<'a> {
             // Some servers give no ids, or the same one every time.
             let is_taken = self.steps.iter().flat_map(|step| &step.calls).chain(&calls).any(|call| call.id == id);
             let mut call =
-                StepCall::queued(if id.is_empty() || is_taken { format!("call_{number}_{at}") } else { id }, call);
+                page_tools::queue(if id.is_empty() || is_taken { format!("call_{number}_{at}") } else { id }, call);
             if at >= MOST_CALLS {
                 (call.state, call.output) =
                     (CallState::Denied, format!("Not made: a step takes up to {MOST_CALLS} calls."));

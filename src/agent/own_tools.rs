@@ -113,8 +113,8 @@ pub fn is_own(name: &str) -> bool {
     Tool::is_the_agents(name) && all().iter().any(|tool| tool.name == name)
 }
 
-/// `taken` is the number of steps so far.
-pub fn offered(job: &Job, stance: Stance, taken: usize) -> Vec<Tool> {
+/// The same for every ordinary step of a job, since a change of tools empties the provider's cache.
+pub fn offered(job: &Job, stance: Stance) -> Vec<Tool> {
     let is_offered = |tool: &Tool| match (tool.name.as_str(), stance) {
         (FINISH, _) => true,
         ("add_rows", _) => !job.settings.columns.is_empty() && stance != Stance::Split,
@@ -122,9 +122,7 @@ pub fn offered(job: &Job, stance: Stance, taken: usize) -> Vec<Tool> {
         ("ask_user", _) => true,
         (PLAN, _) => stance != Stance::Split,
         (_, Stance::Replan) => false,
-        (SPAWN, _) => {
-            job.parent.is_none() && job.task.is_none() && (taken > 0 || job.settings.mode != Some(Mode::Single))
-        }
+        (SPAWN, _) => job.parent.is_none() && job.task.is_none(),
         (_, Stance::Split) => false,
         (page_tools::CLICK_AT, _) => stance == Stance::See,
         (SAVE_DOWNLOAD | page_tools::UPLOAD, _) => job.grants.workspace.is_some(),
@@ -140,8 +138,8 @@ impl Agent<'_> {
     /// Fails for a tool that this step was not offered, which a model can call all the same.
     pub(super) fn check_own(&self, ToolCall { tool, args }: &ToolCall) -> Result<Value, Fault> {
         let stance = self.steps.last().map(|step| step.stance).unwrap_or_default();
-        let offered =
-            offered(&self.job, stance, self.steps.len().saturating_sub(1)).into_iter().find(|each| each.name == *tool);
+        let is_too_early = tool == SPAWN && self.job.settings.mode == Some(Mode::Single) && self.steps.len() <= 1;
+        let offered = offered(&self.job, stance).into_iter().find(|each| each.name == *tool && !is_too_early);
         check_arguments(
             &offered.ok_or_else(|| Fault::usage(format!("{tool} cannot be called in this step.")))?,
             args.clone(),

@@ -2,16 +2,19 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::own_tools::Nothing;
 use crate::{
-    domain::{Tool, ToolCall},
+    domain::{StepCall, Tool, ToolCall},
     tools::described,
 };
 
 pub const PREFIX: &str = "page_";
 pub const CLICK_AT: &str = "page_click_at";
 pub const UPLOAD: &str = "page_upload";
+/// An argument of every page tool. Some models hide the text between their calls, so that cannot be their memory.
+const NOTE: &str = "note";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -92,7 +95,7 @@ pub struct Pause {
 }
 
 pub fn tools() -> Vec<Tool> {
-    vec![
+    let mut tools = vec![
         described::<Go>("page_goto", "Open an address"),
         described::<Nothing>("page_back", "Go back, or close the tab that a click opened"),
         described::<Click>("page_click", "Click an element"),
@@ -107,7 +110,28 @@ pub fn tools() -> Vec<Tool> {
         described::<Reference>("page_expand", "Give the part of the outline that is folded at a reference"),
         described::<Nothing>("page_read", "Give the page's main text, as Markdown"),
         described::<Nothing>("page_screenshot", "Be shown a screenshot with your next step"),
-    ]
+    ];
+    for tool in &mut tools {
+        tool.schema["properties"][NOTE] = json!({"type": "string"});
+    }
+    tools
+}
+
+/// Separates the note, so that two calls that do the same thing compare equal.
+pub fn queue(id: String, mut call: ToolCall) -> StepCall {
+    let is_on_page = is_on_page(&call) && Tool::is_the_agents(&call.tool);
+    let note = call.args.as_object_mut().filter(|_| is_on_page).and_then(|args| args.shift_remove(NOTE));
+    let note = note.as_ref().and_then(Value::as_str).unwrap_or_default().into();
+    StepCall { note, ..StepCall::queued(id, call) }
+}
+
+/// The call with its note, for the model's history.
+pub fn as_written(StepCall { call, note, .. }: &StepCall) -> ToolCall {
+    let mut call = call.clone();
+    if !note.is_empty() {
+        call.args[NOTE] = note.as_str().into();
+    }
+    call
 }
 
 pub fn is_on_page(call: &ToolCall) -> bool {

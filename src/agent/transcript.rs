@@ -3,7 +3,10 @@
 
 use jiff::tz::TimeZone;
 
-use super::own_tools::{PLAN, READ_OUTPUT, SPAWN};
+use super::{
+    own_tools::{PLAN, READ_OUTPUT, SPAWN},
+    page_tools,
+};
 use crate::{
     authoring::fenced,
     domain::{CallState, Job, JobStep, Mode, Skill, Stance, StepCall, text},
@@ -45,6 +48,7 @@ impl Transcript<'_> {
         parts.extend((settings.mode == Some(Mode::Auto)).then(|| {
             "Decide first whether the job has several independent parts, such as sites, that each take several steps. If so, call spawn.".into()
         }));
+        parts.extend((settings.mode == Some(Mode::Single)).then(|| "Begin the job yourself, without spawn.".into()));
         parts.extend(
             settings.then_task.then(|| {
                 "Do the job once now, whatever its schedule. errand then makes a script of your steps.".into()
@@ -67,13 +71,13 @@ impl Transcript<'_> {
         for steps in folded.chunk_by(|_, next| next.heard.is_empty()) {
             turns.extend(steps[0].heard.iter().cloned().map(Turn::User));
             let text = format!("My steps, in short:\n{}", steps.iter().map(in_short).collect::<String>());
-            turns.push(Turn::Model { text, calls: Vec::new(), signatures: Vec::new() });
+            turns.push(Turn::answer(text));
         }
         turns.extend((!folded.is_empty()).then(|| Turn::User("Go on.".into())));
         for step in recent {
             turns.extend(step.heard.iter().cloned().map(Turn::User));
-            let calls = step.calls.iter().map(|call| (call.id.clone(), call.call.clone())).collect();
-            turns.push(Turn::Model { text: step.thought.clone(), calls, signatures: step.signatures.clone() });
+            let calls = step.calls.iter().map(|call| (call.id.clone(), page_tools::as_written(call))).collect();
+            turns.push(Turn::Model { text: step.thought.clone(), calls, reasoning: step.reasoning.clone() });
             turns.extend(step.calls.iter().enumerate().map(|(at, call)| Turn::Output {
                 id: call.id.clone(),
                 tool: call.call.tool.clone(),
@@ -99,7 +103,7 @@ pub fn of_earlier(job: &Job, steps: &[JobStep]) -> [Turn; 2] {
         text = format!("My last steps, in short:\n{last}{text}");
     }
     let said: Vec<String> = said.map(|words| text::shorten(words, 1000)).collect();
-    [Turn::User(said.join("\n")), Turn::Model { text, calls: Vec::new(), signatures: Vec::new() }]
+    [Turn::User(said.join("\n")), Turn::answer(text)]
 }
 
 fn output_of(StepCall { call, state, output, .. }: &StepCall, handle: &str, mark: &str) -> String {
@@ -127,7 +131,7 @@ fn in_short(step: &JobStep) -> String {
         )
     };
     let calls: String = step.calls.iter().enumerate().take(4).map(call).collect();
-    format!("{}. {}\n{calls}", step.number, text::shorten(&text::one_line(&step.thought), 500))
+    format!("{}. {}\n{calls}", step.number, text::shorten(&text::one_line(&step.summary()), 500))
 }
 
 /// What holds now, and is told last.

@@ -10,7 +10,7 @@ use url::Url;
 use super::Agent;
 use crate::{
     authoring::{fenced, schema},
-    domain::{Fault, FaultKind, Purpose},
+    domain::{Fault, FaultKind, JobStep, Purpose},
     llm::Prompt,
     run::{News, Pilot},
 };
@@ -103,7 +103,8 @@ impl Agent<'_> {
         if let Some(fault) = unless_seen.filter(|_| !has_eyes) {
             return Err(fault);
         }
-        let (sight, meant) = (pilot.see(None, has_eyes).await?, self.steps.last().map_or("", |step| &step.thought));
+        let (sight, meant) =
+            (pilot.see(None, has_eyes).await?, self.steps.last().map(JobStep::summary).unwrap_or_default());
         let page = fenced("page", &format!("The action: {}\n{sight}", pilot.cleaned(deed.into())));
         let user = format!("The job: {}\nThe agent said: {meant}\n{page}", self.job.goal);
         let schema = schema(json!({"reason": {"type": "string"}, "worked": {"type": "boolean"}}));

@@ -8,7 +8,13 @@ use super::{Draft, Drafter, fenced, schema};
 use crate::{
     domain::*,
     llm::Prompt,
-    policy::{guard, recording::quote, route, scanner::Scanner, wording::split_schedule},
+    policy::{
+        guard,
+        recording::quote,
+        route,
+        scanner::Scanner,
+        wording::{Timing, split_schedule},
+    },
     protocol::Brief,
 };
 
@@ -134,8 +140,9 @@ impl Drafter<'_> {
         let url = (*places.first().ok_or_else(no_page)?).clone();
 
         brief.zone.clone_from(&job.zone);
-        let named = [&brief.request, &job.goal].into_iter().find_map(|words| split_schedule(words, &job.zone).0);
-        brief.schedule = brief.schedule.or(named);
+        let timings = [&brief.request, &job.goal].map(|words| split_schedule(words, &job.zone).0);
+        brief.schedule =
+            brief.schedule.or_else(|| timings.into_iter().find(|timing| *timing != Timing::Unstated)?.schedule());
         brief.request = [job.goal.as_str(), &brief.request].join("; ").trim_end_matches("; ").into();
         brief.options = job.options.clone();
         brief.conversation = Some(job.conversation);
@@ -214,7 +221,8 @@ impl Drafter<'_> {
         let model = self.models(draft.proposal.id).choose(Purpose::Judge, None)?.config;
         let spent = |bytes: usize| {
             let [input, output] = [bytes / 3 + 300, 300].map(|tokens| tokens as u64);
-            let cost_usd = self.config.price(&model).map(|[a, b]| (a * input as f64 + b * output as f64) / 1e6);
+            let cost_usd =
+                self.config.price(&model).map(|prices| prices.cost_usd(Tokens { input, output, ..Tokens::default() }));
             Spent { tokens: input + output, cost_usd }
         };
         let most = format!("at most about {} a run", spent(super::judging::LONGEST_RESULT));

@@ -2,6 +2,7 @@
 
 mod explored;
 mod judging;
+mod model_check;
 mod models;
 mod recipes;
 mod review;
@@ -24,7 +25,7 @@ use crate::{
     domain::*,
     policy::{
         route,
-        wording::{split_address, split_schedule},
+        wording::{Timing, split_address, split_schedule},
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
     run::{Observer, Outing, Runner, Script, Sight},
@@ -92,8 +93,12 @@ impl Drafter<'_> {
         if TimeZone::get(&brief.zone).is_err() {
             brief.zone = "UTC".into();
         }
-        let (named_schedule, words) = split_schedule(&words, &brief.zone);
-        brief.schedule = brief.schedule.or(named_schedule);
+        let (timing, words) = split_schedule(&words, &brief.zone);
+        let has_model = self.has_model()?;
+        let is_timing_unclear = matches!(timing, Timing::Unclear(_)) && brief.schedule.is_none();
+        if brief.schedule.is_none() {
+            brief.schedule = if has_model { timing.schedule() } else { timing.or_refuse()? };
+        }
         if words.trim().is_empty() {
             return Err(Fault::usage(
                 "What should errand do there? Say it in words, like \"tell me when this drops below $20\".",
@@ -108,15 +113,39 @@ impl Drafter<'_> {
                 Recipe::EXAMPLES
             ))
         };
-        let recipe = if self.has_model()? { None } else { Some(Recipe::fitting(&words).ok_or_else(no_recipe)?) };
+        let recipe = match Recipe::fitting(&words) {
+            None if !has_model => return Err(no_recipe()),
+            _ if brief.use_model || is_timing_unclear => None,
+            // A recipe that only roughly fits is for those who have no model.
+            recipe => recipe.filter(|recipe| !has_model || recipe.covers(&words)),
+        };
 
         let mut draft = self.blank(brief, url);
-        self.look(&mut draft, recipe.as_ref()).await?;
-        match recipe {
-            Some(recipe) => self.follow_recipe(&mut draft, &recipe).await?,
-            None => self.write(&mut draft, None).await?,
+        if let Some(recipe) = recipe {
+            self.look(&mut draft, Some(&recipe)).await?;
+            draft.proposal.offers_model = has_model;
+            let outcome = self.follow_recipe(&mut draft, &recipe).await;
+            let failure = match (&outcome, &draft.proposal.trial) {
+                (Err(fault), _) => Some(fault).filter(|fault| fault.kind == FaultKind::Element),
+                (_, Trial::Failed { error }) => Some(error).filter(|error| error.grant.is_none()),
+                _ => None,
+            };
+            match failure.filter(|_| has_model && draft.brief.pick.is_none()) {
+                Some(_) => self.observer.log(format!("The {} recipe does not work on this page", recipe.name())),
+                None => return outcome.map(|()| draft),
+            }
         }
+        self.write_afresh(&mut draft).await?;
         Ok(draft)
+    }
+
+    /// Has the model write the script, with no regard to what a recipe has made.
+    async fn write_afresh(&self, draft: &mut Draft) -> Result<(), Fault> {
+        self.models(draft.proposal.id).choose(Purpose::Write, None)?;
+        draft.proposal.source.clear();
+        (draft.proposal.trial, draft.tries_left) = (Trial::Waiting { reason: String::new() }, TRIES);
+        self.look(draft, None).await?;
+        self.write(draft, None).await
     }
 
     fn blank(&self, brief: Brief, url: Url) -> Draft {
@@ -137,6 +166,7 @@ impl Drafter<'_> {
             habits: brief.habits.clone(),
             revises: None,
             choices: Vec::new(),
+            offers_model: false,
             reviews: Vec::new(),
             notes: Vec::new(),
             trial: Trial::Waiting { reason: String::new() },
@@ -298,6 +328,8 @@ impl Drafter<'_> {
             abilities,
             schedule,
             notes: draft.sight.flagged.clone(),
+            choices: Vec::new(),
+            offers_model: false,
             ..draft.proposal.clone()
         };
         self.observer.log("Having the script reviewed".into());
@@ -322,6 +354,7 @@ impl Drafter<'_> {
         next.reviews = review(models, &subject).await?;
         next.tokens = models.spent()?.iter().map(Usage::tokens).sum();
         draft.proposal = next;
+        draft.suggestions.clear();
         Ok(())
     }
 

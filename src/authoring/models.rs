@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use crate::{
     config::{ChosenModel, Config},
     domain::*,
-    llm::{self, Completion, Model, Prompt},
+    llm::{self, Completion, Model, ModelError, Prompt},
     policy::recall,
     protocol::Environment,
     run::{Observer, Runner, Sight},
@@ -94,21 +94,27 @@ impl Models<'_> {
         self.complete(&self.choose(Purpose::Agent, None)?, Purpose::Agent, prompt).await
     }
 
-    pub async fn test(&self, chosen: &ChosenModel) -> Result<String, Fault> {
-        let prompt = Prompt { system: "You are being tested.", user: "Say OK.", ..Prompt::default() };
-        self.complete(chosen, Purpose::Test, prompt).await?;
-        Ok(format!("{} answers, through {}.", chosen.config.model, chosen.config.provider()))
+    pub async fn available(&self, chosen: &ChosenModel) -> Result<Vec<String>, Fault> {
+        self.authorized(chosen, |model| async move { model.available().await }).await
     }
 
-    pub async fn available(&self, chosen: &ChosenModel) -> Result<Vec<String>, Fault> {
-        if chosen.config.provider() == Provider::ChatGpt {
-            return Err(Fault::usage("A ChatGPT subscription has no list of models. Use a name that Codex offers."));
-        }
+    /// Makes a request, and makes it again if a subscription's token had to be renewed.
+    async fn authorized<T, F: Future<Output = Result<T, ModelError>>>(
+        &self,
+        chosen: &ChosenModel,
+        request: impl Fn(Model) -> F,
+    ) -> Result<T, Fault> {
         let model = self.connect(chosen).await?;
-        self.note_contact(&model.address()?).await?;
-        let mut names = model.siblings().await?;
-        names.sort();
-        Ok(names)
+        let (address, token) = (model.address()?, model.key.clone().filter(|_| model.account.is_some()));
+        let mut outcome = request(model).await;
+        if token.is_some() && outcome.as_ref().is_err_and(ModelError::is_unauthorized) {
+            self.renew(chosen, token.as_ref()).await?;
+            outcome = request(self.connect(chosen).await?).await;
+        }
+        if !matches!(outcome, Err(ModelError::NoKey(_))) {
+            self.note_contact(&address).await?;
+        }
+        Ok(outcome?)
     }
 
     async fn connect(&self, chosen: &ChosenModel) -> Result<Model, Fault> {
@@ -162,23 +168,26 @@ impl Models<'_> {
         self.note_contact(&address).await.and(saved)
     }
 
-    async fn complete(&self, chosen: &ChosenModel, purpose: Purpose, prompt: Prompt<'_>) -> Result<Completion, Fault> {
+    pub(super) async fn complete(
+        &self,
+        chosen: &ChosenModel,
+        purpose: Purpose,
+        prompt: Prompt<'_>,
+    ) -> Result<Completion, Fault> {
         let today = TimeZone::system().to_datetime(Timestamp::now()).date();
         self.check_caps(today)?;
         let waiting = |text| self.observer.log(text);
-        let model = self.connect(chosen).await?;
-        let mut outcome = model.complete(prompt, &waiting).await;
-        if model.account.is_some() && outcome.as_ref().is_err_and(llm::ModelError::is_unauthorized) {
-            self.renew(chosen, model.key.as_ref()).await?;
-            outcome = self.connect(chosen).await?.complete(prompt, &waiting).await;
+        let waiting = &waiting;
+        let completion = self.authorized(chosen, |model| async move { model.complete(prompt, waiting).await }).await?;
+        let Tokens { input: input_tokens, cache_read: cached_tokens, output: output_tokens, .. } = completion.tokens;
+        let listed = || Some(self.config.price(&chosen.config)?.cost_usd(completion.tokens));
+        let cost_usd = completion.cost_usd.or_else(listed);
+        if cost_usd.is_none()
+            && let Some(warning) = self.config.unpriced(&chosen.config.model, purpose)
+            && !self.spent()?.iter().any(|earlier| earlier.model == chosen.config.model)
+        {
+            self.observer.log(warning);
         }
-        if !matches!(outcome, Err(llm::ModelError::NoKey(_))) {
-            self.note_contact(&model.address()?).await?;
-        }
-        let completion = outcome?;
-        let (input_tokens, output_tokens) = (completion.input_tokens, completion.output_tokens);
-        let cost = |[input, output]: [f64; 2]| (input * input_tokens as f64 + output * output_tokens as f64) / 1e6;
-        let cost_usd = self.config.price(&chosen.config).map(cost);
         let usage = Usage {
             day: today,
             task: self.task.clone(),
@@ -186,6 +195,7 @@ impl Models<'_> {
             model: chosen.config.model.clone(),
             calls: 1,
             input_tokens,
+            cached_tokens,
             output_tokens,
             cost_usd,
         };
@@ -236,7 +246,7 @@ impl Models<'_> {
 }
 
 /// Models wrap their JSON in fences or think aloud first. Two objects are no answer, since one may be a quotation.
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let text =
         text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>")).map_or(text, |(_, answer)| answer);
     let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));

@@ -5,7 +5,7 @@ use url::Url;
 use super::{ADD_A_MODEL, Draft, Drafter, TRIES, recipes::Recipe};
 use crate::{
     domain::{Author, Fault, Host, Proposal, Task, Trial, Version},
-    policy::wording::split_schedule,
+    policy::wording::{Timing, split_schedule},
     protocol::Brief,
 };
 
@@ -33,7 +33,17 @@ impl Drafter<'_> {
         if let Some(number) = number.ok().filter(|number| (1..=draft.suggestions.len()).contains(number)) {
             return self.pick(draft, number).await.map(drop);
         }
-        let (schedule, rest) = split_schedule(&words, &draft.brief.zone);
+        if draft.proposal.offers_model && [Proposal::USE_MODEL, "model"].contains(&words.trim().to_lowercase().as_str())
+        {
+            return self.write_afresh(draft).await;
+        }
+        let ((timing, rest), has_model) = (split_schedule(&words, &draft.brief.zone), self.has_model()?);
+        let is_timing_unclear = matches!(timing, Timing::Unclear(_));
+        let schedule = if has_model { timing.schedule() } else { timing.or_refuse()? };
+        if is_timing_unclear {
+            // The model is told the present schedule, and decides whether the words change it.
+            draft.brief.schedule = None;
+        }
         if let Some(schedule) = &schedule {
             draft.brief.schedule = Some(schedule.clone());
             draft.proposal.schedule = schedule.clone();
@@ -43,8 +53,13 @@ impl Drafter<'_> {
             return Ok(());
         }
         let request = format!("{}; then: {words}", draft.proposal.request);
-        if self.has_model()? {
-            if draft.sight.url.is_empty() {
+        let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
+        // A new limit for the price recipe needs no model.
+        let is_same_recipe = recipe.as_ref().is_some_and(|recipe| {
+            draft.proposal.author == Author::Recipe(recipe.name().into()) && recipe.covers(&rest) && !is_timing_unclear
+        });
+        if has_model && !is_same_recipe {
+            if draft.sight.outline.is_empty() {
                 self.look(draft, None).await?;
             }
             draft.revisions.push(words);
@@ -57,7 +72,6 @@ impl Drafter<'_> {
                      edit the script, or use a model: {ADD_A_MODEL}."
                 ))
             };
-            let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
             self.revise_by_recipe(draft, &recipe.ok_or_else(beyond)?).await?;
         }
         draft.proposal.request = request;

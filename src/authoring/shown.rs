@@ -76,10 +76,11 @@ impl Drafter<'_> {
         if let Some(element) = last_read {
             brief.request = brief.request.replace("this text", &format!("\"{}\"", element.text.replace('"', "'")));
         }
-        let (schedule, words) = split_schedule(&brief.request, &brief.zone);
+        let (timing, words) = split_schedule(&brief.request, &brief.zone);
         let (body, words) = (shown.body(), words.trim_matches([' ', ',', '.']));
         let recipe = Recipe::fitting(words.trim_start_matches("until"));
         let asks_model = !shown.is_pick && self.has_model()?;
+        let schedule = if asks_model || brief.schedule.is_some() { timing.schedule() } else { timing.or_refuse()? };
         if recipe.is_none() && !words.is_empty() && !asks_model {
             let examples = Recipe::EXAMPLES;
             return Err(Fault::usage(format!(

@@ -157,6 +157,13 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
     parts.extend(setting(&draft.proposal.grants.with_address(&draft.proposal.url), &draft.brief.trial_inputs()));
     let settled = draft.brief.schedule.as_ref();
     parts.extend(settled.map(|schedule| format!("The schedule is settled ({schedule}): leave every and cron empty.")));
+    if settled.is_none() && !draft.revisions.is_empty() {
+        let now = match &draft.proposal.schedule {
+            Schedule::Cron { expression, .. } => format!("the cron line {expression}"),
+            other => other.to_string(),
+        };
+        parts.push(format!("The schedule so far is: {now}. Give it again, unless the user has asked for another."));
+    }
     if !last_source.is_empty() {
         parts.push(format!("\nYour last script:\n```js\n{}\n```", last_source.trim_end()));
     }

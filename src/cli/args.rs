@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::flags::{GrantFlags, HabitFlags, InputFlags, PageFlags, ScheduleFlags};
 use super::{channels::ChannelVerb, history::Results, inbox::Inbox};
-use crate::domain::{Name, Provider};
+use crate::domain::{ModelConfig, Name, Provider};
 
 /// Prompt once, automate forever. With no command, opens the terminal UI.
 #[derive(Parser)]
@@ -276,6 +276,9 @@ pub struct New {
     pub urls: Option<PathBuf>,
     #[arg(long)]
     pub name: Option<Name>,
+    /// Have the model write the script, even where a built-in recipe fits
+    #[arg(long, conflicts_with = "pick")]
+    pub use_model: bool,
     /// Take another of the choices that a recipe shows
     #[arg(long, value_name = "NUMBER")]
     pub pick: Option<usize>,
@@ -385,13 +388,14 @@ pub enum LoginVerb {
 
 #[derive(Subcommand)]
 pub enum ModelVerb {
-    /// Save a model, such as gpt-5-mini, claude-sonnet-5 or qwen3:8b
+    /// Save a model; with no name, choose one from the provider's list
     Add {
-        model: String,
+        #[arg(help = format!("Such as {}", ModelConfig::EXAMPLES))]
+        model: Option<String>,
         /// What to call this configuration
         #[arg(long, default_value = "default")]
         name: Name,
-        /// openai, anthropic, gemini, openrouter, ollama, compatible or chatgpt [default: guessed]
+        /// openai, anthropic, gemini, openrouter, ollama, compatible or chatgpt [default: as the name shows]
         #[arg(long)]
         provider: Option<Provider>,
         #[arg(long, value_name = "URL")]
@@ -413,9 +417,15 @@ pub enum ModelVerb {
     /// List the saved models and their roles
     #[command(alias = "list")]
     Ls,
-    /// List the models that a saved one's provider offers
-    Available { name: Option<Name> },
-    /// Make one small call
+    /// List the models that a provider offers
+    Available {
+        /// The saved model whose provider is asked
+        name: Option<Name>,
+        /// Ask this provider, with the key in its variable, such as OPENAI_API_KEY
+        #[arg(long, conflicts_with = "name")]
+        provider: Option<Provider>,
+    },
+    /// Try JSON, a tool loop and an image, and say which roles the model can serve
     Test { name: Option<Name> },
     /// Remove a saved model and its key
     Rm { name: Name },

@@ -1,6 +1,7 @@
 //! What a command reads from files, stdin and the user.
 
 use std::{
+    fmt::Display,
     io::{IsTerminal, Write, stderr, stdin},
     os::fd::AsFd,
     path::Path,
@@ -38,6 +39,29 @@ pub fn ask(question: &str) -> Result<String, Fault> {
     match write!(stderr(), "{}", text::plain(question)).and_then(|()| stdin().read_line(&mut answer)) {
         Ok(1..) => Ok(answer.trim().into()),
         _ => Err(FaultKind::Approval.because("No answer was given, so nothing was changed.")),
+    }
+}
+
+/// Lists the choices, and takes one by its number or its name. Other words narrow the list.
+pub fn choose<T: Clone + Display>(question: &str, choices: &[T]) -> Result<T, Fault> {
+    if choices.is_empty() {
+        return Err(FaultKind::NotFound.because(format!("{question} There are none to choose from.")));
+    }
+    let mut shown: Vec<&T> = choices.iter().collect();
+    loop {
+        let list: String = (1..).zip(&shown).map(|(number, choice)| format!("{number:>3}. {choice}\n")).collect();
+        let answer = ask(&format!("{list}{question} Give its number, or a part of its name: "))?.to_lowercase();
+        let numbered = answer.parse::<usize>().ok().and_then(|number| shown.get(number.checked_sub(1)?).copied());
+        let matching: Vec<&T> =
+            choices.iter().filter(|choice| choice.to_string().to_lowercase().contains(&answer)).collect();
+        let named =
+            matching.iter().copied().find(|choice| matching.len() == 1 || choice.to_string().to_lowercase() == answer);
+        if let Some(choice) = numbered.or(named) {
+            return Ok(choice.clone());
+        }
+        if !matching.is_empty() {
+            shown = matching;
+        }
     }
 }
 

@@ -299,7 +299,7 @@ async fn show(shell: &mut Shell, id: JobId) -> Result<Output, Fault> {
         if step.calls.is_empty() {
             continue;
         }
-        lines.push(format!("{}. {}", step.number, step.thought));
+        lines.push(format!("{}. {}", step.number, step.summary()));
         lines.extend(step.page.iter().map(|url| format!("  on {url}")));
         lines.extend(step.calls.iter().map(call_in_words));
     }

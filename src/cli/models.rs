@@ -11,7 +11,7 @@ use super::{
 use crate::{
     domain::*,
     files,
-    protocol::{Command, ModelView, SettingsView},
+    protocol::{Command, ModelReport, ModelView, SettingsView},
 };
 
 type Settings = Box<SettingsView>;
@@ -20,19 +20,8 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
     match verb {
         ModelVerb::Add { model, name, provider, base_url } => {
             let base_url = base_url.as_deref().map(parse_address).transpose()?;
-            let config = ModelConfig { provider, model, base_url, ..ModelConfig::default() };
-            let settings = save(shell, &name, &config).await?;
-            let has_key = settings.models.iter().any(|model| model.name == name && model.has_key);
-            let needs_key = config.provider().key_variable().is_some() && !has_key;
-            let next = if needs_key {
-                format!("Save its key with `errand model key {name}`.")
-            } else {
-                format!("Try it with `errand model test {name}`.")
-            };
-            Ok(Output::new(
-                &settings.models,
-                format!("Saved {name}: {} through {}. {next}", config.model, config.provider()),
-            ))
+            let named = ModelConfig::named(&model.unwrap_or_default());
+            add(shell, name, ModelConfig { provider: provider.or(named.provider), base_url, ..named }).await
         }
         ModelVerb::Key { name } => {
             find(shell, &name).await?;
@@ -50,11 +39,24 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             )))
         }
         ModelVerb::Ls => list(shell).await,
-        ModelVerb::Available { name } => {
-            let names: Vec<String> = shell.call(Command::ListModels { model: name }).await?;
+        ModelVerb::Available { name, provider } => {
+            let command = match provider {
+                Some(_) => {
+                    Command::ListModelsOf { provider: ModelConfig { provider, ..ModelConfig::default() }, key: None }
+                }
+                None => Command::ListModels { model: name },
+            };
+            let names: Vec<String> = shell.call(command).await?;
             Ok(Output::new(&names, names.join("\n")))
         }
-        ModelVerb::Test { name } => shell.call_aloud(Command::TestModel { model: name }).await.map(Output::done),
+        ModelVerb::Test { name } => {
+            let report: ModelReport = shell.call_aloud(Command::TestModel { model: name }).await?;
+            let output = Output::new(&report, report.in_words());
+            Ok(match report.shortfall() {
+                Some(shortfall) => output.with("status", &"failed").failing(1, shortfall),
+                None => output.with("status", &"ok"),
+            })
+        }
         ModelVerb::Rm { name } => {
             find(shell, &name).await?;
             shell.call::<Settings>(Command::Configure { changes: vec![(format!("models.\"{name}\""), None)] }).await?;
@@ -62,6 +64,58 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             Ok(Output::done(format!("Removed {name}.")))
         }
     }
+}
+
+/// Nothing is saved until the provider and the model are both known.
+async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<Output, Fault> {
+    let (mut key, can_ask) = (None, input::has_terminal() && !shell.yes);
+    if config.model.is_empty() && !can_ask {
+        return Err(Fault::usage(format!(
+            "Which model? Name one, such as {}. `errand model available --provider PROVIDER` lists them.",
+            ModelConfig::EXAMPLES
+        )));
+    }
+    if config.known_provider().is_none() {
+        config.provider = Some(if !config.model.is_empty() && is_in_ollama(shell, &config.model).await {
+            Provider::Ollama
+        } else if can_ask {
+            let providers: Vec<_> = Provider::ALL.into_iter().filter(|each| *each != Provider::ChatGpt).collect();
+            input::choose("Which provider?", &providers)?
+        } else {
+            return Err(Fault::usage(ModelConfig::unknown_provider(&config.model)));
+        });
+    }
+    if config.provider().address().is_none() && config.base_url.is_none() && can_ask {
+        config.base_url = Some(parse_address(&input::ask("Its address, such as http://localhost:8080/v1: ")?)?);
+    }
+    let variable = config.provider().key_variable();
+    if config.model.is_empty() {
+        if variable.is_some() || config.base_url.is_some() {
+            let fallback = variable.map_or_else(|| "none".into(), |variable| format!("${variable}"));
+            let typed = input::read_secret(&format!("The key (Enter for {fallback}): "))?;
+            key = Some(Secret::from(typed.expose().trim().to_owned())).filter(|key| !key.expose().is_empty());
+        }
+        let names: Vec<String> =
+            shell.call(Command::ListModelsOf { provider: config.clone(), key: key.clone() }).await?;
+        config.model = input::choose("Which model?", &names)?;
+    }
+    let mut settings = save(shell, &name, &config).await?;
+    if key.is_some() {
+        settings = shell.call(Command::SetKey { model: name.clone(), key }).await?;
+    }
+    let has_key = settings.models.iter().any(|model| model.name == name && model.has_key);
+    let next = if variable.is_some() && !has_key {
+        format!("Save its key with `errand model key {name}`.")
+    } else {
+        format!("Try it with `errand model test {name}`.")
+    };
+    Ok(Output::new(&settings.models, format!("Saved {name}: {} through {}. {next}", config.model, config.provider())))
+}
+
+async fn is_in_ollama(shell: &mut Shell, model: &str) -> bool {
+    let provider = ModelConfig { provider: Some(Provider::Ollama), ..ModelConfig::default() };
+    let names: Result<Vec<String>, _> = shell.call(Command::ListModelsOf { provider, key: None }).await;
+    names.is_ok_and(|names| names.iter().any(|name| name.trim_end_matches(":latest") == model))
 }
 
 async fn find(shell: &mut Shell, name: &Name) -> Result<ModelView, Fault> {
@@ -139,7 +193,8 @@ pub async fn usage(shell: &mut Shell) -> Result<Output, Fault> {
     let usage: Vec<Usage> = shell.call(Command::Usage).await?;
     let row = |sum: &Usage| {
         let task = sum.task.as_ref().map_or_else(|| "-".into(), Name::to_string);
-        let [calls, input, output] = [sum.calls, sum.input_tokens, sum.output_tokens].map(|count| count.to_string());
+        let [calls, input, cached, output] =
+            [sum.calls, sum.input_tokens, sum.cached_tokens, sum.output_tokens].map(|count| count.to_string());
         [
             sum.day.to_string(),
             task,
@@ -147,11 +202,12 @@ pub async fn usage(shell: &mut Shell) -> Result<Output, Fault> {
             sum.model.clone(),
             calls,
             input,
+            cached,
             output,
             sum.cost_in_words(),
         ]
     };
-    let header = ["day", "task", "purpose", "model", "calls", "tokens in", "tokens out", "cost"];
+    let header = ["day", "task", "purpose", "model", "calls", "tokens in", "cached", "tokens out", "cost"];
     let mut text = output::table(header, usage.iter().map(row), "No model has been called.");
     text.extend((!usage.is_empty()).then(|| format!("In all: {}.", Usage::total_in_words(&usage))));
     Ok(Output::new(&usage, text))

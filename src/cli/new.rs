@@ -38,6 +38,7 @@ pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
         inputs: new.inputs.inputs()?,
         rows: new.inputs.rows()?.unwrap_or_default(),
         pick: new.pick,
+        use_model: new.use_model,
         ..Brief::default()
     };
     match new.urls {
@@ -149,11 +150,13 @@ fn decide(proposal: &Proposal, unsaved: Option<String>) -> Result<Decision, Faul
     let wanted = if let Trial::Failed { error } = &proposal.trial { error.grant.clone() } else { None };
     let mut grant = wanted.as_ref().map(|grant| format!("[g]rant {}, ", grant.flag())).unwrap_or_default();
     grant.extend((proposal.choices.len() > 1).then(|| format!("[1-{}] pick, ", proposal.choices.len())));
+    grant.extend(proposal.offers_model.then_some("[m]odel, "));
     loop {
         let answer = input::ask(&format!("[y] save, [t]ry, [e]dit, {grant}[n]o, or say what to change: "))?;
         let amendment = match (answer.to_lowercase().as_str(), &wanted) {
             _ if Proposal::is_accepted_by(&answer) => return Ok(Decision::Accept),
             ("n" | "no" | "q", _) => return Err(FaultKind::Approval.because("Nothing was saved.")),
+            ("m", _) if proposal.offers_model => Amendment::Revise(Proposal::USE_MODEL.into()),
             ("t" | "try", _) => Amendment::Try,
             ("g" | "grant", Some(grant)) => Amendment::Grant(grant.clone()),
             ("e" | "edit", _) => match edit_script(unsaved.as_ref().unwrap_or(&proposal.source)) {

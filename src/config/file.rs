@@ -10,12 +10,12 @@ use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
         BrowserKind, Fault, FaultKind, Habits, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser,
-        Route, Secret, parse_address, text,
+        Route, Secret, TokenPrices, parse_address, text,
     },
     protocol::Environment,
 };
 
-type Prices = BTreeMap<String, [f64; 2]>;
+type Prices = BTreeMap<String, TokenPrices>;
 
 static PRICES: LazyLock<Prices> =
     LazyLock::new(|| toml_edit::de::from_str(include_str!("../../assets/prices.toml")).expect("the bundled prices"));
@@ -61,6 +61,19 @@ pub struct ChosenModel {
     pub key: Option<Secret>,
     /// The provider's own variable, which comes after.
     pub fallback_key: Option<Secret>,
+}
+
+impl ChosenModel {
+    /// Applies the variables that give a model its address and key.
+    pub fn new(mut config: ModelConfig, mut saved_as: Option<Name>, environment: &Environment) -> Result<Self, Fault> {
+        if let Some(address) = environment.get("ERRAND_BASE_URL") {
+            // A saved key is for its saved address only.
+            (config.base_url, saved_as) = (Some(parse_address(address)?), None);
+        }
+        let secret = |variable: &str| environment.get(variable).map(|key| Secret::from(key.trim().to_owned()));
+        let fallback_key = config.provider().key_variable().and_then(secret);
+        Ok(Self { key: secret("ERRAND_API_KEY"), fallback_key, config, saved_as })
+    }
 }
 
 impl Config {
@@ -169,16 +182,30 @@ impl Config {
         environment.browser().or_else(|| self.browser.clone())
     }
 
-    /// Dollars per million tokens in and out, if known. A dated snapshot costs what its model does.
-    pub fn price(&self, model: &ModelConfig) -> Option<[f64; 2]> {
+    /// A dated snapshot costs what its model does.
+    pub fn price(&self, model: &ModelConfig) -> Option<TokenPrices> {
         let name = model.model.rsplit('/').next().unwrap_or_default();
         let undated = name.find("-20").map_or(name, |at| &name[..at]);
         let own = [&model.model, name, undated].into_iter().find_map(|name| self.prices.get(name));
         own.copied().or_else(|| match model.provider() {
-            Provider::ChatGpt => Some([0.0; 2]),
-            Provider::Ollama if model.base_url.is_none() => Some([0.0; 2]),
+            Provider::ChatGpt => Some(TokenPrices::default()),
+            Provider::Ollama if model.base_url.is_none() => Some(TokenPrices::default()),
             Provider::Ollama | Provider::Compatible => None,
             _ => PRICES.get(undated).copied(),
+        })
+    }
+
+    /// A warning that the dollar caps which apply to `purpose` cannot count the calls to `model`.
+    pub fn unpriced(&self, model: &str, purpose: Purpose) -> Option<String> {
+        let has_jobs = matches!(purpose, Purpose::Agent | Purpose::Test);
+        let caps =
+            [("daily", self.spend.daily_usd.is_some()), ("task", self.spend.task_usd.is_some()), ("job", has_jobs)];
+        let caps = text::list(caps.iter().filter(|(_, is_set)| *is_set).map(|(scope, _)| format!("spend.{scope}_usd")));
+        (!caps.is_empty()).then(|| {
+            format!(
+                "The price of {model} is unknown, so {caps} cannot limit it. Give its dollars per million tokens with `errand config 'prices.{}' '[IN, OUT]'`.",
+                Key::new(model).display_repr()
+            )
         })
     }
 
@@ -188,14 +215,7 @@ impl Config {
         let usable = || self.models.iter().filter(|(_, config)| !config.model.is_empty()).map(|(name, _)| name);
         let name = match environment.get("ERRAND_MODEL") {
             Some(model) if saved(model).is_none() => {
-                let named = model.split_once(':').and_then(|(provider, model)| Some((provider.parse().ok()?, model)));
-                let (provider, model) = named.map_or((None, model), |(provider, model)| (Some(provider), model));
-                return choose(
-                    ModelConfig { provider, model: model.into(), ..ModelConfig::default() },
-                    None,
-                    environment,
-                )
-                .map(Some);
+                return ChosenModel::new(ModelConfig::named(model), None, environment).map(Some);
             }
             Some(model) => saved(model),
             None => self
@@ -210,22 +230,8 @@ impl Config {
     pub fn model_named(&self, name: &Name, environment: &Environment) -> Result<ChosenModel, Fault> {
         let unknown =
             || FaultKind::NotFound.because(format!("There is no model named {name}. `errand model ls` lists them."));
-        choose(self.models.get(name).ok_or_else(unknown)?.clone(), Some(name.clone()), environment)
+        ChosenModel::new(self.models.get(name).ok_or_else(unknown)?.clone(), Some(name.clone()), environment)
     }
-}
-
-fn choose(
-    mut config: ModelConfig,
-    mut saved_as: Option<Name>,
-    environment: &Environment,
-) -> Result<ChosenModel, Fault> {
-    if let Some(address) = environment.get("ERRAND_BASE_URL") {
-        // A saved key is for its saved address only.
-        (config.base_url, saved_as) = (Some(parse_address(address)?), None);
-    }
-    let secret = |variable: &str| environment.get(variable).map(|key| Secret::from(key.trim().to_owned()));
-    let fallback_key = config.provider().key_variable().and_then(secret);
-    Ok(ChosenModel { key: secret("ERRAND_API_KEY"), fallback_key, config, saved_as })
 }
 
 fn read(home: &Home) -> Result<String, Fault> {
@@ -282,8 +288,25 @@ mod tests {
     }
 
     #[test]
+    fn the_suggested_models_have_a_provider_and_a_price() {
+        for name in ModelConfig::EXAMPLES.split([',', ' ']).filter(|word| word.len() > 2) {
+            let model = ModelConfig::named(name);
+            assert!(model.known_provider().is_some() && Config::default().price(&model).is_some(), "{name}");
+        }
+        let manual = [
+            include_str!("../../README.md"),
+            include_str!("../../docs/configuration.md"),
+            include_str!("../../docs/models.md"),
+        ]
+        .concat();
+        for name in text::pattern(r"(gpt|claude|gemini)-[\w.-]*\w").find_iter(&manual) {
+            assert!(ModelConfig::EXAMPLES.contains(name.as_str()), "{name:?}");
+        }
+    }
+
+    #[test]
     fn a_key_goes_only_to_its_own_address() {
-        let config = Config::parse("[models.default]\nmodel = 'gpt-5'").unwrap();
+        let config = Config::parse("[models.default]\nmodel = 'gpt-6-sol'").unwrap();
         let chosen = |variables: &[(&str, &str)]| {
             let environment = Environment::collect(|name| {
                 variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).into())
@@ -292,7 +315,7 @@ mod tests {
         };
         let usual = chosen(&[("OPENAI_API_KEY", "k")]);
         assert!(usual.saved_as.is_some() && usual.fallback_key.is_some());
-        assert_eq!(config.price(&usual.config), Some([1.25, 10.0]));
+        assert_eq!(config.price(&usual.config), vec![2.0, 10.0, 0.2, 2.5].try_into().ok());
         let elsewhere = chosen(&[("OPENAI_API_KEY", "k"), ("ERRAND_BASE_URL", "localhost:9/v1")]);
         assert!(elsewhere.saved_as.is_none() && elsewhere.fallback_key.is_none());
         assert_eq!(config.price(&elsewhere.config), None);

@@ -21,8 +21,28 @@ pub struct JobStep {
     pub outline: String,
     pub thought: String,
     pub calls: Vec<StepCall>,
-    /// Some providers want these back with the calls.
+    #[serde(flatten)]
+    pub reasoning: Reasoning,
+}
+
+/// A model's hidden reasoning, which its provider wants back with the calls that it led to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    /// Gemini's thought signatures, or OpenAI's encrypted reasoning.
     pub signatures: Vec<String>,
+    /// Anthropic's thinking blocks, or OpenRouter's `reasoning_details`.
+    #[serde(default, rename = "reasoning_blocks", skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<serde_json::Value>,
+    #[serde(default, rename = "reasoning_binding", skip_serializing_if = "Option::is_none")]
+    pub binding: Option<Binding>,
+}
+
+/// The prompt that reasoning was written for, where the provider accepts it with no other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    /// The prompt's last message.
+    pub message: String,
+    pub digest: String,
 }
 
 /// What a step is asked for, given how the last ones went.
@@ -46,6 +66,9 @@ pub struct StepCall {
     pub id: String,
     #[serde(flatten)]
     pub call: ToolCall,
+    /// What the model wrote in the call's `note` argument, for the user and for its later steps.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub note: String,
     pub state: CallState,
     pub output: String,
     /// For a call on the page.
@@ -95,11 +118,28 @@ impl CallState {
 
 impl StepCall {
     pub fn queued(id: String, call: ToolCall) -> Self {
-        Self { id, call, state: CallState::Queued, output: String::new(), trail: None, rows: Vec::new() }
+        Self {
+            id,
+            call,
+            note: String::new(),
+            state: CallState::Queued,
+            output: String::new(),
+            trail: None,
+            rows: Vec::new(),
+        }
     }
 }
 
 impl JobStep {
+    /// All that the model said in this step: its text, and the notes in its calls.
+    pub fn summary(&self) -> String {
+        let mut parts: Vec<&str> =
+            [&self.thought].into_iter().chain(self.calls.iter().map(|call| &call.note)).map(String::as_str).collect();
+        parts.retain(|part| !part.is_empty());
+        parts.dedup();
+        parts.join(" ")
+    }
+
     pub fn is_over(&self) -> bool {
         self.calls.iter().all(|call| call.state.is_over())
     }
@@ -127,8 +167,8 @@ impl JobStep {
                 ..StepCall::queued(String::new(), call.call.clone())
             }
         };
-        let (heard, thought, page) = (self.heard.clone(), self.thought.clone(), self.page.clone());
+        let (heard, thought, page) = (self.heard.clone(), self.summary(), self.page.clone());
         let calls = self.calls.iter().map(abridge).collect();
-        Self { calls, signatures: Vec::new(), outline: String::new(), heard, thought, page, ..*self }
+        Self { calls, reasoning: Reasoning::default(), outline: String::new(), heard, thought, page, ..*self }
     }
 }

@@ -47,15 +47,18 @@ impl Provider {
         }
     }
 
-    /// Guesses from a model's name.
-    pub fn serving(model: &str) -> Self {
+    /// The provider that a model's name shows, if it shows one.
+    fn serving(model: &str) -> Option<Self> {
+        let starts_with = |starts: &[&str]| starts.iter().any(|start| model.starts_with(start));
         match model {
-            _ if model.contains('/') => Self::OpenRouter,
-            _ if model.contains(':') => Self::Ollama,
-            _ if model.starts_with("claude") => Self::Anthropic,
-            _ if model.starts_with("gemini") => Self::Gemini,
-            _ if ["gpt", "o1", "o3", "o4"].iter().any(|start| model.starts_with(start)) => Self::OpenAi,
-            _ => Self::Ollama,
+            _ if starts_with(&["hf.co/"]) => Some(Self::Ollama),
+            _ if starts_with(&["ft:"]) => Some(Self::OpenAi),
+            _ if model.contains('/') => Some(Self::OpenRouter),
+            _ if model.contains(':') => Some(Self::Ollama),
+            _ if starts_with(&["claude"]) => Some(Self::Anthropic),
+            _ if starts_with(&["gemini"]) => Some(Self::Gemini),
+            _ if starts_with(&["gpt-oss"]) => None,
+            _ => starts_with(&["gpt", "o1", "o3", "o4"]).then_some(Self::OpenAi),
         }
     }
 }
@@ -88,12 +91,38 @@ pub struct ModelConfig {
     pub images: Option<bool>,
     /// Where a subscription's token is refreshed.
     pub token_url: Option<Url>,
+    /// The version of the Codex CLI that a subscription's requests name.
+    pub codex_version: Option<String>,
 }
 
 impl ModelConfig {
+    /// The only model names that errand suggests. All others come from the providers' own lists.
+    pub const EXAMPLES: &str = "gpt-6.2-sol, claude-sonnet-5-5 or qwen3:8b";
+
+    /// Reads `name` or `provider:name`.
+    pub fn named(name: &str) -> Self {
+        let prefixed = name.split_once(':').and_then(|(provider, model)| Some((provider.parse().ok()?, model)));
+        let (provider, model) = prefixed.map_or((None, name), |(provider, model)| (Some(provider), model));
+        Self { provider, model: model.into(), ..Self::default() }
+    }
+
+    /// The provider that is set, or that the address or the name shows.
+    pub fn known_provider(&self) -> Option<Provider> {
+        let shown =
+            || if self.base_url.is_some() { Some(Provider::Compatible) } else { Provider::serving(&self.model) };
+        self.provider.or_else(shown)
+    }
+
+    /// With no known provider, a local Ollama is asked whether it has the model, and sent nothing else unless it does.
     pub fn provider(&self) -> Provider {
-        let guess = || if self.base_url.is_some() { Provider::Compatible } else { Provider::serving(&self.model) };
-        self.provider.unwrap_or_else(guess)
+        self.known_provider().unwrap_or(Provider::Ollama)
+    }
+
+    pub fn unknown_provider(model: &str) -> String {
+        format!(
+            "Which provider serves {model}? Name it in Settings, with `errand model add {model} --provider PROVIDER`, or as ERRAND_MODEL=PROVIDER:{model}. There are {}.",
+            list(Provider::ALL)
+        )
     }
 
     pub fn takes_images(&self) -> bool {

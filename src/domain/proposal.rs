@@ -28,6 +28,9 @@ pub struct Proposal {
     pub revises: Option<TaskId>,
     /// What else the recipe could read. Its own pick is among them.
     pub choices: Vec<String>,
+    /// A recipe wrote it, and a model could instead.
+    #[serde(default)]
+    pub offers_model: bool,
     pub reviews: Vec<Review>,
     /// What the recipe picked, and what the scanner flagged.
     pub notes: Vec<String>,
@@ -57,6 +60,9 @@ pub enum Trial {
 }
 
 impl Proposal {
+    /// The answer that has a model write the script in place of the recipe.
+    pub const USE_MODEL: &str = "use the model";
+
     /// Any other words say what to change.
     pub fn is_accepted_by(answer: &str) -> bool {
         ["y", "yes", "save"].contains(&answer.trim().to_lowercase().as_str())
@@ -93,6 +99,9 @@ impl Proposal {
         if self.choices.len() > 1 {
             let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
             rows.push(("Or pick", numbered.collect::<Vec<_>>().join("\n")));
+        }
+        if self.offers_model {
+            rows.push(("Or", format!("say \"{}\" to have it write the script (three calls or more)", Self::USE_MODEL)));
         }
         rows.push(("May do", self.habits.powers(&self.abilities, &self.url, &self.all_grants())));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));

@@ -22,6 +22,20 @@ pub enum Purpose {
     Test,
 }
 
+impl Purpose {
+    /// Those that `[roles]` can give a model.
+    pub const ROLES: [Self; 8] = [
+        Self::Write,
+        Self::DataFlowReview,
+        Self::CapabilityReview,
+        Self::Mend,
+        Self::Answer,
+        Self::Agent,
+        Self::Learn,
+        Self::Judge,
+    ];
+}
+
 impl fmt::Display for Purpose {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -47,6 +61,9 @@ pub struct Usage {
     pub model: String,
     pub calls: u64,
     pub input_tokens: u64,
+    /// The part of `input_tokens` that was read from the provider's cache.
+    #[serde(default)]
+    pub cached_tokens: u64,
     pub output_tokens: u64,
     /// None when the model's price is unknown.
     pub cost_usd: Option<f64>,

@@ -89,6 +89,16 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// Providers give the arguments as an object, as JSON in a string, or not at all. Malformed ones stay a string.
+    pub fn of_model(tool: &str, args: &Value) -> Self {
+        let as_given = || Self { tool: tool.into(), args: args.clone() };
+        match args {
+            Value::Null => Self { tool: tool.into(), args: serde_json::json!({}) },
+            Value::String(text) => Self::parse(tool, text).unwrap_or_else(|_| as_given()),
+            _ => as_given(),
+        }
+    }
+
     /// `args` is JSON, or empty.
     pub fn parse(tool: &str, args: &str) -> Result<Self, Fault> {
         let bad = |error| {

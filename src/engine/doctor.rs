@@ -3,7 +3,7 @@
 use super::{Caller, Engine, machine};
 use crate::{
     config::KeyPlace,
-    domain::{BrowserView, Fault, Purpose, text},
+    domain::{BrowserView, Fault, Provider, Purpose, text},
     files::find_program,
     notify,
     page::Setup,
@@ -87,7 +87,12 @@ impl Engine {
                 )
             };
             let model = chosen.ok_or_else(none)?.config;
-            Ok(format!("{} through {}; `errand model test` tries it", model.model, model.provider()))
+            // OpenRouter gives the cost of each call.
+            let is_priced = config.price(&model).is_some() || model.provider() == Provider::OpenRouter;
+            match config.unpriced(&model.model, Purpose::Agent).filter(|_| !is_priced) {
+                Some(warning) => Err(Fault::usage(warning)),
+                None => Ok(format!("{} through {}; `errand model test` tries it", model.model, model.provider())),
+            }
         });
         let missing: Vec<_> = PROGRAMS.into_iter().filter(|name| find_program(name.as_ref()).is_err()).collect();
         let programs = match missing[..] {

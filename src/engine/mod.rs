@@ -352,6 +352,9 @@ impl Engine {
                 self.set_subscription(model, subscription).await?.into()
             }
             Command::TestModel { model } => caller.may_interrupt(self.test_model(model, caller)).await?.into(),
+            Command::ListModelsOf { provider, key } => {
+                caller.may_interrupt(self.list_models_of(provider, key, caller)).await?.into()
+            }
             Command::ListModels { model } => caller.may_interrupt(self.list_models(model, caller)).await?.into(),
             Command::Usage => self.usage()?.into(),
             Command::Network => self.store().contacts()?.into(),

@@ -216,8 +216,10 @@ impl Engine {
             Some((source, url)) => {
                 let name = brief.name.unwrap_or_else(|| Name::from_words(&brief.request));
                 let task = self.new_task(name, PageSpec { url, grants: brief.grants, options: brief.options });
-                let schedule =
-                    crate::policy::wording::split_schedule(&brief.request, &brief.zone).0.unwrap_or(Schedule::Manual);
+                let schedule = crate::policy::wording::split_schedule(&brief.request, &brief.zone)
+                    .0
+                    .or_refuse()?
+                    .unwrap_or_default();
                 let version = Version { author: Author::Import, ..self.users_version(source).await? };
                 (Task { request: Some(brief.request), habits: brief.habits, schedule, ..task }, version)
             }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{Caller, Engine, proposals::Narrator};
 use crate::{
     authoring::Models,
-    config::Config,
+    config::{ChosenModel, Config},
     domain::*,
-    protocol::{ModelView, SettingsView},
+    protocol::{ModelReport, ModelView, SettingsView},
 };
 
 impl Engine {
@@ -114,16 +114,28 @@ impl Engine {
         }
     }
 
-    pub(super) async fn test_model(&self, name: Option<Name>, caller: &Caller) -> Result<String, Fault> {
+    pub(super) async fn test_model(&self, name: Option<Name>, caller: &Caller) -> Result<ModelReport, Fault> {
         let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let models = self.models(&config, &narrator);
-        models.test(&models.choose(Purpose::Write, name.as_ref())?).await
+        models.check(&models.choose(Purpose::Write, name.as_ref())?).await
     }
 
     pub(super) async fn list_models(&self, name: Option<Name>, caller: &Caller) -> Result<Vec<String>, Fault> {
         let (config, narrator) = (self.config()?, Narrator::new(self, caller));
         let models = self.models(&config, &narrator);
         models.available(&models.choose(Purpose::Write, name.as_ref())?).await
+    }
+
+    /// For a provider that is being set up, and so is not saved yet.
+    pub(super) async fn list_models_of(
+        &self,
+        provider: ModelConfig,
+        key: Option<Secret>,
+        caller: &Caller,
+    ) -> Result<Vec<String>, Fault> {
+        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
+        let chosen = ChosenModel::new(provider, None, &caller.environment)?;
+        self.models(&config, &narrator).available(&ChosenModel { key: key.or(chosen.key), ..chosen }).await
     }
 
     /// Summed by day, task, purpose and model; the latest day first.
@@ -140,6 +152,7 @@ impl Engine {
             let add = |sum: &mut Usage| {
                 sum.calls += call.calls;
                 sum.input_tokens += call.input_tokens;
+                sum.cached_tokens += call.cached_tokens;
                 sum.output_tokens += call.output_tokens;
                 sum.cost_usd = sum.cost_usd.zip(call.cost_usd).map(|(a, b)| a + b);
             };

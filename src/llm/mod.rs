@@ -1,28 +1,27 @@
 //! Asks a model for one answer: text, JSON, or calls of tools. Timeouts and retries are ours; genai has neither.
 
+mod catalog;
 mod error;
+mod history;
+mod hosted;
+mod ollama;
+mod reasoning;
 mod subscription;
-mod turn;
+mod tool_schema;
 
 use std::time::Duration;
 
 pub use error::ModelError;
-use futures::StreamExt;
-use genai::{
-    Client, ModelIden, ModelSpec, ServiceTarget,
-    adapter::AdapterKind,
-    chat::{ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, JsonSpec, MessageContent, StopReason},
-    resolver::{AuthData, Endpoint, ProviderConfig},
-};
-use serde_json::{Value, json};
+pub use history::Turn;
+use reqwest::{Method, RequestBuilder, Response};
+use serde_json::Value;
 pub use subscription::refresh;
-pub use turn::Turn;
 
-use crate::domain::{ModelConfig, Provider, Secret, Tool, ToolCall};
+use self::history::History;
+use crate::domain::{ModelConfig, Provider, Reasoning, Secret, Tokens, Tool, ToolCall};
 
 const TRIES: u32 = 3;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-const MOST_OUTPUT_TOKENS: u32 = 16_000;
 
 pub struct Model {
     pub config: ModelConfig,
@@ -37,24 +36,37 @@ pub struct Prompt<'a> {
     pub system: &'a str,
     /// What comes before `user`, which may then be empty.
     pub history: &'a [Turn],
+    /// The last message. The next prompt's history need not repeat it.
     pub user: &'a str,
     pub tools: &'a [Tool],
     /// A JPEG, in base64.
     pub image: Option<&'a str>,
     pub schema: Option<&'a Value>,
-    /// Hears the answer so far, as it comes.
+    /// Receives the answer so far, as it is streamed.
     pub reader: Option<&'a (dyn Fn(&str) + Sync)>,
 }
 
+#[derive(Default)]
 pub struct Completion {
     pub text: String,
     /// Each with the provider's id for it.
     pub calls: Vec<(String, ToolCall)>,
-    pub signatures: Vec<String>,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
+    pub reasoning: Reasoning,
+    pub tokens: Tokens,
+    /// The provider's own figure, where it gives one.
+    pub cost_usd: Option<f64>,
     /// The model ran into its length limit.
     pub truncated: bool,
+    /// Why the provider refused the full request, if this answers one without its image or schema.
+    pub refusal: Option<String>,
+}
+
+/// One try at a request. Parts of it are given up when the provider refuses them.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    prompt: Prompt<'a>,
+    provider: Provider,
+    returns_reasoning: bool,
 }
 
 impl Model {
@@ -63,24 +75,12 @@ impl Model {
         own.or(self.config.provider().address().map(str::to_owned)).ok_or(ModelError::NoAddress)
     }
 
-    fn target(&self) -> Result<ServiceTarget, ModelError> {
-        let provider = self.config.provider();
-        let key = match (&self.key, provider.key_variable()) {
-            (None, Some(variable)) if self.config.base_url.is_none() => return Err(ModelError::NoKey(variable)),
-            (key, _) => key.as_ref().map_or("none", Secret::expose),
-        };
-        let adapter = match provider {
-            Provider::OpenAi | Provider::OpenRouter | Provider::Compatible => AdapterKind::OpenAI,
-            Provider::Anthropic => AdapterKind::Anthropic,
-            Provider::Gemini => AdapterKind::Gemini,
-            Provider::Ollama => AdapterKind::Ollama,
-            Provider::ChatGpt => AdapterKind::OpenAIResp,
-        };
-        Ok(ServiceTarget {
-            endpoint: Endpoint::from_owned(self.address()?),
-            auth: AuthData::Key(key.into()),
-            model: ModelIden::new(adapter, self.config.model.clone()),
-        })
+    /// Fails if the provider's own address needs a key and there is none.
+    fn checked_key(&self) -> Result<Option<&str>, ModelError> {
+        match (&self.key, self.config.provider().key_variable()) {
+            (None, Some(variable)) if self.config.base_url.is_none() => Err(ModelError::NoKey(variable)),
+            (key, _) => Ok(key.as_ref().map(Secret::expose)),
+        }
     }
 
     /// Retries what may pass, waiting as long as the provider asks.
@@ -90,19 +90,22 @@ impl Model {
         waiting: &(dyn Fn(String) + Sync),
     ) -> Result<Completion, ModelError> {
         prompt.image = prompt.image.filter(|_| self.config.takes_images());
-        let mut tries = 1;
+        let returns_reasoning = prompt.history.iter().any(Turn::has_reasoning);
+        let mut attempt = Attempt { prompt, provider: self.config.provider(), returns_reasoning };
+        let (mut tries, mut refusal) = (1, None);
         loop {
-            let error = match tokio::time::timeout(self.timeout, self.attempt(prompt)).await {
-                Ok(Ok(completion)) => return Ok(completion),
-                Ok(Err(error)) => error.without(self.key.as_ref()),
-                Err(_) => return Err(ModelError::Timeout(self.timeout.as_secs())),
+            let error = match self.in_time(self.send(attempt)).await {
+                Ok(completion) => return Ok(Completion { refusal, ..completion }),
+                Err(error) => error,
             };
-            // Not every server streams, and one that does not looks like a stream that was cut off.
-            if (error.is_bad_request() || matches!(error, ModelError::CutOff)) && prompt.reader.take().is_some() {
+            if self.change_transport(&mut attempt, &error) {
                 continue;
             }
-            // Not every model takes images or schemas, and none says so beforehand.
-            if error.is_bad_request() && (prompt.image.take().is_some() || prompt.schema.take().is_some()) {
+            // Not every model takes images or schemas, and few say so beforehand.
+            if error.is_bad_request()
+                && (attempt.prompt.image.take().is_some() || attempt.prompt.schema.take().is_some())
+            {
+                refusal = Some(error.to_string());
                 continue;
             }
             match error.backoff(tries).filter(|pause| tries < TRIES && *pause <= LONGEST_BACKOFF) {
@@ -116,72 +119,63 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, prompt: Prompt<'_>) -> Result<Completion, ModelError> {
-        let (client, target, provider) = (Client::builder().build()?, self.target()?, self.config.provider());
-        let image = prompt.image.map(|image| ContentPart::from_binary_base64("image/jpeg", image, None));
-        let parts: Vec<_> = [ContentPart::from_text(prompt.user)].into_iter().chain(image).collect();
-        let message = if parts.len() == 1 { ChatMessage::user(prompt.user) } else { ChatMessage::user(parts) };
-        let messages =
-            turn::messages(prompt.history, provider).into_iter().chain((!prompt.user.is_empty()).then_some(message));
-        let mut request = ChatRequest::new(messages.collect()).with_system(prompt.system);
-        if !prompt.tools.is_empty() {
-            request = request.with_tools(prompt.tools.iter().map(turn::tool).collect::<Vec<_>>());
+    /// Finds another way to ask the same question after `error`. Returns false if there is none.
+    fn change_transport(&self, attempt: &mut Attempt, error: &ModelError) -> bool {
+        // A gateway that is configured as `openai` may have only chat completions.
+        if attempt.provider == Provider::OpenAi && self.config.base_url.is_some() && error.is_missing_route() {
+            attempt.provider = Provider::Compatible;
+            return true;
         }
-        let mut options =
-            ChatOptions::default().with_capture_usage(true).with_capture_content(true).with_capture_tool_calls(true);
-        if let Some(schema) = prompt.schema {
-            options = options.with_response_format(JsonSpec::new("answer", schema.clone()));
+        // Reasoning is refused when another model or account wrote it.
+        if error.is_bad_request() && std::mem::take(&mut attempt.returns_reasoning) {
+            return true;
         }
-        options = match provider {
-            Provider::Anthropic => options.with_max_tokens(MOST_OUTPUT_TOKENS),
-            Provider::Gemini | Provider::Ollama => options,
-            // genai would take the end of a name like "model-high" for a setting.
-            _ => options.with_extra_body(json!({"model": self.config.model})),
-        };
-        let completion = |content: MessageContent, usage: genai::chat::Usage, stop: Option<StopReason>| Completion {
-            text: content.joined_texts().unwrap_or_default(),
-            calls: turn::calls_in(&content),
-            signatures: turn::signatures_in(&content),
-            input_tokens: usage.prompt_tokens.unwrap_or(0).unsigned_abs().into(),
-            output_tokens: usage.completion_tokens.unwrap_or(0).unsigned_abs().into(),
-            truncated: matches!(stop, Some(StopReason::MaxTokens(_))),
-        };
-        // A subscription answers only as a stream.
-        if self.account.is_none() && prompt.reader.is_none() {
-            let reply = client.exec_chat(ModelSpec::Target(target), request, Some(&options)).await?;
-            return Ok(completion(reply.content, reply.usage, reply.stop_reason));
-        }
-        if let Some(account) = &self.account {
-            options = options.with_extra_headers(vec![("chatgpt-account-id".to_owned(), account.clone())]);
-        }
-        let mut stream = client.exec_chat_stream(ModelSpec::Target(target), request, Some(&options)).await?.stream;
-        let mut text = String::new();
-        while let Some(event) = stream.next().await {
-            match event? {
-                ChatStreamEvent::Chunk(chunk) => {
-                    text += &chunk.content;
-                    prompt.reader.iter().for_each(|reader| reader(&text));
-                }
-                // genai also ends a stream that was cut off this way, but then with no reason.
-                ChatStreamEvent::End(end) if end.captured_stop_reason.is_some() => {
-                    let (content, usage) =
-                        (end.captured_content.unwrap_or_default(), end.captured_usage.unwrap_or_default());
-                    return Ok(Completion { text, ..completion(content, usage, end.captured_stop_reason) });
-                }
-                _ => {}
-            }
-        }
-        Err(ModelError::CutOff)
+        // Not every server streams, and one that does not looks like a stream that was cut off.
+        let may_not_stream = error.is_bad_request() || matches!(error, ModelError::CutOff);
+        may_not_stream && attempt.provider != Provider::ChatGpt && attempt.prompt.reader.take().is_some()
     }
 
-    /// The models that its provider offers.
-    pub async fn siblings(&self) -> Result<Vec<String>, ModelError> {
-        let ServiceTarget { endpoint, auth, model } = self.target()?;
-        let client = Client::builder().build()?;
-        let names =
-            client.all_model_names(model.adapter_kind, ProviderConfig { endpoint: Some(endpoint), auth: Some(auth) });
-        let names =
-            tokio::time::timeout(self.timeout, names).await.map_err(|_| ModelError::Timeout(self.timeout.as_secs()))?;
-        names.map_err(|error| ModelError::from(error).without(self.key.as_ref()))
+    async fn send(&self, attempt: Attempt<'_>) -> Result<Completion, ModelError> {
+        let history = History::of(&self.config.model, &attempt);
+        let mut completion = match attempt.provider {
+            Provider::Ollama => ollama::complete(self, &attempt.prompt, &history).await?,
+            _ => hosted::complete(self, &attempt, &history).await?,
+        };
+        if reasoning::is_bound_to_history(&completion.reasoning) {
+            completion.reasoning.binding = Some(history.binding(&attempt.prompt));
+        }
+        Ok(completion)
     }
+
+    /// Applies the time limit, and takes the key out of an error.
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, ModelError>>) -> Result<T, ModelError> {
+        let late = |_| ModelError::Timeout(self.timeout.as_secs());
+        tokio::time::timeout(self.timeout, work).await.map_err(late)?.map_err(|error| error.without(self.key.as_ref()))
+    }
+
+    /// For what genai cannot ask. `path` is relative to the provider's address.
+    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, ModelError> {
+        let mut request = reqwest::Client::builder().build()?.request(method, self.address()? + path);
+        for (name, value) in subscription::headers(self) {
+            request = request.header(name, value);
+        }
+        Ok(match (self.checked_key()?, self.config.provider()) {
+            (None, _) => request,
+            (Some(key), Provider::Anthropic) => {
+                request.header("x-api-key", key).header("anthropic-version", "2023-06-01")
+            }
+            (Some(key), Provider::Gemini) => request.header("x-goog-api-key", key),
+            (Some(key), _) => request.bearer_auth(key),
+        })
+    }
+}
+
+/// Turns a failure status into an error.
+async fn fetch(request: RequestBuilder) -> Result<Response, ModelError> {
+    let response = request.send().await?;
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    let (status, headers) = (response.status(), response.headers().clone());
+    Err(ModelError::of_response(status.as_u16(), &response.text().await.unwrap_or_default(), &headers))
 }

@@ -1,4 +1,4 @@
-//! Refreshes the tokens of a ChatGPT sign-in.
+//! A ChatGPT sign-in: the headers of its requests, and refreshing its tokens.
 
 use std::time::Duration;
 
@@ -6,12 +6,29 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::{ModelError, error::root_cause};
+use super::{Model, ModelError, error::root_cause};
 use crate::domain::{Secret, Subscription};
 
 const TOKEN_URL: &str = "https://auth.openai.com/oauth/token";
 /// The public id of the Codex CLI, to which the imported tokens were issued.
 const CLIENT_ID: &str = "app_EMoamEEZ73f0CkXaXp7hrann";
+
+/// The service withholds newer models from older versions of that CLI.
+const CODEX_VERSION: &str = "0.177.3";
+
+pub(super) fn version(model: &Model) -> &str {
+    model.config.codex_version.as_deref().unwrap_or(CODEX_VERSION)
+}
+
+/// Empty for a model that is not a subscription's.
+pub(super) fn headers(model: &Model) -> Vec<(&'static str, String)> {
+    let Some(account) = &model.account else { return Vec::new() };
+    vec![
+        ("chatgpt-account-id", account.clone()),
+        ("originator", "codex_cli_rs".into()),
+        ("version", version(model).into()),
+    ]
+}
 
 #[derive(Deserialize)]
 struct Tokens {

@@ -47,7 +47,7 @@ pub fn story(steps: &[JobStep]) -> String {
         format!(
             "{}. {page}{}\n{}",
             step.number,
-            text::shorten(&text::one_line(&step.thought), 300),
+            text::shorten(&text::one_line(&step.summary()), 300),
             step.calls.iter().take(6).map(call).collect::<String>()
         )
     };
@@ -126,8 +126,8 @@ mod tests {
                 ..StepCall::queued(String::new(), ToolCall::parse("", "").unwrap())
             });
         }
-        let (heard, page, outline, thought, signatures, at, stance) = Default::default();
-        let steps = [JobStep { number: 1, at, heard, stance, page, outline, thought, calls, signatures }];
+        let (heard, page, outline, thought, reasoning, at, stance) = Default::default();
+        let steps = [JobStep { number: 1, at, heard, stance, page, outline, thought, calls, reasoning }];
         let kept = without_dead_ends(&steps, &sources.split(' ').map(address).collect::<Vec<_>>());
         kept.iter().map(|trail| trail.to.as_str()).collect::<Vec<_>>().join(" ")
     }

@@ -54,9 +54,9 @@ mod tests {
                 trail: action.is_alphabetic().then(Trail::default),
                 ..StepCall::queued(String::new(), ToolCall::parse(&action.to_string(), "").unwrap())
             };
-            let (heard, page, outline, thought, signatures, at) = Default::default();
+            let (heard, page, outline, thought, reasoning, at) = Default::default();
             let stance = next(&steps, most_steps).0;
-            steps.push(JobStep { number: 0, at, heard, stance, page, outline, thought, calls: vec![call], signatures });
+            steps.push(JobStep { number: 0, at, heard, stance, page, outline, thought, calls: vec![call], reasoning });
         }
         steps.iter().map(|step| format!("{:?}", step.stance).remove(0)).collect()
     }

@@ -3,12 +3,14 @@
 //! Each [`Request`] gets one reply with its id. On the socket, every message is one line of JSON.
 
 mod environment;
+mod models;
 mod pages;
 mod remote;
 mod tools;
 mod views;
 
 pub use environment::Environment;
+pub use models::{ModelCheck, ModelReport};
 pub use pages::*;
 pub use remote::*;
 use serde::{Deserialize, Serialize};
@@ -360,6 +362,10 @@ pub enum Command {
     ListModels {
         model: Option<Name>,
     },
+    ListModelsOf {
+        provider: ModelConfig,
+        key: Option<Secret>,
+    },
     Usage,
     Network,
 
@@ -473,6 +479,7 @@ replies! {
     Questions(Vec<Question>),
     Inbox(Vec<InboxEntry>),
     Settings(Box<SettingsView>),
+    ModelReport(ModelReport),
     Usage(Vec<Usage>),
     Network(Vec<Contact>),
     Secrets(Vec<SecretView>),

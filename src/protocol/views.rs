@@ -34,6 +34,9 @@ pub struct Brief {
     pub rows: Vec<Inputs>,
     /// Which of a recipe's choices to take, from 1.
     pub pick: Option<usize>,
+    /// The model is to write the script, even where a recipe fits.
+    #[serde(default)]
+    pub use_model: bool,
     /// The task that the request is a change to.
     pub revises: Option<String>,
     /// It stands in for `url`.

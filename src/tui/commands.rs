@@ -185,7 +185,7 @@ entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking(
     entry(Open, "set", &[Settings], "Enter", "change", "change it"),
     entry(Delete, "unset", &[Settings], "d", "remove", "remove it, or restore its default"),
     entry(Test, "test", &[Settings], "t", "test", "test the model or the channel"),
-    entry(ListModels, "list-models", &[Settings], "m", "list models", "list the provider's models"),
+    entry(ListModels, "list-models", &[Settings], "m", "list models", "choose one of the provider's models"),
 
     entry(Browse, "open", &[Chat, Tasks, Runs, Inbox, Settings], "^O", "", "open a page to browse").taking("ADDRESS"),
     entry(SignIn, "login", ANY, "", "", "sign in to a site, for tasks to use").taking("ADDRESS"),

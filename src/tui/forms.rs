@@ -89,7 +89,10 @@ fn parse_schedule(words: &str, zone: &str) -> Result<Schedule, Fault> {
     Schedule::every(words)
         .or_else(|_| Schedule::cron(words, zone))
         .ok()
-        .or_else(|| split_schedule(words, zone).0)
+        .or_else(|| match split_schedule(words, zone) {
+            (timing, rest) if !rest.contains(char::is_alphanumeric) => timing.schedule(),
+            _ => None,
+        })
         .ok_or_else(unread)
 }
 

@@ -4,6 +4,7 @@ mod model;
 mod programs;
 mod site;
 mod tools;
+pub mod wire;
 
 use std::time::{Duration, Instant};
 

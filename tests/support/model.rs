@@ -1,15 +1,17 @@
 //! A scripted model, behind OpenAI's chat completions.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{Errand, Page, Site};
+use super::{Errand, Page, Site, wire};
 
 const PATH: &str = "/v1/chat/completions";
 
 pub struct ScriptedModel {
     pub server: Site,
+    script: Arc<dyn Fn(&Value) -> Value + Send + Sync>,
 }
 
 pub fn script_answer(body: &str, hosts: &[&str]) -> Value {
@@ -40,6 +42,22 @@ fn usual(role: &str) -> Option<Value> {
         "repeat" => json!({"why": "It only reads.", "needs": "script", "question": ""}),
         _ => return None,
     })
+}
+
+/// Answers `errand model test` as a capable model would.
+fn pass_check(request: &Value) -> Value {
+    let last = request["messages"].as_array().unwrap().last().unwrap();
+    if let Some(image) = request["image"].as_str() {
+        let pixels = image::load_from_memory(&BASE64_STANDARD.decode(image).unwrap()).unwrap().into_rgb8();
+        let strongest = (0..3).max_by_key(|channel| pixels.get_pixel(0, 0)[*channel]).unwrap();
+        return json!(["Red.", "Green.", "Blue."][strongest]);
+    }
+    match said_in(request) {
+        _ if last["role"] == "tool" => json!(format!("The code is {}.", last["content"])),
+        said if said.contains("locker 7") => step("", &[("locker_code", json!({"locker": 7}))]),
+        said if said.contains("17 + 25") => json!({"sum": 42}),
+        _ => json!("OK"),
+    }
 }
 
 /// `"ref": "@Tea"` becomes the reference of the outline's line with Tea in it.
@@ -78,6 +96,7 @@ fn role(request: &Value) -> &'static str {
         ("You keep the notes", "learn"),
         ("You decide how a web job", "repeat"),
         ("You read what a script", "judge"),
+        ("You are being tested", "check"),
     ]
     .iter()
     .find(|(start, _)| system.starts_with(start))
@@ -159,8 +178,28 @@ impl ScriptedModel {
     /// `answer` is given the role and the request.
     pub fn answering(answer: impl Fn(&str, &Value) -> Value + Send + Sync + 'static) -> Self {
         let server = Site::new("");
-        server.handle(PATH, move |hit| page_of(&answer(role(&hit.json()), &hit.json()), hit.json()["stream"] == true));
-        Self { server }
+        let script: Arc<dyn Fn(&Value) -> Value + Send + Sync> = Arc::new(move |request| match role(request) {
+            "check" => pass_check(request),
+            role => answer(role, request),
+        });
+        let answer = script.clone();
+        server.handle(PATH, move |hit| page_of(&answer(&hit.json()), hit.json()["stream"] == true));
+        Self { server, script }
+    }
+
+    /// An errand whose saved model is this one, behind `provider`'s wire format.
+    pub fn through(&self, provider: &str) -> Errand {
+        let (errand, script) = (Errand::new(), self.script.clone());
+        wire::serve(&self.server, provider, move |request| script(request));
+        if provider == "chatgpt" {
+            let auth = json!({"tokens": {"access_token": "token", "refresh_token": "first", "account_id": "account"}});
+            errand.ok(&["model", "import", &errand.file("auth.json", auth.to_string()), "--model", "model-1"]);
+            errand.ok(&["config", "models.default.base_url", &self.server.url("")]);
+        } else {
+            errand.ok(&["model", "add", "model-1", "--provider", provider, "--base-url", &self.server.url("")]);
+            assert_eq!(errand.feed(&["model", "key"], "key-123\n").code, 0);
+        }
+        errand
     }
 
     pub fn errand(&self) -> Errand {

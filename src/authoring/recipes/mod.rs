@@ -48,6 +48,15 @@ impl Recipe {
         watch::Wish::in_words(words).map(Self::Watch).or_else(|| price::Wish::in_words(words).map(Self::Price))
     }
 
+    /// Whether it accounts for every one of the `words` that it fits. The price recipe ignores words that it takes for
+    /// the product's name, though they may pick one of several products or add a condition.
+    pub fn covers(&self, words: &str) -> bool {
+        match self {
+            Self::Price(_) => price::is_all_about_the_price(words),
+            Self::Watch(_) => true,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Price(_) => "price",

@@ -173,6 +173,13 @@ impl Wish {
     }
 }
 
+pub fn is_all_about_the_price(words: &str) -> bool {
+    static WATCHING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b(?:track|monitor|changes?|keep an eye|product|item)\b"));
+    let known = [&SHARE, &LIMIT, &PRICE_WORD, &DROP_WORD, &WATCHING];
+    ONLY_FILLER.is_match(&known.iter().fold(words.to_owned(), |rest, form| form.replace_all(&rest, " ").into()))
+}
+
 /// The amount and currency of the page's offer, unless it has several prices.
 fn only_offer(product: &Value) -> Option<(f64, Option<&str>)> {
     let offers = product["offers"].as_array()?;

@@ -95,13 +95,13 @@ fn step_menu(steps: &[JobStep]) -> Dialog {
     for step in steps.iter().rev() {
         for (at, each) in step.calls.iter().enumerate().rev() {
             let name = format!("{} {}", step.handle(at), each.call.tool);
-            let mut facts = vec![("Reasoning", step.thought.clone()), ("Arguments", each.call.args.to_string())];
+            let mut facts = vec![("Reasoning", step.summary()), ("Arguments", each.call.args.to_string())];
             facts.extend(step.page.iter().map(|url| ("Page", url.to_string())));
             let seen = (!step.outline.is_empty())
                 .then(|| Passage::Text(format!("The page before this step:\n{}", step.outline)));
             let whole = [Passage::Facts(facts), Passage::Text(each.output.clone())].into_iter().chain(seen).collect();
             let choice =
-                Choice::new([&name, &step.thought, &each.state.to_string()], Submit::Show(name.clone(), whole));
+                Choice::new([&name, &step.summary(), &each.state.to_string()], Submit::Show(name.clone(), whole));
             choices.push(choice.showing(Passage::Text(text::shorten(&each.output, 4000))));
         }
     }

@@ -133,7 +133,7 @@ impl App {
                 brief.url = page.as_ref().map(|(_, url)| url.clone());
                 brief.from_page = page.map(|(page, _)| FromPage { page, part: PagePart::AsItStands });
             }
-            _ if is_list => (urls, brief.request) = ([urls, named].concat(), words),
+            _ if is_list => (urls, brief.request) = ([urls, named].concat(), text::one_line(&words)),
             _ => {}
         }
         self.work(

@@ -258,8 +258,14 @@ impl App {
             Reply::Usage(usage) => self.settings.usage = usage,
             Reply::Network(contacts) => self.settings.contacts = contacts,
             Reply::Text(verdict) => self.tell(Tone::Good, verdict),
-            Reply::Texts(names) => {
-                self.dialog = Some(Dialog::text("The provider's models", vec![Passage::Text(names.join("\n"))]))
+            Reply::ModelReport(report) => {
+                let passages = [report.in_words()].into_iter().chain(report.shortfall()).map(Passage::Text);
+                (self.dialog, self.toast) = (Some(Dialog::text("The model's test", passages.collect())), None);
+            }
+            Reply::Texts(names) if let Command::ListModels { model: Some(model) } = command => {
+                let key = format!("models.{}.model", rows::quoted(model.as_str()));
+                let choice = |name: &String| Choice::new([name, "", ""], set(&key, Some(name.clone())).into());
+                self.dialog = Some(Dialog::menu("The provider's models", names.iter().map(choice).collect()));
             }
             Reply::Login(login) if !matches!(command, Command::ApproveLogin { .. }) => self.on_login(*login),
             _ => {}

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item as Toml, Key};
 use super::Settings;
 use crate::{
     config::Config,
-    domain::{Host, Lesson, Limits, Name, ToolSource, Usage, Visitor, text},
+    domain::{Host, Lesson, Limits, ModelConfig, Name, ToolSource, Usage, Visitor, text},
     tui::commands::COMMANDS,
 };
 
@@ -217,7 +217,7 @@ impl Settings {
                 self.view.models.iter().find(|model| model.name == *name),
             );
             sheet.model = Some(name.clone());
-            sheet.key(&section, &key("model"), "model", "such as gpt-5-mini, claude-sonnet-5 or qwen3:8b", &[]);
+            sheet.key(&section, &key("model"), "model", &format!("such as {}", ModelConfig::EXAMPLES), &[]);
             let has_key = saved.is_some_and(|model| model.has_key);
             sheet.add(
                 &section,
@@ -227,16 +227,18 @@ impl Settings {
                 "none",
             );
             sheet.key(&section, &key("base_url"), "address", "the provider's own", &[]);
-            let guess = saved.map_or_else(
-                || "guessed from the model".into(),
-                |model| format!("guessed: {}", model.config.provider()),
-            );
+            let guess = match saved.map(|model| model.config.known_provider()) {
+                Some(Some(provider)) => format!("guessed: {provider}"),
+                Some(None) => "unknown: choose one".into(),
+                None => "guessed from the model".into(),
+            };
             sheet.key(&section, &key("provider"), "provider", &guess, PROVIDERS);
             sheet.key(&section, &key("images"), "images", "screenshots go to hosted providers", SWITCH);
             if sheet.find(&key("token_url")).is_some()
                 || saved.is_some_and(|model| model.config.provider() == crate::domain::Provider::ChatGpt)
             {
                 sheet.key(&section, &key("token_url"), "token address", "OpenAI's", &[]);
+                sheet.key(&section, &key("codex_version"), "Codex version", "the latest that errand knows", &[]);
             }
         }
         sheet.model = None;

@@ -1,11 +1,11 @@
 use super::*;
 
-const FILE: &str = "# mine\n[models.default]\nmodel = 'gpt-5-mini'\n[tags.home]\nchannels = ['phone', 'mail']\n[limits]\nretries = 1 # few\n";
+const FILE: &str = "# mine\n[models.default]\nmodel = 'gpt-6.2-sol'\n[tags.home]\nchannels = ['phone', 'mail']\n[limits]\nretries = 1 # few\n";
 
 fn in_settings() -> Ui {
     let mut ui = Ui::new();
     ui.keys("\t6");
-    let model = json!({"name": "default", "model": "gpt-5-mini", "has_key": false});
+    let model = json!({"name": "default", "model": "gpt-6.2-sol", "has_key": false});
     ui.reply(
         Command::Settings,
         json!({"settings": {"file": "config.toml", "text": FILE, "desktop": true, "models": [model], "roles": {}}}),
@@ -60,7 +60,7 @@ fn every_key_of_the_config_file_has_a_row() {
         let error = crate::config::Config::parse(&format!("{table}\nnothing = 1")).unwrap_err();
         let known: Vec<_> = error.split('`').skip(3).step_by(2).collect();
         assert!(known.len() > 1, "{error}");
-        for key in known.into_iter().filter(|key| *key != "token_url") {
+        for key in known.into_iter().filter(|key| !["token_url", "codex_version"].contains(key)) {
             let shown = [("base_url", "address"), ("models", "model"), ("prices", "price"), ("ui", "look")]
                 .into_iter()
                 .find(|(name, _)| *name == key);

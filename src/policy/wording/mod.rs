@@ -1,0 +1,24 @@
+//! Finds addresses and a schedule in a request's plain words.
+
+mod address;
+mod prose;
+mod schedule;
+mod schedule_phrase;
+
+use std::sync::LazyLock;
+
+pub use address::{addresses_in, split_address};
+use regex::Regex;
+pub use schedule::{Timing, split_schedule};
+
+use crate::domain::text::pattern;
+
+/// Whether a request is for something that goes on, rather than for something to be done now.
+pub fn is_standing_order(request: &str) -> bool {
+    static WATCH: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)^(?:please )?(?:watch|monitor|track)\b|\b(?:(?:tell|notify|alert|ping|email) me|let me know) (?:when|whenever|if|once|about new|of new)\b|\b(?:every|each) (?:[0-9]+ ?[a-z]+|hour|day|week|month|morning|evening|night|\w+day)\b|\b(?:hourly|daily|weekly)(?:$|[,.]| at )",
+        )
+    });
+    WATCH.is_match(&prose::without_quotes(&prose::without_code(&split_address(request).1)))
+}
