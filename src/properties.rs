@@ -60,7 +60,7 @@ fn words_and_values_are_read_or_refused() {
         assert!(
             totp::code(text, Timestamp::UNIX_EPOCH).is_none_or(|code| code.bytes().all(|digit| digit.is_ascii_digit()))
         );
-        assert!(Ruling::parse(text, 3).ok().is_none_or(|ruling| ruling.allowed.len() == 3));
+        assert!(ApprovalAnswer::parse(text, 3).ok().is_none_or(|ruling| ruling.allowed.len() == 3));
         assert!(text::shorten(text, 9).chars().count() <= 9 && !text::plain(text).contains('\u{1b}'));
         assert!(!text.contains("://") || guard::admit(&Grants::default(), text).is_err());
         drop((
@@ -87,10 +87,11 @@ fn files_are_read_or_refused() {
 #[test]
 fn a_setting_that_is_taken_can_be_stored_and_read_back() {
     for_mutants(|text, _| {
-        let (mut habits, mut options) = (Habits::default(), PageOptions::default());
-        Habits::default().fields().iter().for_each(|(name, _)| drop(habits.set(name, text)));
+        let (mut task_options, mut options) = (TaskOptions::default(), PageOptions::default());
+        TaskOptions::default().fields().iter().for_each(|(name, _)| drop(task_options.set(name, text)));
         PageOptions::default().fields().iter().for_each(|(name, _)| drop(options.set(name, text)));
-        let taken = (habits, options, text.parse::<Host>().ok(), text.parse::<Name>().ok(), parse_address(text).ok());
+        let taken =
+            (task_options, options, text.parse::<Host>().ok(), text.parse::<Name>().ok(), parse_address(text).ok());
         assert_eq!(serde_json::from_value(json!(taken)).ok(), Some(taken));
     });
 }
@@ -113,7 +114,7 @@ fn a_schedule_always_moves_on_however_the_clock_does() {
                 now += SignedDuration::from_secs(chance.i64(-99_999..999_999));
                 timetable::advance(&mut task, now);
                 timetable::rewind(&mut task, now);
-                let latest = task.schedule.next_after(now).map(|next| next + timetable::LONGEST_SETBACK);
+                let latest = task.schedule.next_after(now).map(|next| next + timetable::LONGEST_CLOCK_REWIND);
                 assert!(task.plan.due().is_none_or(|due| due > now && Some(due) <= latest));
             }
         }

@@ -23,7 +23,7 @@ impl Agent<'_> {
         }
         let own_tools::SaveDownload { number, path } = parse_arguments(self.check_own(call)?)?;
         let call = ToolCall { tool: "create_file".into(), args: serde_json::json!({"path": path}) };
-        Ok(ToolOrder { call, piped: Some(self.pilot()?.download(number).await?), ..order })
+        Ok(ToolOrder { call, piped: Some(self.agent_page()?.download(number).await?), ..order })
     }
 
     async fn make_call(&mut self, at: usize, call: &ToolCall, consent: Consent) -> Result<ToolOutcome, Fault> {
@@ -35,7 +35,7 @@ impl Agent<'_> {
                 _ => return self.call_own(at, call).await.map(ToolOutcome::Output),
             }
         }
-        if self.steps.last().is_some_and(|step| !matches!(step.stance, Stance::Act | Stance::See)) {
+        if self.steps.last().is_some_and(|step| !matches!(step.stance, StepMode::Act | StepMode::See)) {
             return Err(Fault::usage(format!("{} cannot be called in this step.", call.tool)));
         }
         self.toolbox.call(self.order(call, consent).await?, &self.config()?).await
@@ -68,12 +68,12 @@ impl Agent<'_> {
     pub(super) async fn make_calls(&mut self) -> Result<(), Fault> {
         let mut consents = vec![Consent::NotAsked; self.calls().len()];
         while let Some(at) = self.calls().iter().position(|call| !call.state.is_over()) {
-            if self.desk.is_wanted() {
+            if self.host.is_wanted() {
                 break;
             }
             let (call, number) = (self.calls()[at].call.clone(), self.job.progress.steps);
             // Nodes that have begun hear the user themselves.
-            if self.desk.is_addressed() && self.job.progress.nodes.iter().all(|node| node.step != number) {
+            if self.host.is_addressed() && self.job.progress.nodes.iter().all(|node| node.step != number) {
                 self.drop_queued("Not made: the user has said something since.", |_| true);
                 return self.record().await;
             }
@@ -132,7 +132,7 @@ impl Agent<'_> {
         };
         let answer =
             self.ask(Question { calls: shown.collect(), yes_answers: true, ..self.question(text, &[]) }).await?;
-        let Ruling { allowed, is_lasting } = Ruling::parse(&answer, pending.len())?;
+        let ApprovalAnswer { allowed, is_lasting } = ApprovalAnswer::parse(&answer, pending.len())?;
         let mut is_as_previewed = true;
         for ((at, _, consent), is_allowed) in pending.into_iter().zip(allowed) {
             is_as_previewed &= is_allowed;

@@ -108,11 +108,11 @@ impl Agent<'_> {
             match finish.and_then(|call| parse_arguments(self.check_own(&call.call).ok()?).ok()) {
                 Some(finish) => finish,
                 // Plain words do not say whether a job on the web is done, so it is asked once.
-                None if last.calls.is_empty() && last.stance != Stance::Conclude && is_on_the_web && !was_asked => {
+                None if last.calls.is_empty() && last.stance != StepMode::Conclude && is_on_the_web && !was_asked => {
                     self.news.push("Call finish, and say there whether the job is complete.".into());
                     return None;
                 }
-                None if last.calls.is_empty() || last.stance == Stance::Conclude => {
+                None if last.calls.is_empty() || last.stance == StepMode::Conclude => {
                     let sources = self.pages().iter().rev().take(5).rev().map(Url::to_string).collect();
                     let complete = self.job.settings.columns.is_empty() || !self.rows().is_empty();
                     Finish { answer: last.thought.clone(), complete, sources }
@@ -127,7 +127,7 @@ impl Agent<'_> {
         let lost = self.job.progress.nodes.iter().filter(|node| node.state != NodeState::Ok);
         let lost = text::list(lost.map(|node| format!("{} ({})", node.title, node.state)));
         let shortfall = match last.stance {
-            Stance::Conclude if finish.is_none() || !complete => {
+            StepMode::Conclude if finish.is_none() || !complete => {
                 Some(FaultKind::Limit.because(format!("The job is not done. {why}")))
             }
             _ if !lost.is_empty() => Some(FaultKind::Unfinished.because(format!("Not done: {lost}."))),
@@ -151,9 +151,9 @@ impl Agent<'_> {
             },
             true,
         );
-        self.desk.staged(None);
-        if let Some(pilot) = self.pilot.take() {
-            let _ = self.runner().dismiss(pilot).await;
+        self.host.page_changed(None);
+        if let Some(agent_page) = self.agent_page.take() {
+            let _ = self.runner().dismiss(agent_page).await;
         }
         for node in self
             .job

@@ -17,8 +17,8 @@ const LESSONS_KEPT: usize = 2000;
 const FEWEST_STEPS: usize = 3;
 
 #[derive(Deserialize)]
-struct Learnt {
-    lessons: Vec<Teaching>,
+struct NewLessons {
+    lessons: Vec<LessonContent>,
 }
 
 pub async fn learn(models: &Models<'_>, job: &Job) -> Result<(), Fault> {
@@ -42,7 +42,11 @@ pub async fn learn(models: &Models<'_>, job: &Job) -> Result<(), Fault> {
     }
     let scrubber = models.runner.vault.read().await?.scrubber();
     let tools = steps.iter().flat_map(|step| &step.calls).map(|call| call.call.tool.as_str()).collect();
-    let cue = recall::Cue { words: &job.goal, pages: steps.iter().flat_map(JobStep::pages).cloned().collect(), tools };
+    let cue = recall::RecallQuery {
+        words: &job.goal,
+        pages: steps.iter().flat_map(JobStep::pages).cloned().collect(),
+        tools,
+    };
     let mut fresh = draw_lessons(models, job, &steps).await?;
     fresh.retain(|teaching| {
         recall::may_be_learnt(teaching, &cue) && !scrubber.finds(&format!("{} {}", teaching.subject, teaching.text))
@@ -70,7 +74,7 @@ pub async fn learn(models: &Models<'_>, job: &Job) -> Result<(), Fault> {
     kept.await
 }
 
-async fn draw_lessons(models: &Models<'_>, job: &Job, steps: &[JobStep]) -> Result<Vec<Teaching>, Fault> {
+async fn draw_lessons(models: &Models<'_>, job: &Job, steps: &[JobStep]) -> Result<Vec<LessonContent>, Fault> {
     let lessons = models.runner.store.lessons()?;
     let known = lessons.iter().filter(|lesson| job.progress.recalled.contains(&lesson.id));
     let known: String = known.map(|lesson| recall::line(&lesson.teaching)).collect();
@@ -86,5 +90,5 @@ async fn draw_lessons(models: &Models<'_>, job: &Job, steps: &[JobStep]) -> Resu
         schema: Some(&schema),
         ..Prompt::default()
     };
-    Ok(models.ask::<Learnt>(Purpose::Learn, prompt).await?.1?.lessons)
+    Ok(models.ask::<NewLessons>(Purpose::Learn, prompt).await?.1?.lessons)
 }

@@ -6,7 +6,7 @@
 mod browsing;
 mod calls;
 mod ending;
-mod family;
+mod group;
 mod learning;
 mod moves;
 mod own_tools;
@@ -18,13 +18,13 @@ mod watchdog;
 
 use std::sync::Arc;
 
-pub use family::Family;
 use futures::future::BoxFuture;
+pub use group::JobGroup;
 use jiff::Timestamp;
 pub use learning::learn;
 pub use own_tools::{FINISH, SPAWN};
 
-use self::transcript::{Situation, Transcript};
+use self::transcript::{StepContext, Transcript};
 use crate::{
     authoring::Models,
     config::Config,
@@ -32,7 +32,7 @@ use crate::{
     llm::{Prompt, Turn},
     policy::{recall, stance, wording},
     protocol::Brief,
-    run::{Pilot, Runner, Stage},
+    run::{AgentPage, LivePage, Runner},
     tools::{Toolbox, skills},
     workspace::Workspace,
 };
@@ -41,7 +41,7 @@ const MOST_CALLS: usize = 16;
 const EARLIER_JOBS: usize = 8;
 
 /// What the agent needs of the daemon.
-pub trait Desk: Sync {
+pub trait AgentHost: Sync {
     /// Has it on the disk before it returns, and shows it.
     fn record<'a>(&'a self, job: &'a Job, step: Option<&'a JobStep>) -> BoxFuture<'a, Result<(), Fault>>;
     /// Waits for as long as it takes.
@@ -53,12 +53,12 @@ pub trait Desk: Sync {
     /// Whether the user wishes for anything but that it go on.
     fn is_wanted(&self) -> bool;
     /// A wish to take over is given once.
-    fn wish(&self) -> Wish;
+    fn control(&self) -> JobControl;
     /// Ends when the wish is no longer for a pause.
     fn resumed(&self) -> BoxFuture<'_, ()>;
     /// The model's words so far.
     fn thinking(&self, text: &str);
-    fn staged(&self, stage: Option<Arc<Stage>>);
+    fn page_changed(&self, live_page: Option<Arc<LivePage>>);
     fn propose(&self, brief: Brief) -> BoxFuture<'_, Result<Box<Proposal>, Fault>>;
     /// Starts a node's job, which is in the store, and gives it when it is over.
     fn run_node(&self, job: Job) -> BoxFuture<'_, Result<Job, Fault>>;
@@ -67,13 +67,13 @@ pub trait Desk: Sync {
 pub struct Agent<'a> {
     toolbox: &'a Toolbox,
     models: Models<'a>,
-    desk: &'a dyn Desk,
-    family: &'a Family,
+    host: &'a dyn AgentHost,
+    group: &'a JobGroup,
     pub job: Job,
     steps: Vec<JobStep>,
     /// The conversation before this job.
     earlier: Vec<Turn>,
-    pilot: Option<Pilot>,
+    agent_page: Option<AgentPage>,
     /// Sensitive pages that the user has allowed, for as long as the page stays on them.
     passing: Vec<String>,
     /// What the model is to be told with its next step.
@@ -85,16 +85,16 @@ impl<'a> Agent<'a> {
     pub fn new(
         toolbox: &'a Toolbox,
         models: Models<'a>,
-        desk: &'a dyn Desk,
-        family: &'a Family,
+        host: &'a dyn AgentHost,
+        group: &'a JobGroup,
         job: Job,
     ) -> Result<Self, Fault> {
         let (store, mut earlier) = (&models.runner.store, Vec::new());
         for job in store.jobs_before(&job, if job.parent.is_some() { 0 } else { EARLIER_JOBS })? {
             earlier.extend(transcript::of_earlier(&job, &store.steps(job.id)?));
         }
-        let (steps, (pilot, passing, news, wants_picture)) = (store.steps(job.id)?, Default::default());
-        Ok(Self { toolbox, models, desk, family, job, steps, earlier, pilot, passing, news, wants_picture })
+        let (steps, (agent_page, passing, news, wants_picture)) = (store.steps(job.id)?, Default::default());
+        Ok(Self { toolbox, models, host, group, job, steps, earlier, agent_page, passing, news, wants_picture })
     }
 
     fn runner(&self) -> &'a Runner {
@@ -115,18 +115,18 @@ impl<'a> Agent<'a> {
         self.record().await?;
         let mut has_looked = false;
         loop {
-            self.follow_wish().await?;
+            self.follow_control().await?;
             if self.steps.last().is_some_and(|step| !step.is_over()) {
                 self.make_calls().await?;
                 continue;
             }
-            let heard = self.desk.heard();
+            let heard = self.host.heard();
             if heard.is_empty()
                 && let Some(ending) = self.ending()
             {
                 return ending;
             }
-            self.family.check_spend(&self.config()?.spend)?;
+            self.group.check_spend(&self.config()?.spend)?;
             if !std::mem::replace(&mut has_looked, true) {
                 self.return_to_page().await;
             }
@@ -137,12 +137,12 @@ impl<'a> Agent<'a> {
     }
 
     /// Between calls, and so never in the middle of one.
-    async fn follow_wish(&mut self) -> Result<(), Fault> {
+    async fn follow_control(&mut self) -> Result<(), Fault> {
         loop {
-            match self.desk.wish() {
-                Wish::GoOn => return Ok(()),
-                Wish::Pause => self.desk.resumed().await,
-                Wish::TakeOver => {
+            match self.host.control() {
+                JobControl::GoOn => return Ok(()),
+                JobControl::Pause => self.host.resumed().await,
+                JobControl::TakeOver => {
                     self.return_to_page().await;
                     self.hand_over("You have the agent's page. Hand it back when you are done.".into()).await?;
                     self.drop_queued("Not made: the user took the page over.", page_tools::is_on_page);
@@ -168,8 +168,8 @@ impl<'a> Agent<'a> {
 
     async fn record(&mut self) -> Result<(), Fault> {
         self.job.progress.steps = self.steps.last().map_or(0, |step| step.number);
-        self.job.progress.spent = self.family.note_spend(&self.job, self.models.spent()?.iter().map(Spent::from).sum());
-        self.desk.record(&self.job, self.steps.last()).await
+        self.job.progress.spent = self.group.note_spend(&self.job, self.models.spent()?.iter().map(Spent::from).sum());
+        self.host.record(&self.job, self.steps.last()).await
     }
 
     async fn ask(&mut self, question: Question) -> Result<String, Fault> {
@@ -181,7 +181,7 @@ impl<'a> Agent<'a> {
         let folder = self.job.grants.workspace.as_ref().filter(|_| !question.calls.is_empty());
         let folder = folder.map(|folder| format!(", in {}", folder.display())).unwrap_or_default();
         let about = format!("For \"{}\"{folder}", self.job.title);
-        let answer = self.desk.ask(Question { job, conversation, text, about, ..question }).await;
+        let answer = self.host.ask(Question { job, conversation, text, about, ..question }).await;
         self.job.progress.status = JobStatus::Running;
         self.record().await.and(answer)
     }
@@ -193,10 +193,10 @@ impl<'a> Agent<'a> {
     }
 
     /// Those that it may call, and each by one name.
-    async fn tools(&self, stance: Stance) -> Result<Vec<Tool>, Fault> {
+    async fn tools(&self, stance: StepMode) -> Result<Vec<Tool>, Fault> {
         let (mut tools, config) = (own_tools::offered(&self.job, stance), self.config()?);
         tools.retain(|tool| own_tools::permission(&tool.name, &config) != Permission::Never);
-        if matches!(stance, Stance::Act | Stance::See) {
+        if matches!(stance, StepMode::Act | StepMode::See) {
             tools.extend(self.toolbox.tools(&config).await.into_iter().filter(|tool| {
                 tool.permission != Permission::Never
                     && !crate::tools::is_second_name(&tool.name)
@@ -213,25 +213,26 @@ impl<'a> Agent<'a> {
         let pages = wording::addresses_in(&self.job.goal).into_iter().chain(self.job.progress.page.clone()).collect();
         let tools = self.steps.iter().flat_map(|step| &step.calls).map(|call| call.call.tool.as_str()).collect();
         let lessons = self.runner().store.lessons()?;
-        let chosen = recall::select(&lessons, &recall::Cue { words: &self.job.goal, pages, tools }, Timestamp::now());
+        let chosen =
+            recall::select(&lessons, &recall::RecallQuery { words: &self.job.goal, pages, tools }, Timestamp::now());
         self.job.progress.recalled.extend(chosen.iter().map(|lesson| lesson.id));
         Ok(chosen.iter().map(|lesson| recall::line(&lesson.teaching)).collect())
     }
 
-    fn stance(&self) -> Result<(Stance, String), Fault> {
+    fn stance(&self) -> Result<(StepMode, String), Fault> {
         let (stance, why) = stance::next(&self.steps, self.config()?.limits.job_steps);
         let is_to_split = self.job.settings.mode == Some(Mode::Swarm) && self.job.progress.nodes.is_empty();
-        Ok((if is_to_split && stance == Stance::Act { Stance::Split } else { stance }, why))
+        Ok((if is_to_split && stance == StepMode::Act { StepMode::Split } else { stance }, why))
     }
 
     async fn think(&mut self, heard: Vec<String>) -> Result<JobStep, Fault> {
         let (stance, why) = self.stance()?;
-        let wants_picture = std::mem::take(&mut self.wants_picture) || stance == Stance::See;
+        let wants_picture = std::mem::take(&mut self.wants_picture) || stance == StepMode::See;
         let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
-        let sight = self.look(wants_picture && has_eyes).await;
-        let stance = if stance == Stance::Act && sight.screenshot.is_some() { Stance::See } else { stance };
+        let snapshot = self.look(wants_picture && has_eyes).await;
+        let stance = if stance == StepMode::Act && snapshot.screenshot.is_some() { StepMode::See } else { stance };
         let (notes, news) = (self.recall()?, std::mem::take(&mut self.news));
-        let situation = Situation { stance, why, sight: &sight, notes, news }.in_words(&self.steps);
+        let situation = StepContext { stance, why, snapshot: &snapshot, notes, news }.in_words(&self.steps);
 
         let home = &self.runner().home;
         let workspace =
@@ -240,8 +241,8 @@ impl<'a> Agent<'a> {
         let transcript = Transcript { job: &self.job, skills, earlier: &self.earlier };
         let (system, history, tools) =
             (transcript.system(), transcript.history(&self.steps, &heard), self.tools(stance).await?);
-        let read = |text: &str| self.desk.thinking(text);
-        let image = sight.screenshot.as_deref();
+        let read = |text: &str| self.host.thinking(text);
+        let image = snapshot.screenshot.as_deref();
         let prompt = Prompt {
             system: &system,
             history: &history,
@@ -262,8 +263,8 @@ impl<'a> Agent<'a> {
             at: Timestamp::now(),
             heard,
             stance,
-            page: sight.url.parse().ok(),
-            outline: sight.outline,
+            page: snapshot.url.parse().ok(),
+            outline: snapshot.outline,
             thought: completion.text.trim().into(),
             calls: self.queue(number, completion.calls),
             reasoning: completion.reasoning,

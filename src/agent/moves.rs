@@ -8,13 +8,13 @@ use url::Url;
 use super::{Agent, page_tools::*};
 use crate::{
     domain::*,
-    page::{Destination, Indicated, LoadState, PointerOptions, Pointing, TabId, Text, Wait},
+    page::{ChosenElement, Destination, ElementChoice, LoadState, PointerOptions, TabId, Text, Wait},
     policy::{
         recording::quote,
         risk::{self, Risk},
     },
-    protocol::Gesture,
-    run::Pilot,
+    protocol::PageInput,
+    run::AgentPage,
     tools::parse_arguments,
 };
 
@@ -26,14 +26,14 @@ const LOAD_MS: u64 = 30_000;
 pub enum Move {
     Go(Url),
     Back,
-    Click(Indicated),
+    Click(ChosenElement),
     ClickAt([f64; 2]),
-    Hover(Indicated),
-    Fill(Indicated, Text),
-    Select(Indicated, String),
+    Hover(ChosenElement),
+    Fill(ChosenElement, Text),
+    Select(ChosenElement, String),
     Press(String),
     Scroll(i32),
-    Upload(Indicated, std::path::PathBuf),
+    Upload(ChosenElement, std::path::PathBuf),
     Wait(u64),
 }
 
@@ -58,7 +58,7 @@ pub struct Intent {
     pub accepts_dialog: bool,
 }
 
-fn named(element: &Indicated) -> String {
+fn named(element: &ChosenElement) -> String {
     let Element { name, text, label, tag, .. } = &element.control.element;
     let words = [&element.control.label, name, label, text, tag].into_iter().find(|words| !words.is_empty());
     format!("\"{}\"", text::shorten(&text::one_line(words.map_or("", String::as_str)), 80))
@@ -77,11 +77,11 @@ impl Intent {
 }
 
 impl Agent<'_> {
-    pub(super) async fn intend(&mut self, verb: &str, args: Value) -> Result<Intent, Fault> {
-        let stage = self.pilot()?.stage.clone();
-        let (visit, tab) = (stage.visit(), self.pilot()?.tab()?);
-        let find = async |reference: String| visit.indicate(tab, &Pointing::Reference(reference)).await;
-        let on = |element: &Indicated, call: &str, deed: &str| {
+    pub(super) async fn resolve_action(&mut self, verb: &str, args: Value) -> Result<Intent, Fault> {
+        let live_page = self.agent_page()?.live_page.clone();
+        let (visit, tab) = (live_page.visit(), self.agent_page()?.tab()?);
+        let find = async |reference: String| visit.indicate(tab, &ElementChoice::Reference(reference)).await;
+        let on = |element: &ChosenElement, call: &str, deed: &str| {
             (format!("{}.{call}", element.locator), format!("{deed} {}", named(element)))
         };
         Ok(match verb {
@@ -96,7 +96,7 @@ impl Agent<'_> {
             }
             "click_at" => {
                 let ClickAt { x, y } = parse_arguments(args)?;
-                let element = visit.indicate(tab, &Pointing::Point([x, y])).await?;
+                let element = visit.indicate(tab, &ElementChoice::Point([x, y])).await?;
                 let [left, top] = element.offset.unwrap_or_default().map(f64::round);
                 let (code, deed) = on(&element, &format!("click({{ position: {{ x: {left}, y: {top} }} }})"), "click");
                 Intent { risk: risk::of_click(&element.control), ..Intent::new(Move::ClickAt([x, y]), code, deed) }
@@ -108,11 +108,11 @@ impl Agent<'_> {
             }
             "type" => {
                 let Fill { r#ref, text, secret, totp } = parse_arguments(args)?;
-                let (element, pilot) = (find(r#ref).await?, self.pilot.as_mut());
-                let (typed, spelled) = match (text, secret.zip(pilot)) {
+                let (element, agent_page) = (find(r#ref).await?, self.agent_page.as_mut());
+                let (typed, spelled) = match (text, secret.zip(agent_page)) {
                     (Some(text), None) => (Text::Plain(text.clone()), quote(&text)),
-                    (None, Some((name, pilot))) => (
-                        pilot.secret(&name.parse()?, totp)?,
+                    (None, Some((name, agent_page))) => (
+                        agent_page.secret(&name.parse()?, totp)?,
                         format!("context.{}({})", if totp { "totp" } else { "secret" }, quote(&name)),
                     ),
                     _ => return Err(Fault::usage("Give either text or secret.")),
@@ -131,7 +131,8 @@ impl Agent<'_> {
                 Intent::new(Move::Select(element, option), code, deed)
             }
             "press" => {
-                let (Press { key }, element) = (parse_arguments(args)?, visit.indicate(tab, &Pointing::Focus).await?);
+                let (Press { key }, element) =
+                    (parse_arguments(args)?, visit.indicate(tab, &ElementChoice::Focus).await?);
                 let (code, deed) =
                     (format!("page.keyboard.press({})", quote(&key)), format!("press {key} in {}", named(&element)));
                 Intent { risk: risk::of_key(&element.control, &key), ..Intent::new(Move::Press(key), code, deed) }
@@ -142,7 +143,7 @@ impl Agent<'_> {
             }
             "upload" => {
                 let Upload { r#ref, path } = parse_arguments(args)?;
-                let (element, file) = (find(r#ref).await?, self.pilot()?.file(self.runner(), &path)?);
+                let (element, file) = (find(r#ref).await?, self.agent_page()?.file(self.runner(), &path)?);
                 let (code, deed) =
                     on(&element, &format!("setInputFiles({})", quote(&path)), &format!("upload {path:?} to"));
                 Intent { risk: Some(Risk::Sending), ..Intent::new(Move::Upload(element, file), code, deed) }
@@ -155,8 +156,8 @@ impl Agent<'_> {
     }
 }
 
-pub async fn perform(pilot: &Pilot, motion: &Move) -> Result<(), Fault> {
-    let (visit, tab) = (pilot.visit(), pilot.tab()?);
+pub async fn perform(agent_page: &AgentPage, motion: &Move) -> Result<(), Fault> {
+    let (visit, tab) = (agent_page.visit(), agent_page.tab()?);
     let (wait, load) = (Wait::new(tab, ACTION_MS), Wait::new(tab, LOAD_MS));
     let moving = async {
         match motion {
@@ -170,7 +171,7 @@ pub async fn perform(pilot: &Pilot, motion: &Move) -> Result<(), Fault> {
                 Err(fault) if fault.kind == FaultKind::Wait => Ok(()),
                 outcome => outcome,
             },
-            Move::ClickAt(point) => visit.perform(Gesture::ClickAt(*point)).await,
+            Move::ClickAt(point) => visit.perform(PageInput::ClickAt(*point)).await,
             Move::Hover(element) => visit.hover(wait, &element.target, &PointerOptions::default()).await,
             Move::Fill(element, text) => visit.fill(wait, &element.target, text, false).await,
             Move::Select(element, label) => {
@@ -187,7 +188,7 @@ pub async fn perform(pilot: &Pilot, motion: &Move) -> Result<(), Fault> {
         if motion.acts() {
             tokio::time::sleep(RESPONSE_TIME).await;
         }
-        visit.let_settle(pilot.tab()?).await
+        visit.wait_until_stable(agent_page.tab()?).await
     };
     load.clone().bound(Duration::from_secs(10), moving).await
 }

@@ -80,7 +80,7 @@ struct ReviseTask {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Nothing {}
+pub struct NoArguments {}
 
 pub fn all() -> Vec<Tool> {
     let general = [
@@ -99,7 +99,7 @@ pub fn all() -> Vec<Tool> {
             "Propose a script that repeats a web chore with no model, on a schedule or on demand",
         ),
         described::<ReviseTask>("revise_task", "Propose a change to a saved task"),
-        described::<Nothing>("list_tasks", "List the saved tasks"),
+        described::<NoArguments>("list_tasks", "List the saved tasks"),
     ];
     general.into_iter().chain(page_tools::tools()).collect()
 }
@@ -114,17 +114,17 @@ pub fn is_own(name: &str) -> bool {
 }
 
 /// The same for every ordinary step of a job, since a change of tools empties the provider's cache.
-pub fn offered(job: &Job, stance: Stance) -> Vec<Tool> {
+pub fn offered(job: &Job, stance: StepMode) -> Vec<Tool> {
     let is_offered = |tool: &Tool| match (tool.name.as_str(), stance) {
         (FINISH, _) => true,
-        ("add_rows", _) => !job.settings.columns.is_empty() && stance != Stance::Split,
-        (_, Stance::Conclude) => false,
+        ("add_rows", _) => !job.settings.columns.is_empty() && stance != StepMode::Split,
+        (_, StepMode::Conclude) => false,
         ("ask_user", _) => true,
-        (PLAN, _) => stance != Stance::Split,
-        (_, Stance::Replan) => false,
+        (PLAN, _) => stance != StepMode::Split,
+        (_, StepMode::Replan) => false,
         (SPAWN, _) => job.parent.is_none() && job.task.is_none(),
-        (_, Stance::Split) => false,
-        (page_tools::CLICK_AT, _) => stance == Stance::See,
+        (_, StepMode::Split) => false,
+        (page_tools::CLICK_AT, _) => stance == StepMode::See,
         (SAVE_DOWNLOAD | page_tools::UPLOAD, _) => job.grants.workspace.is_some(),
         ("make_task" | "revise_task" | "list_tasks", _) => {
             job.parent.is_none() && job.task.is_none() && !job.settings.then_task
@@ -197,7 +197,7 @@ impl Agent<'_> {
 
     async fn propose(&mut self, brief: Brief) -> Result<String, Fault> {
         let brief = Brief { conversation: Some(self.job.conversation), zone: self.job.zone.clone(), ..brief };
-        let proposal = self.job.progress.proposal.insert(self.desk.propose(brief).await?);
+        let proposal = self.job.progress.proposal.insert(self.host.propose(brief).await?);
         let facts: String = proposal.facts().iter().map(|(label, value)| format!("{label}: {value}\n")).collect();
         Ok(format!("The user is shown this proposal, and decides whether to save it.\n{facts}"))
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::own_tools::Nothing;
+use super::own_tools::NoArguments;
 use crate::{
     domain::{StepCall, Tool, ToolCall},
     tools::described,
@@ -97,7 +97,7 @@ pub struct Pause {
 pub fn tools() -> Vec<Tool> {
     let mut tools = vec![
         described::<Go>("page_goto", "Open an address"),
-        described::<Nothing>("page_back", "Go back, or close the tab that a click opened"),
+        described::<NoArguments>("page_back", "Go back, or close the tab that a click opened"),
         described::<Click>("page_click", "Click an element"),
         described::<ClickAt>(CLICK_AT, "Click a position of the screenshot"),
         described::<Reference>("page_hover", "Move the pointer over an element"),
@@ -108,8 +108,8 @@ pub fn tools() -> Vec<Tool> {
         described::<Upload>(UPLOAD, "Put a workspace file in a file field"),
         described::<Pause>("page_wait", "Wait for the page"),
         described::<Reference>("page_expand", "Give the part of the outline that is folded at a reference"),
-        described::<Nothing>("page_read", "Give the page's main text, as Markdown"),
-        described::<Nothing>("page_screenshot", "Be shown a screenshot with your next step"),
+        described::<NoArguments>("page_read", "Give the page's main text, as Markdown"),
+        described::<NoArguments>("page_screenshot", "Be shown a screenshot with your next step"),
     ];
     for tool in &mut tools {
         tool.schema["properties"][NOTE] = json!({"type": "string"});

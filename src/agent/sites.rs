@@ -21,13 +21,16 @@ impl Agent<'_> {
     }
 
     fn regrant(&self) {
-        self.pilot.iter().for_each(|pilot| pilot.visit().regrant(self.grants()));
+        self.agent_page.iter().for_each(|agent_page| agent_page.visit().regrant(self.grants()));
     }
 
     /// A sensitive page asks again once it has been left.
     pub(super) fn leave_passed_pages(&mut self) {
-        let here =
-            self.pilot.as_ref().and_then(|pilot| pilot.stage.url().ok()).and_then(|url| guard::sensitive_route(&url));
+        let here = self
+            .agent_page
+            .as_ref()
+            .and_then(|agent_page| agent_page.live_page.url().ok())
+            .and_then(|url| guard::sensitive_route(&url));
         self.passing.retain(|route| Some(route) == here.as_ref());
         self.regrant();
     }
@@ -50,8 +53,8 @@ impl Agent<'_> {
     }
 
     async fn may_open(&mut self, host: &Host, url: &Url) -> Result<bool, Fault> {
-        let (store, family, now) = (&self.runner().store, self.family, Timestamp::now());
-        let mut known = family.sites.lock().await;
+        let (store, group, now) = (&self.runner().store, self.group, Timestamp::now());
+        let mut known = group.sites.lock().await;
         let rules: Vec<SiteRule> = store.site_rules()?.into_iter().filter(|rule| rule.host.covers(url)).collect();
         if rules.iter().any(|rule| rule.allowed_until.is_none()) {
             return Ok(false);
@@ -77,7 +80,7 @@ impl Agent<'_> {
             saved.await?;
         }
         // Other words than an answer decide nothing for later.
-        if answer == "no" && self.desk.is_addressed() {
+        if answer == "no" && self.host.is_addressed() {
             return Ok(false);
         }
         Ok(*known.entry(host.clone()).or_insert(!answer.starts_with('n')))
@@ -90,7 +93,7 @@ impl Agent<'_> {
     /// Every time: neither `--yes` nor any setting answers it.
     pub(super) async fn confirm_risk(&mut self, risk: Risk, deed: &str, around: &str) -> Result<(), Fault> {
         let place = self.job.progress.page.as_ref().map(|url| format!(" on {}", guard::without_query(url.as_str())));
-        let around = self.pilot()?.cleaned(around.into());
+        let around = self.agent_page()?.cleaned(around.into());
         let around = if around.is_empty() { around } else { format!("\nThere the page says: {around}") };
         self.confirm(
             format!("Let the agent {deed}{}? That looks like {risk}.{around}", place.unwrap_or_default()),
@@ -99,23 +102,23 @@ impl Agent<'_> {
         .await
     }
 
-    /// Gives what the user said when they handed it back.
+    /// Returns what the user said when they handed it back.
     pub(super) async fn hand_over(&mut self, reason: String) -> Result<String, Fault> {
-        let Some(stage) = self.pilot.as_ref().map(|pilot| pilot.stage.clone()) else {
+        let Some(live_page) = self.agent_page.as_ref().map(|agent_page| agent_page.live_page.clone()) else {
             return Ok("There is no page to hand over yet.".into());
         };
-        stage.visit().lend();
+        live_page.visit().lend();
         let question =
             Question { page: Some(u64::from(self.job.id).into()), ..self.question(text::shorten(&reason, 1000), &[]) };
         let answer = self.ask(question).await?;
         // Where the user has left the page is where they mean the agent to go on.
-        if let Ok(url) = stage.url() {
+        if let Ok(url) = live_page.url() {
             self.job.grants.hosts.extend(Host::of(&url));
             self.passing.extend(guard::sensitive_route(&url));
             self.regrant();
         }
-        let _ = stage.visit().take_back().await;
-        stage.visit().pardon();
+        let _ = live_page.visit().take_back().await;
+        live_page.visit().lift_block();
         Ok(format!("The user has handed the page back. {answer}").trim().into())
     }
 }

@@ -109,11 +109,11 @@ impl Agent<'_> {
     }
 
     async fn run_nodes(&mut self) -> Result<(), Fault> {
-        let (desk, store, mut running) = (self.desk, &self.runner().store, FuturesUnordered::new());
+        let (host, store, mut running) = (self.host, &self.runner().store, FuturesUnordered::new());
         let mut starting: Vec<(usize, Job)> = Vec::new();
         for (at, node) in self.job.progress.nodes.iter().enumerate() {
             let Some(job) = node.job.map(|id| store.job(id)).transpose()? else { continue };
-            self.family
+            self.group
                 .note_spend(&job, if job.parent == Some(self.job.id) { job.progress.spent } else { Spent::default() });
             starting.extend((node.state == NodeState::Running).then_some((at, job)));
         }
@@ -121,13 +121,13 @@ impl Agent<'_> {
             let limit = self.config()?.limits.parallel_agents;
             for at in graph::advance(&mut self.job.progress.nodes, limit) {
                 let job = self.job_for(&self.job.progress.nodes[at])?;
-                desk.record(&job, None).await?;
+                host.record(&job, None).await?;
                 let node = &mut self.job.progress.nodes[at];
                 (node.state, node.job) = (NodeState::Running, Some(job.id));
                 starting.push((at, job));
             }
             self.record().await?;
-            running.extend(starting.drain(..).map(|(at, job)| desk.run_node(job).map(move |ended| (at, ended))));
+            running.extend(starting.drain(..).map(|(at, job)| host.run_node(job).map(move |ended| (at, ended))));
             let Some((at, ended)) = running.next().await else { return Ok(()) };
             let Job { progress, grants, .. } = ended?;
             self.job.progress.nodes[at].state =

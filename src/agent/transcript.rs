@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     authoring::fenced,
-    domain::{CallState, Job, JobStep, Mode, Skill, Stance, StepCall, text},
+    domain::{CallState, Job, JobStep, Mode, Skill, StepCall, StepMode, text},
     llm::Turn,
     policy::outputs,
-    run::Sight,
+    run::PageSnapshot,
     tools::skills,
 };
 
@@ -135,16 +135,16 @@ fn in_short(step: &JobStep) -> String {
 }
 
 /// What holds now, and is told last.
-pub struct Situation<'a> {
-    pub stance: Stance,
+pub struct StepContext<'a> {
+    pub stance: StepMode,
     pub why: String,
-    pub sight: &'a Sight,
+    pub snapshot: &'a PageSnapshot,
     /// Lessons.
     pub notes: String,
     pub news: Vec<String>,
 }
 
-impl Situation<'_> {
+impl StepContext<'_> {
     pub fn in_words(self, steps: &[JobStep]) -> String {
         let mut parts = Vec::new();
         parts.extend((!self.notes.is_empty()).then(|| {
@@ -160,19 +160,20 @@ impl Situation<'_> {
         parts.extend(plan.map(|plan| format!("Your plan:\n{}", text::shorten(&plan.output, 3000))));
         parts.extend((!self.news.is_empty()).then(|| fenced("output", &self.news.join("\n"))));
         parts.extend(
-            (!self.sight.url.is_empty()).then(|| format!("The page now:\n{}", fenced("page", &self.sight.to_string()))),
+            (!self.snapshot.url.is_empty())
+                .then(|| format!("The page now:\n{}", fenced("page", &self.snapshot.to_string()))),
         );
         let why = self.why;
         parts.extend(match self.stance {
-            Stance::See if self.sight.screenshot.is_some() => Some(
+            StepMode::See if self.snapshot.screenshot.is_some() => Some(
                 "Look at the screenshot. Where a reference does not work, page_click_at clicks by position.".into(),
             ),
-            Stance::Act | Stance::See => None,
-            Stance::Split => Some("The user wants this job shared among several agents. Call spawn.".into()),
-            Stance::Replan => Some(format!(
+            StepMode::Act | StepMode::See => None,
+            StepMode::Split => Some("The user wants this job shared among several agents. Call spawn.".into()),
+            StepMode::Replan => Some(format!(
                 "errand has stopped the job to think. {why} Call plan with another way, or finish if there is none."
             )),
-            Stance::Conclude => Some(format!(
+            StepMode::Conclude => Some(format!(
                 "errand is ending the job. {why} Call finish with what you have, and say what is not done."
             )),
         });

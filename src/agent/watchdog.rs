@@ -12,7 +12,7 @@ use crate::{
     authoring::{fenced, schema},
     domain::{Fault, FaultKind, JobStep, Purpose},
     llm::Prompt,
-    run::{News, Pilot},
+    run::{AgentPage, News},
 };
 
 /// How long a page has to show that something has happened.
@@ -27,15 +27,15 @@ pub struct Before {
 }
 
 impl Before {
-    pub async fn of(pilot: &Pilot, with_looks: bool) -> Self {
-        let gist = async { pilot.visit().gist(pilot.tab().ok()?).await.ok() };
+    pub async fn of(agent_page: &AgentPage, with_looks: bool) -> Self {
+        let gist = async { agent_page.visit().gist(agent_page.tab().ok()?).await.ok() };
         let gist = timeout(PATIENCE * 2, gist).await.ok().flatten().unwrap_or_default();
-        Self { gist, url: pilot.url(), looks: if with_looks { pilot.looks().await } else { None } }
+        Self { gist, url: agent_page.url(), looks: if with_looks { agent_page.looks().await } else { None } }
     }
 }
 
 #[derive(Deserialize)]
-struct Verdict {
+struct EffectCheck {
     reason: String,
     worked: bool,
 }
@@ -54,17 +54,17 @@ impl Agent<'_> {
         needs_effect: bool,
         is_weighty: bool,
     ) -> (News, Result<String, Fault>) {
-        let pilot = match self.pilot() {
-            Ok(pilot) => pilot,
+        let agent_page = match self.agent_page() {
+            Ok(agent_page) => agent_page,
             Err(fault) => return (News::default(), Err(fault)),
         };
-        let (started, mut now) = (Instant::now(), Before::of(pilot, false).await);
-        while needs_effect && now.gist == before.gist && !pilot.has_news() && started.elapsed() < PATIENCE {
+        let (started, mut now) = (Instant::now(), Before::of(agent_page, false).await);
+        while needs_effect && now.gist == before.gist && !agent_page.has_news() && started.elapsed() < PATIENCE {
             sleep(Duration::from_millis(100)).await;
-            now = Before::of(pilot, false).await;
+            now = Before::of(agent_page, false).await;
         }
-        let (news, has_moved) = (pilot.news(), now.url != before.url);
-        let status = pilot
+        let (news, has_moved) = (agent_page.news(), now.url != before.url);
+        let status = agent_page
             .visit()
             .status()
             .filter(|status| *status >= 400 && !news.has_popup && (has_moved || deed.starts_with("open")));
@@ -82,15 +82,15 @@ impl Agent<'_> {
         let is_unchanged = now.gist == before.gist && !news.has_dismissed_dialog;
         let verdict = match by_rule {
             // Only its pixels can show what a canvas has done.
-            Err(fault) if is_unchanged && before.looks.is_some() && pilot.looks().await != before.looks => {
-                self.ask_model(pilot, deed, Some(fault)).await
+            Err(fault) if is_unchanged && before.looks.is_some() && agent_page.looks().await != before.looks => {
+                self.ask_model(agent_page, deed, Some(fault)).await
             }
             Ok(seen) if is_weighty && !news.has_download => {
-                self.ask_model(pilot, deed, None).await.map(|reason| format!("{seen} {reason}"))
+                self.ask_model(agent_page, deed, None).await.map(|reason| format!("{seen} {reason}"))
             }
             verdict => verdict,
         };
-        let notes: String = news.notes.iter().map(|note| format!("\n{}", pilot.cleaned(note.clone()))).collect();
+        let notes: String = news.notes.iter().map(|note| format!("\n{}", agent_page.cleaned(note.clone()))).collect();
         let warning =
             if is_weighty { " It may have gone through all the same, so check before you repeat it." } else { "" };
         let verdict = verdict.map(|seen| format!("{seen}{notes}").trim().into());
@@ -98,21 +98,21 @@ impl Agent<'_> {
     }
 
     /// `unless_seen` is the verdict for a model that takes no pictures, where only a picture could tell.
-    async fn ask_model(&self, pilot: &Pilot, deed: &str, unless_seen: Option<Fault>) -> Result<String, Fault> {
+    async fn ask_model(&self, agent_page: &AgentPage, deed: &str, unless_seen: Option<Fault>) -> Result<String, Fault> {
         let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
         if let Some(fault) = unless_seen.filter(|_| !has_eyes) {
             return Err(fault);
         }
-        let (sight, meant) =
-            (pilot.see(None, has_eyes).await?, self.steps.last().map(JobStep::summary).unwrap_or_default());
-        let page = fenced("page", &format!("The action: {}\n{sight}", pilot.cleaned(deed.into())));
+        let (snapshot, meant) =
+            (agent_page.see(None, has_eyes).await?, self.steps.last().map(JobStep::summary).unwrap_or_default());
+        let page = fenced("page", &format!("The action: {}\n{snapshot}", agent_page.cleaned(deed.into())));
         let user = format!("The job: {}\nThe agent said: {meant}\n{page}", self.job.goal);
         let schema = schema(json!({"reason": {"type": "string"}, "worked": {"type": "boolean"}}));
-        let (system, image) = (include_str!("../../assets/prompts/verify.md"), sight.screenshot.as_deref());
+        let (system, image) = (include_str!("../../assets/prompts/verify.md"), snapshot.screenshot.as_deref());
         let prompt = Prompt { system, user: &user, image, schema: Some(&schema), ..Prompt::default() };
         match self.models.ask(Purpose::Agent, prompt).await.and_then(|(_, verdict)| verdict) {
-            Ok(Verdict { reason, worked: true }) => Ok(reason),
-            Ok(Verdict { reason, .. }) => Err(failed(format!("It does not seem to have worked: {reason}"))),
+            Ok(EffectCheck { reason, worked: true }) => Ok(reason),
+            Ok(EffectCheck { reason, .. }) => Err(failed(format!("It does not seem to have worked: {reason}"))),
             Err(_) => Err(failed("Its effect could not be confirmed.".into())),
         }
     }

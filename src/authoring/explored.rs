@@ -70,13 +70,13 @@ enum Need {
 }
 
 /// One agent's part of a job.
-struct Leg {
+struct AgentRun {
     job: Job,
     steps: Vec<JobStep>,
     route: Vec<Trail>,
 }
 
-impl Leg {
+impl AgentRun {
     fn of(job: Job, mut steps: Vec<JobStep>) -> Self {
         let of_rows = job.progress.rows.iter().filter_map(|row| row[JobSettings::SOURCE].as_str()?.parse().ok());
         let sources: Vec<Url> = job.progress.sources.iter().cloned().chain(of_rows).collect();
@@ -132,8 +132,8 @@ impl Drafter<'_> {
         }
         let store = &self.runner.store;
         let jobs = job.progress.nodes.iter().filter_map(|node| node.job).chain([job.id]);
-        let legs: Vec<Leg> =
-            jobs.map(|id| Ok(Leg::of(store.job(id)?, store.steps(id)?))).collect::<Result<_, Fault>>()?;
+        let legs: Vec<AgentRun> =
+            jobs.map(|id| Ok(AgentRun::of(store.job(id)?, store.steps(id)?))).collect::<Result<_, Fault>>()?;
         let places: Vec<&Url> = legs.iter().flat_map(|leg| &leg.route).filter_map(|trail| trail.url.as_ref()).collect();
         let no_page =
             || Fault::usage("That job opened no page, and a task starts on one. For files, ask for a skill instead.");
@@ -174,7 +174,7 @@ impl Drafter<'_> {
         }
         let question = (needs == Need::Judgement)
             .then(|| if question.trim().is_empty() { draft.brief.request.clone() } else { question });
-        draft.proposal.habits.judge = question.as_deref().map(text::one_line);
+        draft.proposal.task_options.judge = question.as_deref().map(text::one_line);
         let rows = (!job.progress.rows.is_empty()).then(|| format!("\n{}", json!(job.progress.rows)));
         let mut answer = job.progress.answer.as_str();
         if let Some(file) = &job.settings.out {
@@ -184,7 +184,7 @@ impl Drafter<'_> {
             draft.standing_notes.push(note);
         }
         let found = text::shorten(&format!("{answer}{}", rows.unwrap_or_default()), 8000);
-        let route = Scanner::default().clean(&legs.iter().map(Leg::lines).collect::<String>());
+        let route = Scanner::default().clean(&legs.iter().map(AgentRun::lines).collect::<String>());
         draft.explored = Some(Explored { route, pages: pages_of(&legs), found, question });
         self.write(&mut draft, None).await?;
         if needs == Need::Judgement {
@@ -195,7 +195,7 @@ impl Drafter<'_> {
         Ok(draft)
     }
 
-    async fn needs(&self, draft: &Draft, legs: &[Leg]) -> Result<Needs, Fault> {
+    async fn needs(&self, draft: &Draft, legs: &[AgentRun]) -> Result<Needs, Fault> {
         self.observer.log("Asking the model whether a script can do it".into());
         let story: String = legs
             .iter()
@@ -240,7 +240,7 @@ impl Drafter<'_> {
         let proposal = &mut draft.proposal;
         proposal.abilities = self.runner.workers.check(Version::FOR_THE_AGENT, self.config.limits).await?;
         (proposal.source, proposal.trial) = (Version::FOR_THE_AGENT.into(), Trial::Needless);
-        proposal.habits.agent = Some(text::one_line(&proposal.request));
+        proposal.task_options.agent = Some(text::one_line(&proposal.request));
         proposal.schedule = draft.brief.schedule.clone().unwrap_or(Schedule::Manual);
         draft.standing_notes.push(format!(
             "{why} So the agent does it on each run. This one used {}; a run stops at {cap}.",
@@ -251,8 +251,8 @@ impl Drafter<'_> {
 }
 
 /// Those that were read from come first, as there may not be room for all.
-fn pages_of(legs: &[Leg]) -> String {
-    let mut pages: Vec<_> = legs.iter().flat_map(Leg::pages).collect();
+fn pages_of(legs: &[AgentRun]) -> String {
+    let mut pages: Vec<_> = legs.iter().flat_map(AgentRun::pages).collect();
     pages.sort_by_key(|(is_read, url, _)| (!is_read, *url));
     pages.dedup_by_key(|(_, url, _)| *url);
     pages.iter().take(PAGES_SHOWN).map(|(_, url, outline)| format!("\nThe page {url}:\n{outline}\n")).collect()

@@ -20,7 +20,7 @@ struct Judgement {
 }
 
 impl Models<'_> {
-    /// Gives what the user is to be told, if anything. `earlier` is the result that was judged last.
+    /// Returns what the user is to be told, if anything. `earlier` is the result that was judged last.
     pub async fn judge(
         &self,
         question: &str,

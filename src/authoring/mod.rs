@@ -28,7 +28,7 @@ use crate::{
         wording::{Timing, split_address, split_schedule},
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
-    run::{Observer, Outing, Runner, Script, Sight},
+    run::{Observer, PageSnapshot, RunSpec, Runner, Script},
 };
 
 const TRIES: u32 = 3;
@@ -48,7 +48,7 @@ pub struct Draft {
     explored: Option<explored::Explored>,
     /// Notes that hold whatever becomes of its script.
     pub standing_notes: Vec<String>,
-    sight: Sight,
+    snapshot: PageSnapshot,
     suggestions: Vec<Suggestion>,
     /// What the user has asked to have changed, in order.
     revisions: Vec<String>,
@@ -79,10 +79,10 @@ impl Drafter<'_> {
         Ok(self.config.model_for(Purpose::Write, self.environment)?.is_some())
     }
 
-    fn outing(&self, proposal: &Proposal) -> Outing {
+    fn spec(&self, proposal: &Proposal) -> RunSpec {
         let page =
             PageSpec { url: proposal.url.clone(), grants: proposal.all_grants(), options: proposal.options.clone() };
-        Outing { page, browser: self.config.browser(self.environment), limits: self.config.limits }
+        RunSpec { page, browser: self.config.browser(self.environment), limits: self.config.limits }
     }
 
     pub async fn propose(&self, mut brief: Brief) -> Result<Draft, Fault> {
@@ -163,7 +163,7 @@ impl Drafter<'_> {
             schedule: brief.schedule.clone().unwrap_or(USUAL_WATCH),
             upcoming: String::new(),
             options: brief.options.clone(),
-            habits: brief.habits.clone(),
+            task_options: brief.task_options.clone(),
             revises: None,
             choices: Vec::new(),
             offers_model: false,
@@ -180,7 +180,7 @@ impl Drafter<'_> {
             shown: None,
             explored: None,
             standing_notes: Vec::new(),
-            sight: Sight::default(),
+            snapshot: PageSnapshot::default(),
             suggestions: Vec::new(),
             revisions: Vec::new(),
             tries_left: TRIES,
@@ -190,17 +190,17 @@ impl Drafter<'_> {
     /// For a recipe, or else for a model.
     async fn look(&self, draft: &mut Draft, recipe: Option<&Recipe>) -> Result<(), Fault> {
         let probes = recipe.map(Recipe::probes).unwrap_or_default();
-        draft.sight = match &draft.shown {
-            Some(shown) => Sight {
+        draft.snapshot = match &draft.shown {
+            Some(shown) => PageSnapshot {
                 probed: probes.iter().map(|probe| shown.probes.get(*probe).cloned().unwrap_or_default()).collect(),
-                ..shown.sight.clone()
+                ..shown.snapshot.clone()
             },
             None => {
                 self.observer.log(format!("Looking at {}", draft.proposal.url));
-                self.runner.look(&self.outing(&draft.proposal), None, recipe.is_none(), probes).await?
+                self.runner.look(&self.spec(&draft.proposal), None, recipe.is_none(), probes).await?
             }
         };
-        let title = draft.sight.title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
+        let title = draft.snapshot.title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
         draft.proposal.name = self.name(&draft.brief, title.or(draft.proposal.url.host_str()).unwrap_or_default())?;
         Ok(())
     }
@@ -238,7 +238,7 @@ impl Drafter<'_> {
 
     async fn follow_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
         self.observer.log(format!("Writing the script with the {} recipe", recipe.name()));
-        draft.suggestions = recipe.suggest(&draft.sight.probed)?;
+        draft.suggestions = recipe.suggest(&draft.snapshot.probed)?;
         draft.proposal.choices = draft.suggestions.iter().map(|suggestion| suggestion.label.clone()).collect();
         draft.proposal.author = Author::Recipe(recipe.name().into());
         if let Some(number) = draft.brief.pick {
@@ -254,7 +254,7 @@ impl Drafter<'_> {
         Ok(())
     }
 
-    /// Takes one of the recipe's suggestions, counted from 1. Gives a failed trial's fault.
+    /// Takes one of the recipe's suggestions, counted from 1. Returns a failed trial's fault.
     async fn pick(&self, draft: &mut Draft, number: usize) -> Result<Option<Fault>, Fault> {
         let none = || {
             Fault::usage(format!("The recipe has no choice {number}. Pick one from 1 to {}.", draft.suggestions.len()))
@@ -327,7 +327,7 @@ impl Drafter<'_> {
             author: Author::Model(written.model),
             abilities,
             schedule,
-            notes: draft.sight.flagged.clone(),
+            notes: draft.snapshot.flagged.clone(),
             choices: Vec::new(),
             offers_model: false,
             ..draft.proposal.clone()
@@ -358,7 +358,7 @@ impl Drafter<'_> {
         Ok(())
     }
 
-    /// Gives a failed trial's fault.
+    /// Returns a failed trial's fault.
     async fn try_if_harmless(&self, draft: &mut Draft) -> Result<Option<Fault>, Fault> {
         match draft.proposal.reason_to_ask() {
             Some(reason) => {
@@ -383,9 +383,9 @@ impl Drafter<'_> {
             folder: folder.path().into(),
             ..Script::default()
         };
-        let outcome = self.runner.execute(&self.outing(&draft.proposal), script, self.observer).await;
-        if let Some(sight) = outcome.sight {
-            draft.sight = Sight { probed: std::mem::take(&mut draft.sight.probed), ..sight };
+        let outcome = self.runner.execute(&self.spec(&draft.proposal), script, self.observer).await;
+        if let Some(snapshot) = outcome.snapshot {
+            draft.snapshot = PageSnapshot { probed: std::mem::take(&mut draft.snapshot.probed), ..snapshot };
         }
         let mut failure = outcome.ending.as_ref().err().cloned();
         if let (Some(job), Ok(success)) =

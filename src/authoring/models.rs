@@ -12,7 +12,7 @@ use crate::{
     llm::{self, Completion, Model, ModelError, Prompt},
     policy::recall,
     protocol::Environment,
-    run::{Observer, Runner, Sight},
+    run::{Observer, PageSnapshot, Runner},
 };
 
 /// A refresh token works once, so two refreshes must not overlap.
@@ -61,9 +61,9 @@ impl Models<'_> {
     }
 
     /// In Markdown.
-    pub async fn answer(&self, question: &str, sight: &Sight) -> Result<String, Fault> {
+    pub async fn answer(&self, question: &str, snapshot: &PageSnapshot) -> Result<String, Fault> {
         let (reader, user) =
-            (self.observer.reader(), format!("{}\n\nThe question: {question}", fenced("page", &sight.to_string())));
+            (self.observer.reader(), format!("{}\n\nThe question: {question}", fenced("page", &snapshot.to_string())));
         let read = |text: &str| reader.iter().for_each(|reader| reader(text.into()));
         let prompt = Prompt {
             system: include_str!("../../assets/prompts/answer.md"),
@@ -78,7 +78,7 @@ impl Models<'_> {
     pub fn hints(&self, page: &url::Url, request: &str) -> Result<String, Fault> {
         let mut lessons = self.runner.store.lessons()?;
         lessons.retain(|lesson| self.config.agent.memory && lesson.teaching.level == Level::Site);
-        let cue = recall::Cue { words: request, pages: vec![page.clone()], tools: Vec::new() };
+        let cue = recall::RecallQuery { words: request, pages: vec![page.clone()], tools: Vec::new() };
         let notes: String = recall::select(&lessons, &cue, Timestamp::now())
             .iter()
             .map(|lesson| recall::line(&lesson.teaching))
@@ -241,7 +241,10 @@ impl Models<'_> {
 
     async fn note_contact(&self, address: &str) -> Result<(), Fault> {
         let host = address.parse().ok().and_then(|url| Host::of(&url)).map(|host| host.to_string()).unwrap_or_default();
-        self.runner.store.jot(move |store, changes| Ok(changes.count_contact(store, ContactKind::Model, &host)?)).await
+        self.runner
+            .store
+            .commit_unsynced(move |store, changes| Ok(changes.count_contact(store, ContactKind::Model, &host)?))
+            .await
     }
 }
 

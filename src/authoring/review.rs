@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Deserialize)]
-struct Verdict {
+struct ReviewAnswer {
     reason: String,
     approve: bool,
 }
@@ -62,7 +62,7 @@ pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Re
 async fn one(models: &Models<'_>, purpose: Purpose, system: &str, user: &str) -> Result<Review, Fault> {
     let schema = schema(json!({"reason": {"type": "string"}, "approve": {"type": "boolean"}}));
     let asked =
-        models.ask::<Verdict>(purpose, Prompt { system, user, schema: Some(&schema), ..Prompt::default() }).await;
+        models.ask::<ReviewAnswer>(purpose, Prompt { system, user, schema: Some(&schema), ..Prompt::default() }).await;
     let unfinished = |fault: Fault| {
         FaultKind::Refused.because(format!("The {purpose} gave no verdict, so the script is refused. {fault}"))
     };

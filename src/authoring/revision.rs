@@ -12,13 +12,13 @@ use crate::{
 impl Drafter<'_> {
     /// `brief` holds the change in words, and any further grants.
     pub async fn revise_task(&self, task: Task, script: Version, brief: Brief) -> Result<Draft, Fault> {
-        let Task { id, name, request, url, mut grants, schedule, options, habits, inputs, rows, .. } = task;
+        let Task { id, name, request, url, mut grants, schedule, options, task_options, inputs, rows, .. } = task;
         grants.merge(brief.grants);
         let request = request.unwrap_or_else(|| "do what the script does".into());
         let schedule = brief.schedule.or(Some(schedule));
         let (words, zone, name) = (brief.request, brief.zone, Some(name));
         let mut draft = self.blank(
-            Brief { request, name, grants, options, habits, inputs, rows, schedule, zone, ..Brief::default() },
+            Brief { request, name, grants, options, task_options, inputs, rows, schedule, zone, ..Brief::default() },
             url,
         );
         let Version { source, author, abilities, reviews, first_match, .. } = script;
@@ -59,7 +59,7 @@ impl Drafter<'_> {
             draft.proposal.author == Author::Recipe(recipe.name().into()) && recipe.covers(&rest) && !is_timing_unclear
         });
         if has_model && !is_same_recipe {
-            if draft.sight.outline.is_empty() {
+            if draft.snapshot.outline.is_empty() {
                 self.look(draft, None).await?;
             }
             draft.revisions.push(words);
@@ -86,7 +86,7 @@ impl Drafter<'_> {
             matches!(author, Author::Recipe(_)) && !abilities.acts() && source.matches(".goto(").count() == 1;
         if is_plain || draft.shown.is_some() {
             self.look(draft, Some(recipe)).await?;
-            draft.brief.pick = recipe.same_choice(&draft.sight.probed, &source);
+            draft.brief.pick = recipe.same_choice(&draft.snapshot.probed, &source);
             if draft.brief.pick.is_some() || grafted.is_none() {
                 return self.follow_recipe(draft, recipe).await;
             }

@@ -8,10 +8,10 @@ use url::Url;
 
 use super::{Draft, Drafter, fenced, recipes::Recipe};
 use crate::{
-    domain::{Author, Deed, Fault, FaultKind, Name, Schedule, Step, text},
+    domain::{Author, Fault, FaultKind, Name, RecordedAction, Schedule, Step, text},
     policy::{recording::Body, scanner::Scanner, wording::split_schedule},
     protocol::Brief,
-    run::Sight,
+    run::PageSnapshot,
 };
 
 /// It stands in for looking at the page afresh, where the steps that led to it would be missing.
@@ -19,7 +19,7 @@ use crate::{
 pub struct Shown {
     /// Its downloads are then saved there.
     pub has_workspace: bool,
-    pub sight: Sight,
+    pub snapshot: PageSnapshot,
     /// The answers to [`Recipe::ALL_PROBES`].
     pub probes: BTreeMap<String, Value>,
     pub steps: Vec<Step>,
@@ -32,7 +32,7 @@ pub struct Shown {
 impl Shown {
     pub const PROBES: &[&str] = Recipe::ALL_PROBES;
 
-    /// Narrows the recipes to the price or the list that was picked. Gives the request that then goes without saying.
+    /// Narrows the recipes to the price or the list that was picked. Returns the request that then goes without saying.
     pub fn narrow(&mut self, price: Value, list: Value) -> Option<&'static str> {
         let (probe, found, request) = match (price.is_null(), list.is_null()) {
             (false, _) => ("prices", price, "watch the price"),
@@ -72,7 +72,8 @@ impl Drafter<'_> {
         if TimeZone::get(&brief.zone).is_err() {
             brief.zone = "UTC".into();
         }
-        let last_read = shown.steps.iter().rfind(|step| step.deed == Deed::Read).and_then(|step| step.element.as_ref());
+        let last_read =
+            shown.steps.iter().rfind(|step| step.deed == RecordedAction::Read).and_then(|step| step.element.as_ref());
         if let Some(element) = last_read {
             brief.request = brief.request.replace("this text", &format!("\"{}\"", element.text.replace('"', "'")));
         }
@@ -87,13 +88,15 @@ impl Drafter<'_> {
                 "No built-in recipe fits that ending. Leave it empty, or say {examples}."
             )));
         }
-        let acts = shown
-            .steps
-            .iter()
-            .any(|step| !matches!(step.deed, Deed::Go(_) | Deed::Scroll(_) | Deed::Read | Deed::ReadList));
+        let acts = shown.steps.iter().any(|step| {
+            !matches!(
+                step.deed,
+                RecordedAction::Go(_) | RecordedAction::Scroll(_) | RecordedAction::Read | RecordedAction::ReadList
+            )
+        });
         // Steps that act are repeated on a schedule only when the user says so.
         brief.schedule = brief.schedule.or(schedule).or((acts && words.is_empty()).then_some(Schedule::Manual));
-        brief.habits.until_alert |= words.starts_with("until");
+        brief.task_options.until_alert |= words.starts_with("until");
         if words.is_empty() {
             let purpose = if body.reads() { "tell me when what I marked changes" } else { "do what I recorded" };
             brief.request = text::one_line(&format!("{purpose} {}", brief.request));

@@ -121,7 +121,7 @@ pub(super) async fn write(
 ) -> Result<Result<(Written, Schedule), Fault>, Fault> {
     let user =
         format!("{}{}", models.hints(&draft.proposal.url, &draft.brief.request)?, request(draft, last_source, failure));
-    match consult(models, Purpose::Write, &user, draft.sight.screenshot.as_deref()).await? {
+    match consult(models, Purpose::Write, &user, draft.snapshot.screenshot.as_deref()).await? {
         Answered::Script(written) => {
             let schedule = draft.brief.schedule.clone().map_or_else(|| written.schedule(&draft.brief.zone), Ok);
             Ok(schedule.map(|schedule| (written, schedule)))
@@ -174,8 +174,8 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
     parts.extend(failure.map(|fault| format!("\nYour last answer failed. Correct it.\n{}", quoted(fault))));
     let when = if failure.is_some() || draft.shown.is_some() { "as it was last seen" } else { "at context.url" };
     parts.extend(
-        (!draft.sight.url.is_empty())
-            .then(|| format!("\nThe page {when}:\n{}", fenced("page", &draft.sight.to_string()))),
+        (!draft.snapshot.url.is_empty())
+            .then(|| format!("\nThe page {when}:\n{}", fenced("page", &draft.snapshot.to_string()))),
     );
     parts.join("\n")
 }

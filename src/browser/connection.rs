@@ -52,7 +52,7 @@ impl From<BrowserError> for Fault {
 /// Hears events in the order of the pipe, so it has seen every event that came before a reply.
 pub trait Listener: Send + Sync {
     /// True if the event was this listener's own. It must not block.
-    fn hear(&self, session: Option<&str>, event: &Event) -> bool;
+    fn on_event(&self, session: Option<&str>, event: &Event) -> bool;
 }
 
 struct Pending {
@@ -95,11 +95,11 @@ struct Incoming<'a> {
     id: Option<i64>,
     session_id: Option<&'a str>,
     result: Option<Box<RawValue>>,
-    error: Option<Refusal>,
+    error: Option<ProtocolError>,
 }
 
 #[derive(Deserialize)]
-struct Refusal {
+struct ProtocolError {
     message: String,
 }
 
@@ -206,7 +206,7 @@ impl Session {
 
     fn is_claimed(&self, session: Option<&str>, event: &Event) -> bool {
         let listeners: Vec<_> = self.routes.locked().listeners.iter().filter_map(Weak::upgrade).collect();
-        listeners.iter().any(|listener| listener.hear(session, event))
+        listeners.iter().any(|listener| listener.on_event(session, event))
     }
 
     fn announce(&self, session: Option<&str>, event: Event) {

@@ -106,7 +106,7 @@ impl Browser {
         let failed = |why: String| BrowserError::Launch { path: launch.program.display().to_string(), why };
         let profile = new_profile(scratch).map_err(|error| failed(error.to_string()))?;
         let (mut child, root) = spawn(&launch, profile.path()).map_err(|error| failed(error.to_string()))?;
-        let said = tokio::spawn(first_words(child.stderr.take()));
+        let said = tokio::spawn(read_stderr_start(child.stderr.take()));
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let (alive, dropped) = oneshot::channel();
         let (folder, connection) = (profile.path().to_owned(), root.clone());
@@ -120,7 +120,7 @@ impl Browser {
             tokio::task::spawn_blocking(move || drop(profile));
         });
         let process = Process { launch: launch.clone(), profile: folder, group };
-        let Ok(Ok(browser)) = timeout(START_TIME, Self::greet(root, Some(process), alive)).await else {
+        let Ok(Ok(browser)) = timeout(START_TIME, Self::handshake(root, Some(process), alive)).await else {
             let said = timeout(EXIT_TIME * 2, said).await.ok().and_then(Result::ok).unwrap_or_default();
             if said.to_lowercase().contains("sandbox") {
                 return Err(BrowserError::NoSandbox);
@@ -133,7 +133,7 @@ impl Browser {
         Ok(browser)
     }
 
-    pub(super) async fn greet(
+    pub(super) async fn handshake(
         root: Session,
         process: Option<Process>,
         alive: oneshot::Sender<()>,
@@ -251,7 +251,7 @@ fn connect(mut to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Sessio
 }
 
 /// Keeps the start of the browser's complaints, and drains the rest so that it never blocks.
-async fn first_words(stderr: Option<ChildStderr>) -> String {
+async fn read_stderr_start(stderr: Option<ChildStderr>) -> String {
     let Some(mut stderr) = stderr else { return String::new() };
     let mut start = Vec::new();
     let _ = (&mut stderr).take(16 << 10).read_to_end(&mut start).await;

@@ -77,7 +77,7 @@ impl Browser {
             connection.disconnect();
             drop(session);
         });
-        let greeted = timeout(CONNECT_TIME * 3, Self::greet(root, None, alive)).await;
+        let greeted = timeout(CONNECT_TIME * 3, Self::handshake(root, None, alive)).await;
         greeted.ok().and_then(Result::ok).ok_or_else(|| "it does not answer as a whole Chromium".into())
     }
 }

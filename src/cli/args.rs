@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::flags::{GrantFlags, HabitFlags, InputFlags, PageFlags, ScheduleFlags};
+use super::flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags};
 use super::{channels::ChannelVerb, history::Results, inbox::Inbox};
 use crate::domain::{ModelConfig, Name, Provider};
 
@@ -287,7 +287,7 @@ pub struct New {
     #[command(flatten)]
     pub schedule: ScheduleFlags,
     #[command(flatten)]
-    pub habits: HabitFlags,
+    pub task_options: TaskFlags,
     #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]
@@ -306,7 +306,7 @@ pub struct Add {
     #[command(flatten)]
     pub schedule: ScheduleFlags,
     #[command(flatten)]
-    pub habits: HabitFlags,
+    pub task_options: TaskFlags,
     #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]
@@ -337,7 +337,7 @@ pub struct Set {
     #[command(flatten)]
     pub schedule: ScheduleFlags,
     #[command(flatten)]
-    pub habits: HabitFlags,
+    pub task_options: TaskFlags,
     #[command(flatten)]
     pub grants: GrantFlags,
     #[command(flatten)]

@@ -70,7 +70,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
         }
         None => Command::SignIn { name: name.clone(), url },
     };
-    let mut saved: Box<LoginView> = shell.call_aloud(command).await?;
+    let mut saved: Box<LoginView> = shell.call_with_progress(command).await?;
     let flags = saved.proposed.flags().join(" ");
     if !flags.is_empty()
         && shell

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::{
-    domain::{Fault, Grants, Habits, Inputs, PageOptions, Schedule, parse_address},
+    domain::{Fault, Grants, Inputs, PageOptions, Schedule, TaskOptions, parse_address},
     files,
     protocol::PageSpec,
     tui::local_zone,
@@ -35,9 +35,9 @@ impl ScheduleFlags {
     }
 
     /// Pins habits to the zone that is given, or else keeps the one that they have.
-    pub fn zoned(&self, mut habits: Habits) -> Result<Habits, Fault> {
-        habits.zone.take_if(|_| self.tz.is_some());
-        Ok(habits.in_zone(&self.zone()?))
+    pub fn zoned(&self, mut task_options: TaskOptions) -> Result<TaskOptions, Fault> {
+        task_options.zone.take_if(|_| self.tz.is_some());
+        Ok(task_options.in_zone(&self.zone()?))
     }
 
     /// `current` is what a lone `--tz` applies to.
@@ -158,7 +158,7 @@ impl PageFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Habits (off restores a default)")]
-pub struct HabitFlags {
+pub struct TaskFlags {
     /// A tag, for choosing tasks and their channels
     #[arg(long)]
     pub tag: Vec<String>,
@@ -203,20 +203,22 @@ pub struct HabitFlags {
     agent: Option<String>,
 }
 
-impl HabitFlags {
+impl TaskFlags {
     /// Tags and patterns add to those that are there; channels replace them.
-    pub fn applied_to(&self, mut habits: Habits) -> Result<Habits, Fault> {
+    pub fn applied_to(&self, mut task_options: TaskOptions) -> Result<TaskOptions, Fault> {
         let listed = |old: Vec<String>, new: &[String]| match new {
             [] => None,
             [only] if only == "off" => Some(String::new()),
             _ => Some([old, new.into()].concat().join("\n")),
         };
         let (tags, channels) = (
-            listed(habits.tags.iter().map(ToString::to_string).collect(), &self.tag),
+            listed(task_options.tags.iter().map(ToString::to_string).collect(), &self.tag),
             listed(Vec::new(), &self.channel),
         );
-        let ignore =
-            listed(habits.ignore.iter().filter(|old| !self.ignore.contains(old)).cloned().collect(), &self.ignore);
+        let ignore = listed(
+            task_options.ignore.iter().filter(|old| !self.ignore.contains(old)).cloned().collect(),
+            &self.ignore,
+        );
         for (name, value) in [
             ("tag", &tags),
             ("hours", &self.hours),
@@ -233,9 +235,9 @@ impl HabitFlags {
             ("judge", &self.judge),
             ("agent", &self.agent),
         ] {
-            value.iter().try_for_each(|value| habits.set(name, value))?;
+            value.iter().try_for_each(|value| task_options.set(name, value))?;
         }
-        Ok(habits)
+        Ok(task_options)
     }
 }
 

@@ -107,11 +107,11 @@ pub async fn run(shell: &mut Shell, flags: Do) -> Result<Output, Fault> {
         let job: Box<Job> = shell.call(Command::Do(brief)).await?;
         return Ok(Output::new(&job, job.id.to_string()));
     }
-    see_through(shell, Command::Do(brief.clone()), brief).await
+    follow_job(shell, Command::Do(brief.clone()), brief).await
 }
 
 /// `command` gives a job. `brief` is for the task that may be made of it.
-pub async fn see_through(shell: &mut Shell, command: Command, brief: Brief) -> Result<Output, Fault> {
+pub async fn follow_job(shell: &mut Shell, command: Command, brief: Brief) -> Result<Output, Fault> {
     shell.call::<()>(Command::Subscribe { attended: true }).await?;
     let job = shell.call(command).await?;
     let job = follow(shell, job).await?;
@@ -121,7 +121,7 @@ pub async fn see_through(shell: &mut Shell, command: Command, brief: Brief) -> R
         Some(proposal) => proposal.clone(),
         None if job.settings.then_task => {
             let brief = Brief { from_job: Some(job.id), request: String::new(), ..brief };
-            shell.call_aloud(Command::Propose(brief)).await.inspect_err(|_| output::tell(&progress.report()))?
+            shell.call_with_progress(Command::Propose(brief)).await.inspect_err(|_| output::tell(&progress.report()))?
         }
         None => return Ok(ending(&job)),
     };
@@ -169,7 +169,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
         };
         let mut questions = Vec::new();
         match event.ok_or_else(gone)? {
-            Event::Remark { conversation: of, remark: Remark { said: Said::Step(_, step), .. } }
+            Event::Remark { conversation: of, remark: Remark { said: RemarkBody::Step(_, step), .. } }
                 if of == conversation =>
             {
                 if shown.insert((id, step.number, 0)) && !step.thought.is_empty() {
@@ -180,7 +180,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
                     .filter(|(at, call)| call.state.is_over() && shown.insert((id, step.number, *at)));
                 ended.for_each(|(_, call)| output::tell(&call_in_words(call)));
             }
-            Event::Remark { conversation: of, remark: Remark { said: Said::Progress(text), .. } }
+            Event::Remark { conversation: of, remark: Remark { said: RemarkBody::Progress(text), .. } }
                 if of == conversation =>
             {
                 output::tell(&format!("· {text}"));
@@ -229,22 +229,23 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
 pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
     let Some(job) = flags.job else { return list(shell, flags.limit).await };
     let order = match flags {
-        Jobs { follow: true, .. } => return see_through(shell, Command::Job { job }, Brief::default()).await,
+        Jobs { follow: true, .. } => return follow_job(shell, Command::Job { job }, Brief::default()).await,
         Jobs { from: Some(step), .. } => {
-            return see_through(shell, Command::RerunJob { job, step }, Brief::default()).await;
+            return follow_job(shell, Command::RerunJob { job, step }, Brief::default()).await;
         }
         Jobs { retry: Some(node), .. } => {
-            return see_through(shell, Command::RetryNode { job, node }, Brief::default()).await;
+            return follow_job(shell, Command::RetryNode { job, node }, Brief::default()).await;
         }
         Jobs { save: Some(request), .. } => {
-            let proposal =
-                shell.call_aloud(Command::Propose(Brief { request, from_job: Some(job), ..Brief::default() })).await?;
+            let proposal = shell
+                .call_with_progress(Command::Propose(Brief { request, from_job: Some(job), ..Brief::default() }))
+                .await?;
             return new::decide_on(shell, proposal).await;
         }
         Jobs { take_over: true, .. } => return take_over(shell, job).await,
         Jobs { stop: true, .. } => Command::StopJob { job },
-        Jobs { pause: true, .. } => Command::WishJob { job, wish: Wish::Pause },
-        Jobs { resume: true, .. } => Command::WishJob { job, wish: Wish::GoOn },
+        Jobs { pause: true, .. } => Command::ControlJob { job, control: JobControl::Pause },
+        Jobs { resume: true, .. } => Command::ControlJob { job, control: JobControl::GoOn },
         Jobs { say: Some(words), .. } => Command::SteerJob { job, words },
         _ => return show(shell, job).await,
     };
@@ -254,7 +255,7 @@ pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
 async fn take_over(shell: &mut Shell, job: JobId) -> Result<Output, Fault> {
     crate::tui::require_terminal()?;
     shell.call::<()>(Command::Subscribe { attended: true }).await?;
-    shell.call::<()>(Command::WishJob { job, wish: Wish::TakeOver }).await?;
+    shell.call::<()>(Command::ControlJob { job, control: JobControl::TakeOver }).await?;
     output::tell("The agent hands its page over when its present call has ended.");
     loop {
         match shell.link().await?.1.recv().await {

@@ -55,14 +55,14 @@ pub async fn run(shell: &mut Shell, verb: MemoryVerb) -> Result<Output, Fault> {
         MemoryVerb::Rm { id } => {
             return shell.call(Command::RemoveLesson { id }).await.map(|()| Output::done("Forgotten.".into()));
         }
-        MemoryVerb::Add { level, subject, text } => (None, Teaching { level, subject, text }),
+        MemoryVerb::Add { level, subject, text } => (None, LessonContent { level, subject, text }),
         MemoryVerb::Edit { id, text } => {
             let lessons: Vec<Lesson> = shell.call(Command::Lessons { query: String::new() }).await?;
             let none =
                 || FaultKind::NotFound.because(format!("There is no lesson {id}. `errand memory ls` lists them."));
             (
                 Some(id),
-                Teaching { text, ..lessons.into_iter().find(|lesson| lesson.id == id).ok_or_else(none)?.teaching },
+                LessonContent { text, ..lessons.into_iter().find(|lesson| lesson.id == id).ok_or_else(none)?.teaching },
             )
         }
     };

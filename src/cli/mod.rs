@@ -177,7 +177,7 @@ impl Shell {
     }
 
     /// Like [`Self::call`], with the command's progress on stderr.
-    async fn call_aloud<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
+    async fn call_with_progress<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
         let (client, events) = self.link().await?;
         let mut reply = std::pin::pin!(client.call(command));
         loop {

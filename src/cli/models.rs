@@ -50,7 +50,7 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             Ok(Output::new(&names, names.join("\n")))
         }
         ModelVerb::Test { name } => {
-            let report: ModelReport = shell.call_aloud(Command::TestModel { model: name }).await?;
+            let report: ModelReport = shell.call_with_progress(Command::TestModel { model: name }).await?;
             let output = Output::new(&report, report.in_words());
             Ok(match report.shortfall() {
                 Some(shortfall) => output.with("status", &"failed").failing(1, shortfall),

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Fault, FaultKind, Grant, Grants, Habits, JobSettings, PageOptions, Proposal, Schedule, Trial, parse_address,
-        text,
+        Fault, FaultKind, Grant, Grants, JobSettings, PageOptions, Proposal, Schedule, TaskOptions, Trial,
+        parse_address, text,
     },
     files,
     protocol::{Amendment, BatchRow, Brief, Command, TaskDetail},
@@ -34,7 +34,7 @@ pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
         options: new.page.applied_to(PageOptions::default())?,
         schedule: new.schedule.schedule(&Schedule::Manual)?,
         zone: new.schedule.zone()?,
-        habits: new.schedule.zoned(new.habits.applied_to(Habits::default())?)?,
+        task_options: new.schedule.zoned(new.task_options.applied_to(TaskOptions::default())?)?,
         inputs: new.inputs.inputs()?,
         rows: new.inputs.rows()?.unwrap_or_default(),
         pick: new.pick,
@@ -53,7 +53,7 @@ pub async fn revise(shell: &mut Shell, task: String, request: String, grants: Gr
 
 /// Pages that cannot be watched are named and left out, and the exit code says so.
 async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result<Output, Fault> {
-    let rows: Vec<BatchRow> = shell.call_aloud(Command::ProposeMany { brief, urls }).await?;
+    let rows: Vec<BatchRow> = shell.call_with_progress(Command::ProposeMany { brief, urls }).await?;
     let ready: Vec<&Proposal> = rows.iter().filter_map(BatchRow::ready).collect();
     output::tell(&format!(
         "\n{}",
@@ -86,11 +86,11 @@ async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result
 }
 
 async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
-    match shell.call_aloud(Command::Propose(brief.clone())).await {
+    match shell.call_with_progress(Command::Propose(brief.clone())).await {
         Err(fault) if fault.kind == FaultKind::Unexplored && brief.revises.is_none() => {
             output::tell("· One look is not enough, so the agent does the job once first.");
             let job = JobSettings { then_task: true, ..JobSettings::default() };
-            super::jobs::see_through(shell, Command::Do(Brief { job, ..brief.clone() }), brief).await
+            super::jobs::follow_job(shell, Command::Do(Brief { job, ..brief.clone() }), brief).await
         }
         proposal => decide_on(shell, proposal?).await,
     }
@@ -108,7 +108,10 @@ pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result
                 return Ok(tasks::saved(shell, task).await?.with("trial", &proposal.trial));
             }
             Ok(Decision::Amend(amendment)) => {
-                match shell.call_aloud(Command::Amend { proposal: proposal.id, amendment: amendment.clone() }).await {
+                match shell
+                    .call_with_progress(Command::Amend { proposal: proposal.id, amendment: amendment.clone() })
+                    .await
+                {
                     Ok(amended) => proposal = amended,
                     Err(fault) if shell.yes || fault.kind == FaultKind::Daemon => return Err(fault),
                     Err(fault) => {

@@ -84,14 +84,14 @@ impl Tasks {
 
     async fn offered(&self, client: &Client) -> Result<Vec<Task>, Fault> {
         let tasks = client.call::<Vec<TaskView>>(Command::Tasks).await?.into_iter().map(|view| view.task);
-        let has_tag = |task: &Task| self.tag.as_ref().is_none_or(|tag| task.habits.tags.contains(tag));
+        let has_tag = |task: &Task| self.tag.as_ref().is_none_or(|tag| task.task_options.tags.contains(tag));
         Ok(tasks.filter(|task| !task.approval.is_empty() && has_tag(task)).collect())
     }
 
     async fn propose(&self, client: &Client, Propose { request, url, name, script }: Propose) -> Result<Value, Fault> {
         let (url, name) = (Some(parse_address(&url)?), name.map(|name| name.parse()).transpose()?);
-        let habits = Habits { tags: self.tag.iter().cloned().collect(), ..Habits::default() };
-        let brief = Brief { request, url, name, habits, zone: local_zone(), ..Brief::default() };
+        let task_options = TaskOptions { tags: self.tag.iter().cloned().collect(), ..TaskOptions::default() };
+        let brief = Brief { request, url, name, task_options, zone: local_zone(), ..Brief::default() };
         let name = client.call::<Box<TaskDetail>>(Command::Suggest { brief, source: script }).await?.view.task.name;
         Ok(
             json!({"task": name, "next": format!("It cannot run until the user has agreed, with `errand approve {name}`.")}),

@@ -51,7 +51,7 @@ pub async fn watch(shell: &mut Shell, of: String) -> Result<Output, Fault> {
 }
 
 pub async fn ask(shell: &mut Shell, question: String, page: PageSpec) -> Result<Output, Fault> {
-    let answer: String = shell.call_aloud(Command::Ask { question, about: Err(page) }).await?;
+    let answer: String = shell.call_with_progress(Command::Ask { question, about: Err(page) }).await?;
     Ok(Output::done(answer.clone()).with("answer", &answer))
 }
 

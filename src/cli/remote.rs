@@ -121,7 +121,8 @@ pub async fn run(shell: &mut Shell, verb: RemoteVerb) -> Result<Output, Fault> {
             .map(|()| Output::done("The API is off.".into())),
         RemoteVerb::Status => {
             let view: RemoteView = shell.call(Command::Remote).await?;
-            let row = |each: &Visitor| [each.id.to_string(), each.token.to_string(), each.in_words(Timestamp::now())];
+            let row =
+                |each: &RemoteClient| [each.id.to_string(), each.token.to_string(), each.in_words(Timestamp::now())];
             let visitors =
                 output::table(["id", "token", "connected"], view.visitors.iter().map(row), "No one is connected.");
             let place = view.url.as_ref().map_or_else(|| "off".into(), |url| format!("at {url}"));

@@ -11,7 +11,7 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Abilities, Author, Fault, FaultKind, Grant, Habits, Name, Schedule, parse_address, text},
+    domain::{Abilities, Author, Fault, FaultKind, Grant, Name, Schedule, TaskOptions, parse_address, text},
     files,
     policy::timetable::{Calendar, next_times},
     protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskLine, TaskView},
@@ -29,7 +29,7 @@ pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
         inputs: add.inputs.inputs()?,
         rows: add.inputs.rows()?.unwrap_or_default(),
         schedule: add.schedule.schedule(&Schedule::Manual)?.unwrap_or_default(),
-        habits: add.schedule.zoned(add.habits.applied_to(Habits::default())?)?,
+        task_options: add.schedule.zoned(add.task_options.applied_to(TaskOptions::default())?)?,
     };
     let task = shell.call(command).await?;
     saved(shell, task).await
@@ -101,7 +101,7 @@ pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
         return change(shell, task, TaskChange { rows, ..wanted }).await;
     }
     let mut names = Vec::new();
-    for tag in std::mem::take(&mut set.habits.tag) {
+    for tag in std::mem::take(&mut set.task_options.tag) {
         names = chosen(shell, names, Some(tag.parse()?)).await?;
     }
     let mut changes = Vec::new();
@@ -126,15 +126,15 @@ async fn change_each(shell: &mut Shell, changes: Vec<(String, TaskChange)>) -> R
 
 async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChange, Fault> {
     let current = shell.call::<Box<TaskDetail>>(Command::Show { task: task.into() }).await?.view.task;
-    let mut habits = set.schedule.zoned(set.habits.applied_to(current.habits.clone())?)?;
-    habits.tags.extend(set.add_tag.clone());
-    habits.tags.retain(|tag| !set.untag.contains(tag));
+    let mut task_options = set.schedule.zoned(set.task_options.applied_to(current.task_options.clone())?)?;
+    task_options.tags.extend(set.add_tag.clone());
+    task_options.tags.retain(|tag| !set.untag.contains(tag));
     Ok(TaskChange {
         name: set.name.clone(),
         url: set.url.as_deref().map(parse_address).transpose()?,
         schedule: set.schedule.schedule(&current.schedule)?,
         options: Some(set.page.applied_to(current.options.clone())?).filter(|options| *options != current.options),
-        habits: Some(habits).filter(|habits| *habits != current.habits),
+        task_options: Some(task_options).filter(|task_options| *task_options != current.task_options),
         revoke: set.revoke.clone(),
         grant: set.grants.grants()?,
         inputs: set.inputs.inputs()?,
@@ -188,9 +188,9 @@ pub async fn remove(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 
 pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
     let abilities: Abilities = shell.call(Command::Check { source: files::read_text(file)? }).await?;
-    let deeds = abilities.verbs().map(str::to_owned);
-    let deeds = text::list(deeds.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
-    Ok(Output::done(format!("{} passes. It can {deeds}.", file.display()))
+    let actions = abilities.verbs().map(str::to_owned);
+    let actions = text::list(actions.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
+    Ok(Output::done(format!("{} passes. It can {actions}.", file.display()))
         .with("abilities", &abilities)
         .with("error", &()))
 }
@@ -198,7 +198,7 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
     if shell.json {
         let mut tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
-        tasks.retain(|view| tag.as_ref().is_none_or(|tag| view.task.habits.tags.contains(tag)));
+        tasks.retain(|view| tag.as_ref().is_none_or(|tag| view.task.task_options.tags.contains(tag)));
         return Ok(Output::new(&tasks, String::new()));
     }
     let (lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
@@ -258,7 +258,7 @@ pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
         return Err(FaultKind::Approval.because(format!("The model asks for {flags}, which --yes does not grant. If you agree, run `errand set {task} {flags}` first.")));
     }
     shell.confirm(if detail.repair.is_some() { "Approve the repair?" } else { "Approve and enable it?" })?;
-    let approved = shell.call_aloud(detail.approval()).await?;
+    let approved = shell.call_with_progress(detail.approval()).await?;
     saved(shell, approved).await
 }
 

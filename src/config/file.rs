@@ -9,8 +9,8 @@ use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
 use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
-        BrowserKind, Fault, FaultKind, Habits, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser,
-        Route, Secret, TokenPrices, parse_address, text,
+        BrowserKind, Fault, FaultKind, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser, Route,
+        Secret, TaskOptions, TokenPrices, parse_address, text,
     },
     protocol::Environment,
 };
@@ -169,12 +169,12 @@ impl Config {
     }
 
     /// A task's own channels and priority go before those of its tags.
-    pub fn route(&self, habits: &Habits) -> Route {
-        let of_tags = || habits.tags.iter().filter_map(|tag| self.tags.get(tag));
+    pub fn route(&self, task_options: &TaskOptions) -> Route {
+        let of_tags = || task_options.tags.iter().filter_map(|tag| self.tags.get(tag));
         let inherited = || of_tags().flat_map(|route| route.channels.clone()).collect();
         Route {
-            channels: if habits.channels.is_empty() { inherited() } else { habits.channels.clone() },
-            priority: habits.priority.or_else(|| of_tags().filter_map(|route| route.priority).max()),
+            channels: if task_options.channels.is_empty() { inherited() } else { task_options.channels.clone() },
+            priority: task_options.priority.or_else(|| of_tags().filter_map(|route| route.priority).max()),
         }
     }
 

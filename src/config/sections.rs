@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::{
     domain::{Hours, Mode},
-    policy::post::Manners,
+    policy::post::AlertLimits,
 };
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,9 +35,9 @@ impl Default for Alerts {
 }
 
 impl Alerts {
-    pub fn manners(&self) -> Manners {
+    pub fn alert_limits(&self) -> AlertLimits {
         let zone = self.zone.as_ref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
-        Manners { quiet_hours: self.quiet_hours, zone, per_hour: self.per_hour.get() }
+        AlertLimits { quiet_hours: self.quiet_hours, zone, per_hour: self.per_hour.get() }
     }
 }
 

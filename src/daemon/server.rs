@@ -96,7 +96,7 @@ impl Daemon {
                     if !self.home.data().exists() {
                         break;
                     }
-                    activity = self.engine.tend().await;
+                    activity = self.engine.close_idle_resources().await;
                     if activity != Activity::Idle || !connections.is_empty() {
                         busy_at = Instant::now();
                     }
@@ -121,7 +121,7 @@ impl Daemon {
     }
 }
 
-/// It stops any daemon, once the file is known to be good. Gives where the things that it has replaced now are.
+/// It stops any daemon, once the file is known to be good. Returns where the things that it has replaced now are.
 pub async fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
     home.create()?;
     let backup = crate::engine::unpack(home, file)?;

@@ -28,7 +28,7 @@ fn file() -> Result<PathBuf, Fault> {
     })
 }
 
-/// Gives what was done, in words.
+/// Returns what was done, in words.
 pub async fn install(home: &Home) -> Result<String, Fault> {
     let file = file()?;
     let failed = |error: std::io::Error| {

@@ -57,7 +57,7 @@ pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, E
         }
         if let Some(ended) = child.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
             // One that only lost the race for the lock is no failure.
-            match last_words(ended).await {
+            match startup_error(ended).await {
                 Some(fault) if fault.kind == FaultKind::Daemon => {}
                 fault => return Err(fault.unwrap_or_else(|| stuck(home))),
             }
@@ -73,7 +73,7 @@ pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, E
     Err(stuck(home))
 }
 
-async fn last_words(child: Child) -> Option<Fault> {
+async fn startup_error(child: Child) -> Option<Fault> {
     let mut said: serde_json::Value = serde_json::from_slice(&child.wait_with_output().await.ok()?.stdout).ok()?;
     serde_json::from_value(said["error"].take()).ok()
 }

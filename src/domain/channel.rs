@@ -102,7 +102,7 @@ pub struct Route {
 
 /// An alert that one channel has yet to take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct Delivery {
     pub alert: super::Alert,
     pub channel: Name,
     pub attempts: u32,

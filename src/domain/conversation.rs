@@ -26,12 +26,12 @@ pub struct Conversation {
 pub struct Remark {
     /// It orders them, so no two of a conversation share one.
     pub at: Timestamp,
-    pub said: Said,
+    pub said: RemarkBody,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Said {
+pub enum RemarkBody {
     Yours(String),
     /// The user's too, to a job under way.
     Steer(JobId, String),

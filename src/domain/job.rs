@@ -31,7 +31,7 @@ word_enum! {
 /// What the user wants of a job that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wish {
+pub enum JobControl {
     GoOn,
     Pause,
     TakeOver,
@@ -184,9 +184,9 @@ impl Progress {
         self.error = error;
     }
 
-    pub fn heed(&mut self, wish: Wish) {
+    pub fn apply_control(&mut self, control: JobControl) {
         if matches!(self.status, JobStatus::Running | JobStatus::Paused) {
-            self.status = if wish == Wish::Pause { JobStatus::Paused } else { JobStatus::Running };
+            self.status = if control == JobControl::Pause { JobStatus::Paused } else { JobStatus::Running };
         }
     }
 

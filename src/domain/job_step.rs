@@ -14,7 +14,7 @@ pub struct JobStep {
     /// What the user has said since the step before.
     pub heard: Vec<String>,
     #[serde(default)]
-    pub stance: Stance,
+    pub stance: StepMode,
     /// The page that the model was shown.
     pub page: Option<Url>,
     #[serde(default)]
@@ -48,7 +48,7 @@ pub struct Binding {
 /// What a step is asked for, given how the last ones went.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stance {
+pub enum StepMode {
     #[default]
     Act,
     /// To split the job among several agents.

@@ -18,14 +18,14 @@ impl Level {
 
 /// What a lesson says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Teaching {
+pub struct LessonContent {
     pub level: Level,
     /// A host, a tool, or a kind of job.
     pub subject: String,
     pub text: String,
 }
 
-impl Teaching {
+impl LessonContent {
     pub fn digest(&self) -> String {
         text::checksum(&serde_json::json!(self).to_string())
     }
@@ -35,7 +35,7 @@ impl Teaching {
 pub struct Lesson {
     pub id: LessonId,
     #[serde(flatten)]
-    pub teaching: Teaching,
+    pub teaching: LessonContent,
     /// From 0 to 1, as it was when it was `weighed_at`.
     pub strength: f64,
     pub weighed_at: Timestamp,
@@ -44,7 +44,7 @@ pub struct Lesson {
 }
 
 impl Lesson {
-    pub fn new(id: LessonId, teaching: Teaching, is_users: bool, now: Timestamp) -> Self {
+    pub fn new(id: LessonId, teaching: LessonContent, is_users: bool, now: Timestamp) -> Self {
         Self { id, teaching, strength: if is_users { 1.0 } else { 0.5 }, weighed_at: now, is_users }
     }
 
@@ -65,7 +65,7 @@ impl Lesson {
     }
 
     pub fn cells(&self, now: Timestamp) -> [String; 5] {
-        let Teaching { level, subject, text } = &self.teaching;
+        let LessonContent { level, subject, text } = &self.teaching;
         [self.id.to_string(), level.to_string(), subject.clone(), format!("{:.2}", self.strength_at(now)), text.clone()]
     }
 }

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Abilities, Author, Fault, Grant, Grants, Habits, Name, PageOptions, ProposalId, Review, Schedule, TaskId};
+use super::{
+    Abilities, Author, Fault, Grant, Grants, Name, PageOptions, ProposalId, Review, Schedule, TaskId, TaskOptions,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
@@ -23,7 +25,8 @@ pub struct Proposal {
     /// Its next three times, in words.
     pub upcoming: String,
     pub options: PageOptions,
-    pub habits: Habits,
+    #[serde(rename = "habits")]
+    pub task_options: TaskOptions,
     /// The task that it changes, if it is not a new one.
     pub revises: Option<TaskId>,
     /// What else the recipe could read. Its own pick is among them.
@@ -103,11 +106,11 @@ impl Proposal {
         if self.offers_model {
             rows.push(("Or", format!("say \"{}\" to have it write the script (three calls or more)", Self::USE_MODEL)));
         }
-        rows.push(("May do", self.habits.powers(&self.abilities, &self.url, &self.all_grants())));
+        rows.push(("May do", self.task_options.powers(&self.abilities, &self.url, &self.all_grants())));
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
         rows.push(("Next", self.upcoming.clone()));
-        rows.push(("Habits", super::text::settings(self.habits.fields())));
+        rows.push(("Habits", super::text::settings(self.task_options.fields())));
         match &self.trial {
             Trial::Waiting { reason } => rows.push(("Trial", format!("not tried yet, because {reason}"))),
             Trial::Needless => {}

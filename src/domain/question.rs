@@ -17,7 +17,7 @@ pub struct Question {
     pub about: String,
     /// The person is to do a step on this page, and then answer.
     pub page: Option<PageId>,
-    /// Calls that wait for approval. The answer is a [`Ruling`].
+    /// Calls that wait for approval. The answer is a [`ApprovalAnswer`].
     #[serde(default)]
     pub calls: Vec<PendingCall>,
     /// If there are any, the answer is one of them.
@@ -38,13 +38,13 @@ pub struct PendingCall {
 
 /// The user's word on some calls.
 #[derive(Debug, PartialEq)]
-pub struct Ruling {
+pub struct ApprovalAnswer {
     pub allowed: Vec<bool>,
     /// Their tools are not to ask again.
     pub is_lasting: bool,
 }
 
-impl Ruling {
+impl ApprovalAnswer {
     pub fn parse(answer: &str, calls: usize) -> Result<Self, Fault> {
         let answer = answer.trim().to_lowercase();
         let all = |allowed, is_lasting| Ok(Self { allowed: vec![allowed; calls], is_lasting });
@@ -86,7 +86,7 @@ impl Question {
     }
 
     /// Then "no" answers it.
-    pub fn seeks_leave(&self) -> bool {
+    pub fn needs_approval(&self) -> bool {
         !self.calls.is_empty() || !self.choices.is_empty()
     }
 
@@ -99,10 +99,10 @@ impl Question {
         }
     }
 
-    /// Gives the answer as its asker expects it. A choice can be given by its start.
+    /// Returns the answer as its asker expects it. A choice can be given by its start.
     pub fn accept(&self, answer: &str) -> Result<String, Fault> {
         if !self.calls.is_empty() {
-            Ruling::parse(answer, self.calls.len())?;
+            ApprovalAnswer::parse(answer, self.calls.len())?;
         }
         if self.choices.is_empty() {
             return Ok(answer.into());
@@ -118,7 +118,7 @@ impl Question {
             format!("\n{number}. {call}\n{}", preview.trim_end())
         };
         let calls: String = (1..).zip(&self.calls).map(call).collect();
-        let answers = if self.seeks_leave() { format!("\n[{}]", self.answers()) } else { String::new() };
+        let answers = if self.needs_approval() { format!("\n[{}]", self.answers()) } else { String::new() };
         format!("{}{calls}{answers}", format!("{}\n{}", self.text, self.about).trim_end())
     }
 
@@ -134,9 +134,9 @@ impl Question {
 #[cfg(test)]
 #[test]
 fn a_ruling_names_calls_by_number_and_a_slip_allows_none() {
-    assert_eq!(Ruling::parse("3, 1", 3).unwrap().allowed, [true, false, true]);
-    assert!(Ruling::parse(" Always\n", 1).unwrap().is_lasting);
+    assert_eq!(ApprovalAnswer::parse("3, 1", 3).unwrap().allowed, [true, false, true]);
+    assert!(ApprovalAnswer::parse(" Always\n", 1).unwrap().is_lasting);
     for slip in ["", "0", "1 4", "yes please", ","] {
-        assert!(Ruling::parse(slip, 3).is_err(), "{slip}");
+        assert!(ApprovalAnswer::parse(slip, 3).is_err(), "{slip}");
     }
 }

@@ -11,7 +11,7 @@ pub struct Step {
     pub id: u32,
     /// 0 is the first; those that open from it count up.
     pub tab: usize,
-    pub deed: Deed,
+    pub deed: RecordedAction,
     pub element: Option<Element>,
     pub note: String,
     /// The tab that it opened.
@@ -24,7 +24,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum RecordedAction {
     Go(String),
     Click,
     DoubleClick,
@@ -71,18 +71,18 @@ impl fmt::Display for Step {
             [&element.name, &element.text, &element.label, &element.tag].into_iter().find(|words| !words.is_empty());
         let it = format!("\"{}\"", shorten(name.map_or("", String::as_str), 40));
         match &self.deed {
-            Deed::Go(url) => write!(f, "go to {url}"),
-            Deed::Click => write!(f, "click {it}"),
-            Deed::DoubleClick => write!(f, "double-click {it}"),
-            Deed::Fill(text) => write!(f, "type \"{}\" in {it}", shorten(text, 40)),
-            Deed::Password => write!(f, "type a secret in {it}"),
-            Deed::Code => write!(f, "ask for the code for {it}"),
-            Deed::Press(key) => write!(f, "press {key}"),
-            Deed::Check(checked) => write!(f, "{} {it}", if *checked { "check" } else { "uncheck" }),
-            Deed::Choose(options) => write!(f, "choose \"{}\" in {it}", options.join(", ")),
-            Deed::Scroll(pixels) => write!(f, "scroll {pixels} px"),
-            Deed::Read => write!(f, "read {it}"),
-            Deed::ReadList => write!(f, "read the list of {it}"),
+            RecordedAction::Go(url) => write!(f, "go to {url}"),
+            RecordedAction::Click => write!(f, "click {it}"),
+            RecordedAction::DoubleClick => write!(f, "double-click {it}"),
+            RecordedAction::Fill(text) => write!(f, "type \"{}\" in {it}", shorten(text, 40)),
+            RecordedAction::Password => write!(f, "type a secret in {it}"),
+            RecordedAction::Code => write!(f, "ask for the code for {it}"),
+            RecordedAction::Press(key) => write!(f, "press {key}"),
+            RecordedAction::Check(checked) => write!(f, "{} {it}", if *checked { "check" } else { "uncheck" }),
+            RecordedAction::Choose(options) => write!(f, "choose \"{}\" in {it}", options.join(", ")),
+            RecordedAction::Scroll(pixels) => write!(f, "scroll {pixels} px"),
+            RecordedAction::Read => write!(f, "read {it}"),
+            RecordedAction::ReadList => write!(f, "read the list of {it}"),
         }?;
         f.write_str(if self.accepts.is_some() { ", accept its dialog" } else { "" })?;
         f.write_str(if self.downloads { ", download" } else { "" })?;

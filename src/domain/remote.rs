@@ -54,7 +54,7 @@ impl Token {
 
 /// A connection that stays: a stream of events, or a relay.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Visitor {
+pub struct RemoteClient {
     /// A relay's page goes by it too.
     pub id: PageId,
     pub token: Name,
@@ -63,10 +63,10 @@ pub struct Visitor {
     pub since: Timestamp,
 }
 
-impl Visitor {
+impl RemoteClient {
     pub fn in_words(&self, now: Timestamp) -> String {
-        let deed = if self.has_page { "drives a page" } else { "follows events" };
-        format!("{deed} from {}; came {}", self.peer, text::relative(self.since, now))
+        let action = if self.has_page { "drives a page" } else { "follows events" };
+        format!("{action} from {}; came {}", self.peer, text::relative(self.since, now))
     }
 }
 
@@ -83,7 +83,7 @@ pub struct RemoteCall {
 
 /// How errand is doing. The counts of runs are since the daemon started.
 #[derive(Clone, Debug, Serialize)]
-pub struct Vitals {
+pub struct Metrics {
     pub runs: BTreeMap<RunStatus, u64>,
     pub run_seconds: f64,
     pub queued: usize,

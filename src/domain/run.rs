@@ -93,7 +93,7 @@ impl Run {
         self.error = Some(fault);
     }
 
-    pub fn speaks_for_its_task(&self) -> bool {
+    pub fn counts_as_last_run(&self) -> bool {
         self.status.is_over() && self.inputs.is_empty()
     }
 

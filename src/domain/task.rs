@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use url::Url;
 
-use super::{ConversationId, Fault, Grants, Habits, PageOptions, Schedule, TaskId};
+use super::{ConversationId, Fault, Grants, PageOptions, Schedule, TaskId, TaskOptions};
 
 pub type Inputs = BTreeMap<String, String>;
 
@@ -21,8 +21,8 @@ pub struct Task {
     pub grants: Grants,
     pub schedule: Schedule,
     pub options: PageOptions,
-    #[serde(default)]
-    pub habits: Habits,
+    #[serde(default, rename = "habits")]
+    pub task_options: TaskOptions,
     pub inputs: Inputs,
     /// The script runs once for each, on top of `inputs`.
     #[serde(default)]
@@ -67,7 +67,7 @@ impl Task {
             grants: Grants::default(),
             schedule: Schedule::Manual,
             options: PageOptions::default(),
-            habits: Habits::default(),
+            task_options: TaskOptions::default(),
             inputs: Inputs::new(),
             rows: Vec::new(),
             enabled: true,

@@ -16,7 +16,7 @@ use crate::{
     domain::*,
     lock::Lock,
     protocol::{Event, NewToken, RemoteView, TokenOrder},
-    run::Stage,
+    run::LivePage,
 };
 
 const MOST_VISITORS: usize = 32;
@@ -25,17 +25,17 @@ const MOST_RELAYS: usize = 8;
 #[derive(Default)]
 pub struct Access {
     listener: watch::Sender<Option<Arc<TcpListener>>>,
-    visitors: Mutex<BTreeMap<PageId, Attendance>>,
+    visitors: Mutex<BTreeMap<PageId, Connection>>,
 }
 
-struct Attendance {
-    visitor: Visitor,
-    stage: Option<Arc<Stage>>,
+struct Connection {
+    visitor: RemoteClient,
+    live_page: Option<Arc<LivePage>>,
     dismissed: CancellationToken,
 }
 
 /// A visitor is listed for as long as it holds this.
-pub struct Pass {
+pub struct Admission {
     engine: Arc<Engine>,
     id: PageId,
     dismissed: CancellationToken,
@@ -47,15 +47,15 @@ impl Access {
         self.listener.borrow().as_ref()?.local_addr().ok()
     }
 
-    pub fn stage(&self, id: PageId) -> Option<Arc<Stage>> {
-        self.visitors.locked().get(&id)?.stage.clone()
+    pub fn live_page(&self, id: PageId) -> Option<Arc<LivePage>> {
+        self.visitors.locked().get(&id)?.live_page.clone()
     }
 
-    fn visitors(&self) -> Vec<Visitor> {
+    fn visitors(&self) -> Vec<RemoteClient> {
         self.visitors.locked().values().map(|each| each.visitor.clone()).collect()
     }
 
-    fn dismiss(&self, is_meant: impl Fn(&Visitor) -> bool) -> usize {
+    fn dismiss(&self, is_meant: impl Fn(&RemoteClient) -> bool) -> usize {
         self.visitors
             .locked()
             .values()
@@ -154,7 +154,7 @@ impl Engine {
         Ok(self.store().tokens()?.into_iter().find(|token| token.digest.as_bytes().ct_eq(digest.as_bytes()).into()))
     }
 
-    pub fn admit_visitor(self: &Arc<Self>, token: &Token, peer: &str, has_page: bool) -> Result<Pass, Fault> {
+    pub fn admit_visitor(self: &Arc<Self>, token: &Token, peer: &str, has_page: bool) -> Result<Admission, Fault> {
         let present = self.access.visitors();
         if present.len() >= MOST_VISITORS
             || has_page && present.iter().filter(|each| each.has_page).count() >= MOST_RELAYS
@@ -163,27 +163,33 @@ impl Engine {
                 .because(format!("There can be {MOST_VISITORS} streams, {MOST_RELAYS} of them relays. Close one.")));
         }
         let (id, dismissed) = (self.store().new_id(), self.stopping.child_token());
-        let visitor = Visitor { id, token: token.name.clone(), peer: peer.into(), has_page, since: Timestamp::now() };
-        self.access.visitors.locked().insert(id, Attendance { visitor, stage: None, dismissed: dismissed.clone() });
+        let visitor =
+            RemoteClient { id, token: token.name.clone(), peer: peer.into(), has_page, since: Timestamp::now() };
+        self.access.visitors.locked().insert(id, Connection { visitor, live_page: None, dismissed: dismissed.clone() });
         self.publish(Event::Visitors(self.access.visitors()));
-        Ok(Pass { engine: self.clone(), id, dismissed, expires_at: token.expires_at })
+        Ok(Admission { engine: self.clone(), id, dismissed, expires_at: token.expires_at })
     }
 
     pub async fn audit(&self, call: RemoteCall) {
-        let noted = self.store().jot(move |store, changes| Ok(changes.put_remote_call(store, &call)?));
+        let noted = self.store().commit_unsynced(move |store, changes| Ok(changes.put_remote_call(store, &call)?));
         if let Err(fault) = noted.await {
             eprintln!("{} a remote call was not logged: {fault}", Timestamp::now());
         }
     }
 }
 
-impl Pass {
+impl Admission {
     /// So that the user can watch it.
     pub fn show(&self, relay: &Relay) {
-        self.engine.access.visitors.locked().entry(self.id).and_modify(|own| own.stage = Some(relay.stage.clone()));
+        self.engine
+            .access
+            .visitors
+            .locked()
+            .entry(self.id)
+            .and_modify(|own| own.live_page = Some(relay.live_page.clone()));
     }
 
-    /// Gives why. The time of idleness counts from this call.
+    /// Returns the reason. The time of idleness counts from this call.
     pub async fn ended(&self) -> &'static str {
         let idle = std::time::Duration::from_secs(self.engine.config().unwrap_or_default().remote.idle_seconds);
         let left = self.expires_at.duration_since(Timestamp::now()).try_into().unwrap_or_default();
@@ -195,7 +201,7 @@ impl Pass {
     }
 }
 
-impl Drop for Pass {
+impl Drop for Admission {
     fn drop(&mut self) {
         self.engine.access.visitors.locked().remove(&self.id);
         self.engine.publish(Event::Visitors(self.engine.access.visitors()));

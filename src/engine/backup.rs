@@ -101,7 +101,7 @@ pub fn unpack(home: &Home, file: &Path) -> Result<Unpacked, Fault> {
     Ok(Unpacked(staging))
 }
 
-/// While no daemon runs. Gives where the old things now are.
+/// While no daemon runs. Returns where the old things now are.
 pub fn restore(home: &Home, Unpacked(staging): Unpacked) -> Result<PathBuf, Fault> {
     let aside = home.data().join(format!("before-restore-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f")));
     let swap = || {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 
-use super::{Caller, Engine, scheduler::nap};
+use super::{Caller, Engine, scheduler::sleep_or_wake};
 use crate::{
     domain::*,
     lock::Lock,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Why a channel did not take an alert, and whether to try again.
-struct Refusal {
+struct DeliveryError {
     fault: Fault,
     not_before: Option<Timestamp>,
     is_final: bool,
@@ -32,10 +32,10 @@ impl Engine {
             built_in(Channel::TERMINAL, "the UI, and errand inbox --follow"),
         ];
         all.extend(self.store().channels()?);
-        for letter in self.store().letters()? {
-            for view in all.iter_mut().filter(|view| view.name == letter.channel) {
+        for delivery in self.store().deliveries()? {
+            for view in all.iter_mut().filter(|view| view.name == delivery.channel) {
                 view.waiting += 1;
-                view.error = view.error.take().or(letter.error.clone());
+                view.error = view.error.take().or(delivery.error.clone());
             }
         }
         Ok(all)
@@ -57,13 +57,13 @@ impl Engine {
         let (view, key) = (ChannelView::new(name.clone(), channel.kind(), channel.destination()), name);
         self.runner.vault.change(|vault| Ok(vault.channels.insert(key, channel))).await?;
         let saved = self.store().commit(move |store, changes| {
-            for letter in store.letters()?.into_iter().filter(|letter| letter.channel == view.name) {
-                changes.put_letter(&Letter { due: Timestamp::now(), ..letter });
+            for delivery in store.deliveries()?.into_iter().filter(|delivery| delivery.channel == view.name) {
+                changes.put_delivery(&Delivery { due: Timestamp::now(), ..delivery });
             }
             changes.put_channel(&view);
             Ok(())
         });
-        saved.await.inspect(|()| self.letters.notify_one())
+        saved.await.inspect(|()| self.deliveries.notify_one())
     }
 
     pub(super) async fn remove_channel(&self, name: Name) -> Result<(), Fault> {
@@ -94,44 +94,44 @@ impl Engine {
             self.publish(Event::Alert(Box::new(alert)));
             return Ok("Sent to every open UI, and to `errand inbox --follow`.".into());
         }
-        self.hand_over(&name, &alert, &caller.environment).await.map_err(|refusal| refusal.fault)?;
+        self.hand_over(&name, &alert, &caller.environment).await.map_err(|failure| failure.fault)?;
         Ok(format!("{name} took the test."))
     }
 
     /// Channels work side by side, so that a dead one delays no other. Each takes its letters in order.
-    pub(super) async fn carry_letters(self: Arc<Self>) {
+    pub(super) async fn deliver(self: Arc<Self>) {
         let (mut busy, mut carrying) = (BTreeSet::new(), FuturesUnordered::new());
         loop {
             let (mut seen, mut next) = (busy.clone(), None::<Timestamp>);
-            let letters = self.store().letters().unwrap_or_default();
-            for letter in letters.into_iter().filter(|letter| seen.insert(letter.channel.clone())) {
+            let deliveries = self.store().deliveries().unwrap_or_default();
+            for delivery in deliveries.into_iter().filter(|delivery| seen.insert(delivery.channel.clone())) {
                 // None waits for more than a day, unless the clock has been set back.
-                if !(1..=25 * 3_600_000).contains(&letter.due.duration_since(Timestamp::now()).as_millis()) {
-                    busy.insert(letter.channel.clone());
-                    carrying.push(self.carry(letter));
+                if !(1..=25 * 3_600_000).contains(&delivery.due.duration_since(Timestamp::now()).as_millis()) {
+                    busy.insert(delivery.channel.clone());
+                    carrying.push(self.carry(delivery));
                 } else {
-                    next = next.into_iter().chain([letter.due]).min();
+                    next = next.into_iter().chain([delivery.due]).min();
                 }
             }
             tokio::select! {
                 Some(channel) = carrying.next() => { busy.remove(&channel); }
-                () = nap(next, &self.letters) => {}
+                () = sleep_or_wake(next, &self.deliveries) => {}
             }
         }
     }
 
-    async fn carry(&self, letter: Letter) -> Name {
-        let (channel, environment) = (letter.channel.clone(), self.environment.locked().clone());
-        let refusal = self.hand_over(&channel, &letter.alert, &environment).await.err();
-        let recorded = self.store().jot(move |store, changes| {
-            let (attempts, now) = (letter.attempts + 1, Timestamp::now());
-            let retry = refusal.as_ref().filter(|refusal| !refusal.is_final);
-            let due = retry.and_then(|refusal| {
-                Some(post::next_attempt(&letter.alert, attempts, now)?.max(refusal.not_before.unwrap_or(now)))
+    async fn carry(&self, delivery: Delivery) -> Name {
+        let (channel, environment) = (delivery.channel.clone(), self.environment.locked().clone());
+        let failure = self.hand_over(&channel, &delivery.alert, &environment).await.err();
+        let recorded = self.store().commit_unsynced(move |store, changes| {
+            let (attempts, now) = (delivery.attempts + 1, Timestamp::now());
+            let retry = failure.as_ref().filter(|failure| !failure.is_final);
+            let due = retry.and_then(|failure| {
+                Some(post::next_attempt(&delivery.alert, attempts, now)?.max(failure.not_before.unwrap_or(now)))
             });
-            let error = refusal.map(|refusal| refusal.fault.message);
-            let lead = format!("{}: ", letter.channel);
-            for id in letter.alert.entries.iter().filter(|_| error != letter.error) {
+            let error = failure.map(|failure| failure.fault.message);
+            let lead = format!("{}: ", delivery.channel);
+            for id in delivery.alert.entries.iter().filter(|_| error != delivery.error) {
                 let Some(entry) = store.inbox_entry(*id)? else { continue };
                 let others =
                     entry.undelivered.iter().flat_map(|lines| lines.lines()).filter(|line| !line.starts_with(&lead));
@@ -143,8 +143,8 @@ impl Engine {
                 });
             }
             match due {
-                Some(due) => changes.put_letter(&Letter { attempts, due, error, ..letter }),
-                None => changes.remove_letter(&letter),
+                Some(due) => changes.put_delivery(&Delivery { attempts, due, error, ..delivery }),
+                None => changes.remove_delivery(&delivery),
             }
             Ok(())
         });
@@ -156,14 +156,14 @@ impl Engine {
         channel
     }
 
-    async fn hand_over(&self, name: &Name, alert: &Alert, environment: &Environment) -> Result<(), Refusal> {
-        let refusal = |is_final| move |fault| Refusal { fault, not_before: None, is_final };
+    async fn hand_over(&self, name: &Name, alert: &Alert, environment: &Environment) -> Result<(), DeliveryError> {
+        let failure = |is_final| move |fault| DeliveryError { fault, not_before: None, is_final };
         if name.as_str() == Channel::DESKTOP {
             // A popup that comes days late is of no use, and the inbox has it.
-            return notify::pop_up(&self.program, environment.desktop(), Some(alert)).await.map_err(refusal(true));
+            return notify::pop_up(&self.program, environment.desktop(), Some(alert)).await.map_err(failure(true));
         }
-        let mut channels = self.runner.vault.read().await.map_err(refusal(false))?.channels;
-        let channel = channels.remove(name).ok_or_else(|| unknown(name)).map_err(refusal(true))?;
+        let mut channels = self.runner.vault.read().await.map_err(failure(false))?.channels;
+        let channel = channels.remove(name).ok_or_else(|| unknown(name)).map_err(failure(true))?;
         self.note_channel_contact(channel.host()).await;
         notify::send(&channel, alert).await.map_err(|error| {
             let header =
@@ -171,7 +171,7 @@ impl Engine {
             let not_before = header.and_then(|header| timetable::retry_after(header, Timestamp::now()));
             // It is this message that is refused, and it must not hold up those behind it.
             let is_final = matches!(error, SendError::Refused { status: 400 | 413 | 422, .. });
-            Refusal { fault: error.into(), not_before, is_final }
+            DeliveryError { fault: error.into(), not_before, is_final }
         })
     }
 
@@ -179,7 +179,7 @@ impl Engine {
         if let Some(host) = host.map(str::to_owned) {
             let _ = self
                 .store()
-                .jot(move |store, changes| Ok(changes.count_contact(store, ContactKind::Channel, &host)?))
+                .commit_unsynced(move |store, changes| Ok(changes.count_contact(store, ContactKind::Channel, &host)?))
                 .await;
         }
     }

@@ -7,7 +7,7 @@ use super::{Caller, Engine};
 use crate::{
     domain::*,
     protocol::{LoginView, SecretView},
-    run::Stage,
+    run::LivePage,
 };
 
 impl Engine {
@@ -70,17 +70,17 @@ impl Engine {
 
     pub(super) async fn sign_in(&self, name: Name, url: Url, caller: &Caller) -> Result<Box<LoginView>, Fault> {
         let page = self.open_page(url.clone(), None, true, false, caller).await?;
-        let stage = self.own_stage(page)?;
+        let live_page = self.own_page(page)?;
         // It is this command's alone, and closes with it.
         self.pages.close(page);
         caller.progress("Sign in in the browser window, then close the window.".into());
-        stage.visit().deserted().await;
-        self.keep_login(&stage, name, url).await
+        live_page.visit().all_tabs_closed().await;
+        self.keep_login(&live_page, name, url).await
     }
 
-    pub(super) async fn keep_login(&self, stage: &Stage, name: Name, url: Url) -> Result<Box<LoginView>, Fault> {
-        self.runner.note_traffic(stage.visit());
-        self.save_login(name, url, stage.site_data().await?, stage.places()).await
+    pub(super) async fn keep_login(&self, live_page: &LivePage, name: Name, url: Url) -> Result<Box<LoginView>, Fault> {
+        self.runner.note_traffic(live_page.visit());
+        self.save_login(name, url, live_page.site_data().await?, live_page.places()).await
     }
 
     /// An export often holds a whole browser's cookies; only the site's own are taken.

@@ -13,11 +13,11 @@ use crate::{
 
 impl Engine {
     pub(super) async fn remote_browsers(&self, probing: bool) -> Result<Vec<BrowserView>, Fault> {
-        let roster = self.config()?.browsers;
+        let browsers = self.config()?.browsers;
         if probing {
-            self.runner.fleet.probe(&roster).await;
+            self.runner.fleet.probe(&browsers).await;
         }
-        Ok(self.runner.fleet.views(&roster))
+        Ok(self.runner.fleet.views(&browsers))
     }
 
     pub(super) async fn examine(&self, caller: &Caller) -> Vec<Finding> {

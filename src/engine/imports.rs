@@ -6,19 +6,19 @@ use jiff::Timestamp;
 use serde_json::json;
 use url::Url;
 
-use super::{Caller, Engine, proposals::Narrator};
+use super::{Caller, Engine, proposals::ProgressReporter};
 use crate::{
     authoring::{Subject, review},
     domain::*,
     policy::{
         timetable,
-        transfer::{self, Cargo, Parcel},
+        transfer::{self, ImportedTasks, PortableTask},
     },
     protocol::{Event, ImportReport, TaskDetail},
     store::{Changes, Store},
 };
 
-struct Arrival {
+struct ImportedTask {
     task: Task,
     script: Version,
     states: Vec<(Inputs, Memory)>,
@@ -40,15 +40,15 @@ impl Engine {
         };
         let pack = |task: Task| {
             let memories = task.each_row().iter().map(|row| store.memory(task.id, row)).collect::<Result<_, _>>()?;
-            Ok(Parcel::pack(store.script(&task)?, task, memories))
+            Ok(PortableTask::pack(store.script(&task)?, task, memories))
         };
         Ok(transfer::export(&tasks.into_iter().map(pack).collect::<Result<Vec<_>, Fault>>()?))
     }
 
     /// The tasks arrive disabled and unapproved, under a number if their name is taken.
     pub(super) async fn import(&self, text: &str, url: Option<Url>) -> Result<ImportReport, Fault> {
-        let Cargo { parcels, mut notes } = transfer::import(text, url.as_ref())?;
-        let (mut arrivals, mut checked) = (Vec::new(), None::<Version>);
+        let ImportedTasks { parcels, mut notes } = transfer::import(text, url.as_ref())?;
+        let (mut imported, mut checked) = (Vec::new(), None::<Version>);
         for parcel in parcels {
             let whose = |fault: Fault| Fault {
                 message: format!("{} That is in {}; nothing was imported.", fault.message, parcel.name),
@@ -62,12 +62,12 @@ impl Engine {
             let author = parcel.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
             let script = Version { author, first_match: parcel.first_match, ..checked.clone() };
             let (mut task, states) = parcel.unpack(self.store().new_id(), Timestamp::now());
-            for channel in task.habits.channels.extract_if(.., |name| self.require_channels([name]).is_err()) {
+            for channel in task.task_options.channels.extract_if(.., |name| self.require_channels([name]).is_err()) {
                 notes.push(format!("{}: there is no channel {channel} here", task.name));
             }
-            arrivals.push(Arrival { task, script, states });
+            imported.push(ImportedTask { task, script, states });
         }
-        let (tasks, skipped) = self.store().commit(move |store, changes| admit(store, changes, arrivals)).await?;
+        let (tasks, skipped) = self.store().commit(move |store, changes| admit(store, changes, imported)).await?;
         self.publish(Event::Tasks);
         Ok(ImportReport {
             imported: tasks.into_iter().map(|task| self.view(task)).collect::<Result<_, _>>()?,
@@ -78,11 +78,12 @@ impl Engine {
 
     /// `seen` is the digest of what the user was shown. With a model, an import must pass both reviews first.
     pub(super) async fn approve(&self, name: String, seen: String, caller: &Caller) -> Result<Box<TaskDetail>, Fault> {
-        let (task, config, narrator) = (self.store().task_named(&name)?, self.config()?, Narrator::new(self, caller));
+        let (task, config, reporter) =
+            (self.store().task_named(&name)?, self.config()?, ProgressReporter::new(self, caller));
         let (repair, kept) = (self.store().repair(task.id)?, config.limits.versions_kept);
         let mut script =
             repair.as_ref().map_or_else(|| self.store().script(&task), |repair| Ok(repair.script.clone()))?;
-        let models = crate::authoring::Models { task: Some(task.name.clone()), ..self.models(&config, &narrator) };
+        let models = crate::authoring::Models { task: Some(task.name.clone()), ..self.models(&config, &reporter) };
         let is_strange = script.author == Author::Import && script.reviews.is_empty() && repair.is_none();
         if is_strange && config.model_for(Purpose::DataFlowReview, &caller.environment)?.is_some() {
             caller.progress("Having the script reviewed".into());
@@ -124,16 +125,16 @@ impl Engine {
     }
 }
 
-/// Gives the tasks that are new, and the names of those that are here already.
-fn admit(store: &Store, changes: &mut Changes, arrivals: Vec<Arrival>) -> Result<(Vec<Task>, Vec<Name>), Fault> {
+/// Returns the tasks that are new, and the names of those that are here already.
+fn admit(store: &Store, changes: &mut Changes, imported: Vec<ImportedTask>) -> Result<(Vec<Task>, Vec<Name>), Fault> {
     let mut present = BTreeSet::new();
     for task in store.tasks()? {
         present.extend(store.versions(task.id)?.iter().map(|script| identity(&task, script)));
     }
     let (mut tasks, mut skipped, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
-    for Arrival { mut task, script, states } in arrivals {
+    for ImportedTask { mut task, script, states } in imported {
         // Two of one file that differ in anything but their names were meant to.
-        let (own, manner) = (identity(&task, &script), json!([task.schedule, task.options, task.habits]));
+        let (own, manner) = (identity(&task, &script), json!([task.schedule, task.options, task.task_options]));
         if present.contains(&own) || !present.insert(format!("{own} {manner}")) {
             skipped.push(task.name);
             continue;

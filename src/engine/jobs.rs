@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Caller, Engine, proposals::Narrator};
+use super::{Caller, Engine, proposals::ProgressReporter};
 use crate::{
-    agent::Family,
+    agent::JobGroup,
     domain::*,
     lock::Lock,
     policy::{graph, wording},
     protocol::{Brief, Environment, Event, Reply},
-    run::Stage,
+    run::LivePage,
     tools::skills,
 };
 
@@ -33,29 +33,33 @@ pub struct Handle {
     /// The run that it is the work of.
     pub run: Option<RunId>,
     pub environment: Arc<Environment>,
-    pub family: Arc<Family>,
+    pub group: Arc<JobGroup>,
     pub cancel: CancellationToken,
     pub ended: CancellationToken,
     pub heard: Mutex<Vec<String>>,
-    pub wish: watch::Sender<Wish>,
-    pub stage: Mutex<Option<Arc<Stage>>>,
+    pub control: watch::Sender<JobControl>,
+    pub live_page: Mutex<Option<Arc<LivePage>>>,
 }
 
 impl Handle {
     pub fn new(job: &Job, environment: Arc<Environment>) -> Self {
-        let (run, family, cancel, ended, heard, stage) = Default::default();
-        let wish = watch::Sender::new(if job.progress.status == JobStatus::Paused { Wish::Pause } else { Wish::GoOn });
+        let (run, group, cancel, ended, heard, live_page) = Default::default();
+        let control = watch::Sender::new(if job.progress.status == JobStatus::Paused {
+            JobControl::Pause
+        } else {
+            JobControl::GoOn
+        });
         Self {
             conversation: job.conversation,
             parent: job.parent,
             run,
             environment,
-            family,
+            group,
             cancel,
             ended,
             heard,
-            wish,
-            stage,
+            control,
+            live_page,
         }
     }
 }
@@ -159,7 +163,7 @@ impl Engine {
         said: Option<String>,
         caller: &Caller,
     ) -> Result<Box<Job>, Fault> {
-        self.models(&self.config()?, &Narrator::new(self, caller)).choose(Purpose::Agent, None)?;
+        self.models(&self.config()?, &ProgressReporter::new(self, caller)).choose(Purpose::Agent, None)?;
         if self.jobs.of_conversation(job.conversation).is_some() {
             return Err(Fault::usage(
                 "This conversation has a job under way. Wait for it, or begin another with /new.",
@@ -195,7 +199,7 @@ impl Engine {
             if job.task.is_some() {
                 changes.trim_conversation(store, id, kept)?;
             }
-            said.into_iter().for_each(|words| changes.put_remark(id, &Remark { at, said: Said::Yours(words) }));
+            said.into_iter().for_each(|words| changes.put_remark(id, &Remark { at, said: RemarkBody::Yours(words) }));
             steps.iter().for_each(|step| changes.put_step(job.id, step));
             changes.put_job(&job);
             Ok(())
@@ -279,15 +283,15 @@ impl Engine {
         let is_left = |job: &Job| (job.id == id || job.parent == Some(id)) && self.jobs.handle(job.id).is_err();
         for mut job in self.store().open_jobs()?.into_iter().filter(is_left) {
             job.progress.end(Some(FaultKind::Cancelled.because("Stopped.")));
-            self.keep_job(job, None).await?;
+            self.record_job(job, None).await?;
         }
         Ok(())
     }
 
     /// A job's nodes hear it too. What the job was asking leave for is refused, so that it hears the words at once.
     pub(super) async fn steer_job(&self, id: JobId, words: String) -> Result<(), Fault> {
-        let (family, conversation) = (self.family_of(id)?, self.jobs.handle(id)?.conversation);
-        let remark = Remark { at: Timestamp::now(), said: Said::Steer(id, words.clone()) };
+        let (group, conversation) = (self.group_of(id)?, self.jobs.handle(id)?.conversation);
+        let remark = Remark { at: Timestamp::now(), said: RemarkBody::Steer(id, words.clone()) };
         let kept = self.store().commit(move |_, changes| {
             changes.put_remark(conversation, &remark);
             Ok(remark)
@@ -296,17 +300,20 @@ impl Engine {
         let asked =
             self.questions.open().into_iter().find(|question| question.job == Some(id) && question.page.is_none());
         // Any words answer a plain question.
-        if asked.as_ref().is_none_or(Question::seeks_leave) {
-            family.iter().for_each(|handle| handle.heard.locked().push(words.clone()));
+        if asked.as_ref().is_none_or(Question::needs_approval) {
+            group.iter().for_each(|handle| handle.heard.locked().push(words.clone()));
         }
         let is_nodes = |job| self.jobs.handle(job).is_ok_and(|node| node.parent == Some(id));
-        for question in
-            self.questions.open().iter().filter(|question| question.seeks_leave() && question.job.is_some_and(is_nodes))
+        for question in self
+            .questions
+            .open()
+            .iter()
+            .filter(|question| question.needs_approval() && question.job.is_some_and(is_nodes))
         {
             let _ = self.questions.answer(question.id, &"no".to_owned().into());
         }
         if let Some(question) = asked {
-            let answer = if question.seeks_leave() { "no".into() } else { words };
+            let answer = if question.needs_approval() { "no".into() } else { words };
             let _ = self.questions.answer(question.id, &answer.into());
         }
         Ok(())
@@ -319,27 +326,27 @@ impl Engine {
             steps.iter().any(|step| step.heard.contains(words) || step.calls.iter().any(|call| call.output == *words))
         };
         let unheard = |remark: Remark| match remark.said {
-            Said::Steer(to, words) if to == job.id && !is_heard(&words) => Some(words),
+            RemarkBody::Steer(to, words) if to == job.id && !is_heard(&words) => Some(words),
             _ => None,
         };
         Ok(self.store().remarks(job.conversation)?.into_iter().filter_map(unheard).collect())
     }
 
-    fn family_of(&self, id: JobId) -> Result<Vec<Arc<Handle>>, Fault> {
+    fn group_of(&self, id: JobId) -> Result<Vec<Arc<Handle>>, Fault> {
         let own = self.jobs.handle(id)?;
         Ok(self.jobs.0.locked().values().filter(|handle| handle.parent == Some(id)).cloned().chain([own]).collect())
     }
 
-    pub(super) async fn wish_job(&self, id: JobId, wish: Wish) -> Result<(), Fault> {
-        if wish != Wish::TakeOver {
-            self.family_of(id)?.iter().for_each(|handle| _ = handle.wish.send_replace(wish));
+    pub(super) async fn control_job(&self, id: JobId, control: JobControl) -> Result<(), Fault> {
+        if control != JobControl::TakeOver {
+            self.group_of(id)?.iter().for_each(|handle| _ = handle.control.send_replace(control));
             // An agent notes it only between its calls, and a restart before then must not lose it.
             let noted = self.store().commit(move |store, changes| {
-                let mut family = store.open_jobs()?;
-                family.retain(|job| job.id == id || job.parent == Some(id));
-                family.iter_mut().for_each(|job| job.progress.heed(wish));
-                family.iter().for_each(|job| changes.put_job(job));
-                Ok(family)
+                let mut group = store.open_jobs()?;
+                group.retain(|job| job.id == id || job.parent == Some(id));
+                group.iter_mut().for_each(|job| job.progress.apply_control(control));
+                group.iter().for_each(|job| changes.put_job(job));
+                Ok(group)
             });
             noted.await?.into_iter().for_each(|job| self.publish(Event::Job(Box::new(job))));
             return Ok(());
@@ -348,7 +355,7 @@ impl Engine {
         if self.store().job(id)?.progress.page.is_none() {
             return Err(Fault::usage("That agent has no page to take over."));
         }
-        handle.wish.send_replace(wish);
+        handle.control.send_replace(control);
         Ok(())
     }
 

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    course::{Course, Report},
+    attempt::{RunAttempt, RunReport},
     jobs::Handle,
 };
 use crate::{
     authoring::Models,
     domain::*,
     lock::Lock,
-    policy::news::{Lens, Success},
+    policy::news::{Comparison, Success},
     protocol::Brief,
-    run::{Observer, Outcome, Setback},
+    run::{FailureClass, Observer, Outcome},
 };
 
-impl Course<'_> {
+impl RunAttempt<'_> {
     /// A result that was judged last time is not judged again. If the model fails the run does, so that it is next time.
-    pub(super) async fn judge(&self, report: &mut Report, question: &str) -> Result<(), Fault> {
+    pub(super) async fn judge(&self, report: &mut RunReport, question: &str) -> Result<(), Fault> {
         let (runner, task) = (&self.engine.runner, &report.task);
         let account = *report.account.get_or_insert_with(|| runner.store.new_id());
-        let (config, environment, observer) = (self.config, self.environment, self.journal);
+        let (config, environment, observer) = (self.config, self.environment, self.run_log);
         let models = Models { runner, config, environment, observer, proposal: account, task: Some(task.name.clone()) };
         for row in &mut report.rows {
             let Some(success) = row.outcome.ending.as_mut().ok().filter(|success| success.doubt.is_none()) else {
@@ -31,26 +31,26 @@ impl Course<'_> {
             let earlier = runner.store.memory(task.id, &row.inputs)?.baseline.map(|[result]| result);
             success.decides_itself = true;
             if earlier.as_ref().is_some_and(|old| {
-                Lens::new(&task.habits.ignore, &task.url)
+                Comparison::new(&task.task_options.ignore, &task.url)
                     .same(old, success.steadied.as_ref().unwrap_or(&success.result))
             }) {
                 continue;
             }
-            self.journal.log("asking the model to judge the result".into());
+            self.run_log.log("asking the model to judge the result".into());
             let judging =
                 self.active.cancel.run_until_cancelled(models.judge(question, &success.result, earlier.as_ref()));
             match judging.await.unwrap_or_else(|| Err(FaultKind::Cancelled.because("The run was cancelled."))) {
                 Ok(message) => success.messages.extend(message),
-                Err(fault) => (row.outcome.ending, row.outcome.setback) = (Err(fault), Setback::Lasting),
+                Err(fault) => (row.outcome.ending, row.outcome.failure_class) = (Err(fault), FailureClass::Permanent),
             }
         }
         Ok(())
     }
 
     /// The task has a conversation of its own, so each job knows what the last ones found.
-    pub(super) async fn leave_to_agent(
+    pub(super) async fn run_agent(
         &self,
-        report: &mut Report,
+        report: &mut RunReport,
         goal: &str,
         inputs: &Inputs,
     ) -> Result<Outcome, Fault> {
@@ -78,8 +78,8 @@ impl Course<'_> {
             ..job
         };
         // What an agent has done cannot be known beforehand, so such a run is never repeated unasked.
-        self.journal.acting().await?;
-        self.journal.log(format!("the agent has begun: errand jobs {}", job.id));
+        self.run_log.acting().await?;
+        self.run_log.log(format!("the agent has begun: errand jobs {}", job.id));
         self.engine.store_new_job(job.clone(), Vec::new(), Some(goal.into())).await?;
         let (run, cancel) = (Some(self.active.run.locked().id), self.active.cancel.child_token());
         let handle = self
@@ -90,7 +90,7 @@ impl Course<'_> {
         let success = Success {
             result: json!({"answer": progress.answer, "sources": progress.sources}),
             messages: Vec::from_iter(
-                report.task.habits.judge.is_none().then(|| text::shorten(&progress.report(), 4000)),
+                report.task.task_options.judge.is_none().then(|| text::shorten(&progress.report(), 4000)),
             ),
             decides_itself: true,
             ..Success::default()

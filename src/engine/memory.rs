@@ -24,13 +24,20 @@ impl Engine {
     }
 
     /// Lessons go to the model and to Notion.
-    pub(super) async fn holds_secret(&self, Teaching { subject, text, .. }: &Teaching) -> Result<bool, Fault> {
+    pub(super) async fn holds_secret(
+        &self,
+        LessonContent { subject, text, .. }: &LessonContent,
+    ) -> Result<bool, Fault> {
         let whole = format!("{subject} {text}");
         Ok(self.runner.vault.read().await?.scrubber().finds(&whole) || Scanner::finds_key(&whole))
     }
 
     /// With no `id`, a new one.
-    pub(super) async fn put_lesson(&self, id: Option<LessonId>, mut teaching: Teaching) -> Result<Box<Lesson>, Fault> {
+    pub(super) async fn put_lesson(
+        &self,
+        id: Option<LessonId>,
+        mut teaching: LessonContent,
+    ) -> Result<Box<Lesson>, Fault> {
         if teaching.text.trim().is_empty() || teaching.subject.len() + teaching.text.len() > LONGEST_LESSON {
             return Err(Fault::usage("A lesson takes some words, and up to 20 KB of them. For more, write a skill."));
         }

@@ -1,19 +1,20 @@
 //! What the daemon does: it answers commands, starts runs on time, and delivers what they have to say.
 
 mod access;
+mod attempt;
 mod backup;
 mod channels;
-mod course;
+mod commit;
 mod credentials;
-mod desk;
 mod doctor;
 mod history;
+mod host;
 mod imports;
 mod jobs;
-mod journal;
 mod judged;
 mod machine;
 mod memory;
+mod metrics;
 mod notion;
 mod outbox;
 mod pages;
@@ -21,15 +22,14 @@ mod proposals;
 mod questions;
 mod queue;
 mod relay;
+mod run_log;
 mod runs;
 mod scheduler;
 mod settings;
-mod settlement;
 mod tasks;
 mod tools;
 mod trash;
 mod upkeep;
-mod vitals;
 
 use std::{
     collections::HashMap,
@@ -37,7 +37,7 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-pub use access::Pass;
+pub use access::Admission;
 pub use backup::{restore, unpack};
 use futures::FutureExt;
 pub use relay::{Relay, RelayCommand};
@@ -85,12 +85,12 @@ pub struct Engine {
     notion: notion::Syncing,
     questions: questions::Questions,
     pages: pages::Pages,
-    courtesy: queue::Courtesy,
+    throttle: queue::HostThrottle,
     access: access::Access,
-    tally: vitals::Tally,
+    tally: metrics::RunCounts,
     /// Told when the outbox has more, and when there are new letters to carry.
     mail: Notify,
-    letters: Notify,
+    deliveries: Notify,
     /// Told when the config has been changed through errand.
     configured: Notify,
 
@@ -136,11 +136,11 @@ impl Engine {
             jobs: jobs::Jobs::default(),
             questions: questions::Questions::default(),
             pages: pages::Pages::default(),
-            courtesy: queue::Courtesy::default(),
+            throttle: queue::HostThrottle::default(),
             access: access::Access::default(),
-            tally: vitals::Tally::default(),
+            tally: metrics::RunCounts::default(),
             mail: Notify::new(),
-            letters: Notify::new(),
+            deliveries: Notify::new(),
             configured: Notify::new(),
             stopping: CancellationToken::new(),
         });
@@ -152,12 +152,12 @@ impl Engine {
             eprintln!("{} {fault}", jiff::Timestamp::now());
         }
         let chores = [
-            engine.clone().keep_schedule().boxed(),
-            engine.clone().sort_mail().boxed(),
-            engine.clone().carry_letters().boxed(),
-            engine.clone().keep_beating().boxed(),
-            engine.clone().keep_trimming().boxed(),
-            engine.clone().keep_syncing().boxed(),
+            engine.clone().run_schedule().boxed(),
+            engine.clone().route_alerts().boxed(),
+            engine.clone().deliver().boxed(),
+            engine.clone().send_heartbeats().boxed(),
+            engine.clone().trim_hourly().boxed(),
+            engine.clone().sync_regularly().boxed(),
         ];
         for chore in chores {
             tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(chore));
@@ -190,7 +190,7 @@ impl Engine {
         Arc::strong_count(&self.audience) > 1
     }
 
-    pub fn greet(&self, environment: &Environment) -> Status {
+    pub fn handshake(&self, environment: &Environment) -> Status {
         // What is wrong with the config is told to whoever needs it.
         let _ = self.resume_jobs(environment);
         self.environment.locked().absorb(environment);
@@ -223,7 +223,7 @@ impl Engine {
 
     pub async fn handle(self: &Arc<Self>, command: Command, caller: &Caller) -> Result<Reply, Fault> {
         Ok(match command {
-            Command::Hello { environment } => self.greet(&environment).into(),
+            Command::Hello { environment } => self.handshake(&environment).into(),
             // These concern the connection, which has seen to them.
             Command::Subscribe { .. } | Command::Interrupt | Command::Stop => ().into(),
             Command::Doctor => Box::pin(self.examine(caller)).await.into(),
@@ -247,9 +247,10 @@ impl Engine {
             }
 
             Command::Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?.into(),
-            Command::Add { name, source, page, inputs, rows, schedule, habits } => {
-                self.add(Task { inputs, rows, schedule, habits, ..self.new_task(name, page) }, source).await?.into()
-            }
+            Command::Add { name, source, page, inputs, rows, schedule, task_options } => self
+                .add(Task { inputs, rows, schedule, task_options, ..self.new_task(name, page) }, source)
+                .await?
+                .into(),
             Command::ProposeMany { brief, urls } => {
                 caller.may_interrupt(self.propose_many(brief, urls, caller)).await?.into()
             }
@@ -290,17 +291,17 @@ impl Engine {
                 caller.may_interrupt(self.open_page(url, login, window, record, caller)).await?.into()
             }
             Command::Look { page, seen, picture } => caller.may_leave(self.look_at(page, &seen, picture)).await?.into(),
-            Command::Touch { page, gesture } => self.stage(page)?.touch(gesture).await?.into(),
-            Command::Record { page, on: true } => self.own_stage(page)?.record(None).await?.into(),
+            Command::Touch { page, gesture } => self.live_page(page)?.touch(gesture).await?.into(),
+            Command::Record { page, on: true } => self.own_page(page)?.record(None).await?.into(),
             Command::Record { page, on: false } => {
-                self.own_stage(page)?.drop_recording();
+                self.own_page(page)?.drop_recording();
                 Reply::Done(())
             }
             Command::EditStep { page, step, edit } => {
-                self.stage(page)?.change_recording(|recording| recording.edit(step, edit))?.into()
+                self.live_page(page)?.change_recording(|recording| recording.edit(step, edit))?.into()
             }
             Command::MarkRead { page, pick } => self.mark_read(page, &pick).await?.into(),
-            Command::KeepLogin { page, name, url } => self.keep_login(&*self.own_stage(page)?, name, url).await?.into(),
+            Command::KeepLogin { page, name, url } => self.keep_login(&*self.own_page(page)?, name, url).await?.into(),
             Command::ClosePage { page } => {
                 self.pages.close(page);
                 Reply::Done(())
@@ -328,7 +329,7 @@ impl Engine {
             Command::Job { job } => Box::new(self.store().job(job)?).into(),
             Command::Steps { job } => self.store().steps(job)?.into(),
             Command::SteerJob { job, words } => self.steer_job(job, words).await?.into(),
-            Command::WishJob { job, wish } => self.wish_job(job, wish).await?.into(),
+            Command::ControlJob { job, control } => self.control_job(job, control).await?.into(),
             Command::RerunJob { job, step } => Box::pin(self.rerun_job(job, step, caller)).await?.into(),
             Command::RetryNode { job, node } => Box::pin(self.retry_node(job, &node, caller)).await?.into(),
             Command::Sites => self.site_rules()?.into(),

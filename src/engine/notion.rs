@@ -6,11 +6,11 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{Mutex, Notify};
 
-use super::{Engine, scheduler::nap};
+use super::{Engine, scheduler::sleep_or_wake};
 use crate::{
     domain::*,
     notion::Notion,
-    policy::sync::{self, Move, Remote},
+    policy::sync::{self, Move, NotionRow},
     protocol::NotionView,
     store::{Changes, Store},
 };
@@ -34,12 +34,12 @@ fn unconnected() -> Fault {
     Fault::usage("Notion is not connected. Run `errand notion connect PAGE`.")
 }
 
-fn link_to(changes: &mut Changes, id: LessonId, page: String, teaching: &Teaching) {
+fn link_to(changes: &mut Changes, id: LessonId, page: String, teaching: &LessonContent) {
     changes.put_synced(id, Some(&Synced { page, level: teaching.level, digest: teaching.digest() }));
 }
 
 impl Engine {
-    pub(super) async fn keep_syncing(self: Arc<Self>) {
+    pub(super) async fn sync_regularly(self: Arc<Self>) {
         let mut retry = FIRST_RETRY;
         loop {
             let pause = match self.store().notion_link() {
@@ -53,7 +53,7 @@ impl Engine {
                     Some(retry)
                 }
             };
-            nap(pause.and_then(|pause| Timestamp::now().checked_add(pause).ok()), &self.notion.changed).await;
+            sleep_or_wake(pause.and_then(|pause| Timestamp::now().checked_add(pause).ok()), &self.notion.changed).await;
         }
     }
 
@@ -152,7 +152,7 @@ impl Engine {
                 self.note(move |_, changes| link_to(changes, id, page, &teaching)).await
             }
             Move::Pull(row, _) if self.holds_secret(&row.teaching).await? => Ok(()),
-            Move::Pull(Remote { page, teaching }, old) => {
+            Move::Pull(NotionRow { page, teaching }, old) => {
                 let pulled = self.note(move |store, changes| {
                     if old.as_ref().is_none_or(|old| is_as_planned(store, old)) {
                         let id = old.map_or_else(|| store.new_id(), |old| old.id);
@@ -162,7 +162,7 @@ impl Engine {
                 });
                 pulled.await
             }
-            Move::Agree(id, Remote { page, teaching }) => {
+            Move::Agree(id, NotionRow { page, teaching }) => {
                 self.note(move |_, changes| link_to(changes, id, page, &teaching)).await
             }
             Move::Trash(id, page) => {

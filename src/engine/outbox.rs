@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Engine, scheduler::nap};
+use super::{Engine, scheduler::sleep_or_wake};
 use crate::{
     config::Config,
     domain::*,
@@ -17,7 +17,7 @@ const INBOX_SHOWN: usize = 500;
 
 impl Engine {
     /// For entries that have just been committed.
-    pub(super) fn announce_mail(&self, entries: Vec<InboxEntry>) {
+    pub(super) fn publish_notifications(&self, entries: Vec<InboxEntry>) {
         for entry in entries {
             let task = entry.task_id.and_then(|task| self.store().task(task).ok()?);
             self.publish(Event::Notified(entry));
@@ -27,14 +27,14 @@ impl Engine {
     }
 
     /// The outbox is in the store, so what a crash left unsent goes out at the next start.
-    pub(super) async fn sort_mail(self: Arc<Self>) {
+    pub(super) async fn route_alerts(self: Arc<Self>) {
         loop {
             // A broken config file must not silence the alert that says so.
             let config = self.config().unwrap_or_default();
-            let next = match self.store().jot(move |store, changes| sort(store, changes, &config)).await {
+            let next = match self.store().commit_unsynced(move |store, changes| sort(store, changes, &config)).await {
                 Ok(Sorted { alerts, next }) => {
                     alerts.into_iter().for_each(|alert| self.publish(Event::Alert(Box::new(alert))));
-                    self.letters.notify_one();
+                    self.deliveries.notify_one();
                     next
                 }
                 Err(fault) => {
@@ -42,12 +42,12 @@ impl Engine {
                     Some(Timestamp::MAX)
                 }
             };
-            nap(next, &self.mail).await;
+            sleep_or_wake(next, &self.mail).await;
         }
     }
 
     pub(super) async fn converse(&self, conversation: Conversation, remarks: Vec<Remark>) -> Result<(), Fault> {
-        let saved = self.store().jot(move |_, changes| {
+        let saved = self.store().commit_unsynced(move |_, changes| {
             changes.put_conversation(&conversation);
             remarks.iter().for_each(|remark| changes.put_remark(conversation.id, remark));
             Ok(())
@@ -60,7 +60,7 @@ impl Engine {
         if !mark_read {
             return Ok(self.store().inbox(INBOX_SHOWN)?);
         }
-        let marked = self.store().jot(|store, changes| {
+        let marked = self.store().commit_unsynced(|store, changes| {
             let entries = store.inbox(INBOX_SHOWN)?;
             for entry in entries.iter().filter(|entry| !entry.read) {
                 changes.put_inbox_entry(&InboxEntry { read: true, ..entry.clone() });
@@ -81,7 +81,8 @@ fn sort(store: &Store, changes: &mut Changes, config: &Config) -> Result<Sorted,
             continue;
         };
         let task = entry.task_id.map(|task| store.task(task)).transpose()?.flatten();
-        let Route { mut channels, priority } = task.as_ref().map(|task| config.route(&task.habits)).unwrap_or_default();
+        let Route { mut channels, priority } =
+            task.as_ref().map(|task| config.route(&task.task_options)).unwrap_or_default();
         channels.retain(|name| all.contains(name));
         // An alert whose channels have been removed must still be heard.
         let mut channels = if channels.is_empty() { all.clone() } else { channels };
@@ -98,7 +99,7 @@ fn sort(store: &Store, changes: &mut Changes, config: &Config) -> Result<Sorted,
         });
     }
     let mut sent = store.sent()?;
-    let mut sorted = config.alerts.manners().sort(waiting, &mut sent, now);
+    let mut sorted = config.alerts.alert_limits().sort(waiting, &mut sent, now);
     for alert in &mut sorted.alerts {
         // In the order of sending, for those who follow.
         alert.id = store.new_id();
@@ -107,7 +108,7 @@ fn sort(store: &Store, changes: &mut Changes, config: &Config) -> Result<Sorted,
         for channel in
             alert.channels.iter().filter(|name| ![Channel::INBOX, Channel::TERMINAL].contains(&name.as_str()))
         {
-            changes.put_letter(&Letter {
+            changes.put_delivery(&Delivery {
                 alert: alert.clone(),
                 channel: channel.clone(),
                 attempts: 0,

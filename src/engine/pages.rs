@@ -8,14 +8,14 @@ use std::{
 
 use url::Url;
 
-use super::{Caller, Engine, proposals::Narrator};
+use super::{Caller, Engine, proposals::ProgressReporter};
 use crate::{
     authoring::{Draft, Drafter, Shown},
     domain::*,
     lock::Lock,
     policy::{recording::Recording, scrub::MASK},
-    protocol::{Brief, FromPage, Gesture, PagePart, PageSpec, PageView, Pick},
-    run::{Outing, Stage},
+    protocol::{Brief, FromPage, PageInput, PagePart, PageSpec, PageView, Pick},
+    run::{LivePage, RunSpec},
 };
 
 /// Long enough for a dropped SSH connection to come back to its recording.
@@ -23,7 +23,7 @@ const KEPT_UNSEEN: Duration = Duration::from_secs(30 * 60);
 const MOST_PAGES: usize = 12;
 
 #[derive(Default)]
-pub struct Pages(Mutex<HashMap<PageId, Arc<Stage>>>);
+pub struct Pages(Mutex<HashMap<PageId, Arc<LivePage>>>);
 
 impl Pages {
     pub fn close(&self, id: PageId) {
@@ -31,30 +31,30 @@ impl Pages {
     }
 
     /// So that a script on trial can hand its page over.
-    pub fn show_trial(&self, id: PageId, stage: Option<Arc<Stage>>) {
-        match stage {
-            Some(stage) => drop(self.0.locked().insert(id, stage)),
+    pub fn show_trial(&self, id: PageId, live_page: Option<Arc<LivePage>>) {
+        match live_page {
+            Some(live_page) => drop(self.0.locked().insert(id, live_page)),
             None => self.close(id),
         }
     }
 
     /// Closes those that no one looks at. True if none is left.
-    pub fn tend(&self) -> bool {
+    pub fn close_idle(&self) -> bool {
         let mut pages = self.0.locked();
-        pages.retain(|_, stage| stage.idle_time() < KEPT_UNSEEN);
+        pages.retain(|_, live_page| live_page.idle_time() < KEPT_UNSEEN);
         pages.is_empty()
     }
 }
 
 impl Engine {
     /// A run's page has the number of the run, and a job's that of the job.
-    pub(super) fn stage(&self, id: PageId) -> Result<Arc<Stage>, Fault> {
-        let of_run = || self.active.locked().get(&u64::from(id).into())?.stage.locked().clone();
+    pub(super) fn live_page(&self, id: PageId) -> Result<Arc<LivePage>, Fault> {
+        let of_run = || self.active.locked().get(&u64::from(id).into())?.live_page.locked().clone();
         let own = self.pages.0.locked().get(&id).cloned();
-        let of_job = || self.jobs.handle(u64::from(id).into()).ok()?.stage.locked().clone();
+        let of_job = || self.jobs.handle(u64::from(id).into()).ok()?.live_page.locked().clone();
         own.or_else(of_run)
             .or_else(of_job)
-            .or_else(|| self.access.stage(id))
+            .or_else(|| self.access.live_page(id))
             .ok_or_else(|| FaultKind::NotFound.because("That page is closed."))
     }
 
@@ -73,19 +73,19 @@ impl Engine {
         }
         let (browser, display) =
             (self.config()?.browser(&caller.environment), window.then(|| caller.environment.desktop()));
-        let stage = self.runner.open_stage(browser.as_deref(), display, login).await?;
+        let live_page = self.runner.open_live_page(browser.as_deref(), display, login).await?;
         if record {
-            stage.record(Some(url.clone())).await?;
+            live_page.record(Some(url.clone())).await?;
         }
         if window {
-            stage.visit().start_at(&url)?
+            live_page.visit().start_at(&url)?
         } else {
-            stage.touch(Gesture::Go(url)).await?
+            live_page.touch(PageInput::Go(url)).await?
         }
         let (id, mut pages) = (self.store().new_id(), self.pages.0.locked());
-        let stalest = pages.iter().max_by_key(|(_, stage)| stage.idle_time()).map(|(id, _)| *id);
+        let stalest = pages.iter().max_by_key(|(_, live_page)| live_page.idle_time()).map(|(id, _)| *id);
         stalest.filter(|_| pages.len() >= MOST_PAGES).map(|id| pages.remove(&id));
-        pages.insert(id, stage);
+        pages.insert(id, live_page);
         Ok(id)
     }
 
@@ -99,15 +99,15 @@ impl Engine {
                 .is_some_and(|active| !active.run.locked().status.is_over())
                 || self.jobs.handle(u64::from(id).into()).is_ok();
             let pause = tokio::time::sleep(Duration::from_millis(100));
-            match self.stage(id) {
-                Ok(stage) => {
+            match self.live_page(id) {
+                Ok(live_page) => {
                     let replaced = async {
-                        while self.stage(id).is_ok_and(|current| Arc::ptr_eq(&current, &stage)) {
+                        while self.live_page(id).is_ok_and(|current| Arc::ptr_eq(&current, &live_page)) {
                             tokio::time::sleep(Duration::from_millis(100)).await;
                         }
                     };
                     tokio::select! {
-                        view = stage.look(seen, picture) => if !(view.closed && is_running) { return Ok(Box::new(view)) },
+                        view = live_page.look(seen, picture) => if !(view.closed && is_running) { return Ok(Box::new(view)) },
                         () = replaced => {}
                     }
                 }
@@ -119,16 +119,16 @@ impl Engine {
     }
 
     pub(super) async fn mark_read(&self, id: PageId, pick: &Pick) -> Result<(), Fault> {
-        let stage = self.stage(id)?;
-        let (_, add_read) = stage.pick(pick).await?;
-        stage.change_recording(|recording| {
+        let live_page = self.live_page(id)?;
+        let (_, add_read) = live_page.pick(pick).await?;
+        live_page.change_recording(|recording| {
             add_read(recording);
             Ok(())
         })
     }
 
     /// Taking a page's stored data opens a tab in it, which a running script must not meet.
-    pub(super) fn own_stage(&self, id: PageId) -> Result<Arc<Stage>, Fault> {
+    pub(super) fn own_page(&self, id: PageId) -> Result<Arc<LivePage>, Fault> {
         let closed = || FaultKind::NotFound.because("That page is closed. Open it again.");
         self.pages.0.locked().get(&id).cloned().ok_or_else(closed)
     }
@@ -139,25 +139,25 @@ impl Engine {
         mut brief: Brief,
         from: FromPage,
     ) -> Result<Draft, Fault> {
-        let (stage, limits) = (self.own_stage(from.page)?, drafter.config.limits);
-        let scene = stage.scene(Shown::PROBES, &limits, false).await;
+        let (live_page, limits) = (self.own_page(from.page)?, drafter.config.limits);
+        let scene = live_page.scene(Shown::PROBES, &limits, false).await;
         let (mut shown, mut notes) = (Shown::default(), Vec::new());
         if let Ok(scene) = &scene {
-            (shown.sight, shown.probes) = (scene.sight.clone(), scene.probes.clone());
+            (shown.snapshot, shown.probes) = (scene.snapshot.clone(), scene.probes.clone());
         }
         // A recording outlives its window; the others need the page.
         let (mut recording, mut data) = match &from.part {
-            PagePart::Recording => stage.recording()?,
+            PagePart::Recording => live_page.recording()?,
             _ => {
                 let scene = scene?;
                 notes.extend(scene.is_altered.then(|| {
                     "It opens this address afresh. If what you did on the page matters, record it instead.".into()
                 }));
-                (Recording::new(scene.url), stage.site_data_if_used().await?)
+                (Recording::new(scene.url), live_page.site_data_if_used().await?)
             }
         };
         if let PagePart::Picked(pick) = &from.part {
-            let (picked, add_read) = stage.pick(pick).await?;
+            let (picked, add_read) = live_page.pick(pick).await?;
             add_read(&mut recording);
             (shown.steps, shown.is_pick) = (recording.steps(), true);
             brief.request =
@@ -167,9 +167,8 @@ impl Engine {
         }
         if from.part == PagePart::Recording {
             (shown.steps, shown.secrets) = (recording.steps(), self.keep_passwords(&recording).await?);
-            brief.grants.merge(Grants { secrets: shown.secrets.values().cloned().collect(), ..stage.places() });
-            let is_masked =
-                |step: &Step| matches!(&step.deed, Deed::Go(text) | Deed::Fill(text) if text.contains(MASK));
+            brief.grants.merge(Grants { secrets: shown.secrets.values().cloned().collect(), ..live_page.places() });
+            let is_masked = |step: &Step| matches!(&step.deed, RecordedAction::Go(text) | RecordedAction::Fill(text) if text.contains(MASK));
             notes.extend(
                 shown
                     .steps
@@ -185,12 +184,12 @@ impl Engine {
         let url = recording.start;
         brief.grants.hosts.extend(recording.hosts);
         brief.grants.hosts.retain(|host| Some(host) != Host::of(&url).as_ref());
-        brief.grants.login = brief.grants.login.or(stage.login.clone());
-        if let Some(data) = data.as_mut().filter(|_| stage.login.is_none()) {
+        brief.grants.login = brief.grants.login.or(live_page.login.clone());
+        if let Some(data) = data.as_mut().filter(|_| live_page.login.is_none()) {
             data.keep_sites_of(brief.grants.with_address(&url).hosts);
         }
         if let Some(data) = data.filter(|data| *data != SiteData::default()) {
-            let name = self.keep_site_data(stage.login.clone(), &url, data).await?;
+            let name = self.keep_site_data(live_page.login.clone(), &url, data).await?;
             notes.push(format!(
                 "What the site has stored in this page, such as a sign-in, is saved as the login {name}."
             ));
@@ -238,17 +237,17 @@ impl Engine {
         about: Result<PageId, PageSpec>,
         caller: &Caller,
     ) -> Result<String, Fault> {
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
-        let models = self.models(&config, &narrator);
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        let models = self.models(&config, &reporter);
         models.choose(Purpose::Answer, None)?;
-        let sight = match about {
-            Ok(page) => self.own_stage(page)?.scene(&[], &config.limits, false).await?.sight,
+        let snapshot = match about {
+            Ok(page) => self.own_page(page)?.scene(&[], &config.limits, false).await?.snapshot,
             Err(mut page) => {
                 self.complete_grants(&mut page.grants).await?;
-                let outing = Outing { page, browser: config.browser(&caller.environment), limits: config.limits };
-                self.runner.look(&outing, None, false, &[]).await?
+                let spec = RunSpec { page, browser: config.browser(&caller.environment), limits: config.limits };
+                self.runner.look(&spec, None, false, &[]).await?
             }
         };
-        models.answer(question, &sight).await
+        models.answer(question, &snapshot).await
     }
 }

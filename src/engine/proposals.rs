@@ -17,7 +17,7 @@ use crate::{
     lock::Lock,
     policy::timetable::{Calendar, next_times},
     protocol::{Amendment, BatchRow, Brief, Event, Message, OutlineView, PageSpec, TaskChange, TaskDetail},
-    run::{Observer, Outing, Stage},
+    run::{LivePage, Observer, RunSpec},
 };
 
 /// Room for the largest batch.
@@ -36,7 +36,7 @@ impl Drafts {
     }
 
     fn keep(&self, mut draft: Draft) -> Box<Proposal> {
-        let calendar = Calendar { schedule: &draft.proposal.schedule, habits: &draft.proposal.habits };
+        let calendar = Calendar { schedule: &draft.proposal.schedule, task_options: &draft.proposal.task_options };
         let zone = TimeZone::get(&draft.brief.zone).unwrap_or(TimeZone::UTC);
         draft.proposal.upcoming = next_times(calendar, calendar.slots(Timestamp::now()).next(), &zone);
         let (mut drafts, mut proposal) = (self.0.locked(), draft.proposal.clone());
@@ -54,20 +54,20 @@ impl Drafts {
 }
 
 /// Tells a caller of the steps of its own command.
-pub struct Narrator<'a> {
+pub struct ProgressReporter<'a> {
     engine: &'a Engine,
     pub caller: &'a Caller,
     /// What the page of its trials goes by.
     page: PageId,
 }
 
-impl<'a> Narrator<'a> {
+impl<'a> ProgressReporter<'a> {
     pub fn new(engine: &'a Engine, caller: &'a Caller) -> Self {
         Self { engine, caller, page: engine.store().new_id() }
     }
 }
 
-impl Observer for Narrator<'_> {
+impl Observer for ProgressReporter<'_> {
     fn log(&self, text: String) {
         self.caller.progress(text);
     }
@@ -82,8 +82,8 @@ impl Observer for Narrator<'_> {
         self.engine.ask(hands_over.then_some(self.page), run, question).boxed()
     }
 
-    fn staged(&self, stage: Option<Arc<Stage>>) {
-        self.engine.pages.show_trial(self.page, stage);
+    fn page_changed(&self, live_page: Option<Arc<LivePage>>) {
+        self.engine.pages.show_trial(self.page, live_page);
     }
 
     fn reader(&self) -> Option<Box<dyn Fn(String) + Send + Sync + '_>> {
@@ -98,22 +98,22 @@ impl Observer for Narrator<'_> {
     }
 }
 
-impl Drop for Narrator<'_> {
+impl Drop for ProgressReporter<'_> {
     fn drop(&mut self) {
-        self.staged(None);
+        self.page_changed(None);
     }
 }
 
 impl Engine {
-    pub(super) fn drafter<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Drafter<'a> {
-        Drafter { runner: &self.runner, config, environment: &narrator.caller.environment, observer: narrator }
+    pub(super) fn drafter<'a>(&'a self, config: &'a Config, reporter: &'a ProgressReporter) -> Drafter<'a> {
+        Drafter { runner: &self.runner, config, environment: &reporter.caller.environment, observer: reporter }
     }
 
     pub(super) async fn propose(&self, mut brief: Brief, caller: &Caller) -> Result<Box<Proposal>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
-        self.require_channels(&brief.habits.channels)?;
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
-        let drafter = self.drafter(&config, &narrator);
+        self.require_channels(&brief.task_options.channels)?;
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        let drafter = self.drafter(&config, &reporter);
         if let Some(job) = brief.from_job {
             return Ok(self.drafts.keep(Box::pin(drafter.propose_job(self.store().job(job)?, brief)).await?));
         }
@@ -136,9 +136,9 @@ impl Engine {
         caller: &Caller,
     ) -> Result<Vec<BatchRow>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
-        self.require_channels(&brief.habits.channels)?;
-        let (config, narrator, tasks) = (self.config()?, Narrator::new(self, caller), self.store().tasks()?);
-        let (drafter, stem) = (self.drafter(&config, &narrator), brief.name.take());
+        self.require_channels(&brief.task_options.channels)?;
+        let (config, reporter, tasks) = (self.config()?, ProgressReporter::new(self, caller), self.store().tasks()?);
+        let (drafter, stem) = (self.drafter(&config, &reporter), brief.name.take());
         let (mut rows, mut names, mut earlier) = (Vec::new(), Vec::new(), None::<Draft>);
         for url in urls {
             let brief = Brief { url: Some(url.clone()), ..brief.clone() };
@@ -178,18 +178,19 @@ impl Engine {
         amendment: Amendment,
         caller: &Caller,
     ) -> Result<Box<Proposal>, Fault> {
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
-        Ok(self.drafts.keep(self.drafter(&config, &narrator).amend(self.drafts.get(id)?, amendment).await?))
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        Ok(self.drafts.keep(self.drafter(&config, &reporter).amend(self.drafts.get(id)?, amendment).await?))
     }
 
     fn task_of(&self, draft: Draft) -> (Task, Version) {
         let Draft { proposal, brief: Brief { inputs, rows, conversation, .. }, first_match, .. } = draft;
         let grants = proposal.all_grants();
-        let Proposal { name, request, url, source, author, abilities, schedule, options, habits, reviews, .. } =
-            proposal;
+        let Proposal {
+            name, request, url, source, author, abilities, schedule, options, task_options, reviews, ..
+        } = proposal;
         let task = self.new_task(name, PageSpec { url, grants, options });
         let version = Version { reviews, first_match, ..Version::first(source, author, abilities, Timestamp::now()) };
-        (Task { request: Some(request), schedule, habits, inputs, rows, conversation, ..task }, version)
+        (Task { request: Some(request), schedule, task_options, inputs, rows, conversation, ..task }, version)
     }
 
     pub(super) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
@@ -221,7 +222,7 @@ impl Engine {
                     .or_refuse()?
                     .unwrap_or_default();
                 let version = Version { author: Author::Import, ..self.users_version(source).await? };
-                (Task { request: Some(brief.request), habits: brief.habits, schedule, ..task }, version)
+                (Task { request: Some(brief.request), task_options: brief.task_options, schedule, ..task }, version)
             }
             None => {
                 let id = self.propose(brief, caller).await?.id;
@@ -244,7 +245,7 @@ impl Engine {
             Ok((task, entry))
         });
         let (task, entry) = saved.await?;
-        self.announce_mail(vec![entry]);
+        self.publish_notifications(vec![entry]);
         self.announce(task)
     }
 
@@ -258,8 +259,13 @@ impl Engine {
         self.complete_grants(&mut page.grants).await?;
         let config = self.config()?;
         let limits = Limits { outline_tokens: budget.unwrap_or(config.limits.outline_tokens), ..config.limits };
-        let outing = Outing { page, browser: config.browser(&caller.environment), limits };
-        let sight = self.runner.look(&outing, expand.as_deref(), false, &[]).await?;
-        Ok(OutlineView { url: sight.url, title: sight.title, outline: sight.outline, flagged: sight.flagged })
+        let spec = RunSpec { page, browser: config.browser(&caller.environment), limits };
+        let snapshot = self.runner.look(&spec, expand.as_deref(), false, &[]).await?;
+        Ok(OutlineView {
+            url: snapshot.url,
+            title: snapshot.title,
+            outline: snapshot.outline,
+            flagged: snapshot.flagged,
+        })
     }
 }

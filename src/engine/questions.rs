@@ -30,9 +30,9 @@ impl Questions {
 }
 
 /// Takes a question back, however its asker ends.
-struct Withdrawal<'a>(&'a Engine, QuestionId);
+struct OpenQuestionGuard<'a>(&'a Engine, QuestionId);
 
-impl Drop for Withdrawal<'_> {
+impl Drop for OpenQuestionGuard<'_> {
     fn drop(&mut self) {
         self.0.questions.0.locked().remove(&self.1);
         self.0.publish(Event::Questions(self.0.questions.open()));
@@ -50,11 +50,11 @@ impl Engine {
                 Notification { kind: NotificationKind::Question, title: task.to_string(), body: question.in_brief() };
             InboxEntry::new(self.store().new_id(), &run, notification, Timestamp::now())
         });
-        self.pose(question, entry, false).await
+        self.open_question(question, entry, false).await
     }
 
     /// `entry` tells the user of it. `with_grace`, that waits a little if a client is there.
-    pub(super) async fn pose(
+    pub(super) async fn open_question(
         &self,
         question: Question,
         entry: Option<InboxEntry>,
@@ -63,7 +63,7 @@ impl Engine {
         let (id, (asker, mut answer)) = (question.id, oneshot::channel());
         let withdrawn = |_| FaultKind::Cancelled.because("The question was withdrawn.");
         self.questions.0.locked().insert(id, (question, asker));
-        let _withdrawal = Withdrawal(self, id);
+        let _withdrawal = OpenQuestionGuard(self, id);
         self.publish(Event::Questions(self.questions.open()));
         self.vacancy.notify_waiters();
         if with_grace
@@ -77,7 +77,7 @@ impl Engine {
                 changes.post(&entry);
                 Ok(entry)
             });
-            self.announce_mail(vec![posted.await?]);
+            self.publish_notifications(vec![posted.await?]);
         }
         answer.await.map_err(withdrawn)
     }

@@ -16,9 +16,9 @@ use crate::{
 
 /// Until when each host is to be left alone, by a clock that no one can set.
 #[derive(Default)]
-pub struct Courtesy(Mutex<HashMap<Host, Instant>>);
+pub struct HostThrottle(Mutex<HashMap<Host, Instant>>);
 
-impl Courtesy {
+impl HostThrottle {
     pub fn spare(&self, host: &Host, time: Duration) {
         let (mut hosts, now) = (self.0.locked(), Instant::now());
         let until = now.checked_add(time).unwrap_or(now);
@@ -37,7 +37,7 @@ impl Engine {
         let host = active.host.as_ref().filter(|_| active.run.locked().trigger != Trigger::Manual);
         loop {
             let vacancy = self.vacancy.notified();
-            if let Some(left) = host.and_then(|host| self.courtesy.wait_left(host)) {
+            if let Some(left) = host.and_then(|host| self.throttle.wait_left(host)) {
                 tokio::time::sleep(left).await;
             } else if self.has_room_for(active, limits.parallel_runs) {
                 break;
@@ -46,7 +46,7 @@ impl Engine {
             }
         }
         host.into_iter()
-            .for_each(|host| self.courtesy.spare(host, Duration::from_secs(limits.host_gap_seconds.into())));
+            .for_each(|host| self.throttle.spare(host, Duration::from_secs(limits.host_gap_seconds.into())));
         let mut run = active.run.locked();
         (run.status, run.started_at) = (RunStatus::Running, Timestamp::now());
     }

@@ -9,14 +9,14 @@ use tokio::sync::mpsc;
 use super::Engine;
 use crate::{
     domain::{Fault, Grants, Host, Scope, Token},
-    page::{Setup, Tap},
+    page::{RelaySession, Setup},
     policy::relay,
-    run::Stage,
+    run::LivePage,
 };
 
 pub struct Relay {
-    pub(super) stage: Arc<Stage>,
-    tap: Tap,
+    pub(super) live_page: Arc<LivePage>,
+    relay_session: RelaySession,
     token: Token,
     grants: Grants,
     /// The browser's replies and events, as JSON.
@@ -40,12 +40,18 @@ impl Engine {
 
         let setup = Setup { grants: grants.clone(), is_relayed: true, ..Setup::default() };
         let visit = self.runner.browsers.visit(browser.as_deref(), setup).await?;
-        let (tap, messages) = visit.tap().await?;
-        Ok(Relay { stage: Arc::new(Stage::of(visit, Default::default())), tap, token: token.clone(), grants, messages })
+        let (relay_session, messages) = visit.relay_session().await?;
+        Ok(Relay {
+            live_page: Arc::new(LivePage::of(visit, Default::default())),
+            relay_session,
+            token: token.clone(),
+            grants,
+            messages,
+        })
     }
 
     pub fn close_relay(&self, relay: Relay) {
-        self.runner.note_traffic(relay.stage.visit());
+        self.runner.note_traffic(relay.live_page.visit());
     }
 }
 
@@ -54,8 +60,11 @@ impl Relay {
         let params = params.unwrap_or_default();
         relay::permit(&self.token, &self.grants, &method, &params.clone().into())?;
         // The way off a page that it may not be on stays open.
-        self.stage.visit().admit_tap().or_else(|fault| if method == "Page.navigate" { Ok(()) } else { Err(fault) })?;
-        self.tap.pass(id.into(), &method, params);
+        self.live_page
+            .visit()
+            .admit_relay()
+            .or_else(|fault| if method == "Page.navigate" { Ok(()) } else { Err(fault) })?;
+        self.relay_session.pass(id.into(), &method, params);
         Ok(())
     }
 }

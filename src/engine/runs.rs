@@ -14,15 +14,15 @@ use url::Url;
 
 use super::{
     Caller, Engine,
-    course::{Course, Report, Row},
-    journal::Journal,
-    settlement::interrupted,
+    attempt::{Row, RunAttempt, RunReport},
+    commit::interrupted,
+    run_log::RunLog,
 };
 use crate::{
     domain::*,
     lock::Lock,
     protocol::{Environment, Event},
-    run::{Outcome, Stage},
+    run::{LivePage, Outcome},
     store::Store,
 };
 
@@ -34,7 +34,7 @@ const FREQUENT: Duration = Duration::from_secs(120);
 pub struct Active {
     pub run: Mutex<Run>,
     pub log: Mutex<Vec<LogLine>>,
-    pub stage: Mutex<Option<Arc<Stage>>>,
+    pub live_page: Mutex<Option<Arc<LivePage>>>,
     pub host: Option<Host>,
     pub cancel: CancellationToken,
     over: CancellationToken,
@@ -42,7 +42,7 @@ pub struct Active {
 
 /// A script that has no task.
 pub struct Once {
-    report: Report,
+    report: RunReport,
     /// Its record is kept as long as its connection.
     closed: CancellationToken,
 }
@@ -76,7 +76,7 @@ impl Engine {
         Ok(self.enqueue(
             run,
             &url,
-            Some(Once { report: Report::new(task, script), closed }),
+            Some(Once { report: RunReport::new(task, script), closed }),
             Environment::clone(&caller.environment),
         ))
     }
@@ -92,13 +92,13 @@ impl Engine {
             return Err(FaultKind::Limit.because(format!("{name} has {MOST_QUEUED} runs waiting. Let some end first.")));
         }
         let run = Run { inputs, ..queued(self.store(), &task, Trigger::Manual) };
-        self.jot_run(run.clone()).await?;
+        self.store_run(run.clone()).await?;
         Ok(self.enqueue(run, &task.url, None, Environment::clone(&caller.environment)))
     }
 
-    async fn jot_run(&self, run: Run) -> Result<(), Fault> {
+    async fn store_run(&self, run: Run) -> Result<(), Fault> {
         self.store()
-            .jot(move |_, changes| {
+            .commit_unsynced(move |_, changes| {
                 changes.put_run(&run);
                 Ok(())
             })
@@ -116,7 +116,7 @@ impl Engine {
         let active = Arc::new(Active {
             run: Mutex::new(run.clone()),
             log: Mutex::default(),
-            stage: Mutex::default(),
+            live_page: Mutex::default(),
             host: Host::of(url),
             cancel,
             over: CancellationToken::new(),
@@ -160,14 +160,14 @@ impl Engine {
         let admitted = active.cancel.run_until_cancelled(self.wait_for_turn(active, &turn)).await;
         // A browser may have lost the user's trust while this run waited.
         let config = if slots > 0 { self.config() } else { config };
-        let (started, journal) = (Instant::now(), Journal::new(self, active, limits.log_kb));
+        let (started, run_log) = (Instant::now(), RunLog::new(self, active, limits.log_kb));
         let settled = async {
             let mut report = once.map_or_else(|| self.load(active), |once| Ok(once.report))?;
             let attempt = async {
                 admitted.ok_or_else(|| FaultKind::Cancelled.because("The run was cancelled before it started."))?;
                 self.begin(active, &report).await?;
-                let course = Course { engine: self, active, journal: &journal, config: &config?, environment };
-                journal.flushing(course.follow(&mut report)).await
+                let attempt = RunAttempt { engine: self, active, run_log: &run_log, config: &config?, environment };
+                run_log.flushing(attempt.follow(&mut report)).await
             };
             let crashed = |_| {
                 Err(FaultKind::Daemon
@@ -185,7 +185,7 @@ impl Engine {
                         .collect::<Vec<_>>(),
                 );
             }
-            journal.flush().await;
+            run_log.flush().await;
             let run =
                 Run { duration_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX), ..*active.snapshot() };
             for fault in report.rows.iter_mut().filter_map(|row| row.outcome.ending.as_mut().err()) {
@@ -206,7 +206,7 @@ impl Engine {
     }
 
     /// A task is read only when its turn has come, so that a run that has queued sees what the one before it left.
-    fn load(&self, active: &Active) -> Result<Report, Fault> {
+    fn load(&self, active: &Active) -> Result<RunReport, Fault> {
         let gone = || FaultKind::Cancelled.because("The task has been removed.");
         let Run { task_id, inputs, .. } = *active.snapshot();
         let mut task = self.store().task(task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
@@ -214,10 +214,10 @@ impl Engine {
             task.inputs.extend(inputs);
             task.rows.clear();
         }
-        Ok(Report::new(task.clone(), self.store().script(&task)?))
+        Ok(RunReport::new(task.clone(), self.store().script(&task)?))
     }
 
-    async fn begin(&self, active: &Active, Report { task, script, .. }: &Report) -> Result<(), Fault> {
+    async fn begin(&self, active: &Active, RunReport { task, script, .. }: &RunReport) -> Result<(), Fault> {
         let Run { task_id, trigger, .. } = *active.run.locked();
         if task_id.is_some() {
             task.require_approval(&script.source)?;
@@ -225,7 +225,7 @@ impl Engine {
                 return Err(FaultKind::Cancelled.because("The task was disabled while this run waited."));
             }
             active.run.locked().version = Some(task.version);
-            self.jot_run(*active.snapshot()).await?;
+            self.store_run(*active.snapshot()).await?;
         }
         self.publish(Event::Run(active.snapshot()));
         Ok(())

@@ -27,7 +27,7 @@ const MISSED: SignedDuration = SignedDuration::from_secs(20);
 const STAGGER: SignedDuration = SignedDuration::from_secs(3);
 
 /// Waits for `wake`, or until about `time`.
-pub async fn nap(time: Option<Timestamp>, wake: &Notify) {
+pub async fn sleep_or_wake(time: Option<Timestamp>, wake: &Notify) {
     let left = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
     let Some(time) = time else { return wake.notified().await };
     let end = Instant::now().checked_add(left(time)).map_or(next_minute(), |end| end.min(next_minute()));
@@ -84,11 +84,11 @@ impl Timetable {
 }
 
 impl Engine {
-    pub(super) async fn keep_schedule(self: Arc<Self>) {
+    pub(super) async fn run_schedule(self: Arc<Self>) {
         let mut last_seen = self.store().latest_time();
         loop {
             let now = Timestamp::now();
-            if std::mem::replace(&mut last_seen, now).duration_since(now) > timetable::LONGEST_SETBACK
+            if std::mem::replace(&mut last_seen, now).duration_since(now) > timetable::LONGEST_CLOCK_REWIND
                 && let Err(fault) = self.rewind().await
             {
                 eprintln!("{now} the schedules were not set back with the clock: {fault}");
@@ -101,7 +101,7 @@ impl Engine {
                         self.timetable.set(task, now.checked_add(RETRY_AFTER).ok());
                     }
                 }
-                next => nap(next.map(|(due, _)| due), &self.timetable.changed).await,
+                next => sleep_or_wake(next.map(|(due, _)| due), &self.timetable.changed).await,
             }
         }
     }
@@ -118,7 +118,7 @@ impl Engine {
     async fn start_due(self: &Arc<Self>, id: TaskId) -> Result<(), Fault> {
         let is_free = self.runs_of(id).is_empty();
         // The run is recorded with the schedule's step, so that a crash between them cannot skip it unseen.
-        let advanced = self.store().jot(move |store, changes| {
+        let advanced = self.store().commit_unsynced(move |store, changes| {
             let Some(mut task) = store.task(id)? else { return Ok(None) };
             let trigger = timetable::advance(&mut task, Timestamp::now()).filter(|_| is_free);
             let run = trigger.map(|trigger| super::runs::queued(store, &task, trigger));

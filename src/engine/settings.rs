@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Caller, Engine, proposals::Narrator};
+use super::{Caller, Engine, proposals::ProgressReporter};
 use crate::{
     authoring::Models,
     config::{ChosenModel, Config},
@@ -103,26 +103,26 @@ impl Engine {
             .await
     }
 
-    pub(super) fn models<'a>(&'a self, config: &'a Config, narrator: &'a Narrator) -> Models<'a> {
+    pub(super) fn models<'a>(&'a self, config: &'a Config, reporter: &'a ProgressReporter) -> Models<'a> {
         Models {
             runner: &self.runner,
             config,
-            environment: &narrator.caller.environment,
-            observer: narrator,
+            environment: &reporter.caller.environment,
+            observer: reporter,
             proposal: self.store().new_id(),
             task: None,
         }
     }
 
     pub(super) async fn test_model(&self, name: Option<Name>, caller: &Caller) -> Result<ModelReport, Fault> {
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
-        let models = self.models(&config, &narrator);
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        let models = self.models(&config, &reporter);
         models.check(&models.choose(Purpose::Write, name.as_ref())?).await
     }
 
     pub(super) async fn list_models(&self, name: Option<Name>, caller: &Caller) -> Result<Vec<String>, Fault> {
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
-        let models = self.models(&config, &narrator);
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        let models = self.models(&config, &reporter);
         models.available(&models.choose(Purpose::Write, name.as_ref())?).await
     }
 
@@ -133,9 +133,9 @@ impl Engine {
         key: Option<Secret>,
         caller: &Caller,
     ) -> Result<Vec<String>, Fault> {
-        let (config, narrator) = (self.config()?, Narrator::new(self, caller));
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
         let chosen = ChosenModel::new(provider, None, &caller.environment)?;
-        self.models(&config, &narrator).available(&ChosenModel { key: key.or(chosen.key), ..chosen }).await
+        self.models(&config, &reporter).available(&ChosenModel { key: key.or(chosen.key), ..chosen }).await
     }
 
     /// Summed by day, task, purpose and model; the latest day first.

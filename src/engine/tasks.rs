@@ -73,7 +73,7 @@ impl Engine {
         version: Version,
         from: Option<(ProposalId, Landmarks)>,
     ) -> Result<Box<TaskDetail>, Fault> {
-        self.require_channels(&task.habits.channels)?;
+        self.require_channels(&task.task_options.channels)?;
         task.approve(&version.source);
         plan(&mut task)?;
         let saved = self.store().commit(move |store, changes| {
@@ -106,7 +106,10 @@ impl Engine {
             None => None,
         };
         self.require_channels(
-            change.habits.iter().flat_map(|habits| habits.channels.difference(&old.habits.channels)),
+            change
+                .task_options
+                .iter()
+                .flat_map(|task_options| task_options.channels.difference(&old.task_options.channels)),
         )?;
         self.complete_grants(&mut change.grant).await?;
         self.rewrite(old.id, change, edit, None).await
@@ -143,8 +146,8 @@ impl Engine {
                 changes.put_repair(id, None);
             }
             // A new question has not been asked of the old result.
-            if task.habits.judge.is_some()
-                && task.habits.judge != old.habits.judge
+            if task.task_options.judge.is_some()
+                && task.task_options.judge != old.task_options.judge
                 && (&task.url, &task.inputs) == (&old.url, &old.inputs)
             {
                 changes.map_memories(store, id, |memory| Memory { baseline: None, ..memory })?;
@@ -172,8 +175,15 @@ fn plan(task: &mut Task) -> Result<(), Fault> {
 }
 
 fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
-    let timing_of = |Task { schedule, enabled, habits, .. }: &Task| {
-        (schedule.clone(), *enabled, habits.hours, habits.zone.clone(), habits.jitter_seconds, habits.once_per)
+    let timing_of = |Task { schedule, enabled, task_options, .. }: &Task| {
+        (
+            schedule.clone(),
+            *enabled,
+            task_options.hours,
+            task_options.zone.clone(),
+            task_options.jitter_seconds,
+            task_options.once_per,
+        )
     };
     let timing = timing_of(task);
     task.name = change.name.unwrap_or_else(|| task.name.clone());
@@ -181,7 +191,7 @@ fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
     task.schedule = change.schedule.unwrap_or_else(|| timing.0.clone());
     task.enabled = change.enabled.unwrap_or(task.enabled);
     task.options = change.options.unwrap_or_else(|| task.options.clone());
-    task.habits = change.habits.unwrap_or_else(|| task.habits.clone());
+    task.task_options = change.task_options.unwrap_or_else(|| task.task_options.clone());
     task.rows = change.rows.unwrap_or_else(|| task.rows.clone());
     for (key, value) in change.inputs {
         if value.is_empty() {

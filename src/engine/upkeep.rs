@@ -35,9 +35,9 @@ pub enum Activity {
 
 impl Engine {
     /// Closes what has been idle for long.
-    pub async fn tend(&self) -> Activity {
+    pub async fn close_idle_resources(&self) -> Activity {
         let config = self.config().unwrap_or_default();
-        let has_browser = self.runner.browsers.tend(&config.limits).await;
+        let has_browser = self.runner.browsers.close_idle(&config.limits).await;
         self.toolbox.servers.close(true);
         let has_room = || {
             rustix::fs::statvfs(self.runner.home.data())
@@ -46,16 +46,16 @@ impl Engine {
         let is_kept = self.stays || self.access.address().is_some() || config.alerts.heartbeat.is_some();
         if self.store().has_failed() {
             if has_room() { Activity::Stuck } else { Activity::Busy }
-        } else if !self.pages.tend() || has_browser || !self.active.locked().is_empty() {
+        } else if !self.pages.close_idle() || has_browser || !self.active.locked().is_empty() {
             Activity::Busy
-        } else if is_kept || !self.jobs.is_empty() || !self.timetable.is_empty() || self.store().has_mail() {
+        } else if is_kept || !self.jobs.is_empty() || !self.timetable.is_empty() || self.store().has_pending_alerts() {
             Activity::Waiting
         } else {
             Activity::Idle
         }
     }
 
-    pub(super) async fn keep_beating(self: Arc<Self>) {
+    pub(super) async fn send_heartbeats(self: Arc<Self>) {
         let mut last = None;
         loop {
             // With a broken config file or store nothing runs, and the silence tells the monitor so.
@@ -68,7 +68,7 @@ impl Engine {
             };
             if let Some(url) = alerts.heartbeat.filter(|url| is_due(url) && !self.store().has_failed()) {
                 self.note_channel_contact(url.host_str()).await;
-                if let Err(error) = notify::beat(&url).await {
+                if let Err(error) = notify::heartbeat(&url).await {
                     eprintln!("{} the heartbeat was not taken: {error}", Timestamp::now());
                 }
                 last = Some((url, Instant::now()));
@@ -77,12 +77,13 @@ impl Engine {
         }
     }
 
-    pub(super) async fn keep_trimming(self: Arc<Self>) {
+    pub(super) async fn trim_hourly(self: Arc<Self>) {
         loop {
             // The defaults may keep less than the user's file would, were it readable.
             if let Ok(config) = self.config() {
-                let trimmed =
-                    self.store().jot(move |store, changes| Ok(changes.trim_history(store, config.limits.points_kept)?));
+                let trimmed = self
+                    .store()
+                    .commit_unsynced(move |store, changes| Ok(changes.trim_history(store, config.limits.points_kept)?));
                 if let Err(fault) = trimmed.await.and(self.empty_trash().await) {
                     eprintln!("{} the store was not trimmed: {fault}", Timestamp::now());
                 }

@@ -36,7 +36,7 @@ struct Tokens {
     refresh_token: Option<Secret>,
 }
 
-/// Gives the new tokens, and the address that was asked. The old refresh token is spent by this.
+/// Returns the new tokens, and the address that was asked. The old refresh token is spent by this.
 pub async fn refresh(old: &Subscription, token_url: Option<&Url>) -> (Result<Subscription, ModelError>, String) {
     let address = token_url.map_or(TOKEN_URL, Url::as_str);
     let request = json!({"client_id": CLIENT_ID, "grant_type": "refresh_token", "refresh_token": old.refresh_token});

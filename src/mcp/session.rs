@@ -75,17 +75,17 @@ async fn keep_last(mut stderr: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
 
 pub struct Session {
     service: RunningService<RoleClient, Listener>,
-    witness: Witness,
+    witness: ServerContext,
 }
 
 /// What it takes to say why a server failed.
-struct Witness {
+struct ServerContext {
     process: Option<Process>,
     /// Its keys, which it may well repeat.
     scrubber: Scrubber,
 }
 
-impl Witness {
+impl ServerContext {
     async fn explain(&self, error: &(dyn std::error::Error + Sync)) -> String {
         let mut why = error.to_string();
         if let Some(process) = &self.process {
@@ -101,7 +101,7 @@ impl Witness {
 
 impl Session {
     pub async fn start(server: &McpServer) -> Result<Self, String> {
-        let mut witness = Witness { process: None, scrubber: Scrubber::default() };
+        let mut witness = ServerContext { process: None, scrubber: Scrubber::default() };
         let served = match server {
             McpServer::Http { url, headers } => {
                 let keys = headers.values().filter_map(|value| value.expose().rsplit(' ').next());

@@ -11,7 +11,7 @@ use crate::{
     authoring::Models,
     domain::{Grant, Landmarks, Repair, Task, Version, text},
     policy::relocate,
-    run::{Clue, Outcome, Outing, Patch, Script},
+    run::{LostElement, Outcome, Patch, RunSpec, Script},
 };
 
 /// A redesign seldom breaks only one locator.
@@ -28,7 +28,7 @@ pub struct Mender<'a> {
     pub models: Models<'a>,
     pub task: &'a Task,
     pub broken: &'a Version,
-    pub outing: &'a Outing,
+    pub spec: &'a RunSpec,
     /// The run that failed.
     pub script: &'a Script,
     /// How often a model may still be asked. It is counted down.
@@ -46,10 +46,10 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn apply(&mut self, clue: &Clue, patch: &Patch, how: &str) {
+    fn apply(&mut self, lost_element: &LostElement, patch: &Patch, how: &str) {
         patch.carry_over(&mut self.landmarks);
         self.script.source.clone_from(&patch.source);
-        self.steps.push(format!("{} is now {}, {how}", clue.lost, patch.code));
+        self.steps.push(format!("{} is now {}, {how}", lost_element.lost, patch.code));
     }
 
     fn into_version(self) -> Version {
@@ -76,7 +76,7 @@ impl Mender<'_> {
         if let Some(patched) = Self::relocated(&start, failure) {
             match self.attempt(patched).await {
                 Tried::Ended(mending) => return Some(mending),
-                Tried::Failed(stuck) => furthest = Some(stuck).filter(|stuck| stuck.1.clue.is_some()),
+                Tried::Failed(stuck) => furthest = Some(stuck).filter(|stuck| stuck.1.lost_element.is_some()),
             }
         }
         if let Some(mending) = self.try_older_versions(&start).await {
@@ -95,16 +95,16 @@ impl Mender<'_> {
     }
 
     fn relocated(candidate: &Candidate, failure: &Outcome) -> Option<Candidate> {
-        let clue = failure.clue.as_ref()?;
+        let lost_element = failure.lost_element.as_ref()?;
         let mut patched = candidate.clone();
-        patched.apply(clue, clue.winner.as_ref()?, "found by its fingerprint");
+        patched.apply(lost_element, lost_element.winner.as_ref()?, "found by its fingerprint");
         Some(patched)
     }
 
     /// The user's word that a script is safe to repeat does not cover what a new one does beyond it.
     fn may_try(&self, candidate: &Candidate) -> bool {
         let (old, new) = (&self.broken.abilities, &candidate.script.abilities);
-        let is_harmless = !new.acts() || self.task.habits.safe_to_repeat && new.actions.is_subset(&old.actions);
+        let is_harmless = !new.acts() || self.task.task_options.safe_to_repeat && new.actions.is_subset(&old.actions);
         is_harmless && candidate.asked.is_empty() && new.secrets.is_subset(&old.secrets)
     }
 
@@ -112,7 +112,7 @@ impl Mender<'_> {
     async fn attempt(&self, mut candidate: Candidate) -> Tried {
         let runner = self.models.runner;
         for round in 1.. {
-            match runner.workers.check(&candidate.script.source, self.outing.limits).await {
+            match runner.workers.check(&candidate.script.source, self.spec.limits).await {
                 Ok(abilities) => candidate.script.abilities = abilities,
                 Err(fault) => return Tried::Failed(Box::new((candidate, Outcome::unstarted(fault)))),
             }
@@ -124,7 +124,7 @@ impl Mender<'_> {
             }
             let (source, landmarks) = (candidate.script.source.clone(), Some(candidate.landmarks.clone()));
             let script = Script { source, landmarks, ..self.script.clone() };
-            let outcome = runner.execute(self.outing, script, self.models.observer).await;
+            let outcome = runner.execute(self.spec, script, self.models.observer).await;
             if outcome.is_good() {
                 return Tried::Ended(Mending::Done(Box::new((
                     candidate.into_version().succeeding(self.broken),

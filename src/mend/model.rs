@@ -9,7 +9,7 @@ use crate::{
     domain::{Author, Fault, Landmark, Purpose, text},
     llm::Prompt,
     policy::scanner::Scanner,
-    run::{Clue, Outcome, Setback},
+    run::{FailureClass, LostElement, Outcome},
 };
 
 #[derive(Deserialize)]
@@ -28,20 +28,20 @@ impl Mender<'_> {
             return Ok(None);
         }
         let mut last: Option<Box<(Candidate, Outcome)>> = None;
-        let mut clue = failure.clue.as_ref().filter(|clue| !clue.shortlist.is_empty());
+        let mut lost_element = failure.lost_element.as_ref().filter(|lost_element| !lost_element.shortlist.is_empty());
         while self.asks_left > 0 {
             // A shortlist is not worth the last ask, since a rewrite can do all that it can.
-            let clue = clue.take().filter(|_| self.asks_left > 1);
+            let lost_element = lost_element.take().filter(|_| self.asks_left > 1);
             let (candidate, failure) =
                 last.as_deref().map_or((candidate, failure), |(candidate, failure)| (candidate, failure));
-            let next = match clue {
-                Some(clue) => self.pick(candidate, clue).await?,
+            let next = match lost_element {
+                Some(lost_element) => self.pick(candidate, lost_element).await?,
                 None => self.rewrite(candidate, failure).await?,
             };
             let Some(next) = next else { continue };
             match self.attempt(self.reviewed(next).await?).await {
                 Tried::Ended(mending) => return Ok(Some(mending)),
-                Tried::Failed(stuck) if stuck.1.setback == Setback::PageChanged => last = Some(stuck),
+                Tried::Failed(stuck) if stuck.1.failure_class == FailureClass::PageChanged => last = Some(stuck),
                 Tried::Failed(_) => break,
             }
         }
@@ -52,15 +52,21 @@ impl Mender<'_> {
         self.task.request.clone().unwrap_or_else(|| "to go on doing what the earlier script did".into())
     }
 
-    async fn pick(&mut self, candidate: &Candidate, clue: &Clue) -> Result<Option<Candidate>, Fault> {
-        self.log(format!("asking the model which of {} elements {} meant", clue.shortlist.len(), clue.lost));
-        let choices = (1..).zip(&clue.shortlist).map(|(number, patch)| format!("{number}. {}", describe(&patch.found)));
-        let page = format!("Before: {}\n\nNow:\n{}", describe(&clue.was), choices.collect::<Vec<_>>().join("\n"));
+    async fn pick(&mut self, candidate: &Candidate, lost_element: &LostElement) -> Result<Option<Candidate>, Fault> {
+        self.log(format!(
+            "asking the model which of {} elements {} meant",
+            lost_element.shortlist.len(),
+            lost_element.lost
+        ));
+        let choices =
+            (1..).zip(&lost_element.shortlist).map(|(number, patch)| format!("{number}. {}", describe(&patch.found)));
+        let page =
+            format!("Before: {}\n\nNow:\n{}", describe(&lost_element.was), choices.collect::<Vec<_>>().join("\n"));
         let user = format!(
             "What the script is for: {}\n\n```js\n{}\n```\n\nThe locator that has lost its element: {}\n{}",
             self.purpose(),
             candidate.script.source.trim_end(),
-            clue.lost,
+            lost_element.lost,
             fenced("page", &Scanner::default().clean(&page))
         );
         let schema = schema(json!({"reason": {"type": "string"}, "pick": {"type": "integer"}}));
@@ -74,9 +80,9 @@ impl Mender<'_> {
         self.asks_left -= 1;
         let Ok(Pick { reason, pick }) = answer else { return Ok(None) };
         self.log(format!("the model says: {}", text::shorten(&text::one_line(&reason), 300)));
-        Ok(pick.checked_sub(1).and_then(|at| clue.shortlist.get(at)).map(|patch| {
+        Ok(pick.checked_sub(1).and_then(|at| lost_element.shortlist.get(at)).map(|patch| {
             let mut picked = candidate.clone();
-            picked.apply(clue, patch, &format!("picked by {model}"));
+            picked.apply(lost_element, patch, &format!("picked by {model}"));
             picked
         }))
     }
@@ -98,11 +104,11 @@ impl Mender<'_> {
         parts.push(fenced("error", &Scanner::default().clean(&format!("{trouble}{past}"))));
         parts.extend(
             failure
-                .sight
+                .snapshot
                 .iter()
-                .map(|sight| format!("\nThe page where it stopped:\n{}", fenced("page", &sight.to_string()))),
+                .map(|snapshot| format!("\nThe page where it stopped:\n{}", fenced("page", &snapshot.to_string()))),
         );
-        let image = failure.sight.as_ref().and_then(|sight| sight.screenshot.as_deref());
+        let image = failure.snapshot.as_ref().and_then(|snapshot| snapshot.screenshot.as_deref());
         let answer = writer::consult(&self.models, Purpose::Mend, &parts.join("\n"), image).await?;
         self.asks_left -= 1;
         let written = match answer {
@@ -115,7 +121,7 @@ impl Mender<'_> {
             }
         };
         let mut rewritten = candidate.clone();
-        rewritten.script.abilities = match self.models.runner.workers.check(&written.script, self.outing.limits).await {
+        rewritten.script.abilities = match self.models.runner.workers.check(&written.script, self.spec.limits).await {
             Ok(abilities) => abilities,
             Err(fault) => {
                 self.log(format!("the rewrite was refused: {}", fault.located()));

@@ -113,6 +113,6 @@ pub async fn discord(url: &Url, alert: &Alert, picture: Option<Vec<u8>>) -> Resu
 }
 
 /// Tells a monitor that errand is alive.
-pub async fn beat(url: &Url) -> Result<(), SendError> {
+pub async fn heartbeat(url: &Url) -> Result<(), SendError> {
     deliver(Client::builder().user_agent("errand").timeout(SEND_TIME).build()?.get(url.clone())).await
 }

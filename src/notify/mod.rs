@@ -9,7 +9,7 @@ pub mod terminal;
 use std::time::Duration;
 
 pub use desktop::{pop_up, show_from_stdin};
-pub use http::beat;
+pub use http::heartbeat;
 use serde_json::{Value, json};
 
 use crate::domain::{Alert, Channel, Fault, FaultKind, text};

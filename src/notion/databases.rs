@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Notion, plain_text, rich_text, title_of, trouble};
 use crate::{
-    domain::{Fault, Level, Teaching},
-    policy::sync::Remote,
+    domain::{Fault, LessonContent, Level},
+    policy::sync::NotionRow,
 };
 
 const TEXT: &str = "Lesson";
@@ -26,7 +26,7 @@ fn id_in(id: &Value) -> Result<String, Fault> {
 }
 
 impl Notion {
-    /// Gives its data source. One that the parent has already, from another machine or an earlier link, is taken.
+    /// Returns its data source. One that the parent has already, from another machine or an earlier link, is taken.
     pub async fn provide_database(&self, level: Level) -> Result<String, Fault> {
         let (parent, mut cursor) = (&self.account.parent, String::new());
         loop {
@@ -48,18 +48,21 @@ impl Notion {
         id_in(&self.call(Method::POST, "databases", Some(database)).await?["data_sources"][0]["id"])
     }
 
-    pub async fn rows(&self, level: Level, source: &str) -> Result<Vec<Remote>, Fault> {
+    pub async fn rows(&self, level: Level, source: &str) -> Result<Vec<NotionRow>, Fault> {
         let row = |page: &Value| {
             let renamed =
                 || trouble(format!("\"{}\" has no text column named {TEXT}. Name it so again.", name_of(level)));
             let text = plain_text(page["properties"][TEXT].get("rich_text").ok_or_else(renamed)?);
-            Ok(Remote { page: id_in(&page["id"])?, teaching: Teaching { level, subject: title_of(page), text } })
+            Ok(NotionRow {
+                page: id_in(&page["id"])?,
+                teaching: LessonContent { level, subject: title_of(page), text },
+            })
         };
         self.list(&format!("data_sources/{source}/query")).await?.iter().map(row).collect()
     }
 
-    /// To `page`, or else to a new row of `source`. Gives the page.
-    pub async fn put_row(&self, source: &str, page: Option<&str>, teaching: &Teaching) -> Result<String, Fault> {
+    /// To `page`, or else to a new row of `source`. Returns the page.
+    pub async fn put_row(&self, source: &str, page: Option<&str>, teaching: &LessonContent) -> Result<String, Fault> {
         // The title's column goes by this id, whatever the user has named it.
         let properties =
             json!({"title": {"title": rich_text(&teaching.subject)}, TEXT: {"rich_text": rich_text(&teaching.text)}});

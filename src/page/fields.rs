@@ -141,7 +141,7 @@ impl Visit {
         self.press_key(&wait, chord, delay_ms).await
     }
 
-    /// Gives the values that are now selected.
+    /// Returns the values that are now selected.
     pub async fn select(&self, mut wait: Wait, target: &Target, wanted: &Value, force: bool) -> Result<Value, Fault> {
         let (chosen, place) = self.settle(&mut wait, Some(target), "select", &json!([wanted, force])).await?;
         self.follow_navigation(&wait, &place.frame).await?;

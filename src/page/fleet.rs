@@ -18,7 +18,7 @@ use crate::{
 /// How long one that was not reached is passed over, if there is another.
 const REST: Duration = Duration::from_secs(30);
 
-pub type Roster = BTreeMap<Name, RemoteBrowser>;
+pub type BrowserConfigs = BTreeMap<Name, RemoteBrowser>;
 
 #[derive(Default)]
 pub struct Fleet {
@@ -36,53 +36,57 @@ struct Member {
 }
 
 /// One run's place at a browser.
-pub struct Seat<'a> {
+pub struct BrowserSlot<'a> {
     fleet: &'a Fleet,
     /// None for this machine's.
     remote: Option<(Name, RemoteBrowser)>,
 }
 
 impl Fleet {
-    /// At the least busy of `roster` that is healthy; or, if that is empty, at this machine's, which has `own_slots`.
-    pub async fn seat(&self, roster: &Roster, own_slots: usize) -> Seat<'_> {
+    /// At the least busy of `browsers` that is healthy; or, if that is empty, at this machine's, which has `own_slots`.
+    pub async fn slot(&self, browsers: &BrowserConfigs, own_slots: usize) -> BrowserSlot<'_> {
         loop {
             let vacancy = self.vacancy.notified();
-            if let Some(seat) = self.free_seat(roster, own_slots) {
-                return seat;
+            if let Some(slot) = self.free_slot(browsers, own_slots) {
+                return slot;
             }
             vacancy.await;
         }
     }
 
-    fn free_seat(&self, roster: &Roster, own_slots: usize) -> Option<Seat<'_>> {
+    fn free_slot(&self, browsers: &BrowserConfigs, own_slots: usize) -> Option<BrowserSlot<'_>> {
         let mut members = self.members.locked();
         let busy = |name: Option<&Name>| members.get(&name.cloned()).map_or(0, |member| member.busy);
         let failed_at =
             |name: &Name| Some(members.get(&Some(name.clone()))?.trouble.as_ref()?.0).filter(|at| at.elapsed() < REST);
         // With none that is healthy, the one that failed longest ago.
-        let best = roster.keys().map(failed_at).min().flatten();
+        let best = browsers.keys().map(failed_at).min().flatten();
         let free =
-            roster.iter().filter(|(name, remote)| failed_at(name) == best && busy(Some(name)) < remote.slots.get());
+            browsers.iter().filter(|(name, remote)| failed_at(name) == best && busy(Some(name)) < remote.slots.get());
         let remote = free.min_by_key(|(name, remote)| busy(Some(name)) * 1000 / remote.slots);
-        if remote.is_none() && (!roster.is_empty() || busy(None) >= own_slots) {
+        if remote.is_none() && (!browsers.is_empty() || busy(None) >= own_slots) {
             return None;
         }
         Some(self.take(&mut members, remote))
     }
 
-    fn take(&self, members: &mut HashMap<Option<Name>, Member>, remote: Option<(&Name, &RemoteBrowser)>) -> Seat<'_> {
+    fn take(
+        &self,
+        members: &mut HashMap<Option<Name>, Member>,
+        remote: Option<(&Name, &RemoteBrowser)>,
+    ) -> BrowserSlot<'_> {
         members.entry(remote.map(|(name, _)| name.clone())).or_default().busy += 1;
-        Seat { fleet: self, remote: remote.map(|(name, remote)| (name.clone(), remote.clone())) }
+        BrowserSlot { fleet: self, remote: remote.map(|(name, remote)| (name.clone(), remote.clone())) }
     }
 
     /// Opens a page in each, so that `views` knows how they are.
-    pub async fn probe(&self, roster: &Roster) {
-        let seats: Vec<Seat> =
-            roster.iter().map(|remote| self.take(&mut self.members.locked(), Some(remote))).collect();
-        futures::future::join_all(seats.iter().map(|seat| seat.visit(Setup::default()))).await;
+    pub async fn probe(&self, browsers: &BrowserConfigs) {
+        let seats: Vec<BrowserSlot> =
+            browsers.iter().map(|remote| self.take(&mut self.members.locked(), Some(remote))).collect();
+        futures::future::join_all(seats.iter().map(|slot| slot.visit(Setup::default()))).await;
     }
 
-    pub fn views(&self, roster: &Roster) -> Vec<BrowserView> {
+    pub fn views(&self, browsers: &BrowserConfigs) -> Vec<BrowserView> {
         let members = self.members.locked();
         let view = |(name, remote): (&Name, &RemoteBrowser)| {
             let member = members.get(&Some(name.clone()));
@@ -96,11 +100,11 @@ impl Fleet {
                 error: member.and_then(|member| Some(member.trouble.as_ref()?.1.clone())),
             }
         };
-        roster.iter().map(view).collect()
+        browsers.iter().map(view).collect()
     }
 }
 
-impl Seat<'_> {
+impl BrowserSlot<'_> {
     pub fn name(&self) -> Option<&Name> {
         self.remote.as_ref().map(|(name, _)| name)
     }
@@ -141,7 +145,7 @@ impl Seat<'_> {
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for BrowserSlot<'_> {
     fn drop(&mut self) {
         self.member(|member| member.busy -= 1);
         self.fleet.vacancy.notify_waiters();

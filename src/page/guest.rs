@@ -13,7 +13,7 @@ use super::{
 use crate::{
     browser::cdp::{input, page},
     domain::{Element, Fault, FaultKind},
-    protocol::{Gesture, Item, ItemKind, PageView, Pick},
+    protocol::{Item, ItemKind, PageInput, PageView, Pick},
 };
 
 const GESTURE_MS: u64 = 5000;
@@ -132,7 +132,7 @@ impl Visit {
         None
     }
 
-    /// Gives the tab, the scope and the address of the frame that it is in too.
+    /// Returns the tab, the scope and the address of the frame that it is in too.
     pub async fn pick(&self, Pick { spot, as_list }: &Pick) -> Result<(Picked, TabId, String, String), Fault> {
         let tab = self.require_front_tab()?;
         let (picked, place) =
@@ -141,16 +141,16 @@ impl Visit {
         Ok((picked, tab, self.scope_of(&place.frame).await.unwrap_or_default(), url))
     }
 
-    pub async fn perform(&self, gesture: Gesture) -> Result<(), Fault> {
+    pub async fn perform(&self, gesture: PageInput) -> Result<(), Fault> {
         let tab = self.require_front_tab()?;
         let wait = Wait::new(tab, GESTURE_MS);
         let go = async |to| self.navigate(&Wait::new(tab, LOAD_MS), &to, LoadState::Commit).await.map(drop);
         match gesture {
-            Gesture::Go(url) => go(Destination::Url(url.into())).await,
-            Gesture::Travel(0) => go(Destination::Reload).await,
-            Gesture::Travel(step) => go(Destination::History(step)).await,
-            Gesture::Click(spot) => self.click(wait, &target_of(&spot), &PointerOptions::default(), None).await,
-            Gesture::ClickAt([x, y]) => {
+            PageInput::Go(url) => go(Destination::Url(url.into())).await,
+            PageInput::Travel(0) => go(Destination::Reload).await,
+            PageInput::Travel(step) => go(Destination::History(step)).await,
+            PageInput::Click(spot) => self.click(wait, &target_of(&spot), &PointerOptions::default(), None).await,
+            PageInput::ClickAt([x, y]) => {
                 use input::{DispatchMouseEventParams as Mouse, DispatchMouseEventType::*, MouseButton};
                 for kind in [MouseMoved, MousePressed, MouseReleased] {
                     let button = (kind != MouseMoved).then_some(MouseButton::Left);
@@ -160,20 +160,20 @@ impl Visit {
                 }
                 Ok(())
             }
-            Gesture::Type { spot, text } => {
+            PageInput::Type { spot, text } => {
                 self.fill(wait, &target_of(&spot), &Text::Plain(text.expose().into()), false).await
             }
-            Gesture::Choose { spot, option } => {
+            PageInput::Choose { spot, option } => {
                 self.select(wait, &target_of(&spot), &json!([{"index": option}]), false).await.map(drop)
             }
-            Gesture::Press(key) => self.press_key(&wait, &key, 0).await,
-            Gesture::Scroll(pixels) => self.wheel(wait, (0.0, pixels)).await,
-            Gesture::AnswerDialog(text) => {
+            PageInput::Press(key) => self.press_key(&wait, &key, 0).await,
+            PageInput::Scroll(pixels) => self.wheel(wait, (0.0, pixels)).await,
+            PageInput::AnswerDialog(text) => {
                 let tab = self.tracker.model().dialog.as_ref().map_or(tab, |(tab, _)| *tab);
                 self.answer_dialog(tab, text.is_some(), text).await
             }
-            Gesture::CloseTab if tab == TabId::default() => Err(Fault::usage("This is the first tab, which stays.")),
-            Gesture::CloseTab => self.close_tab(tab).await,
+            PageInput::CloseTab if tab == TabId::default() => Err(Fault::usage("This is the first tab, which stays.")),
+            PageInput::CloseTab => self.close_tab(tab).await,
         }
     }
 
@@ -188,7 +188,7 @@ impl Visit {
 
     /// The script learns where the page is now, if that is a place that it may be.
     pub async fn take_back(&self) -> Result<(), Fault> {
-        let _ = self.guest().perform(Gesture::AnswerDialog(None)).await;
+        let _ = self.guest().perform(PageInput::AnswerDialog(None)).await;
         let frames: Vec<FrameId> = self.tracker.model().frames.keys().cloned().collect();
         for frame in frames {
             let _ = tokio::time::timeout(

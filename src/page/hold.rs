@@ -19,8 +19,8 @@ const ARRIVAL_TIME: Duration = Duration::from_secs(10);
 
 /// The page tells of a request in order with its replies, but the request itself is paused elsewhere, and may be so later.
 #[derive(Default)]
-pub struct Hold {
-    held: Vec<Held>,
+pub struct RequestHold {
+    held: Vec<HeldRequest>,
     expected: BTreeSet<String>,
     accounted_for: BTreeSet<String>,
 }
@@ -29,7 +29,7 @@ fn risk_of(RequestInfo { url, method, post_data, .. }: &RequestInfo, kind: &str)
     risk::of_request(method, &url.parse().ok().filter(|_| ["XHR", "Fetch"].contains(&kind))?, post_data)
 }
 
-impl Hold {
+impl RequestHold {
     pub(super) fn expect(&mut self, id: &str, request: &RequestInfo, kind: &str) {
         self.expected.extend(risk_of(request, kind).map(|_| id.into()));
     }
@@ -50,7 +50,7 @@ impl Hold {
         match risk_of(&paused.request, &paused.resource_type).filter(|_| is_own) {
             Some(risk) => {
                 let what = format!("{} {}", paused.request.method, guard::without_query(&paused.request.url));
-                self.held.push(Held { risk, what, session: session.clone(), onward: Some(onward) });
+                self.held.push(HeldRequest { risk, what, session: session.clone(), onward: Some(onward) });
             }
             None => session.send(onward),
         }
@@ -59,11 +59,11 @@ impl Hold {
 
 impl Visit {
     pub fn begin_hold(&self) {
-        self.tracker.model().hold = Some(Hold::default());
+        self.tracker.model().hold = Some(RequestHold::default());
     }
 
-    /// Gives what was held, once all that the page has begun has arrived.
-    pub async fn end_hold(&self) -> Vec<Held> {
+    /// Returns what was held, once all that the page has begun has arrived.
+    pub async fn end_hold(&self) -> Vec<HeldRequest> {
         let is_whole = |model: &Model| {
             model.hold.as_ref().is_none_or(|hold| hold.expected.is_subset(&hold.accounted_for)).then_some(())
         };
@@ -73,7 +73,7 @@ impl Visit {
 }
 
 /// A request that has not left yet. It never does, unless it is released.
-pub struct Held {
+pub struct HeldRequest {
     pub risk: Risk,
     /// Its method and its address.
     pub what: String,
@@ -81,13 +81,13 @@ pub struct Held {
     onward: Option<fetch::ContinueRequestParams>,
 }
 
-impl Held {
+impl HeldRequest {
     pub fn release(mut self) {
         self.onward.take().into_iter().for_each(|request| self.session.send(request));
     }
 }
 
-impl Drop for Held {
+impl Drop for HeldRequest {
     fn drop(&mut self) {
         let refusal =
             self.onward.take().map(|request| fetch::FailRequestParams::new(request.request_id, ErrorReason::Aborted));

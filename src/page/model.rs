@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::{Stopped, hold::Hold};
+use super::{Stopped, hold::RequestHold};
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
@@ -185,7 +185,7 @@ pub struct Model {
     pub stopped: Option<Stopped>,
     /// No form may be sent, as the agent has not been allowed to.
     pub holds_posts: bool,
-    pub hold: Option<Hold>,
+    pub hold: Option<RequestHold>,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,

@@ -38,7 +38,7 @@ enum Arrival {
 }
 
 impl Visit {
-    /// Gives no response for a download, a move within the page, or the end of the history.
+    /// Returns no response for a download, a move within the page, or the end of the history.
     pub async fn navigate(&self, wait: &Wait, to: &Destination, until: LoadState) -> Result<Option<Response>, Fault> {
         let (tab, session, frame) = (wait.tab, self.tab_session(wait.tab)?, self.main_frame(wait.tab)?);
         let (moves, loader, downloads) = {

@@ -31,7 +31,7 @@ struct Inner {
 
 impl Visit {
     /// Lets a page finish drawing, and clears a consent dialog that hides it.
-    pub async fn let_settle(&self, tab: TabId) -> Result<(), Fault> {
+    pub async fn wait_until_stable(&self, tab: TabId) -> Result<(), Fault> {
         let args = json!([QUIET_MS]);
         let settled = Ask { wait: Duration::from_secs(3), ..Ask::now("settled", &args) };
         let _ = self.wait_for_load(&Wait::new(tab, 1500), super::LoadState::NetworkIdle).await;

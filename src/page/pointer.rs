@@ -53,7 +53,7 @@ pub(super) enum Aimed {
         scroll: (f64, f64),
         /// Something else has come under the resting pointer.
         #[serde(default)]
-        stir: bool,
+        nudge: bool,
     },
     /// It is checked, or unchecked, already.
     Done {},
@@ -69,12 +69,12 @@ pub(super) struct Aim {
 }
 
 #[derive(Deserialize)]
-struct Sprung {
+struct ClickCheck {
     verdict: Option<String>,
     checked: Option<bool>,
 }
 
-impl Sprung {
+impl ClickCheck {
     /// A document that can no longer say may have been left because of the press.
     fn presumed_hit() -> Self {
         Self { verdict: Some("hit".into()), checked: None }
@@ -158,7 +158,7 @@ impl Visit {
         }
         // Menus defer such a hover to the next move. A person's first move is near the old place; if it were already
         // on the target, the deferred hover would replace the target's.
-        if let Ok(Aimed::Point { stir: true, .. }) = aimed
+        if let Ok(Aimed::Point { nudge: true, .. }) = aimed
             && args[0]["presses"] == true
         {
             let (x, y) = self.tracker.model().tabs[wait.tab.0].pointer;
@@ -201,7 +201,7 @@ impl Visit {
         Ok(Ok(Some(aim)))
     }
 
-    /// Gives an obstacle only if it is certain that the press reached nothing, so that trying again is safe.
+    /// Returns an obstacle only if it is certain that the press reached nothing, so that trying again is safe.
     pub(super) async fn press(&self, tab: TabId, aim: &Aim, options: &PointerOptions) -> Tried<Option<bool>> {
         let session = self.tab_session(tab)?;
         let button = options.button.clone().unwrap_or(MouseButton::Left);
@@ -232,7 +232,7 @@ impl Visit {
             .await?
         {
             Answer::Ready(sprung) => sprung,
-            Answer::Gone => Sprung::presumed_hit(),
+            Answer::Gone => ClickCheck::presumed_hit(),
             Answer::NotYet(_) => self.disarm(&aim.worlds[0]).await,
         };
         let mut verdict = sprung.verdict;
@@ -257,9 +257,9 @@ impl Visit {
         inner.map_or(Ok(()), |inner| self.admit(&inner))
     }
 
-    async fn disarm(&self, world: &World) -> Sprung {
+    async fn disarm(&self, world: &World) -> ClickCheck {
         let answer = self.ask_world(world, Ask::now("disarm", &json!([false]))).await;
-        answer.ok().and_then(|answer| answer.ready().ok()).unwrap_or_else(Sprung::presumed_hit)
+        answer.ok().and_then(|answer| answer.ready().ok()).unwrap_or_else(ClickCheck::presumed_hit)
     }
 
     /// Travels to a point at the task's pace, and gives the last move to be sent.

@@ -94,7 +94,7 @@ impl Browsers {
     }
 
     /// Lets go of a browser that is idle or has grown. Runs that are using it keep it until they end. False if there was none.
-    pub async fn tend(&self, limits: &Limits) -> bool {
+    pub async fn close_idle(&self, limits: &Limits) -> bool {
         let browser = {
             let Ok(mut slot) = self.current.try_lock() else { return true };
             let Some(current) = slot.as_mut() else { return false };

@@ -18,7 +18,7 @@ const STEP_MS: u64 = 10_000;
 type Items = BTreeMap<String, Secret>;
 
 impl Visit {
-    /// Gives the data as the browser has taken it, to be compared with what the visit leaves.
+    /// Returns the data as the browser has taken it, to be compared with what the visit leaves.
     pub async fn restore(&self, data: &SiteData) -> Result<SiteData, Fault> {
         let browser_context_id = Some(self.tracker.context.clone().into());
         for cookie in &data.cookies {
@@ -57,7 +57,7 @@ impl Visit {
             return Ok(found);
         }
         let tab = TabId(self.tracker.model().tabs.len());
-        let _aside = Aside::begin(&self.tracker);
+        let _aside = OfflineGuard::begin(&self.tracker);
         let browser_context_id = Some(self.tracker.context.clone().into());
         self.tracker
             .browser
@@ -79,13 +79,13 @@ impl Visit {
 }
 
 /// While it lasts, no request leaves and no event is passed on. It also ends when the work is interrupted.
-struct Aside<'t> {
+struct OfflineGuard<'t> {
     tracker: &'t Tracker,
     failure: Option<Fault>,
     events: Option<UnboundedSender<PageEvent>>,
 }
 
-impl<'t> Aside<'t> {
+impl<'t> OfflineGuard<'t> {
     fn begin(tracker: &'t Tracker) -> Self {
         let mut model = tracker.model();
         model.offline = true;
@@ -93,7 +93,7 @@ impl<'t> Aside<'t> {
     }
 }
 
-impl Drop for Aside<'_> {
+impl Drop for OfflineGuard<'_> {
     fn drop(&mut self) {
         let mut model = self.tracker.model();
         (model.offline, model.failure, model.events) = (false, self.failure.take(), self.events.take());

@@ -12,14 +12,14 @@ use crate::{
 const DEEPEST_FRAME: usize = 4;
 
 #[derive(Clone, Debug)]
-pub enum Pointing {
+pub enum ElementChoice {
     /// Of the outline that was pinned last, such as `e12`, or `e3.e12` in a frame.
     Reference(String),
     Point([f64; 2]),
     Focus,
 }
 
-pub struct Indicated {
+pub struct ChosenElement {
     pub target: Target,
     /// How a script finds it.
     pub locator: String,
@@ -69,12 +69,13 @@ impl Visit {
         Ok(text::checksum(&parts.concat())[..16].into())
     }
 
-    pub async fn indicate(&self, tab: TabId, pointing: &Pointing) -> Result<Indicated, Fault> {
+    pub async fn indicate(&self, tab: TabId, pointing: &ElementChoice) -> Result<ChosenElement, Fault> {
         let loading = |_| FaultKind::Element.because("The page was loading.");
         let (mut frame, mut spot) = (self.main_frame(tab)?, Vec::new());
         let mut references =
-            if let Pointing::Reference(path) = pointing { path.split('.').collect() } else { Vec::new() }.into_iter();
-        let mut point = if let Pointing::Point(point) = pointing { Some(*point) } else { None };
+            if let ElementChoice::Reference(path) = pointing { path.split('.').collect() } else { Vec::new() }
+                .into_iter();
+        let mut point = if let ElementChoice::Point(point) = pointing { Some(*point) } else { None };
         loop {
             let request = json!([{"reference": references.next(), "point": point}]);
             let hit: Hit = self.ask(&frame, Ask::now("indicate", &request)).await?.ready().map_err(loading)?;
@@ -84,15 +85,15 @@ impl Visit {
                 break;
             }
             // What a click on a whole frame would press is unknown.
-            let is_unaimed = matches!(pointing, Pointing::Reference(_)) && references.len() == 0;
+            let is_unaimed = matches!(pointing, ElementChoice::Reference(_)) && references.len() == 0;
             let inner = self.frame_in(&frame, hit.held).await.filter(|_| !is_unaimed && spot.len() < DEEPEST_FRAME);
             frame = inner.ok_or_else(|| FaultKind::Element.because("That is a frame. Point at something in it."))?;
         }
-        let (target, is_aimed) = (target_of(&spot), !matches!(pointing, Pointing::Reference(_)));
+        let (target, is_aimed) = (target_of(&spot), !matches!(pointing, ElementChoice::Reference(_)));
         let (control, _): (Control, _) =
             self.settle(&mut Wait::new(tab, 2000), Some(&target), "control", &json!([is_aimed])).await?;
         let locator = format!("page.{}{}", self.scope_of(&frame).await.unwrap_or_default(), control.element.locator);
-        Ok(Indicated { target, locator, offset: point, control })
+        Ok(ChosenElement { target, locator, offset: point, control })
     }
 
     pub async fn main_text(&self, tab: TabId) -> Result<String, Fault> {
@@ -109,8 +110,8 @@ impl Visit {
         self.tracker.model().holds_posts = are_held;
     }
 
-    /// Lifts a block, which ends a script but not a job. Gives what was stopped, and why.
-    pub fn pardon(&self) -> Option<(Stopped, Fault)> {
+    /// Lifts a block, which ends a script but not a job. Returns what was stopped, and why.
+    pub fn lift_block(&self) -> Option<(Stopped, Fault)> {
         let mut model = self.tracker.model();
         let fault = model.failure.take_if(|fault| fault.kind == FaultKind::Blocked)?;
         Some((model.stopped.take().unwrap_or(Stopped { address: String::new(), posts: false }), fault))

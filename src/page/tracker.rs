@@ -29,7 +29,7 @@ pub struct Tracker {
 }
 
 impl Listener for Tracker {
-    fn hear(&self, session: Option<&str>, event: &Event) -> bool {
+    fn on_event(&self, session: Option<&str>, event: &Event) -> bool {
         let own = self.apply(&mut self.model(), session, event).is_some();
         if own || matches!(event, Event::Disconnected) {
             self.changed.notify_waiters();

@@ -89,7 +89,7 @@ impl Visit {
         }
     }
 
-    /// Gives a visit that was opened ahead its grants.
+    /// Returns a visit that was opened ahead its grants.
     pub(super) fn assign(&self, setup: Setup) {
         *self.pace.locked() = setup.options.pace.map(Pace::new);
         self.tracker.model().setup = setup;
@@ -201,7 +201,7 @@ impl Visit {
     }
 
     /// Waits until a person has closed every tab.
-    pub async fn deserted(&self) {
+    pub async fn all_tabs_closed(&self) {
         self.tracker
             .until(|model| (model.failure.is_some() || model.tabs.iter().all(|tab| tab.closed)).then_some(()))
             .await;

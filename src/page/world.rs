@@ -130,7 +130,7 @@ impl<T> Answer<T> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Said<T> {
+enum WorldReply<T> {
     Value(T),
     Traced(T, Value),
     Waiting(Obstacle),
@@ -140,12 +140,12 @@ enum Said<T> {
 
 #[derive(Deserialize)]
 struct Evaluated {
-    result: Remote,
+    result: RemoteObject,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Remote {
+struct RemoteObject {
     value: Option<String>,
     object_id: Option<RemoteObjectId>,
 }
@@ -190,19 +190,19 @@ impl Visit {
         };
         for _ in 0..2 {
             let text = match world.session.call_as(call.clone()).await {
-                Ok(Evaluated { result: Remote { value: Some(text), .. } }) => text,
+                Ok(Evaluated { result: RemoteObject { value: Some(text), .. } }) => text,
                 Err(BrowserError::Disconnected) => return Err(BrowserError::Disconnected.into()),
                 _ => break,
             };
             match serde_json::from_str(&text).map_err(|error| BrowserError::Refused(error.to_string()))? {
-                Said::Value(value) => return Ok(Answer::Ready(value)),
-                Said::Traced(value, found) => {
+                WorldReply::Value(value) => return Ok(Answer::Ready(value)),
+                WorldReply::Traced(value, found) => {
                     trace.map(|trace| trace.found.set(found));
                     return Ok(Answer::Ready(value));
                 }
-                Said::Waiting(obstacle) => return Ok(Answer::NotYet(obstacle)),
-                Said::Mistake(message) => return Err(FaultKind::Element.because(message)),
-                Said::Unloaded => world.session.send(in_world(world, &EXTRAS)),
+                WorldReply::Waiting(obstacle) => return Ok(Answer::NotYet(obstacle)),
+                WorldReply::Mistake(message) => return Err(FaultKind::Element.because(message)),
+                WorldReply::Unloaded => world.session.send(in_world(world, &EXTRAS)),
             }
         }
         // The reply can come before the news of the document's end; asking again at once would spin.

@@ -30,7 +30,7 @@ fn awaited<'a>(nodes: &'a [Node], node: &'a Node) -> impl Iterator<Item = &'a No
     nodes.iter().filter(|other| node.depends_on.contains(&other.id))
 }
 
-/// Skips all that wait for a node that has failed. Gives the places of those that can start, with `limit` at once.
+/// Skips all that wait for a node that has failed. Returns the places of those that can start, with `limit` at once.
 pub fn advance(nodes: &mut [Node], limit: usize) -> Vec<usize> {
     let is_lost = |node: &Node| matches!(node.state, NodeState::Failed | NodeState::Skipped);
     while let Some(at) =

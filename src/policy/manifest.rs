@@ -101,10 +101,10 @@ impl Manifest {
     pub fn parse(text: &str) -> Result<Self, String> {
         let manifest: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
             .map_err(|error| error.to_string())?;
-        manifest.flaw().map_or(Ok(manifest), Err)
+        manifest.find_error().map_or(Ok(manifest), Err)
     }
 
-    fn flaw(&self) -> Option<String> {
+    fn find_error(&self) -> Option<String> {
         let Parameters { required, properties } = &self.parameters;
         let Execution { memory_limit, timeout, stdin_param, .. } = &self.execution;
         let kinds = ["string", "number", "boolean", "array", "binary"];

@@ -21,7 +21,7 @@ pub struct Waiting {
     pub held: bool,
 }
 
-pub struct Manners {
+pub struct AlertLimits {
     pub quiet_hours: Option<Hours>,
     pub zone: TimeZone,
     pub per_hour: usize,
@@ -38,7 +38,7 @@ pub struct Sorted {
     pub next: Option<Timestamp>,
 }
 
-impl Manners {
+impl AlertLimits {
     /// `waiting` is oldest first.
     pub fn sort(&self, waiting: Vec<Waiting>, sent: &mut Sent, now: Timestamp) -> Sorted {
         sent.values_mut().for_each(|times| times.retain(|time| *time <= now && now.duration_since(*time) < HOUR));
@@ -134,25 +134,27 @@ mod tests {
 
     #[test]
     fn ten_an_hour_for_each_task_and_the_rest_as_one_digest() {
-        let manners = Manners { quiet_hours: None, zone: TimeZone::UTC, per_hour: 10 };
+        let alert_limits = AlertLimits { quiet_hours: None, zone: TimeZone::UTC, per_hour: 10 };
         let (sent, now) = (&mut Sent::new(), Timestamp::UNIX_EPOCH);
-        let sorted = manners.sort(waiting(0..25, 1, Priority::Urgent, false), sent, now);
+        let sorted = alert_limits.sort(waiting(0..25, 1, Priority::Urgent, false), sent, now);
         assert_eq!((sorted.alerts.len(), sorted.next), (10, Some(now + 1.hour())));
-        assert_eq!(manners.sort(waiting(30..31, 2, Priority::Low, false), sent, now).alerts.len(), 1);
-        assert!(manners.sort(waiting(10..25, 1, Priority::Urgent, true), sent, now + 59.minutes()).alerts.is_empty());
-        let later = manners.sort(waiting(10..25, 1, Priority::Urgent, true), sent, now + 1.hour());
+        assert_eq!(alert_limits.sort(waiting(30..31, 2, Priority::Low, false), sent, now).alerts.len(), 1);
+        assert!(
+            alert_limits.sort(waiting(10..25, 1, Priority::Urgent, true), sent, now + 59.minutes()).alerts.is_empty()
+        );
+        let later = alert_limits.sort(waiting(10..25, 1, Priority::Urgent, true), sent, now + 1.hour());
         assert_eq!((later.alerts.len(), later.alerts[0].entries.len(), later.next), (1, 15, None));
         assert!(later.alerts[0].notification.body.starts_with("00:00 t: 24\n"));
     }
 
     #[test]
     fn only_what_is_urgent_passes_quiet_hours() {
-        let manners = Manners { quiet_hours: "22-7".parse().ok(), zone: TimeZone::UTC, per_hour: 10 };
+        let alert_limits = AlertLimits { quiet_hours: "22-7".parse().ok(), zone: TimeZone::UTC, per_hour: 10 };
         let (sent, night) = (&mut Sent::new(), Timestamp::UNIX_EPOCH);
         let both = [waiting(0..2, 1, Priority::High, false), waiting(2..3, 2, Priority::Urgent, false)];
-        let sorted = manners.sort(both.into_iter().flatten().collect(), sent, night);
+        let sorted = alert_limits.sort(both.into_iter().flatten().collect(), sent, night);
         assert_eq!((&sorted.alerts[0].entries, sorted.next), (&vec![2.into()], Some(night + 7.hours())));
-        let morning = manners.sort(waiting(0..2, 1, Priority::High, true), sent, night + 7.hours());
+        let morning = alert_limits.sort(waiting(0..2, 1, Priority::High, true), sent, night + 7.hours());
         assert_eq!(morning.alerts[0].notification.title, "2 alerts were held back");
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use url::Url;
 
 use super::{scanner::Scanner, wording::addresses_in};
-use crate::domain::{Host, Lesson, Level, Teaching, text};
+use crate::domain::{Host, Lesson, LessonContent, Level, text};
 
 /// In bytes, for all lessons of one prompt.
 const BUDGET: usize = 2400;
@@ -16,7 +16,7 @@ const COMMON: &[&str] = &["the", "a", "an", "of", "to", "and", "in", "on", "for"
 
 /// What a prompt is about.
 #[derive(Default)]
-pub struct Cue<'a> {
+pub struct RecallQuery<'a> {
     pub words: &'a str,
     pub pages: Vec<Url>,
     pub tools: Vec<&'a str>,
@@ -59,17 +59,17 @@ pub fn relevance(query: &str, lessons: &[Lesson]) -> Vec<f64> {
     documents.iter().map(score).collect()
 }
 
-pub fn line(Teaching { level, subject, text }: &Teaching) -> String {
+pub fn line(LessonContent { level, subject, text }: &LessonContent) -> String {
     format!("- ({level}: {subject}) {}\n", text::shorten(&text::one_line(text), BUDGET / 3))
 }
 
 /// The best that fit the budget. A hint about a site is for that site alone.
-pub fn select<'a>(lessons: &'a [Lesson], cue: &Cue, now: Timestamp) -> Vec<&'a Lesson> {
+pub fn select<'a>(lessons: &'a [Lesson], cue: &RecallQuery, now: Timestamp) -> Vec<&'a Lesson> {
     let mut scored = Vec::new();
     for (lesson, by_words) in
         lessons.iter().zip(relevance(cue.words, lessons)).filter(|(lesson, _)| !lesson.is_faded(now))
     {
-        let Teaching { level, subject, .. } = &lesson.teaching;
+        let LessonContent { level, subject, .. } = &lesson.teaching;
         let score = match level {
             Level::Site if subject.parse().is_ok_and(|host: Host| cue.pages.iter().any(|url| host.covers(url))) => {
                 6.0 + by_words
@@ -88,7 +88,7 @@ pub fn select<'a>(lessons: &'a [Lesson], cue: &Cue, now: Timestamp) -> Vec<&'a L
 
 /// Whether a model's lesson from a job with that `cue` may be kept. A page may have put the words in its mouth, so it
 /// is about what the job met, names no other site, and reads as neither an order nor private data.
-pub fn may_be_learnt(Teaching { level, subject, text }: &Teaching, cue: &Cue) -> bool {
+pub fn may_be_learnt(LessonContent { level, subject, text }: &LessonContent, cue: &RecallQuery) -> bool {
     let site = subject
         .parse::<Host>()
         .ok()
@@ -117,12 +117,12 @@ mod tests {
 
     use super::*;
 
-    fn teaching(level: Level, subject: &str, text: &str) -> Teaching {
-        Teaching { level, subject: subject.into(), text: text.into() }
+    fn teaching(level: Level, subject: &str, text: &str) -> LessonContent {
+        LessonContent { level, subject: subject.into(), text: text.into() }
     }
 
-    fn cue(words: &str) -> Cue<'_> {
-        Cue { words, pages: vec!["https://www.shop.test/a".parse().unwrap()], tools: vec!["sqlite3"] }
+    fn cue(words: &str) -> RecallQuery<'_> {
+        RecallQuery { words, pages: vec!["https://www.shop.test/a".parse().unwrap()], tools: vec!["sqlite3"] }
     }
 
     #[test]

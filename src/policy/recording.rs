@@ -6,14 +6,14 @@ use serde::Deserialize;
 use url::Url;
 
 use super::scrub::Scrubber;
-use crate::domain::{Deed, Element, Fault, FaultKind, Host, Name, SiteSecret, Step, StepEdit, text};
+use crate::domain::{Element, Fault, FaultKind, Host, Name, RecordedAction, SiteSecret, Step, StepEdit, text};
 
 const MOST_STEPS: usize = 500;
 
 /// One event, as `assets/page/extras/recorder.js` reports it.
 #[derive(Deserialize)]
-pub struct Heard {
-    pub deed: Deed,
+pub struct RecorderEvent {
+    pub deed: RecordedAction,
     pub element: Option<Element>,
     /// The same for one element.
     pub key: u64,
@@ -48,11 +48,17 @@ impl Recording {
     }
 
     /// `scope` leads from the tab into the frame at `url`.
-    pub fn hear(&mut self, tab: usize, scope: &str, url: &str, Heard { deed, element, key, secret }: Heard) {
+    pub fn on_event(
+        &mut self,
+        tab: usize,
+        scope: &str,
+        url: &str,
+        RecorderEvent { deed, element, key, secret }: RecorderEvent,
+    ) {
         let host = url.parse().ok().and_then(|url| Host::of(&url));
         self.hosts.extend(host.clone());
         let (deed, password) = match deed {
-            Deed::Fill(text) if secret && !text.is_empty() => (Deed::Password, Some(text)),
+            RecordedAction::Fill(text) if secret && !text.is_empty() => (RecordedAction::Password, Some(text)),
             deed => (deed, None),
         };
         let (tab, is_same) =
@@ -60,13 +66,13 @@ impl Recording {
         let has_room = self.steps.len() < MOST_STEPS;
         let last = self.steps.last_mut().filter(|last| is_same && last.tab == tab && last.opens.is_none());
         match (last.map(|last| &mut last.deed), deed) {
-            (Some(Deed::Scroll(sum)), Deed::Scroll(more)) => *sum = sum.saturating_add(more),
+            (Some(RecordedAction::Scroll(sum)), RecordedAction::Scroll(more)) => *sum = sum.saturating_add(more),
             (
-                Some(last @ (Deed::Fill(_) | Deed::Password | Deed::Code)),
-                deed @ (Deed::Fill(_) | Deed::Password | Deed::Code),
+                Some(last @ (RecordedAction::Fill(_) | RecordedAction::Password | RecordedAction::Code)),
+                deed @ (RecordedAction::Fill(_) | RecordedAction::Password | RecordedAction::Code),
             )
-            | (Some(last @ Deed::Click), deed @ Deed::DoubleClick)
-            | (Some(last @ Deed::Choose(_)), deed @ Deed::Choose(_)) => *last = deed,
+            | (Some(last @ RecordedAction::Click), deed @ RecordedAction::DoubleClick)
+            | (Some(last @ RecordedAction::Choose(_)), deed @ RecordedAction::Choose(_)) => *last = deed,
             (_, deed) if has_room => {
                 let scoped = |element: Element| Element {
                     locator: format!("{scope}{}", element.locator),
@@ -93,9 +99,14 @@ impl Recording {
     }
 
     /// By the address bar or the history, and not by the page.
-    pub fn went(&mut self, tab: usize, url: &str) {
+    pub fn note_navigation(&mut self, tab: usize, url: &str) {
         if url.starts_with("http") && (url != self.start.as_str() || !self.steps.is_empty()) {
-            self.hear(tab, "", url, Heard { deed: Deed::Go(url.into()), element: None, key: 0, secret: false });
+            self.on_event(
+                tab,
+                "",
+                url,
+                RecorderEvent { deed: RecordedAction::Go(url.into()), element: None, key: 0, secret: false },
+            );
         }
     }
 
@@ -104,18 +115,21 @@ impl Recording {
         let number = self.tabs.values().max().map_or(1, |highest| highest + 1);
         match self.steps.last_mut() {
             Some(last)
-                if follows_a_step && last.opens.is_none() && matches!(last.deed, Deed::Click | Deed::Press(_)) =>
+                if follows_a_step
+                    && last.opens.is_none()
+                    && matches!(last.deed, RecordedAction::Click | RecordedAction::Press(_)) =>
             {
                 last.opens = Some(number);
                 self.tabs.insert(tab, number);
             }
-            _ => self.went(tab, url),
+            _ => self.note_navigation(tab, url),
         }
     }
 
     pub fn downloaded(&mut self) {
-        let cause =
-            self.steps.iter_mut().rfind(|step| !matches!(step.deed, Deed::Scroll(_) | Deed::Read | Deed::ReadList));
+        let cause = self.steps.iter_mut().rfind(|step| {
+            !matches!(step.deed, RecordedAction::Scroll(_) | RecordedAction::Read | RecordedAction::ReadList)
+        });
         cause.into_iter().filter(|step| step.opens.is_none()).for_each(|step| step.downloads = true);
     }
 
@@ -138,10 +152,10 @@ impl Recording {
             (StepEdit::Delete, _) => _ = self.steps.remove(at),
             (StepEdit::Note(note), _) if note.trim().is_empty() => step.note.clear(),
             (StepEdit::Note(note), _) => step.note = text::one_line(&format!("{} {note}", step.note)),
-            (StepEdit::ToggleRead, Deed::Click | Deed::DoubleClick) => {
-                (step.deed, step.opens, step.accepts, step.downloads) = (Deed::Read, None, None, false)
+            (StepEdit::ToggleRead, RecordedAction::Click | RecordedAction::DoubleClick) => {
+                (step.deed, step.opens, step.accepts, step.downloads) = (RecordedAction::Read, None, None, false)
             }
-            (StepEdit::ToggleRead, Deed::Read) => step.deed = Deed::Click,
+            (StepEdit::ToggleRead, RecordedAction::Read) => step.deed = RecordedAction::Click,
             (StepEdit::ToggleRead, _) => return Err(Fault::usage("Only a click can become a read.")),
         }
         self.last_key = u64::MAX;
@@ -150,7 +164,7 @@ impl Recording {
 
     /// Those of the steps that are left, by step.
     pub fn passwords(&self) -> impl Iterator<Item = (u32, &SiteSecret)> {
-        let typed = self.steps.iter().filter(|step| step.deed == Deed::Password);
+        let typed = self.steps.iter().filter(|step| step.deed == RecordedAction::Password);
         typed.filter_map(|step| Some((step.id, self.passwords.get(&step.id)?)))
     }
 
@@ -168,7 +182,8 @@ impl Recording {
     pub fn steps(&self) -> Vec<Step> {
         let (mut steps, scrubber) = (self.steps.clone(), self.scrubber());
         for Step { deed, element, note, accepts, .. } in &mut steps {
-            let typed = if let Deed::Go(text) | Deed::Fill(text) = deed { Some(text) } else { None };
+            let typed =
+                if let RecordedAction::Go(text) | RecordedAction::Fill(text) = deed { Some(text) } else { None };
             let shown =
                 element.iter_mut().flat_map(|element| [&mut element.text, &mut element.name, &mut element.label]);
             shown.chain(typed).chain(accepts).chain([note]).for_each(|text| scrubber.text(text));
@@ -209,23 +224,25 @@ impl Body {
         let (page, element) = (tab_name(step.tab), step.element.clone().unwrap_or_default());
         let it = format!("{page}.{}", element.locator);
         let call = match &step.deed {
-            Deed::Go(url) => format!("{page}.goto({})", quote(url)),
-            Deed::Click => format!("{it}.click()"),
-            Deed::DoubleClick => format!("{it}.dblclick()"),
-            Deed::Fill(text) => format!("{it}.fill({})", quote(text)),
-            Deed::Password => format!("{it}.fill(context.secret({}))", quote(secret.map_or("", Name::as_str))),
-            Deed::Code => {
+            RecordedAction::Go(url) => format!("{page}.goto({})", quote(url)),
+            RecordedAction::Click => format!("{it}.click()"),
+            RecordedAction::DoubleClick => format!("{it}.dblclick()"),
+            RecordedAction::Fill(text) => format!("{it}.fill({})", quote(text)),
+            RecordedAction::Password => {
+                format!("{it}.fill(context.secret({}))", quote(secret.map_or("", Name::as_str)))
+            }
+            RecordedAction::Code => {
                 format!("{it}.fill(await context.ask({}))", quote(&format!("The code for \"{}\"?", element.name)))
             }
-            Deed::Press(key) if step.element.is_none() => format!("{page}.keyboard.press({})", quote(key)),
-            Deed::Press(key) => format!("{it}.press({})", quote(key)),
-            Deed::Check(checked) => format!("{it}.{}()", if *checked { "check" } else { "uncheck" }),
-            Deed::Choose(labels) => {
+            RecordedAction::Press(key) if step.element.is_none() => format!("{page}.keyboard.press({})", quote(key)),
+            RecordedAction::Press(key) => format!("{it}.press({})", quote(key)),
+            RecordedAction::Check(checked) => format!("{it}.{}()", if *checked { "check" } else { "uncheck" }),
+            RecordedAction::Choose(labels) => {
                 let options: Vec<_> = labels.iter().map(|label| format!("{{ label: {} }}", quote(label))).collect();
                 format!("{it}.selectOption([{}])", options.join(", "))
             }
-            Deed::Scroll(pixels) => format!("{page}.scroll({pixels})"),
-            Deed::Read | Deed::ReadList => {
+            RecordedAction::Scroll(pixels) => format!("{page}.scroll({pixels})"),
+            RecordedAction::Read | RecordedAction::ReadList => {
                 return self.read(step, &format!("{page}.{}", element.reading), &element.label);
             }
         };
@@ -251,7 +268,7 @@ impl Body {
 
     /// The value is named after its note or its label.
     fn read(&mut self, step: &Step, locator: &str, label: &str) {
-        let is_list = step.deed == Deed::ReadList;
+        let is_list = step.deed == RecordedAction::ReadList;
         let words = Name::from_words(if step.note.is_empty() { label } else { &step.note }).to_string();
         let is_named = words != "task" && !(is_list && step.note.is_empty());
         let stem = if is_named {
@@ -327,14 +344,14 @@ mod tests {
     #[test]
     fn keystrokes_become_steps_and_no_password_is_among_them() {
         let mut recording = Recording::new("https://a.test/".parse().unwrap());
-        let fill = |text: &str| Deed::Fill(text.into());
+        let fill = |text: &str| RecordedAction::Fill(text.into());
         for (tab, key, deed) in [
             (0, 1, fill("a")),
             (0, 1, fill("it's")),
             (0, 2, fill("ses")),
             (0, 2, fill("sesame")),
-            (0, 3, Deed::Click),
-            (4, 5, Deed::Click),
+            (0, 3, RecordedAction::Click),
+            (4, 5, RecordedAction::Click),
         ] {
             let element = Element {
                 locator: format!("at({key})"),
@@ -342,17 +359,17 @@ mod tests {
                 label: "Due:".into(),
                 ..Element::default()
             };
-            recording.hear(
+            recording.on_event(
                 tab,
                 "",
                 "https://id.a.test/",
-                Heard { deed, element: Some(element), key, secret: key == 2 },
+                RecorderEvent { deed, element: Some(element), key, secret: key == 2 },
             );
             if key == 3 {
                 recording.opened(4, "https://a.test/bill", true);
             }
         }
-        recording.went(0, "https://a.test/?p=sesame");
+        recording.note_navigation(0, "https://a.test/?p=sesame");
         recording.edit(4, StepEdit::ToggleRead).unwrap();
         recording.edit(1, StepEdit::Note("who\nelse".into())).unwrap();
         assert!(recording.edit(3, StepEdit::Delete).is_err());

@@ -1,18 +1,18 @@
 //! What the agent's next step is asked for: to act, to recover by sight, to plan again, or to stop and say what it has.
 
-use crate::domain::{CallState, JobStep, Stance, StepCall};
+use crate::domain::{CallState, JobStep, StepCall, StepMode};
 
 pub const MOST_REPLANS: usize = 3;
 /// The same call, with the same outcome.
 const CIRCLE: usize = 3;
 
 /// With why, for the model and the user.
-pub fn next(steps: &[JobStep], most_steps: usize) -> (Stance, String) {
+pub fn next(steps: &[JobStep], most_steps: usize) -> (StepMode, String) {
     if steps.len() + 1 >= most_steps {
-        return (Stance::Conclude, format!("It has used its {most_steps} steps (limits.job_steps)."));
+        return (StepMode::Conclude, format!("It has used its {most_steps} steps (limits.job_steps)."));
     }
     // The user's words are a fresh start too.
-    let start = steps.iter().rposition(|step| step.stance == Stance::Replan || !step.heard.is_empty());
+    let start = steps.iter().rposition(|step| step.stance == StepMode::Replan || !step.heard.is_empty());
     let recent = &steps[start.map_or(0, |at| at + 1)..];
     let failure_in = |step: &JobStep| {
         step.calls.iter().find(|call| call.state == CallState::Failed).map(|call| call.trail.is_some())
@@ -21,12 +21,12 @@ pub fn next(steps: &[JobStep], most_steps: usize) -> (Stance, String) {
     let trouble = match failures[..] {
         _ if goes_in_circles(recent) => "It is going in circles.",
         [true, true, ..] | [_, _, _, ..] => "Its last steps have all failed.",
-        [true, ..] => return (Stance::See, String::new()),
-        _ => return (Stance::Act, String::new()),
+        [true, ..] => return (StepMode::See, String::new()),
+        _ => return (StepMode::Act, String::new()),
     };
-    match steps.iter().filter(|step| step.stance == Stance::Replan).count() {
-        MOST_REPLANS.. => (Stance::Conclude, format!("{trouble} {MOST_REPLANS} new plans have not helped.")),
-        _ => (Stance::Replan, trouble.into()),
+    match steps.iter().filter(|step| step.stance == StepMode::Replan).count() {
+        MOST_REPLANS.. => (StepMode::Conclude, format!("{trouble} {MOST_REPLANS} new plans have not helped.")),
+        _ => (StepMode::Replan, trouble.into()),
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{Lesson, LessonId, Synced, Teaching};
+use crate::domain::{Lesson, LessonContent, LessonId, Synced};
 
 /// A row of one of the databases.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Remote {
+pub struct NotionRow {
     pub page: String,
 
-    pub teaching: Teaching,
+    pub teaching: LessonContent,
 }
 
 #[derive(Debug, PartialEq)]
@@ -17,22 +17,22 @@ pub enum Move {
     /// To that page, or else to a new one.
     Push(Lesson, Option<String>),
     /// Into that lesson as it stands, or else into a new one.
-    Pull(Remote, Option<Lesson>),
+    Pull(NotionRow, Option<Lesson>),
     /// Both sides say the same.
-    Agree(LessonId, Remote),
+    Agree(LessonId, NotionRow),
     Trash(LessonId, String),
     Forget(Lesson),
     /// It is gone on both sides.
     Unlink(LessonId),
 }
 
-pub fn plan(lessons: &[Lesson], synced: &BTreeMap<LessonId, Synced>, mut rows: Vec<Remote>) -> Vec<Move> {
+pub fn plan(lessons: &[Lesson], synced: &BTreeMap<LessonId, Synced>, mut rows: Vec<NotionRow>) -> Vec<Move> {
     let mut moves = Vec::new();
-    let mut take = |is_meant: &dyn Fn(&Remote) -> bool| rows.iter().position(is_meant).map(|at| rows.remove(at));
+    let mut take = |is_meant: &dyn Fn(&NotionRow) -> bool| rows.iter().position(is_meant).map(|at| rows.remove(at));
     let mut unlinked = Vec::new();
     for (id, Synced { page, digest, .. }) in synced {
         let (lesson, row) = (lessons.iter().find(|lesson| lesson.id == *id).cloned(), take(&|row| row.page == *page));
-        let is_old = |teaching: &Teaching| teaching.digest() == *digest;
+        let is_old = |teaching: &LessonContent| teaching.digest() == *digest;
         match (lesson, row) {
             (None, None) => moves.push(Move::Unlink(*id)),
             (None, Some(row)) if is_old(&row.teaching) => moves.push(Move::Trash(*id, row.page)),
@@ -68,11 +68,11 @@ mod tests {
 
     /// The texts here, at the last exchange, and there.
     fn moves(here: Option<&str>, base: Option<&str>, there: Option<&str>) -> String {
-        let teaching = |text: &str| Teaching { level: Level::Tool, subject: "s".into(), text: text.into() };
+        let teaching = |text: &str| LessonContent { level: Level::Tool, subject: "s".into(), text: text.into() };
         let lesson = here.map(|text| Lesson::new(1.into(), teaching(text), true, Default::default()));
         let synced = base
             .map(|text| (1.into(), Synced { page: "p".into(), level: Level::Tool, digest: teaching(text).digest() }));
-        let row = there.map(|text| Remote { page: "p".into(), teaching: teaching(text) });
+        let row = there.map(|text| NotionRow { page: "p".into(), teaching: teaching(text) });
         let all = plan(&Vec::from_iter(lesson), &synced.into_iter().collect(), Vec::from_iter(row));
         all.iter().map(|each| format!("{each:?}").split('(').next().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
     }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
-use crate::domain::{Habits, Limits, Plan, Schedule, Task, TaskId, Trigger};
+use crate::domain::{Limits, Plan, Schedule, Task, TaskId, TaskOptions, Trigger};
 
 /// Each retry waits this many times as long as the one before.
 const BACKOFF: i32 = 4;
@@ -12,18 +12,18 @@ const MOST_DAYS_SKIPPED: usize = 400;
 #[derive(Clone, Copy)]
 pub struct Calendar<'a> {
     pub schedule: &'a Schedule,
-    pub habits: &'a Habits,
+    pub task_options: &'a TaskOptions,
 }
 
 impl<'a> Calendar<'a> {
     pub fn of(task: &'a Task) -> Self {
-        Self { schedule: &task.schedule, habits: &task.habits }
+        Self { schedule: &task.schedule, task_options: &task.task_options }
     }
 
     pub fn zone(self) -> TimeZone {
         let name = match self.schedule {
             Schedule::Cron { zone, .. } => Some(zone),
-            _ => self.habits.zone.as_ref(),
+            _ => self.task_options.zone.as_ref(),
         };
         name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC)
     }
@@ -35,12 +35,12 @@ impl<'a> Calendar<'a> {
     }
 
     fn is_open(self, instant: Timestamp) -> bool {
-        self.habits.hours.is_none_or(|hours| hours.contain(instant, &self.zone()))
+        self.task_options.hours.is_none_or(|hours| hours.contain(instant, &self.zone()))
     }
 
     /// An interval resumes when the hours begin; a cron line, at its first time within them.
     fn within_hours(self, mut slot: Timestamp) -> Option<Timestamp> {
-        let (Some(hours), zone) = (self.habits.hours, self.zone()) else { return Some(slot) };
+        let (Some(hours), zone) = (self.task_options.hours, self.zone()) else { return Some(slot) };
         for _ in 0..MOST_DAYS_SKIPPED {
             let opening = hours.next_inside(slot, &zone)?;
             if opening == slot || matches!(self.schedule, Schedule::Every { .. }) {
@@ -54,7 +54,7 @@ impl<'a> Calendar<'a> {
     /// The same task and slot always get the same delay, so nothing random has to be kept.
     fn jittered(self, task: TaskId, slot: Timestamp) -> Timestamp {
         let seed = u64::from(task).rotate_left(32) ^ slot.as_second().unsigned_abs();
-        let delay = fastrand::Rng::with_seed(seed).u32(..=self.habits.jitter_seconds);
+        let delay = fastrand::Rng::with_seed(seed).u32(..=self.task_options.jitter_seconds);
         slot.checked_add(SignedDuration::from_secs(delay.into()))
             .ok()
             .filter(|time| self.is_open(*time))
@@ -64,7 +64,7 @@ impl<'a> Calendar<'a> {
 
 fn aim_at(task: &mut Task, slot: Option<Timestamp>) {
     let calendar = Calendar::of(task);
-    let rests_until = task.plan.rests_until.filter(|_| task.habits.once_per.is_some());
+    let rests_until = task.plan.rests_until.filter(|_| task.task_options.once_per.is_some());
     let rested = |slot| rests_until.map_or(Some(slot), |end| task.schedule.first_from(slot, end));
     let slot = slot.filter(|_| task.enabled).and_then(rested).and_then(|slot| calendar.within_hours(slot));
     (task.plan.slot, task.plan.next_run) = (slot, slot.map(|slot| calendar.jittered(task.id, slot)));
@@ -77,7 +77,7 @@ pub fn plan(task: &mut Task, now: Timestamp) {
 }
 
 /// A clock that is set back by less is waited for, so that no time runs twice. One set back by more was wrong.
-pub const LONGEST_SETBACK: SignedDuration = SignedDuration::from_hours(3);
+pub const LONGEST_CLOCK_REWIND: SignedDuration = SignedDuration::from_hours(3);
 
 /// For a clock that has been set back. False if the task's times hold as they are.
 pub fn rewind(task: &mut Task, now: Timestamp) -> bool {
@@ -85,7 +85,7 @@ pub fn rewind(task: &mut Task, now: Timestamp) -> bool {
     fresh.plan.rests_until = task.plan.rests_until.min(end_of_period(task, now));
     plan(&mut fresh, now);
     let is_stranded =
-        task.plan.slot.zip(fresh.plan.slot).is_some_and(|(old, new)| old.duration_since(new) > LONGEST_SETBACK);
+        task.plan.slot.zip(fresh.plan.slot).is_some_and(|(old, new)| old.duration_since(new) > LONGEST_CLOCK_REWIND);
     if is_stranded {
         task.plan = fresh.plan;
     }
@@ -104,7 +104,7 @@ pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
     let calendar = Calendar::of(task);
     if !calendar.is_open(now) {
         // It is owed a run, and gets it when the hours begin.
-        let opening = task.habits.hours.and_then(|hours| hours.next_inside(now, &calendar.zone()));
+        let opening = task.task_options.hours.and_then(|hours| hours.next_inside(now, &calendar.zone()));
         (task.plan.slot, task.plan.next_run) = (opening, opening);
         return None;
     }
@@ -116,7 +116,7 @@ pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
 
 /// None for a task that does not rest after a good run.
 pub fn end_of_period(task: &Task, now: Timestamp) -> Option<Timestamp> {
-    task.habits.once_per?.next_start(now, &Calendar::of(task).zone())
+    task.task_options.once_per?.next_start(now, &Calendar::of(task).zone())
 }
 
 pub fn after_success(task: &mut Task, now: Timestamp) {
@@ -144,7 +144,7 @@ pub fn retry_after(header: &str, now: Timestamp) -> Option<Timestamp> {
 
 /// The next three times, on the wall clock of the schedule's zone or else of `local`.
 pub fn next_times(calendar: Calendar, first: Option<Timestamp>, local: &TimeZone) -> String {
-    let has_zone = matches!(calendar.schedule, Schedule::Cron { .. }) || calendar.habits.zone.is_some();
+    let has_zone = matches!(calendar.schedule, Schedule::Cron { .. }) || calendar.task_options.zone.is_some();
     let zone = if has_zone { calendar.zone() } else { local.clone() };
     let is_brisk = matches!(calendar.schedule, Schedule::Every { seconds } if seconds % 60 != 0);
     let layout = if is_brisk { "%H:%M:%S" } else { "%a %-d %b %H:%M" };
@@ -162,12 +162,12 @@ mod tests {
     const ZONES: [&str; 6] =
         ["Europe/Oslo", "America/New_York", "America/Santiago", "Australia/Lord_Howe", "Asia/Kolkata", "UTC"];
 
-    fn task(schedule: Schedule, zone: &str, habits: &[(&str, &str)]) -> Task {
+    fn task(schedule: Schedule, zone: &str, task_options: &[(&str, &str)]) -> Task {
         let start = date(2027, 1, 1).in_tz(zone).unwrap().timestamp() - 1.second();
         let mut task = Task::new(7.into(), Name::from_words("t"), "http://a.test".parse().unwrap(), start);
         task.schedule = schedule;
-        habits.iter().for_each(|(name, value)| task.habits.set(name, value).unwrap());
-        task.habits = task.habits.in_zone(zone);
+        task_options.iter().for_each(|(name, value)| task.task_options.set(name, value).unwrap());
+        task.task_options = task.task_options.in_zone(zone);
         plan(&mut task, start);
         task
     }

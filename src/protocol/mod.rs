@@ -85,7 +85,7 @@ pub enum Command {
         inputs: Inputs,
         rows: Vec<Inputs>,
         schedule: Schedule,
-        habits: Habits,
+        task_options: TaskOptions,
     },
     Change {
         task: String,
@@ -210,7 +210,7 @@ pub enum Command {
     },
     Touch {
         page: PageId,
-        gesture: Gesture,
+        gesture: PageInput,
     },
     /// Begins a recording, or drops it.
     Record {
@@ -296,9 +296,9 @@ pub enum Command {
         job: JobId,
     },
     /// A job's page has the number of the job. Taking it over comes as a question.
-    WishJob {
+    ControlJob {
         job: JobId,
-        wish: Wish,
+        control: JobControl,
     },
     /// These two answer with a new job.
     RerunJob {
@@ -320,7 +320,7 @@ pub enum Command {
     /// With no id, a new one.
     PutLesson {
         id: Option<LessonId>,
-        teaching: Teaching,
+        teaching: LessonContent,
     },
     RemoveLesson {
         id: LessonId,
@@ -540,5 +540,5 @@ pub enum Event {
     /// It leaves for its channels, which may be hours after it was notified.
     Alert(Box<Alert>),
     Questions(Vec<Question>),
-    Visitors(Vec<Visitor>),
+    Visitors(Vec<RemoteClient>),
 }

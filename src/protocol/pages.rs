@@ -6,7 +6,7 @@ use url::Url;
 use crate::domain::{PageId, Secret, Step};
 
 /// An element: the numbers of the iframes that lead to it, and then its own. It holds until its document goes.
-pub type Spot = Vec<u64>;
+pub type ElementPath = Vec<u64>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,7 +33,7 @@ pub struct PageView {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Item {
-    pub spot: Spot,
+    pub spot: ElementPath,
     pub kind: ItemKind,
     pub text: String,
     pub value: String,
@@ -71,18 +71,18 @@ pub struct PageDialog {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Gesture {
+pub enum PageInput {
     Go(Url),
     /// By this many entries of the history; 0 reloads.
     Travel(i8),
-    Click(Spot),
+    Click(ElementPath),
     ClickAt([f64; 2]),
     Type {
-        spot: Spot,
+        spot: ElementPath,
         text: Secret,
     },
     Choose {
-        spot: Spot,
+        spot: ElementPath,
         option: usize,
     },
     Press(String),
@@ -109,7 +109,7 @@ pub enum PagePart {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pick {
-    pub spot: Spot,
+    pub spot: ElementPath,
     /// The list that it is in, and not it alone.
     pub as_list: bool,
 }

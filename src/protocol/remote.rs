@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{Span, Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{Fault, Grants, Name, Scope, Secret, Token, Visitor};
+use crate::domain::{Fault, Grants, Name, RemoteClient, Scope, Secret, Token};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TokenOrder {
@@ -26,7 +26,7 @@ impl Default for TokenOrder {
 }
 
 impl TokenOrder {
-    /// Gives when it is to expire.
+    /// Returns when it is to expire.
     pub fn check(&self, now: Timestamp) -> Result<Timestamp, Fault> {
         let relays = self.scopes.contains(&Scope::Relay);
         if self.scopes.is_empty() || !relays && self.scopes.iter().any(|scope| *scope > Scope::Relay) {
@@ -61,5 +61,5 @@ pub struct RemoteView {
     /// None unless it is listening.
     pub url: Option<String>,
     pub tokens: Vec<Token>,
-    pub visitors: Vec<Visitor>,
+    pub visitors: Vec<RemoteClient>,
 }

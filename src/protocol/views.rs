@@ -29,7 +29,7 @@ pub struct Brief {
     pub grants: Grants,
     pub options: PageOptions,
     pub schedule: Option<Schedule>,
-    pub habits: Habits,
+    pub task_options: TaskOptions,
     pub inputs: Inputs,
     pub rows: Vec<Inputs>,
     /// Which of a recipe's choices to take, from 1.
@@ -53,8 +53,12 @@ pub struct Brief {
 impl Brief {
     /// Whether it sets anything that only a task has.
     pub fn has_task_settings(&self) -> bool {
-        let habits = self.habits.fields() != Habits::default().fields();
-        habits || self.name.is_some() || self.schedule.is_some() || !self.inputs.is_empty() || !self.rows.is_empty()
+        let task_options = self.task_options.fields() != TaskOptions::default().fields();
+        task_options
+            || self.name.is_some()
+            || self.schedule.is_some()
+            || !self.inputs.is_empty()
+            || !self.rows.is_empty()
     }
 
     /// A trial takes the first row.
@@ -181,7 +185,7 @@ pub struct TaskChange {
     pub schedule: Option<Schedule>,
     pub enabled: Option<bool>,
     pub options: Option<PageOptions>,
-    pub habits: Option<Habits>,
+    pub task_options: Option<TaskOptions>,
     pub rows: Option<Vec<Inputs>>,
     /// Hosts, paths, secrets, a login or a workspace, as they are spelled when granted.
     pub revoke: Vec<String>,
@@ -258,7 +262,7 @@ impl TaskView {
             schedule: self.task.schedule.to_string(),
             due: self.task.plan.due(),
             summary: text::shorten(&text::one_line(&self.last_run.as_ref().map(Run::summary).unwrap_or_default()), 100),
-            tags: self.task.habits.tags.iter().cloned().collect(),
+            tags: self.task.task_options.tags.iter().cloned().collect(),
         }
     }
 
@@ -329,9 +333,9 @@ impl TaskDetail {
             ("Schedule", format!("{}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),
             ("Retry", text::list(task.plan.retry_at.map(|time| text::relative(time, now)))),
             ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
-            ("May do", task.habits.powers(&self.script.abilities, &task.url, &task.grants)),
+            ("May do", task.task_options.powers(&self.script.abilities, &task.url, &task.grants)),
             ("Grants", task.grants.flags().join(" ")),
-            ("Habits", text::settings(task.habits.fields())),
+            ("Habits", text::settings(task.task_options.fields())),
             ("Options", text::settings(task.options.fields())),
             ("Inputs", text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
             (

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::RecvError, watch};
 
-use super::{Api, Peer, Refusal, routes::Bearer};
+use super::{Api, ApiError, Peer, routes::Bearer};
 use crate::{
     domain::{Run, RunId, Scope, TaskId, Token},
     protocol::{Command, Event},
@@ -111,26 +111,29 @@ pub async fn stream(
     Extension(token): Bearer,
     Extension(Peer(peer)): Extension<Peer>,
     headers: HeaderMap,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, ApiError> {
     token.require(Scope::Read)?;
-    let (pass, entries) = (api.engine.admit_visitor(&token, &peer, false)?, api.backlog.0.subscribe());
+    let (admission, entries) = (api.engine.admit_visitor(&token, &peer, false)?, api.backlog.0.subscribe());
     let resumed = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse().ok()).unwrap_or(0));
     let seen = resumed.unwrap_or_else(|| entries.borrow().end());
     // So that a client can resume before it has had any other.
     let hello = sse::Event::default().id(seen.to_string()).event("ready").data("{}");
-    let events = futures::stream::unfold((pass, entries, seen, token), async |(pass, mut entries, mut seen, token)| {
-        let mut event = None;
-        let has_next = |entries: &Entries| {
-            event = entries.next(&mut seen, &token);
-            event.is_some()
-        };
-        tokio::select! {
-            biased;
-            _ = pass.ended() => return None,
-            _ = entries.wait_for(has_next) => {}
-        }
-        Some((event?, (pass, entries, seen, token)))
-    });
+    let events = futures::stream::unfold(
+        (admission, entries, seen, token),
+        async |(admission, mut entries, mut seen, token)| {
+            let mut event = None;
+            let has_next = |entries: &Entries| {
+                event = entries.next(&mut seen, &token);
+                event.is_some()
+            };
+            tokio::select! {
+                biased;
+                _ = admission.ended() => return None,
+                _ = entries.wait_for(has_next) => {}
+            }
+            Some((event?, (admission, entries, seen, token)))
+        },
+    );
     let events = futures::StreamExt::chain(futures::stream::iter([hello]), events);
     Ok(Sse::new(futures::StreamExt::map(events, Ok::<_, Infallible>)).keep_alive(KeepAlive::default()))
 }

@@ -6,45 +6,45 @@ use axum::{Json, extract::State, http::StatusCode, response::IntoResponse};
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Api, Refusal, routes::Bearer};
+use super::{Api, ApiError, routes::Bearer};
 use crate::{
-    domain::{BrowserView, Fault, FaultKind, Scope, Vitals},
+    domain::{BrowserView, Fault, FaultKind, Metrics, Scope},
     protocol::Command,
 };
 
 const PROBE_TIME: Duration = Duration::from_secs(4);
 const TOO_LATE_SECONDS: f64 = 300.0;
 
-async fn vitals(api: &Api, token: &Bearer) -> Result<Vitals, Fault> {
+async fn metrics(api: &Api, token: &Bearer) -> Result<Metrics, Fault> {
     token.require(Scope::Read)?;
     if !token.covers(None) {
         return Err(FaultKind::Refused.because("These figures are of all tasks, and need a token for all."));
     }
-    let vitals = api.engine.vitals()?;
-    if vitals.browsers.iter().all(|browser| browser.error.is_none()) {
-        return Ok(vitals);
+    let metrics = api.engine.metrics()?;
+    if metrics.browsers.iter().all(|browser| browser.error.is_none()) {
+        return Ok(metrics);
     }
     // With no runs, nothing else would find out that one is back.
     let _ = timeout(PROBE_TIME, api.call::<Vec<BrowserView>>(Command::Browsers { probing: true })).await;
-    api.engine.vitals()
+    api.engine.metrics()
 }
 
-pub async fn health(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, Refusal> {
-    let vitals = vitals(&api, &token).await?;
-    let has_browser = vitals.browsers.is_empty() || vitals.browsers.iter().any(|browser| browser.error.is_none());
-    let status = match vitals.late_seconds > TOO_LATE_SECONDS {
+pub async fn health(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, ApiError> {
+    let metrics = metrics(&api, &token).await?;
+    let has_browser = metrics.browsers.is_empty() || metrics.browsers.iter().any(|browser| browser.error.is_none());
+    let status = match metrics.late_seconds > TOO_LATE_SECONDS {
         _ if !has_browser => "no browser",
         true => "late",
         false => "ok",
     };
-    let mut report = json!(vitals);
+    let mut report = json!(metrics);
     report["status"] = status.into();
     Ok((if status == "ok" { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(report)))
 }
 
 /// In Prometheus's text format. No label needs escaping, as each is a status or a name.
-pub async fn scrape(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, Refusal> {
-    let Vitals { runs, run_seconds, queued, running, late_seconds, spent, browsers } = vitals(&api, &token).await?;
+pub async fn scrape(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, ApiError> {
+    let Metrics { runs, run_seconds, queued, running, late_seconds, spent, browsers } = metrics(&api, &token).await?;
     let one = |value: f64| vec![(String::new(), value)];
     let by_browser = |value: fn(&BrowserView) -> usize| {
         browsers.iter().map(|browser| (format!("{{browser=\"{}\"}}", browser.name), value(browser) as f64)).collect()

@@ -1,6 +1,6 @@
 //! The remote API: one more front end, served by the daemon while it is enabled.
 
-mod door;
+mod auth;
 mod events;
 mod metrics;
 mod relay;
@@ -36,7 +36,7 @@ const LONGEST_HEAD: usize = 32 << 10;
 struct Api {
     engine: Arc<Engine>,
     home: Home,
-    failures: Arc<door::Failures>,
+    failures: Arc<auth::Failures>,
     backlog: Arc<events::Backlog>,
 }
 
@@ -50,9 +50,9 @@ impl Api {
 #[derive(Clone)]
 struct Peer(String);
 
-struct Refusal(StatusCode, Fault);
+struct ApiError(StatusCode, Fault);
 
-impl From<Fault> for Refusal {
+impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         let status = match fault.kind {
             FaultKind::Usage => StatusCode::BAD_REQUEST,
@@ -65,7 +65,7 @@ impl From<Fault> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let advice = match self.0 {
             StatusCode::UNAUTHORIZED => Some([("www-authenticate", "Bearer")]),

@@ -14,10 +14,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Api, Peer, Refusal, door::LARGEST_BODY, routes::Bearer};
+use super::{Api, ApiError, Peer, auth::LARGEST_BODY, routes::Bearer};
 use crate::{
     domain::{Fault, Host, Name, RemoteCall, Scope, text},
-    engine::{Pass, Relay, RelayCommand},
+    engine::{Admission, Relay, RelayCommand},
 };
 
 const WRITE_TIME: Duration = Duration::from_secs(30);
@@ -28,7 +28,7 @@ pub async fn open(
     Extension(Peer(peer)): Extension<Peer>,
     RawQuery(query): RawQuery,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     token.require(Scope::Relay)?;
     let upgrade = upgrade.map_err(|_| Fault::usage("The relay is a WebSocket. Connect with a DevTools client."))?;
     let query = query.unwrap_or_default();
@@ -54,14 +54,14 @@ pub async fn open(
 
 struct Session {
     api: Api,
-    pass: Pass,
+    pass: Admission,
     relay: Relay,
     token: Name,
     peer: String,
 }
 
 impl Session {
-    /// Gives why it has ended. Only the tool's commands count against idleness, not what the page does by itself.
+    /// Returns why it has ended. Only the tool's commands count against idleness, not what the page does by itself.
     async fn converse(&mut self, socket: &mut WebSocket) -> &'static str {
         loop {
             let command = {
@@ -99,15 +99,16 @@ impl Session {
         }
     }
 
-    /// Gives the reply to a command that is refused.
+    /// Returns the reply to a command that is refused.
     async fn pass_on(&self, message: &str) -> Option<Value> {
         let loose: Value = serde_json::from_str(message).unwrap_or_default();
         let command = serde_json::from_str::<RelayCommand>(message)
             .map_err(|error| Fault::usage(format!("That is no command for this one page: {error}.")));
-        let refusal = command.and_then(|command| self.relay.pass(command)).err().map(Refusal::from);
+        let refusal = command.and_then(|command| self.relay.pass(command)).err().map(ApiError::from);
         let call = text::shorten(&format!("relay {}", loose["method"].as_str().unwrap_or_default()), 200);
         let (status, token) = (refusal.as_ref().map_or(200, |refusal| refusal.0.as_u16()), Some(self.token.clone()));
         self.api.engine.audit(RemoteCall { at: Timestamp::now(), peer: self.peer.clone(), token, call, status }).await;
-        refusal.map(|Refusal(_, fault)| json!({"id": loose["id"], "error": {"code": -32000, "message": fault.message}}))
+        refusal
+            .map(|ApiError(_, fault)| json!({"id": loose["id"], "error": {"code": -32000, "message": fault.message}}))
     }
 }

@@ -10,23 +10,23 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::{Api, Refusal, door, events, metrics, relay};
+use super::{Api, ApiError, auth, events, metrics, relay};
 use crate::{
     domain::{Fault, FaultKind, LogLine, Question, QuestionId, Run, RunId, Scope, Token, table},
     policy::results,
     protocol::{Command, TaskDetail, TaskView},
 };
 
-type Answer<T> = Result<Json<T>, Refusal>;
+type Answer<T> = Result<Json<T>, ApiError>;
 pub type Bearer = Extension<Token>;
 
 /// The name or id in a path. axum's own refusal of one would not be JSON.
 struct Subject(String);
 
 impl FromRequestParts<Api> for Subject {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, ApiError> {
         let path = Path::from_request_parts(parts, api).await;
         Ok(Self(path.map_err(|_| Fault::usage("A name in a path must be UTF-8."))?.0))
     }
@@ -34,7 +34,7 @@ impl FromRequestParts<Api> for Subject {
 
 pub fn router(api: Api) -> Router {
     let description = ([("content-type", "application/json")], include_str!("../../assets/openapi.json"));
-    let unknown = |status| Refusal(status, Fault::usage("There is no such route. GET /openapi.json lists them."));
+    let unknown = |status| ApiError(status, Fault::usage("There is no such route. GET /openapi.json lists them."));
     Router::new()
         .route("/openapi.json", get(description))
         .route("/tasks", get(tasks))
@@ -53,7 +53,7 @@ pub fn router(api: Api) -> Router {
         .route("/metrics", get(metrics::scrape))
         .fallback(move || async move { unknown(StatusCode::NOT_FOUND) })
         .method_not_allowed_fallback(move || async move { unknown(StatusCode::METHOD_NOT_ALLOWED) })
-        .layer(axum::middleware::from_fn_with_state(api.clone(), door::guard))
+        .layer(axum::middleware::from_fn_with_state(api.clone(), auth::guard))
         .with_state(api)
 }
 
@@ -85,7 +85,7 @@ fn beyond(token: &Token) -> Fault {
 }
 
 /// A task's headers can hold tokens of their own.
-fn veil(view: &mut TaskView) {
+fn redact_headers(view: &mut TaskView) {
     view.task.options.headers.values_mut().for_each(String::clear);
 }
 
@@ -125,13 +125,13 @@ async fn tasks(api: State<Api>, token: Bearer) -> Answer<Vec<TaskView>> {
     token.require(Scope::Read)?;
     let mut tasks: Vec<TaskView> = api.call(Command::Tasks).await?;
     tasks.retain(|view| token.covers(Some(view.task.id)));
-    tasks.iter_mut().for_each(veil);
+    tasks.iter_mut().for_each(redact_headers);
     Ok(Json(tasks))
 }
 
 async fn task(api: State<Api>, token: Bearer, Subject(name): Subject) -> Answer<Box<TaskDetail>> {
     let mut task = api.task(&token, Scope::Read, name).await?;
-    veil(&mut task.view);
+    redact_headers(&mut task.view);
     Ok(Json(task))
 }
 
@@ -176,7 +176,7 @@ async fn start(
     Subject(name): Subject,
     asked: Asked,
     body: Bytes,
-) -> Result<(StatusCode, Json<Box<Run>>), Refusal> {
+) -> Result<(StatusCode, Json<Box<Run>>), ApiError> {
     api.task(&token, Scope::Run, name.clone()).await?;
     let Start { inputs, wait } = read(&body)?;
     let waits = wait.or(parameters(asked)?.wait).unwrap_or(true);

@@ -1,6 +1,6 @@
 //! Tells a run that was turned away from one whose script is at fault.
 
-use super::Outing;
+use super::RunSpec;
 use crate::{
     domain::{Abilities, Fault, FaultKind, Grant},
     page::Visit,
@@ -9,46 +9,48 @@ use crate::{
 
 /// What kind of trouble a run met, which decides whether it is retried or mended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Setback {
+pub enum FailureClass {
     None,
     /// The site is up and lets errand in, but is not what the script expects.
     PageChanged,
     /// An outage, or the like.
-    Passing,
+    Transient,
     /// It needs the user.
-    Lasting,
+    Permanent,
 }
 
-impl Setback {
+impl FailureClass {
     pub fn of_kind(fault: &Fault) -> Self {
         use FaultKind::*;
         if matches!(fault.kind, Navigation | Wait | Timeout | Browser | Storage | Daemon) {
-            Self::Passing
+            Self::Transient
         } else {
-            Self::Lasting
+            Self::Permanent
         }
     }
 }
 
 /// For a run that has failed, or whose result is in doubt.
-pub async fn setback_of(visit: &Visit, abilities: &Abilities, fault: Option<&Fault>) -> Setback {
+pub async fn classify_failure(visit: &Visit, abilities: &Abilities, fault: Option<&Fault>) -> FailureClass {
     match (visit.status().unwrap_or(200), fault) {
         (408 | 425 | 429 | 500.., _)
             if fault.is_none_or(|fault| !matches!(fault.kind, FaultKind::Blocked | FaultKind::Cancelled)) =>
         {
-            Setback::Passing
+            FailureClass::Transient
         }
-        (401..=404 | 410, Some(fault)) if fault.kind == FaultKind::Navigation => Setback::Lasting,
-        (_, Some(fault)) if !matches!(fault.kind, FaultKind::Element | FaultKind::Script) => Setback::of_kind(fault),
-        (400.., _) => Setback::Lasting,
-        _ if !visit.url().starts_with("http") => Setback::Lasting,
+        (401..=404 | 410, Some(fault)) if fault.kind == FaultKind::Navigation => FailureClass::Permanent,
+        (_, Some(fault)) if !matches!(fault.kind, FaultKind::Element | FaultKind::Script) => {
+            FailureClass::of_kind(fault)
+        }
+        (400.., _) => FailureClass::Permanent,
+        _ if !visit.url().starts_with("http") => FailureClass::Permanent,
         _ => match visit.diagnose().await {
-            page if page.outage => Setback::Passing,
+            page if page.outage => FailureClass::Transient,
             // A script with secrets belongs on such a page.
             page if page.asks_password && abilities.secrets.is_empty() && (page.bare || is_sign_in(&visit.url())) => {
-                Setback::Lasting
+                FailureClass::Permanent
             }
-            _ => Setback::PageChanged,
+            _ => FailureClass::PageChanged,
         },
     }
 }
@@ -56,15 +58,15 @@ pub async fn setback_of(visit: &Visit, abilities: &Abilities, fault: Option<&Fau
 /// A better account of how a run ended, if there is one. A run that succeeded on such a page has read the wrong one.
 pub async fn diagnose(
     visit: &Visit,
-    outing: &Outing,
+    spec: &RunSpec,
     abilities: &Abilities,
     fault: Option<&Fault>,
     is_new: bool,
 ) -> Option<Fault> {
     let line = fault.and_then(|fault| fault.line);
-    let start = &outing.page.url;
+    let start = &spec.page.url;
     // A script with secrets signs in by itself.
-    let login = outing.page.grants.login.as_ref().filter(|_| abilities.secrets.is_empty());
+    let login = spec.page.grants.login.as_ref().filter(|_| abilities.secrets.is_empty());
     let expired = login.map(|name| {
         let why = format!("The login {name} has expired: the site asks to sign in. Renew it with `errand login {start} --name {name}`.");
         FaultKind::LoginExpired.because(why).at(line)

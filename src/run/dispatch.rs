@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::Instant};
 
 use super::{
-    Observer, Outing,
+    Observer, RunSpec,
     call::{Call, NewFile, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
     files::{self, Folder},
     trace::{Tracer, Use},
@@ -26,7 +26,7 @@ const NO_MATCH: &str = "exceeded: no element matches.";
 
 pub struct Dispatcher<'a> {
     pub visit: &'a Visit,
-    pub outing: &'a Outing,
+    pub spec: &'a RunSpec,
     pub abilities: &'a Abilities,
     pub vault: &'a Contents,
     pub observer: &'a dyn Observer,
@@ -135,9 +135,9 @@ impl Dispatcher<'_> {
         self.acted.get_or_try_init(|| self.observer.acting()).await.map(drop)
     }
 
-    fn undeclared(&self, deed: &str) -> Fault {
+    fn undeclared(&self, action: &str) -> Fault {
         let why = format!(
-            "Blocked: the script was not approved to {deed}. Call the method by its name, so that the check sees it."
+            "Blocked: the script was not approved to {action}. Call the method by its name, so that the check sees it."
         );
         self.visit.fail(FaultKind::Blocked.because(why))
     }
@@ -207,7 +207,7 @@ impl Dispatcher<'_> {
         if !self.abilities.secrets.contains(name.as_str()) {
             return Err(self.undeclared(&format!("use the secret {name}")));
         }
-        if !self.outing.page.grants.secrets.contains(&name) {
+        if !self.spec.page.grants.secrets.contains(&name) {
             return Err(self.visit.fail(Fault::needs(
                 Grant::Secret(name.clone()),
                 &format!("Blocked: the secret {name} is not granted."),
@@ -255,7 +255,7 @@ impl Dispatcher<'_> {
         let open = || self.folder.open(&file.file_name().unwrap_or_default().to_string_lossy());
         Ok(match want {
             OfDownload::Path => file.to_string_lossy().into(),
-            OfDownload::Text => files::read_text(open()?, self.outing.limits.memory_mb)?.into(),
+            OfDownload::Text => files::read_text(open()?, self.spec.limits.memory_mb)?.into(),
             OfDownload::Copy(NewFile { path, overwrite }) => {
                 let (workspace, kept) = (self.workspace()?, open()?.0);
                 let kept = workspace.keep(&path, kept, overwrite)?;
@@ -270,7 +270,7 @@ impl Dispatcher<'_> {
         let workspace = self.workspace()?;
         match operation {
             OnFile::Read => {
-                return Ok(files::read_text(workspace.open(path)?, self.outing.limits.memory_mb)?.into());
+                return Ok(files::read_text(workspace.open(path)?, self.spec.limits.memory_mb)?.into());
             }
             OnFile::Write { content, overwrite } => workspace.write(path, content.as_bytes(), overwrite)?,
             OnFile::AppendCsv(rows) => workspace.append_csv(path, &rows)?,
@@ -308,7 +308,7 @@ impl Dispatcher<'_> {
         if self.progress.locked().asking_since.replace(Instant::now()).is_some() {
             return Err(self.visit.fail(Fault::script("A script may ask one question at a time.")));
         }
-        let minutes = self.outing.limits.answer_minutes;
+        let minutes = self.spec.limits.answer_minutes;
         let answer = tokio::time::timeout(
             Duration::from_secs(minutes.saturating_mul(60)),
             self.observer.ask(shorten(&question, 1000), hands_over),

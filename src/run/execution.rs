@@ -7,17 +7,18 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    Observer, Opened, Outcome, Outing, Runner, Script, Stage, aftermath,
+    LivePage, Observer, Opened, Outcome, RunSpec, Runner, Script,
     dispatch::{Dispatcher, Progress},
     files::Folder,
+    post_run,
     trace::Tracer,
 };
 use crate::{
     domain::{Fault, FaultKind, text::shorten},
     lock::Lock,
-    page::{PageEvent, Seat, Wait},
+    page::{BrowserSlot, PageEvent, Wait},
     policy::news::Success,
-    sandbox::{Job, Report, ToWorker, Worker},
+    sandbox::{FromWorker, ToWorker, Worker, WorkerJob},
 };
 
 const MOST_OPEN_CALLS: usize = 20_000;
@@ -26,30 +27,30 @@ const DOWNLOAD_TIME: Duration = Duration::from_secs(30);
 const LOGIN_TIME: Duration = Duration::from_secs(20);
 
 impl Runner {
-    pub async fn execute(&self, outing: &Outing, script: Script, observer: &dyn Observer) -> Outcome {
-        self.execute_at(None, outing, script, observer).await
+    pub async fn execute(&self, spec: &RunSpec, script: Script, observer: &dyn Observer) -> Outcome {
+        self.execute_at(None, spec, script, observer).await
     }
 
     pub(super) async fn execute_at(
         &self,
-        seat: Option<&Seat<'_>>,
-        outing: &Outing,
+        slot: Option<&BrowserSlot<'_>>,
+        spec: &RunSpec,
         script: Script,
         observer: &dyn Observer,
     ) -> Outcome {
-        let job = Job {
+        let job = WorkerJob {
             source: script.source.clone(),
             check_only: false,
-            url: outing.page.url.to_string(),
+            url: spec.page.url.to_string(),
             inputs: script.inputs.clone(),
             state: script.state.clone(),
-            limits: outing.limits,
-            locale: outing.page.options.locale.clone(),
-            time_zone: outing.page.options.time_zone.clone(),
+            limits: spec.limits,
+            locale: spec.page.options.locale.clone(),
+            time_zone: spec.page.options.time_zone.clone(),
         };
         let start = async {
             let (worker, abilities) = self.workers.start(&job).await?;
-            Ok((worker, abilities, self.open(outing, seat, Default::default()).await?))
+            Ok((worker, abilities, self.open(spec, slot, Default::default()).await?))
         };
         let (worker, abilities, opened) =
             match script.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(cancelled())) {
@@ -57,15 +58,15 @@ impl Runner {
                 Err(fault) => return Outcome::unstarted(fault),
             };
         let Opened { visit, vault, scrubber, mut login } = opened;
-        observer.staged(Some(Stage::of(visit.guest(), scrubber.clone()).into()));
+        observer.page_changed(Some(LivePage::of(visit.guest(), scrubber.clone()).into()));
         let dispatcher = Dispatcher {
             visit: &visit,
-            outing,
+            spec,
             abilities: &abilities,
             vault: &vault,
             observer,
             folder: Folder { path: script.folder.clone(), forbidden: Vec::new(), ledger: None },
-            workspace: outing.page.grants.workspace.clone().map(|path| Folder {
+            workspace: spec.page.grants.workspace.clone().map(|path| Folder {
                 path,
                 forbidden: self.home.folders(),
                 ledger: Some(self.home.ledger()),
@@ -89,10 +90,10 @@ impl Runner {
         if let (Ok(success), Some(tracer)) = (&mut outcome.ending, &dispatcher.tracer) {
             success.landmarks = std::mem::take(&mut tracer.locked().found);
         }
-        script.cancel.run_until_cancelled(aftermath::examine(&dispatcher, &script, &mut outcome)).await;
-        observer.staged(None);
+        script.cancel.run_until_cancelled(post_run::examine(&dispatcher, &script, &mut outcome)).await;
+        observer.page_changed(None);
         login.take_if(|_| outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::LoginExpired));
-        if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(outing, &visit, login)).await {
+        if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(spec, &visit, login)).await {
             dispatcher.log(format!("the login was not refreshed: {fault}"));
         }
         match &mut outcome.ending {
@@ -112,7 +113,7 @@ pub(super) fn cancelled() -> Fault {
 }
 
 async fn out_of_time(dispatcher: &Dispatcher<'_>) -> Fault {
-    let seconds = dispatcher.outing.limits.run_seconds.min(u32::MAX.into());
+    let seconds = dispatcher.spec.limits.run_seconds.min(u32::MAX.into());
     let end = Instant::now() + Duration::from_secs(seconds);
     loop {
         let (excused, asking) = {
@@ -155,17 +156,17 @@ async fn converse(mut worker: Worker, dispatcher: &Dispatcher<'_>, line: &mut Op
                 worker.send(&reply);
             }
             report = worker.next() => match report? {
-                Report::Call { .. } if calls.len() >= MOST_OPEN_CALLS => {
+                FromWorker::Call { .. } if calls.len() >= MOST_OPEN_CALLS => {
                     return Err(FaultKind::Limit.because(format!("More than {MOST_OPEN_CALLS} calls are open at once. Await each one.")));
                 }
-                Report::Call { id, line: at, step, call } => {
+                FromWorker::Call { id, line: at, step, call } => {
                     *line = at.or(*line);
                     calls.push(answer(dispatcher, id, step.map(|step| shorten(&step, 400)), call));
                 }
-                Report::Log(text) => dispatcher.log(format!("console: {text}")),
-                Report::Done { result, state } => break (result, state),
-                Report::Failed(fault) => return Err(dispatcher.visit.failure().unwrap_or_else(|| from_script(fault))),
-                Report::Ready { .. } | Report::Checked(_) => {}
+                FromWorker::Log(text) => dispatcher.log(format!("console: {text}")),
+                FromWorker::Done { result, state } => break (result, state),
+                FromWorker::Failed(fault) => return Err(dispatcher.visit.failure().unwrap_or_else(|| from_script(fault))),
+                FromWorker::Ready { .. } | FromWorker::Checked(_) => {}
             },
         }
     };
@@ -216,7 +217,7 @@ async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call
 }
 
 fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) -> Result<Success, Fault> {
-    let limits = &dispatcher.outing.limits;
+    let limits = &dispatcher.spec.limits;
     for (what, size, most) in [
         ("result", result.to_string().len(), limits.result_kb),
         ("state", json!(state).to_string().len(), limits.state_kb),

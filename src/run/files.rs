@@ -67,7 +67,7 @@ impl Folder {
     }
 
     /// Without `overwrite`, a file that is there with other content stays, and this one gets a number: last week's
-    /// report is not this week's. Gives its full path.
+    /// report is not this week's. Returns its full path.
     pub fn keep(&self, path: &str, mut content: impl Read + Seek, overwrite: bool) -> Result<PathBuf, Fault> {
         let mut keep = || {
             let (digest, mut place) = (digest_of::<Sha256>(&mut content)?, self.place_for(path)?);

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{Opened, Outing, Runner, diagnosis::diagnose};
+use super::{Opened, RunSpec, Runner, diagnosis::diagnose};
 use crate::{
     domain::{Abilities, Fault, FaultKind, text::one_line},
     page::{Destination, LoadState, TabId, Visit, Wait},
@@ -18,7 +18,7 @@ const LOOK_TIME: Duration = Duration::from_secs(90);
 
 /// A page, with secrets scrubbed and the scanner applied.
 #[derive(Clone, Default)]
-pub struct Sight {
+pub struct PageSnapshot {
     pub url: String,
     pub title: String,
     pub outline: String,
@@ -29,13 +29,13 @@ pub struct Sight {
     pub probed: Vec<Value>,
 }
 
-impl Sight {
+impl PageSnapshot {
     pub fn picture(&self) -> Option<Vec<u8>> {
         BASE64_STANDARD.decode(self.screenshot.as_ref()?).ok()
     }
 }
 
-impl fmt::Display for Sight {
+impl fmt::Display for PageSnapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "url: {}\ntitle: {}\n{}", self.url, self.title, self.outline)
     }
@@ -48,7 +48,7 @@ pub(super) async fn see(
     budget: usize,
     expand: Option<&str>,
     picture: bool,
-) -> Result<Sight, Fault> {
+) -> Result<PageSnapshot, Fault> {
     let outline = visit.outline(tab, budget, expand).await?;
     let mut scanner = Scanner::default();
     scanner.inspect_hidden(&outline.hidden);
@@ -65,30 +65,30 @@ pub(super) async fn see(
         let private = [scanner.masked(), shown.masked(), shown.planted_words(), scrubber.spellings().to_vec()].concat();
         screenshot = visit.screenshot(tab, false, true, &private).await.ok();
     }
-    Ok(Sight { url, title, outline, screenshot, flagged: scanner.findings(), probed: Vec::new() })
+    Ok(PageSnapshot { url, title, outline, screenshot, flagged: scanner.findings(), probed: Vec::new() })
 }
 
 impl Runner {
     /// `probes` are operations of `assets/page`; one that finds nothing gives null.
     pub async fn look(
         &self,
-        outing: &Outing,
+        spec: &RunSpec,
         expand: Option<&str>,
         picture: bool,
         probes: &[&str],
-    ) -> Result<Sight, Fault> {
-        let Opened { visit, scrubber, login, .. } = self.open(outing, None, Default::default()).await?;
+    ) -> Result<PageSnapshot, Fault> {
+        let Opened { visit, scrubber, login, .. } = self.open(spec, None, Default::default()).await?;
         let looking = async {
             let wait = Wait::new(TabId::default(), OPEN_MS);
             let response = visit
-                .navigate(&wait, &Destination::Url(outing.page.url.to_string()), LoadState::DomContentLoaded)
+                .navigate(&wait, &Destination::Url(spec.page.url.to_string()), LoadState::DomContentLoaded)
                 .await?;
             let is_file = || {
                 FaultKind::Navigation
                     .because("That address is a file to download, not a page. Give the page that links to it.")
             };
             let status = response.ok_or_else(is_file)?.status;
-            visit.let_settle(TabId::default()).await?;
+            visit.wait_until_stable(TabId::default()).await?;
             if status >= 400 {
                 let why = format!(
                     "{} answered HTTP {status}. Check the address, or try again later.",
@@ -105,9 +105,9 @@ impl Runner {
                         .unwrap_or_default(),
                 );
             }
-            Ok(Sight {
+            Ok(PageSnapshot {
                 probed,
-                ..see(&visit, TabId::default(), &scrubber, outing.limits.outline_tokens, expand, picture).await?
+                ..see(&visit, TabId::default(), &scrubber, spec.limits.outline_tokens, expand, picture).await?
             })
         };
         let hung =
@@ -118,11 +118,11 @@ impl Runner {
             .map_err(|fault| visit.failure().unwrap_or(fault));
         let turned_away = tokio::time::timeout(
             LOOK_TIME / 10,
-            diagnose(&visit, outing, &Abilities::default(), seen.as_ref().err(), false),
+            diagnose(&visit, spec, &Abilities::default(), seen.as_ref().err(), false),
         )
         .await;
         let seen = turned_away.ok().flatten().map_or(seen, Err);
-        self.close(outing, &visit, login.filter(|_| seen.is_ok())).await?;
+        self.close(spec, &visit, login.filter(|_| seen.is_ok())).await?;
         seen
     }
 }

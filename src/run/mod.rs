@@ -1,33 +1,33 @@
 //! One execution of a script: a worker and a visit, and every call between them.
 
-mod aftermath;
+mod agent_page;
 mod call;
 mod diagnosis;
 mod dispatch;
 mod execution;
 mod files;
+mod live_page;
 mod look;
-mod pilot;
 mod placement;
+mod post_run;
 mod search;
-mod stage;
 mod trace;
 
 use std::{path::PathBuf, sync::Arc};
 
-pub use diagnosis::Setback;
+pub use agent_page::{AgentPage, News};
+pub use diagnosis::FailureClass;
 use futures::future::{BoxFuture, OptionFuture};
-pub use look::Sight;
-pub use pilot::{News, Pilot};
-pub use search::{Clue, Patch};
+pub use live_page::LivePage;
+pub use look::PageSnapshot;
+pub use search::{LostElement, Patch};
 use serde_json::{Map, Value};
-pub use stage::Stage;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::Home,
     domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
-    page::{Browsers, Credentials, Fleet, Seat, Setup, Visit},
+    page::{BrowserSlot, Browsers, Credentials, Fleet, Setup, Visit},
     policy::{
         news::{Expectation, Success},
         scrub::Scrubber,
@@ -50,7 +50,7 @@ pub struct Runner {
 
 /// A page to open, and what with.
 #[derive(Clone)]
-pub struct Outing {
+pub struct RunSpec {
     pub page: PageSpec,
     pub browser: Option<PathBuf>,
     pub limits: Limits,
@@ -80,7 +80,7 @@ pub trait Observer: Sync {
     /// With `hands_over`, the person is to do a step on the page before they answer.
     fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>>;
     /// The script's page has opened, or has closed.
-    fn staged(&self, _stage: Option<Arc<Stage>>) {}
+    fn page_changed(&self, _stage: Option<Arc<LivePage>>) {}
     /// Who is to see a model's answer so far, as Markdown, if anyone is.
     fn reader(&self) -> Option<Box<dyn Fn(String) + Send + Sync + '_>> {
         None
@@ -92,12 +92,12 @@ pub struct Outcome {
     pub acted: bool,
     pub files: Vec<PathBuf>,
     /// The page as it was when the script failed.
-    pub sight: Option<Sight>,
+    pub snapshot: Option<PageSnapshot>,
     pub has_downloads: bool,
-    pub setback: Setback,
+    pub failure_class: FailureClass,
     /// The header of a site that turned the run away.
     pub retry_after: Option<String>,
-    pub clue: Option<Clue>,
+    pub lost_element: Option<LostElement>,
 }
 
 impl Outcome {
@@ -109,16 +109,16 @@ impl Outcome {
     pub const PAGE_FILE: &str = "page.jpg";
 
     pub fn new(ending: Result<Success, Fault>) -> Self {
-        let setback = ending.as_ref().err().map_or(Setback::None, Setback::of_kind);
+        let failure_class = ending.as_ref().err().map_or(FailureClass::None, FailureClass::of_kind);
         Self {
             ending,
             acted: false,
             files: Vec::new(),
-            sight: None,
+            snapshot: None,
             has_downloads: false,
-            setback,
+            failure_class,
             retry_after: None,
-            clue: None,
+            lost_element: None,
         }
     }
 
@@ -145,8 +145,8 @@ impl Runner {
         tokio::join!(self.workers.warm(), self.browsers.warm());
     }
 
-    async fn open(&self, outing: &Outing, seat: Option<&Seat<'_>>, base: Setup) -> Result<Opened, Fault> {
-        let PageSpec { url, grants, options } = &outing.page;
+    async fn open(&self, spec: &RunSpec, slot: Option<&BrowserSlot<'_>>, base: Setup) -> Result<Opened, Fault> {
+        let PageSpec { url, grants, options } = &spec.page;
         let passwords = options.http_auth.iter().chain(&options.proxy_auth).map(|(_, secret)| secret);
         let names: Vec<_> = grants.secrets.iter().chain(passwords).collect();
         let vault =
@@ -167,9 +167,9 @@ impl Runner {
         };
         let setup = Setup { grants: grants.with_address(url), options: options.clone(), credentials, ..base };
         let saved = grants.login.as_ref().map(|name| vault.login(name)).transpose()?;
-        let visit = match OptionFuture::from(seat.map(|seat| Box::pin(seat.visit(setup.clone())))).await.flatten() {
+        let visit = match OptionFuture::from(slot.map(|slot| Box::pin(slot.visit(setup.clone())))).await.flatten() {
             Some(elsewhere) => elsewhere?,
-            None => self.browsers.visit(outing.browser.as_deref(), setup).await?,
+            None => self.browsers.visit(spec.browser.as_deref(), setup).await?,
         };
         let login = match saved {
             Some(saved) => Some(visit.restore(&saved.data).await?),
@@ -179,9 +179,9 @@ impl Runner {
     }
 
     /// Keeps what the site has changed of a login, and notes the hosts that were contacted.
-    async fn close(&self, outing: &Outing, visit: &Visit, login: Option<SiteData>) -> Result<(), Fault> {
+    async fn close(&self, spec: &RunSpec, visit: &Visit, login: Option<SiteData>) -> Result<(), Fault> {
         self.note_traffic(visit);
-        let (Some(name), Some(before)) = (outing.page.grants.login.clone(), login) else { return Ok(()) };
+        let (Some(name), Some(before)) = (spec.page.grants.login.clone(), login) else { return Ok(()) };
         // A browser that has crashed has nothing newer to give.
         let Ok(after) = visit.site_data().await else { return Ok(()) };
         let refresh = move |vault: &mut Contents| {
@@ -203,7 +203,7 @@ impl Runner {
         let store = self.store.clone();
         tokio::spawn(async move {
             store
-                .jot(move |store, changes| {
+                .commit_unsynced(move |store, changes| {
                     Ok(contacts.iter().try_for_each(|(kind, target)| changes.count_contact(store, *kind, target))?)
                 })
                 .await

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::trace::{ANY_ROW, Tracer, Trail};
+use super::trace::{ANY_ROW, LocatorTrace, Tracer};
 use crate::{
     domain::{Landmark, Landmarks},
     page::{Visit, Wait},
@@ -18,7 +18,7 @@ use crate::{
 const ANSWER_MS: u64 = 5000;
 
 /// A locator that used to find something, and what could stand in for it.
-pub struct Clue {
+pub struct LostElement {
     pub lost: String,
     pub was: Landmark,
     pub winner: Option<Patch>,
@@ -54,16 +54,16 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     /// For the latest locator that found nothing, and still finds nothing.
-    pub async fn clue(&self) -> Option<Clue> {
+    pub async fn lost_element(&self) -> Option<LostElement> {
         for trail in self.tracer.misses.iter().rev() {
-            if let Some(clue) = self.follow(trail).await {
-                return Some(clue);
+            if let Some(lost_element) = self.follow(trail).await {
+                return Some(lost_element);
             }
         }
         None
     }
 
-    async fn follow(&self, trail: &Trail) -> Option<Clue> {
+    async fn follow(&self, trail: &LocatorTrace) -> Option<LostElement> {
         let codes: Vec<String> = trail.target.links.iter().map(|(code, _)| code.clone()).collect();
         let links = self.stretch(trail, &codes, self.broken_link(trail).await?);
         let old_key = &trail.keys[links.end - 1];
@@ -83,19 +83,19 @@ impl Search<'_> {
             let (old_key, new_key) = (old_key.clone(), format!("{scope}{code}"));
             Some(Patch { source, code, found: candidates[at].clone(), old_key, new_key })
         };
-        let mut clue =
-            Clue { lost: codes[links.clone()].join("."), was: was.clone(), winner: None, shortlist: Vec::new() };
+        let mut lost_element =
+            LostElement { lost: codes[links.clone()].join("."), was: was.clone(), winner: None, shortlist: Vec::new() };
         if let Some(winner) = ranking.winner {
-            clue.winner = patch(winner).await;
+            lost_element.winner = patch(winner).await;
         }
         for at in ranking.shortlist {
-            clue.shortlist.extend(patch(at).await);
+            lost_element.shortlist.extend(patch(at).await);
         }
-        Some(clue)
+        Some(lost_element)
     }
 
     /// The first link that finds nothing, or the last if it finds several where there was one.
-    async fn broken_link(&self, trail: &Trail) -> Option<usize> {
+    async fn broken_link(&self, trail: &LocatorTrace) -> Option<usize> {
         // In any row, since a field that one row lacks is not broken.
         let is_row = |at: &usize| trail.keys[*at].ends_with(ANY_ROW);
         let steps = |links: usize| {
@@ -111,7 +111,7 @@ impl Search<'_> {
     }
 
     /// The longest stretch of links around the broken one that the source spells as one chain. A list ends it.
-    fn stretch(&self, trail: &Trail, codes: &[String], broken: usize) -> Range<usize> {
+    fn stretch(&self, trail: &LocatorTrace, codes: &[String], broken: usize) -> Range<usize> {
         let is_list = |at: &usize| self.tracer.known(&trail.keys[*at]).is_some_and(relocate::is_list);
         let first = (0..broken).rfind(is_list).map_or(0, |list| (list + 2).min(broken));
         let last = (broken..codes.len()).find(is_list).unwrap_or(codes.len() - 1);
@@ -120,7 +120,7 @@ impl Search<'_> {
         written.next().unwrap_or(broken..broken + 1)
     }
 
-    async fn ask<T: DeserializeOwned>(&self, trail: &Trail, name: &str, args: Value) -> Option<T> {
+    async fn ask<T: DeserializeOwned>(&self, trail: &LocatorTrace, name: &str, args: Value) -> Option<T> {
         let mut answer =
             self.visit.read(Wait::new(trail.tab, ANSWER_MS), Some(&trail.target), name, &args).await.ok()?;
         self.scrubber.value(&mut answer);

@@ -37,14 +37,14 @@ impl Use {
 
 /// A locator, link by link.
 #[derive(Clone)]
-pub struct Trail {
+pub struct LocatorTrace {
     pub tab: TabId,
     pub target: Target,
     /// For each link, what the chain up to it is kept under.
     pub keys: Vec<String>,
 }
 
-impl Trail {
+impl LocatorTrace {
     /// The steps of the first `links` links.
     pub fn steps(&self, links: usize) -> &[Value] {
         let count = links.checked_sub(1).and_then(|last| self.target.links.get(last)).map_or(0, |(_, count)| *count);
@@ -54,7 +54,7 @@ impl Trail {
 
 /// The fingerprints that one call is to bring back.
 pub struct Probing {
-    trails: Vec<Trail>,
+    trails: Vec<LocatorTrace>,
     probed: Vec<(String, Use)>,
     trace: Arc<Trace>,
 }
@@ -65,7 +65,7 @@ pub struct Tracer {
     known: Landmarks,
     pub found: Landmarks,
     /// The latest last.
-    pub misses: Vec<Trail>,
+    pub misses: Vec<LocatorTrace>,
     uses: HashMap<String, Use>,
     probes: usize,
 }
@@ -84,7 +84,7 @@ impl Tracer {
         let (mut probed, mut probes, mut trails) = (Vec::new(), Vec::new(), Vec::new());
         let field = Use { lists: false, reads: true };
         for (target, usage) in [(&*target, usage)].into_iter().chain(parts.iter().map(|part| (part, field))) {
-            let trail = Trail { tab, keys: self.keys(target), target: target.clone() };
+            let trail = LocatorTrace { tab, keys: self.keys(target), target: target.clone() };
             for (key, links) in trail.keys.iter().zip(1..) {
                 let before = self.uses.get(key).copied().unwrap_or_default();
                 let usage = if links == trail.keys.len() { usage } else { Use::default() };
@@ -119,7 +119,7 @@ impl Tracer {
                 None => unmatched.push(key),
             }
         }
-        let is_miss = |trail: &Trail| failed || trail.keys.iter().any(|key| unmatched.contains(key));
+        let is_miss = |trail: &LocatorTrace| failed || trail.keys.iter().any(|key| unmatched.contains(key));
         self.misses.extend(probing.trails.into_iter().rev().filter(is_miss));
         self.misses.drain(..self.misses.len().saturating_sub(MOST_MISSES));
     }

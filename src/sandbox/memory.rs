@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rquickjs::allocator::{Allocator, RustAllocator};
 
-use super::{Report, worker::report};
+use super::{FromWorker, worker::report};
 use crate::domain::FaultKind;
 
 static LIMIT_MB: AtomicUsize = AtomicUsize::new(usize::MAX);
@@ -29,7 +29,7 @@ impl Metered {
         if block.is_null() {
             let why =
                 format!("The script ran out of memory ({limit} MB). Keep less at once, or raise limits.memory_mb.");
-            report(&Report::Failed(FaultKind::Limit.because(why)));
+            report(&FromWorker::Failed(FaultKind::Limit.because(why)));
             std::process::exit(0);
         }
         // SAFETY: the block has just come from `RustAllocator`.

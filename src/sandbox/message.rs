@@ -7,7 +7,7 @@ use crate::domain::{Abilities, Fault, Inputs, Limits};
 
 /// A worker's first and only job: check a script, and then run it.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Job {
+pub struct WorkerJob {
     pub source: String,
     pub check_only: bool,
     pub url: String,
@@ -28,7 +28,7 @@ pub enum ToWorker {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Report {
+pub enum FromWorker {
     Ready {
         version: String,
     },

@@ -13,7 +13,7 @@ pub mod wasi;
 mod worker;
 
 pub use confine::die_with_parent;
-pub use message::{Job, Report, ToWorker};
+pub use message::{FromWorker, ToWorker, WorkerJob};
 pub use pool::{Worker, Workers};
 pub use program::become_confined;
 pub use worker::serve;

@@ -11,7 +11,7 @@ use tokio::{
 };
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::{Job, Report};
+use super::{FromWorker, WorkerJob};
 use crate::domain::{Abilities, Fault, FaultKind, Limits};
 
 const LONGEST_MESSAGE: usize = 64 << 20;
@@ -37,7 +37,7 @@ impl Workers {
     }
 
     /// Hands `job` to a worker, and waits for the static check's verdict.
-    pub async fn start(&self, job: &Job) -> Result<(Worker, Abilities), Fault> {
+    pub async fn start(&self, job: &WorkerJob) -> Result<(Worker, Abilities), Fault> {
         if job.source.len() > job.limits.source_kb.saturating_mul(1024) {
             return Err(FaultKind::Refused.because(format!(
                 "The script is larger than {} kB. Shorten it, or raise limits.source_kb.",
@@ -51,14 +51,14 @@ impl Workers {
         };
         worker.send(job);
         match tokio::time::timeout(CHECK_TIME, worker.next()).await {
-            Ok(Ok(Report::Checked(abilities))) => Ok((worker, abilities)),
-            Ok(Ok(Report::Failed(fault)) | Err(fault @ Fault { kind: FaultKind::Daemon, .. })) => Err(fault),
+            Ok(Ok(FromWorker::Checked(abilities))) => Ok((worker, abilities)),
+            Ok(Ok(FromWorker::Failed(fault)) | Err(fault @ Fault { kind: FaultKind::Daemon, .. })) => Err(fault),
             _ => Err(FaultKind::Refused.because("The script is nested too deeply to be checked. Flatten it.")),
         }
     }
 
     pub async fn check(&self, source: &str, limits: Limits) -> Result<Abilities, Fault> {
-        let job = Job { source: source.into(), check_only: true, limits, ..Job::default() };
+        let job = WorkerJob { source: source.into(), check_only: true, limits, ..WorkerJob::default() };
         Ok(self.start(&job).await?.1)
     }
 
@@ -84,7 +84,7 @@ impl Workers {
         let reports = FramedRead::new(stdout, LinesCodec::new_with_max_length(LONGEST_MESSAGE));
         let mut worker = Worker { child, outgoing, reports };
         match worker.next().await {
-            Ok(Report::Ready { version }) if version == crate::VERSION => Ok(worker),
+            Ok(FromWorker::Ready { version }) if version == crate::VERSION => Ok(worker),
             Err(fault @ Fault { kind: FaultKind::Daemon, .. }) => Err(fault),
             _ => Err(failed("errand's binary has changed")),
         }
@@ -107,7 +107,7 @@ impl Worker {
         }
     }
 
-    pub async fn next(&mut self) -> Result<Report, Fault> {
+    pub async fn next(&mut self) -> Result<FromWorker, Fault> {
         match self.reports.next().await {
             Some(Ok(line)) => serde_json::from_str(&line)
                 .map_err(|error| Fault::script(format!("The script gave a value that errand cannot keep: {error}."))),

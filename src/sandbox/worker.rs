@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 use rquickjs::{CaughtError, Context, Ctx, Function, Object, Runtime, context::EvalOptions};
 
-use super::{Job, Report, confine, memory, natives};
+use super::{FromWorker, WorkerJob, confine, memory, natives};
 use crate::{
     bundle::bundle,
     domain::{Fault, FaultKind},
@@ -35,27 +35,27 @@ pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
         let hooks: Object = evaluate::<Function>(&ctx, "errand", prelude)?.call((natives::install(&ctx)?,))?;
         // The first check builds tables that need not be built while a run waits.
         let _ = check("function run(page) { page.url() }");
-        report(&Report::Ready { version: crate::VERSION.into() });
+        report(&FromWorker::Ready { version: crate::VERSION.into() });
 
         let job_text = read_line().ok_or("no job came")?;
-        let job: Job = serde_json::from_str(&job_text)?;
+        let job: WorkerJob = serde_json::from_str(&job_text)?;
         natives::set_time_zone(job.time_zone.as_deref());
         if let Err(error) = confine::confine(&job.limits) {
             let why = format!("The script sandbox could not be locked down: {error}. It needs a kernel with seccomp.");
-            report(&Report::Failed(FaultKind::Daemon.because(why)));
+            report(&FromWorker::Failed(FaultKind::Daemon.because(why)));
             return Ok(());
         }
         match check(&job.source) {
-            Ok(abilities) => report(&Report::Checked(abilities)),
+            Ok(abilities) => report(&FromWorker::Checked(abilities)),
             Err(fault) => {
-                report(&Report::Failed(fault));
+                report(&FromWorker::Failed(fault));
                 return Ok(());
             }
         }
         if !job.check_only {
             memory::limit(job.limits.memory_mb);
             if let Err(error) = run(&ctx, &hooks, &job, job_text) {
-                report(&Report::Failed(explain(&ctx, &hooks, error)));
+                report(&FromWorker::Failed(explain(&ctx, &hooks, error)));
             }
         }
         Ok(())
@@ -63,7 +63,7 @@ pub fn serve() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// Feeds the script its replies. The prelude reports the end, and the daemon then kills the process.
-fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, job: &Job, job_text: String) -> rquickjs::Result<()> {
+fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, job: &WorkerJob, job_text: String) -> rquickjs::Result<()> {
     let hook = |name: &str| hooks.get::<_, Function>(name);
     let (receive, deliver_deferred) = (hook("receive")?, hook("deliverDeferred")?);
     let script: rquickjs::Value = evaluate(ctx, "script.js", format!("{}\n;run", job.source))?;
@@ -96,7 +96,7 @@ fn evaluate<'js, T: rquickjs::FromJs<'js>>(ctx: &Ctx<'js>, file: &str, source: S
     ctx.eval_with_options(source, options)
 }
 
-pub fn report(report: &Report) {
+pub fn report(report: &FromWorker) {
     write_line(serde_json::to_string(report).unwrap_or_default());
 }
 

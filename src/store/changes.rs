@@ -248,11 +248,11 @@ impl Changes {
         let Some(task) = run.task_id else { return };
         self.put(Key::run(run.id), run);
         self.put(Key::history_entry(task, run.id), &run.id);
-        self.touched.extend(run.speaks_for_its_task().then(|| (task, Some(run.clone()))));
+        self.touched.extend(run.counts_as_last_run().then(|| (task, Some(run.clone()))));
         if run.status.is_over() { self.remove(Key::open_run(run.id)) } else { self.put(Key::open_run(run.id), &run.id) }
     }
 
-    /// Gives the runs that it removes.
+    /// Returns the runs that it removes.
     pub fn trim_runs(&mut self, store: &Store, task: TaskId, kept: usize) -> Result<Vec<RunId>, StoreError> {
         let mut removed = Vec::new();
         for entry in store.entries::<RunId>(&Key::history(task)).rev().skip(kept) {
@@ -296,12 +296,12 @@ impl Changes {
         self.put(Key::alert(alert.id), alert);
     }
 
-    pub fn put_letter(&mut self, letter: &Letter) {
-        self.put(Key::letter(letter.alert.id, &letter.channel), letter);
+    pub fn put_delivery(&mut self, delivery: &Delivery) {
+        self.put(Key::delivery(delivery.alert.id, &delivery.channel), delivery);
     }
 
-    pub fn remove_letter(&mut self, letter: &Letter) {
-        self.remove(Key::letter(letter.alert.id, &letter.channel));
+    pub fn remove_delivery(&mut self, delivery: &Delivery) {
+        self.remove(Key::delivery(delivery.alert.id, &delivery.channel));
     }
 
     pub fn put_channel(&mut self, channel: &ChannelView) {
@@ -310,7 +310,11 @@ impl Changes {
 
     pub fn remove_channel(&mut self, store: &Store, name: &Name) -> Result<(), StoreError> {
         self.remove(Key::channel(name));
-        store.letters()?.iter().filter(|letter| letter.channel == *name).for_each(|letter| self.remove_letter(letter));
+        store
+            .deliveries()?
+            .iter()
+            .filter(|delivery| delivery.channel == *name)
+            .for_each(|delivery| self.remove_delivery(delivery));
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, Write};
 use super::{Store, StoreError};
 
 impl Store {
-    /// As it is at one moment. Gives how many records there are.
+    /// As it is at one moment. Returns how many records there are.
     pub fn dump(&self, mut to: impl Write) -> Result<usize, StoreError> {
         self.records.iter().try_fold(0, |count, entry| {
             let (key, value) = entry.into_inner()?;

@@ -67,8 +67,8 @@ keys! {
     site_rules() = "site/";
     alerts() = "alert/";
     alert(id: NotificationId) = "alert/{id}";
-    letters() = "letter/";
-    letter(id: NotificationId, channel: &Name) = "letter/{id}/{channel}";
+    deliveries() = "letter/";
+    delivery(id: NotificationId, channel: &Name) = "letter/{id}/{channel}";
     channels() = "channel/";
     channel(name: &Name) = "channel/{name}";
     usages() = "usage/";

@@ -163,7 +163,7 @@ impl Store {
     }
 
     /// Like [`Self::commit`], for what may be lost with the power: it survives only the death of the process.
-    pub async fn jot<T: Send + 'static>(
+    pub async fn commit_unsynced<T: Send + 'static>(
         &self,
         change: impl FnOnce(&Self, &mut Changes) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {

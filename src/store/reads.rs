@@ -42,7 +42,7 @@ impl Store {
     pub fn last_run(&self, task: TaskId) -> Found<Option<Run>> {
         let mut runs =
             self.values(&Key::history(task)).rev().filter_map(|id| id.and_then(|id| self.run(id)).transpose());
-        runs.find(|run| run.as_ref().map_or(true, Run::speaks_for_its_task)).transpose()
+        runs.find(|run| run.as_ref().map_or(true, Run::counts_as_last_run)).transpose()
     }
 
     pub fn task(&self, id: TaskId) -> Found<Option<Task>> {
@@ -233,12 +233,12 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn letters(&self) -> Found<Vec<Letter>> {
-        self.values(&Key::letters()).collect()
+    pub fn deliveries(&self) -> Found<Vec<Delivery>> {
+        self.values(&Key::deliveries()).collect()
     }
 
-    pub fn has_mail(&self) -> bool {
-        [Key::outbox(), Key::letters()].iter().any(|start| self.records.prefix(start.as_bytes()).next().is_some())
+    pub fn has_pending_alerts(&self) -> bool {
+        [Key::outbox(), Key::deliveries()].iter().any(|start| self.records.prefix(start.as_bytes()).next().is_some())
     }
 
     /// Their names are here, so that alerts can be addressed to them while the vault is locked.

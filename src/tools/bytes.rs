@@ -29,9 +29,9 @@ pub struct Base64 {
 }
 
 /// Passes on all but white space.
-struct Dense<R>(R);
+struct WithoutWhitespace<R>(R);
 
-impl<R: Read> Read for Dense<R> {
+impl<R: Read> Read for WithoutWhitespace<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.0.read(buffer)?;
@@ -48,7 +48,7 @@ pub fn base64(call: &mut Call, Base64 { path, decode, url_safe }: Base64) -> Don
     let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     let engine = GeneralPurpose::new(if url_safe { &alphabet::URL_SAFE } else { &alphabet::STANDARD }, config);
     if decode {
-        let mut decoded = DecoderReader::new(Dense(call.reader(path.as_deref())?), &engine);
+        let mut decoded = DecoderReader::new(WithoutWhitespace(call.reader(path.as_deref())?), &engine);
         return io::copy(&mut decoded, &mut call.output).map(drop).map_err(not("base64"));
     }
     let mut input = call.input(path.as_deref())?;
@@ -81,7 +81,9 @@ pub fn hex_dump(call: &mut Call, HexDump { path, plain, reverse, offset, length 
             let line = String::from_utf8_lossy(&line?).into_owned();
             // A full dump has the place before the digits, and the characters after them.
             let digits = line.split_once(": ").and_then(|(_, rest)| rest.split("  ").next()).unwrap_or(&line);
-            call.pour(&hex::decode(digits.split_whitespace().collect::<String>()).map_err(not("a hex dump"))?[..])
+            call.copy_to_output(
+                &hex::decode(digits.split_whitespace().collect::<String>()).map_err(not("a hex dump"))?[..],
+            )
         });
     }
     let mut input = call.input(path.as_deref())?;

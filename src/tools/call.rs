@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{journal::Journal, worker::Places};
 use crate::{
     domain::{Fault, FaultKind, text},
-    workspace::{Spelling, Workspace},
+    workspace::{TextFormat, Workspace},
 };
 
 pub type Done = Result<(), Fault>;
@@ -159,14 +159,14 @@ impl Call {
 
     /// All of it, whatever its encoding.
     pub fn text(&mut self, path: Option<&str>) -> Result<String, Fault> {
-        Spelling::decode(&self.bytes(path)?).map(|(text, _)| text).ok_or("it has zero bytes").map_err(not("text"))
+        TextFormat::decode(&self.bytes(path)?).map(|(text, _)| text).ok_or("it has zero bytes").map_err(not("text"))
     }
 
     pub fn say(&mut self, line: impl AsRef<[u8]>) -> Done {
         self.output.write_all(line.as_ref()).and_then(|()| self.output.write_all(b"\n")).map_err(broken)
     }
 
-    pub fn pour(&mut self, mut content: impl Read) -> Done {
+    pub fn copy_to_output(&mut self, mut content: impl Read) -> Done {
         io::copy(&mut content, &mut self.output).map(drop).map_err(broken)
     }
 

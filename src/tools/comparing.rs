@@ -26,7 +26,7 @@ pub fn diff(call: &mut Call, Diff { path, to, context }: Diff) -> Done {
     let [old_name, new_name] = [&path, &to].map(|path| path.as_deref().unwrap_or("-"));
     let changes = TextDiff::from_lines(&old, &new);
     let radius = context.unwrap_or(3).min(old.len() + new.len());
-    call.pour(changes.unified_diff().context_radius(radius).header(old_name, new_name).to_string().as_bytes())
+    call.copy_to_output(changes.unified_diff().context_radius(radius).header(old_name, new_name).to_string().as_bytes())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,7 +40,7 @@ pub struct Patch {
 }
 
 pub fn patch(call: &mut Call, Patch { path, patch, reverse }: Patch) -> Done {
-    let (old, spelling) = read_text(call, &path)?;
+    let (old, text_format) = read_text(call, &path)?;
     let mut written = patch.map_or_else(|| call.text(None), Ok)?;
     written.extend((!written.ends_with('\n')).then_some('\n'));
     let apply = |old: &str, written: &str| {
@@ -53,7 +53,8 @@ pub fn patch(call: &mut Call, Patch { path, patch, reverse }: Patch) -> Done {
         })
     };
     // A patch is seldom written with its file's line ends.
-    let new = apply(&old, &written)
-        .or_else(|_| apply(&spelling.with_line_feeds(&old), &written.replace("\r\n", "\n").replace('\u{feff}', "")))?;
-    rewrite(call, &path, &old, &new, spelling)
+    let new = apply(&old, &written).or_else(|_| {
+        apply(&text_format.with_line_feeds(&old), &written.replace("\r\n", "\n").replace('\u{feff}', ""))
+    })?;
+    rewrite(call, &path, &old, &new, text_format)
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::call::{Call, Done, at};
 use crate::{
     domain::{Fault, FaultKind, text},
-    workspace::Spelling,
+    workspace::TextFormat,
 };
 
 pub const LARGEST_TEXT: u64 = 16 << 20;
@@ -39,10 +39,10 @@ struct Edit {
 }
 
 impl Edit {
-    fn replacements(&self, text: &str, spelling: Spelling) -> Result<Vec<(Range<usize>, String)>, String> {
+    fn replacements(&self, text: &str, text_format: TextFormat) -> Result<Vec<(Range<usize>, String)>, String> {
         match (self.old_text.as_deref(), self.line) {
             (Some(old), None) if !old.is_empty() => {
-                let old = spelling.with_its_line_ends(old);
+                let old = text_format.with_its_line_ends(old);
                 let found: Vec<_> =
                     text.match_indices(&old).map(|(at, _)| (at..at + old.len(), self.new_text.clone())).collect();
                 match found.len() {
@@ -76,10 +76,10 @@ fn unchanged(why: String) -> Fault {
     FaultKind::Tool.because(format!("Nothing was changed: {why}."))
 }
 
-pub fn read_text(call: &mut Call, path: &str) -> Result<(String, Spelling), Fault> {
+pub fn read_text(call: &mut Call, path: &str) -> Result<(String, TextFormat), Fault> {
     let mut bytes = Vec::new();
     let size = call.input(Some(path))?.take(LARGEST_TEXT + 1).read_to_end(&mut bytes).map_err(at(path))?;
-    let text = Spelling::decode(&bytes).filter(|_| size as u64 <= LARGEST_TEXT);
+    let text = TextFormat::decode(&bytes).filter(|_| size as u64 <= LARGEST_TEXT);
     text.ok_or_else(|| unchanged(format!("{path:?} is not a text of up to 16 MB")))
 }
 
@@ -87,19 +87,19 @@ fn diff(path: &str, old: &str, new: &str) -> String {
     format!("--- {path}\n+++ {path}\n{}", text::diff(old, new)).trim_end_matches('\n').into()
 }
 
-pub fn rewrite(call: &mut Call, path: &str, old: &str, new: &str, spelling: Spelling) -> Done {
+pub fn rewrite(call: &mut Call, path: &str, old: &str, new: &str, text_format: TextFormat) -> Done {
     let lacks = |encoding| unchanged(format!("{path:?} is in {encoding}, which lacks a character of the new text"));
-    let bytes = spelling.encode(new).map_err(lacks)?;
-    call.change(diff(path, old, &spelling.with_its_line_ends(new)), |workspace, journal| {
+    let bytes = text_format.encode(new).map_err(lacks)?;
+    call.change(diff(path, old, &text_format.with_its_line_ends(new)), |workspace, journal| {
         journal.replace(workspace, path, &mut &bytes[..]).map_err(at(path))
     })
 }
 
 pub fn edit(call: &mut Call, Edits { path, edits, dry_run }: Edits) -> Done {
-    let ((old, spelling), mut replacements) = (read_text(call, &path)?, Vec::new());
+    let ((old, text_format), mut replacements) = (read_text(call, &path)?, Vec::new());
     for (number, edit) in (1..).zip(&edits) {
         replacements
-            .extend(edit.replacements(&old, spelling).map_err(|why| unchanged(format!("in edit {number}, {why}")))?);
+            .extend(edit.replacements(&old, text_format).map_err(|why| unchanged(format!("in edit {number}, {why}")))?);
     }
     replacements.sort_by_key(|(range, _)| range.start);
     let (mut new, mut done) = (String::new(), 0);
@@ -110,7 +110,7 @@ pub fn edit(call: &mut Call, Edits { path, edits, dry_run }: Edits) -> Done {
     }
     new += &old[done..];
     if dry_run {
-        return call.say(diff(&path, &old, &spelling.with_its_line_ends(&new)));
+        return call.say(diff(&path, &old, &text_format.with_its_line_ends(&new)));
     }
-    rewrite(call, &path, &old, &new, spelling)
+    rewrite(call, &path, &old, &new, text_format)
 }

@@ -46,7 +46,7 @@ pub fn tree(call: &mut Call, Folder { path, depth }: Folder) -> Done {
         open.push(Tree::new(shown(entry.path.file_name().unwrap_or_default().as_ref())));
     }
     close_down_to(&mut open, 1);
-    call.pour(open.iter().map(Tree::to_string).collect::<String>().as_bytes())
+    call.copy_to_output(open.iter().map(Tree::to_string).collect::<String>().as_bytes())
 }
 
 /// Each folder comes after those in it, and counts the bytes of its files.

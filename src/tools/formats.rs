@@ -140,7 +140,8 @@ pub fn xml(call: &mut Call, Xml { path, xpath, html }: Xml) -> Done {
     let mut document = document.map_err(not("well-formed"))?;
     document.encoding = document.encoding.map(|_| "UTF-8".into());
     let Some(expression) = xpath else {
-        return call.pour(serialize_with_options(&document, &SerializeOptions::default().indent(true)).as_bytes());
+        return call
+            .copy_to_output(serialize_with_options(&document, &SerializeOptions::default().indent(true)).as_bytes());
     };
     let found = xpath::evaluate(&document, document.root(), &expression);
     match found.map_err(|error| Fault::usage(format!("The XPath cannot be used: {error}.")))? {

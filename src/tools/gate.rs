@@ -16,7 +16,7 @@ const SYNONYMS: [&[&str]; 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum GateDecision {
     Allowed,
     /// A tool that asks by default need not when a call of it turns out to change nothing, as a query does.
     AskIfItChanges,
@@ -34,17 +34,17 @@ pub fn chosen_for(name: &str, chosen: &BTreeMap<String, Permission>) -> Option<P
 }
 
 /// The strictest for the tools that one call uses.
-pub fn verdict(used: &[Tool], chosen: &BTreeMap<String, Permission>) -> Result<Verdict, Fault> {
-    used.iter().try_fold(Verdict::Allowed, |strictest, Tool { name, permission, .. }| {
+pub fn verdict(used: &[Tool], chosen: &BTreeMap<String, Permission>) -> Result<GateDecision, Fault> {
+    used.iter().try_fold(GateDecision::Allowed, |strictest, Tool { name, permission, .. }| {
         Ok(strictest.max(match (chosen_for(name, chosen), permission) {
             (Some(Permission::Never), _) => {
                 return Err(FaultKind::Refused.because(format!(
                     "The tool {name} is set to never. To allow it, run `errand config tools.{name} ask`."
                 )));
             }
-            (Some(Permission::Ask), _) => Verdict::Ask,
-            (Some(Permission::Always), _) | (None, Permission::Always) => Verdict::Allowed,
-            (None, _) => Verdict::AskIfItChanges,
+            (Some(Permission::Ask), _) => GateDecision::Ask,
+            (Some(Permission::Always), _) | (None, Permission::Always) => GateDecision::Allowed,
+            (None, _) => GateDecision::AskIfItChanges,
         }))
     })
 }
@@ -71,7 +71,7 @@ pub fn parse_arguments<A: serde::de::DeserializeOwned>(args: Value) -> Result<A,
     serde_json::from_value(args).map_err(|error| Fault::usage(format!("A wrong argument: {error}.")))
 }
 
-/// Gives the arguments as the tool is to get them.
+/// Returns the arguments as the tool is to get them.
 pub fn check_arguments(tool: &Tool, mut args: Value) -> Result<Value, Fault> {
     let bad = |why: String| {
         let takes = Some(text::list(tool.arguments())).filter(|names| !names.is_empty());

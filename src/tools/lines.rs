@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, text},
-    workspace::{Spelling, unmarked_encoding},
+    workspace::{TextFormat, unmarked_encoding},
 };
 
 const USUAL_LINES: usize = 10;
@@ -79,7 +79,7 @@ pub fn grep(call: &mut Call, Grep { pattern, path, ignore_case, invert, line_num
     let pattern = RegexBuilder::new(&pattern).case_insensitive(ignore_case).build().map_err(bad)?;
     for (number, line) in (1_u64..).zip(call.lines(path.as_deref())?) {
         let line = line?;
-        let recoded = str::from_utf8(&line).err().and_then(|_| Spelling::decode(&line));
+        let recoded = str::from_utf8(&line).err().and_then(|_| TextFormat::decode(&line));
         if pattern.is_match(bare(recoded.as_ref().map_or(&line, |(text, _)| text.as_bytes()))) != invert {
             call.say(if line_numbers { [format!("{number}:").into(), line].concat() } else { line })?;
         }

@@ -31,9 +31,9 @@ pub use programs::PROGRAMS;
 pub use worker::serve;
 
 use self::{
-    gate::Verdict,
+    gate::GateDecision,
     packages::Packages,
-    worker::{Assignment, Duty, Places, Report},
+    worker::{Places, ToolReport, WorkerRequest, WorkerTask},
 };
 use crate::{
     config::{Config, Home},
@@ -70,8 +70,8 @@ struct Cleared {
 }
 
 impl Cleared {
-    fn duty(&self, is_rehearsal: bool) -> Duty {
-        Duty::Call {
+    fn duty(&self, is_rehearsal: bool) -> WorkerTask {
+        WorkerTask::Call {
             call: self.call.clone(),
             workspace: self.workspace.clone(),
             piped: self.piped.clone(),
@@ -192,17 +192,19 @@ impl Toolbox {
         let extra_ms = used.iter().map(|tool| self.packages().timeout_ms(&tool.name)).sum();
         let cleared = Cleared { source: used[0].source.clone(), call, workspace, piped, extra_ms };
         let preview = match &cleared.source {
-            _ if verdict == Verdict::Allowed || consent == Consent::Blanket => return Ok(Screened::Cleared(cleared)),
+            _ if verdict == GateDecision::Allowed || consent == Consent::Blanket => {
+                return Ok(Screened::Cleared(cleared));
+            }
             ToolSource::Server { server, .. } => {
                 format!("The server {server} does this. It cannot be previewed, or undone.\n")
             }
             ToolSource::Notion => "This goes to Notion, and cannot be undone from here.\n".into(),
             // Also after a yes, since the files may have changed while the user was deciding.
             _ => match self.assign(cleared.duty(true), config).run(extra_ms).await? {
-                Report { preview, output } if preview.is_empty() && verdict == Verdict::AskIfItChanges => {
+                ToolReport { preview, output } if preview.is_empty() && verdict == GateDecision::AskIfItChanges => {
                     return Ok(Screened::Settled(ToolOutcome::Output(output)));
                 }
-                Report { preview, .. } => preview,
+                ToolReport { preview, .. } => preview,
             },
         };
         Ok(if matches!(&consent, Consent::To(agreed) if gate::is_same_change(agreed, &preview)) {
@@ -240,7 +242,7 @@ impl Toolbox {
     pub async fn install(&self, archive: PathBuf, config: &Config) -> Result<Tool, Fault> {
         /// A large module takes long to compile.
         const COMPILING_MS: u64 = 300_000;
-        let name = self.assign(Duty::Install { archive }, config).run(COMPILING_MS).await?.output;
+        let name = self.assign(WorkerTask::Install { archive }, config).run(COMPILING_MS).await?.output;
         self.find(&name).await
     }
 
@@ -257,7 +259,7 @@ impl Toolbox {
         }
     }
 
-    fn assign(&self, duty: Duty, config: &Config) -> Assignment {
+    fn assign(&self, duty: WorkerTask, config: &Config) -> WorkerRequest {
         let home = &self.home;
         let places = Places {
             program: self.program.clone(),
@@ -267,6 +269,6 @@ impl Toolbox {
             packages: home.packages(),
             skills: home.skills(),
         };
-        Assignment { duty, places, limits: config.limits }
+        WorkerRequest { duty, places, limits: config.limits }
     }
 }

@@ -13,7 +13,7 @@ use super::{
     call::{Call, Done, broken, file_of},
     gate::check_arguments,
     no_such_tool,
-    programs::last_words,
+    programs::startup_error,
     staging::Staging,
 };
 use crate::{
@@ -54,7 +54,7 @@ impl Packages {
         fs::remove_dir_all(self.0.join(name))
     }
 
-    /// All of it or none. Gives its name.
+    /// All of it or none. Returns its name.
     pub fn install(&self, archive: &Path) -> Result<String, Fault> {
         let refused = |why: String| Fault::usage(format!("Nothing was installed: {why}. See docs/tools.md."));
         let Package { manifest: text, module } = files::read_package(archive).map_err(refused)?;
@@ -124,7 +124,7 @@ impl Packages {
                 _ => FaultKind::Tool,
             };
 
-            return Err(kind.because(format!("{name} failed: {error}. {}", last_words(complaints)).trim_end()));
+            return Err(kind.because(format!("{name} failed: {error}. {}", startup_error(complaints)).trim_end()));
         }
         staging.filter(|_| access.writes()).map_or(Ok(()), |staging| staging.carry_over(call))
     }

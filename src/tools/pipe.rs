@@ -17,12 +17,12 @@ pub const NAME: &str = "pipe";
 #[serde(deny_unknown_fields)]
 pub struct Pipe {
     #[schemars(length(min = 1, max = 20))]
-    commands: Vec<Stage>,
+    commands: Vec<PipeStage>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Stage {
+struct PipeStage {
     tool: String,
     #[serde(default)]
     args: Map<String, Value>,
@@ -30,7 +30,7 @@ struct Stage {
 
 impl Pipe {
     fn stages(self) -> Vec<ToolCall> {
-        self.commands.into_iter().map(|Stage { tool, args }| ToolCall { tool, args: args.into() }).collect()
+        self.commands.into_iter().map(|PipeStage { tool, args }| ToolCall { tool, args: args.into() }).collect()
     }
 }
 

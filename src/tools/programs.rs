@@ -26,14 +26,14 @@ use crate::{
 pub const PROGRAMS: [&str; 4] = ["awk", "sed", "shfmt", "ffmpeg"];
 
 /// The end of what a program has complained of.
-pub fn last_words(mut complaints: File) -> String {
+pub fn startup_error(mut complaints: File) -> String {
     let mut bytes = Vec::new();
     let _ = complaints.seek(io::SeekFrom::End(-1500)).or_else(|_| complaints.seek(io::SeekFrom::Start(0)));
     let _ = complaints.read_to_end(&mut bytes);
     text::plain(String::from_utf8_lossy(&bytes).trim())
 }
 
-/// It can use `folder`, if there is one. Gives its complaints, as an error if it failed.
+/// It can use `folder`, if there is one. Returns its complaints, as an error if it failed.
 fn run(
     call: &mut Call,
     name: &str,
@@ -55,8 +55,10 @@ fn run(
     command.stdin(input).stdout(call.output_file()?).stderr(complaints.try_clone().map_err(broken)?);
     match command.status().map_err(broken)? {
         status if status.signal() == Some(libc::SIGXFSZ) => Err(too_much_output(name)),
-        status if status.success() => Ok(Ok(last_words(complaints))),
-        status => Ok(Err(Some(last_words(complaints)).filter(|words| !words.is_empty()).unwrap_or(status.to_string()))),
+        status if status.success() => Ok(Ok(startup_error(complaints))),
+        status => {
+            Ok(Err(Some(startup_error(complaints)).filter(|words| !words.is_empty()).unwrap_or(status.to_string())))
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::call::{Call, Done, at, broken};
-use crate::workspace::Spelling;
+use crate::workspace::TextFormat;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +24,7 @@ pub struct Target {
 
 pub fn cat(call: &mut Call, Source { path }: Source) -> Done {
     let content = call.input(path.as_deref())?;
-    call.pour(content)
+    call.copy_to_output(content)
 }
 
 pub fn metadata(call: &mut Call, Target { path }: Target) -> Done {
@@ -48,9 +48,9 @@ pub fn identify(call: &mut Call, Source { path }: Source) -> Done {
     let (mut input, mut start) = (call.input(path.as_deref())?, Vec::new());
     (&input).take(1 << 16).read_to_end(&mut start).and_then(|_| input.rewind()).map_err(broken)?;
     let format = FileFormat::from_reader(input).map_err(broken)?;
-    match (format, Spelling::decode(&start)) {
-        (FileFormat::PlainText | FileFormat::ArbitraryBinaryData, Some((_, spelling))) => {
-            call.say(format!("text/plain: text, {spelling}"))
+    match (format, TextFormat::decode(&start)) {
+        (FileFormat::PlainText | FileFormat::ArbitraryBinaryData, Some((_, text_format))) => {
+            call.say(format!("text/plain: text, {text_format}"))
         }
         _ => call.say(format!("{}: {}", format.media_type(), format.name())),
     }

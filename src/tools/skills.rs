@@ -15,7 +15,7 @@ use super::{
 use crate::{
     domain::{Fault, FaultKind, Skill, text},
     policy::skill::{SkillFile, is_name},
-    workspace::{Spelling, Workspace},
+    workspace::{TextFormat, Workspace},
 };
 
 pub const LOAD: &str = "load_skill";
@@ -39,7 +39,7 @@ pub struct Found {
 fn read(root: &Workspace, path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     let size = root.place(path)?.open()?.take(LARGEST + 1).read_to_end(&mut bytes)?;
-    let text = Spelling::decode(&bytes).filter(|_| size as u64 <= LARGEST);
+    let text = TextFormat::decode(&bytes).filter(|_| size as u64 <= LARGEST);
     text.map(|(text, _)| text.replace("\r\n", "\n")).ok_or_else(|| io::Error::other("it is not a text of up to 256 KB"))
 }
 

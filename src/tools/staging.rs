@@ -25,9 +25,9 @@ const MOST_ENTRIES: usize = 20_000;
 const MOST_BYTES: u64 = 1 << 30;
 
 /// A file's inode, length and time of change.
-type Stamp = (u64, u64, SystemTime);
+type FileStamp = (u64, u64, SystemTime);
 
-fn stamp_of(file: &File) -> io::Result<Stamp> {
+fn stamp_of(file: &File) -> io::Result<FileStamp> {
     file.metadata().and_then(|metadata| Ok((metadata.ino(), metadata.len(), metadata.modified()?)))
 }
 
@@ -35,7 +35,7 @@ pub struct Staging {
     folder: TempDir,
     has_files: bool,
     /// What was copied, and for a file what shows that it is untouched.
-    copied: BTreeMap<PathBuf, Option<Stamp>>,
+    copied: BTreeMap<PathBuf, Option<FileStamp>>,
 }
 
 impl Staging {
@@ -82,7 +82,7 @@ impl Staging {
         let copy = Workspace::open(self.folder.path(), &[]).map_err(broken)?;
         let left: BTreeMap<PathBuf, Entry> =
             copy.walk("", usize::MAX).map_err(broken)?.map(|entry| (entry.path.clone(), entry)).collect();
-        let is_gone = |(path, stamp): &(&PathBuf, &Option<Stamp>)| {
+        let is_gone = |(path, stamp): &(&PathBuf, &Option<FileStamp>)| {
             left.get(*path).is_none_or(|entry| entry.is_folder != stamp.is_none())
         };
         call.change_quietly("", |workspace, journal| {

@@ -59,7 +59,7 @@ pub fn write_rows(
     rows: impl Iterator<Item = Result<Vec<Value>, Fault>>,
 ) -> Done {
     if format == TableFormat::Json {
-        call.pour(&b"["[..])?;
+        call.copy_to_output(&b"["[..])?;
         for (at, row) in rows.enumerate() {
             // A cell with no heading, or with the heading of another, is kept under its number.
             let mut object = Map::new();

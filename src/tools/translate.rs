@@ -95,7 +95,7 @@ pub fn translate(call: &mut Call, Translation { path, from, to, delete, squeeze,
         for chunk in std::mem::take(&mut line).utf8_chunks() {
             let kept = chunk.valid().chars().filter_map(convert);
             let text: String = kept.filter(|c| last.replace(*c) != Some(*c) || !is_squeezed(*c)).collect();
-            call.pour(&[text.as_bytes(), chunk.invalid()].concat()[..])?;
+            call.copy_to_output(&[text.as_bytes(), chunk.invalid()].concat()[..])?;
         }
     }
     Ok(())

@@ -22,18 +22,18 @@ use super::{
 };
 use crate::{
     domain::{Fault, FaultKind, Limits, ToolCall, ToolOutcome, text},
-    workspace::{Spelling, Workspace},
+    workspace::{TextFormat, Workspace},
 };
 
 #[derive(Serialize, Deserialize)]
-pub struct Assignment {
-    pub duty: Duty,
+pub struct WorkerRequest {
+    pub duty: WorkerTask,
     pub places: Places,
     pub limits: Limits,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Duty {
+pub enum WorkerTask {
     /// A rehearsal changes nothing, and gives a preview.
     Call { call: ToolCall, workspace: Option<PathBuf>, piped: Option<PathBuf>, is_rehearsal: bool },
     /// Its output is the package's name.
@@ -52,14 +52,14 @@ pub struct Places {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+pub struct ToolReport {
     pub output: String,
     pub preview: String,
 }
 
-impl Assignment {
+impl WorkerRequest {
     /// `extra_ms` is the time that has a limit of its own.
-    pub async fn run(&self, extra_ms: u64) -> Result<Report, Fault> {
+    pub async fn run(&self, extra_ms: u64) -> Result<ToolReport, Fault> {
         // Removed from here, since a worker that is killed cannot tidy up.
         let temporary = std::fs::create_dir_all(&self.places.scratch)
             .and_then(|()| tempfile::tempdir_in(&self.places.scratch))
@@ -74,7 +74,7 @@ impl Assignment {
             }
             worker.wait_with_output().await
         };
-        let name = if let Duty::Call { call, .. } = &self.duty { &call.tool } else { "The installing" };
+        let name = if let WorkerTask::Call { call, .. } = &self.duty { &call.tool } else { "The installing" };
         let seconds = self.limits.tool_seconds;
         let late =
             |_| FaultKind::Timeout.because(format!("{name} was stopped after {seconds} s. Raise limits.tool_seconds."));
@@ -90,13 +90,13 @@ impl Assignment {
         })
     }
 
-    fn carry_out(self) -> Result<Report, Fault> {
+    fn carry_out(self) -> Result<ToolReport, Fault> {
         let Self { duty, places, .. } = self;
         let (tool_call, folder, piped, is_rehearsal) = match duty {
-            Duty::Call { call, workspace, piped, is_rehearsal } => (call, workspace, piped, is_rehearsal),
-            Duty::Install { archive } => {
+            WorkerTask::Call { call, workspace, piped, is_rehearsal } => (call, workspace, piped, is_rehearsal),
+            WorkerTask::Install { archive } => {
                 let output = Packages(places.packages).install(&archive)?;
-                return Ok(Report { output, preview: String::new() });
+                return Ok(ToolReport { output, preview: String::new() });
             }
         };
         let workspace = folder.as_ref().map(|folder| Workspace::open(folder, &places.own_folders).map_err(at(folder)));
@@ -108,7 +108,7 @@ impl Assignment {
                 .kind
                 .because(format!("{} What it changed before that stays; undo takes it back.", fault.message))),
             Err(fault) => Err(fault),
-            Ok(()) => Ok(Report {
+            Ok(()) => Ok(ToolReport {
                 output: as_text(call.take_output()?).map_err(broken)?,
                 preview: text::shorten(&call.preview, ToolOutcome::LONGEST),
             }),
@@ -134,14 +134,14 @@ fn as_text(output: std::fs::File) -> io::Result<String> {
     // Half a character would make the whole look like another encoding.
     if is_cut
         && encoding_rs::Encoding::for_bom(&bytes).is_some()
-        && Spelling::decode(&bytes).is_none()
+        && TextFormat::decode(&bytes).is_none()
         && bytes[0] != 0xef
     {
         bytes.truncate(bytes.len() - 2);
     } else if let Some(cut_short) = str::from_utf8(&bytes).err().filter(|error| is_cut && error.error_len().is_none()) {
         bytes.truncate(cut_short.valid_up_to());
     }
-    Ok(match Spelling::decode(&bytes) {
+    Ok(match TextFormat::decode(&bytes) {
         Some((text, _)) if is_cut => {
             format!("{text}\n[This is 1 MB of {size} bytes. Pipe it into grep or write_file.]\n")
         }
@@ -153,7 +153,7 @@ fn as_text(output: std::fs::File) -> io::Result<String> {
 /// The worker's `main`.
 pub fn serve() -> Result<(), Box<dyn Error>> {
     crate::sandbox::die_with_parent();
-    let assignment: Assignment = serde_json::from_reader(io::stdin().lock())?;
+    let assignment: WorkerRequest = serde_json::from_reader(io::stdin().lock())?;
     let Limits { tool_memory_mb, tool_file_mb, .. } = assignment.limits;
     for (resource, megabytes) in
         [(Resource::Data, tool_memory_mb), (Resource::Fsize, tool_file_mb), (Resource::Core, 0)]

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, text},
-    workspace::Spelling,
+    workspace::TextFormat,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,18 +69,19 @@ pub fn write(call: &mut Call, Content { path, content, exact }: Content) -> Done
         return create(call, Content { path, content, exact });
     }
     call.input(Some(&path))?;
-    let old =
-        read_text(call, &path).ok().map(|(old, spelling)| (old, if exact { Spelling::default() } else { spelling }));
+    let old = read_text(call, &path)
+        .ok()
+        .map(|(old, text_format)| (old, if exact { TextFormat::default() } else { text_format }));
     let mut new: Box<dyn Read> = match (content, call.piped(), old) {
-        (Some(text), _, Some((old, spelling))) => return rewrite(call, &path, &old, &text, spelling),
+        (Some(text), _, Some((old, text_format))) => return rewrite(call, &path, &old, &text, text_format),
 
         (None, Some(mut piped), old) => {
             let mut start = Vec::new();
             (&piped).take(LARGEST_TEXT).read_to_end(&mut start).and_then(|_| piped.rewind()).map_err(broken)?;
             // Bytes that are not UTF-8 may be anything, and stay as they are.
             let is_text = !exact && (start.len() as u64) < LARGEST_TEXT && str::from_utf8(&start).is_ok();
-            match old.zip(Spelling::decode(&start).filter(|_| is_text)) {
-                Some(((old, spelling), (text, _))) => return rewrite(call, &path, &old, &text, spelling),
+            match old.zip(TextFormat::decode(&start).filter(|_| is_text)) {
+                Some(((old, text_format), (text, _))) => return rewrite(call, &path, &old, &text, text_format),
                 None => Box::new(piped),
             }
         }

@@ -27,7 +27,7 @@ use super::{
 use crate::{
     config::Config,
     domain::{Channel, Fault, FaultKind, Name, Notification, ProposalId},
-    protocol::{Command, Event, Gesture, Reply},
+    protocol::{Command, Event, PageInput, Reply},
 };
 
 const TOAST_TIME: SignedDuration = SignedDuration::from_secs(8);
@@ -124,7 +124,7 @@ pub struct App {
     /// It was opened for one job, and closes when that is done.
     pub has_one_job: bool,
     /// Once there are any, the UI closes.
-    pub last_words: Option<String>,
+    pub startup_error: Option<String>,
     effects: Vec<Effect>,
 }
 
@@ -152,12 +152,12 @@ impl App {
             connected: true,
             unsaved: HashMap::new(),
             has_one_job: matches!(opening, Opening::SignIn { .. } | Opening::TakeOver(_)),
-            last_words: None,
+            startup_error: None,
             effects: Vec::new(),
         };
         match opening {
             Opening::Usual => {}
-            Opening::Demo { greeting, request } => app.chat.greet(greeting, &request),
+            Opening::Demo { greeting, request } => app.chat.handshake(greeting, &request),
             Opening::Browse { url, login, record, window } => app.open_page(url, login, record, window),
             Opening::Watch(run) => app.watch_run(&run),
             Opening::SignIn { name, url } => app.sign_in(name, url),
@@ -209,7 +209,7 @@ impl App {
     }
 
     pub fn is_over(&self) -> bool {
-        self.last_words.is_some() && self.dialog.is_none()
+        self.startup_error.is_some() && self.dialog.is_none()
     }
 
     pub fn wants_mouse(&self) -> bool {
@@ -419,7 +419,7 @@ impl App {
             // It was removed while it was being asked for, or the daemon has gone, which the header says.
             (Show { .. } | Points { .. } | Task { .. }, Err(_)) => {}
             // The look that fails with it opens the page again.
-            (Touch { gesture: Gesture::Go(_), .. }, Err(Fault { kind: FaultKind::NotFound, .. })) => {}
+            (Touch { gesture: PageInput::Go(_), .. }, Err(Fault { kind: FaultKind::NotFound, .. })) => {}
             (Change { change, .. }, Err(fault)) if change.source.is_some() => {
                 let key = self.keymap.key(Pane::Tasks, "edit");
                 self.tell(Tone::Bad, format!("{} Your edit is kept: press {key} to go on.", fault.located()));

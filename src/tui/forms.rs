@@ -30,8 +30,8 @@ const FLAGS: &str = "mode columns out name url urls input inputs every cron work
 
 /// A request can speak of another program's `--verbose`. A slip such as `--alow` is taken for a flag, and so refused.
 fn start_of_flags(request: &str) -> Option<usize> {
-    let Brief { habits, options, .. } = Brief::default();
-    let fields = habits.fields().into_iter().chain(options.fields()).map(|(name, _)| name);
+    let Brief { task_options, options, .. } = Brief::default();
+    let fields = task_options.fields().into_iter().chain(options.fields()).map(|(name, _)| name);
     let known: Vec<&str> = fields.chain(FLAGS.split(' ')).chain(SWITCHES).collect();
     let is_flag =
         |word: &str| known.iter().any(|name| strsim::damerau_levenshtein(name, word) <= usize::from(name.len() > 4));
@@ -52,11 +52,11 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
             || Fault::usage("Flags go at the end, each with its value, like --allow shop.example or --tag home.");
         let flag = word.strip_prefix("--").ok_or_else(malformed)?;
         let value = if SWITCHES.contains(&flag) { "on".into() } else { words.next().ok_or_else(malformed)? };
-        match (flag, brief.habits.fields().into_iter().find(|(name, _)| *name == flag)) {
+        match (flag, brief.task_options.fields().into_iter().find(|(name, _)| *name == flag)) {
             ("tag" | "channel" | "ignore", Some((_, earlier))) => {
-                brief.habits.set(flag, &format!("{earlier}\n{value}"))?
+                brief.task_options.set(flag, &format!("{earlier}\n{value}"))?
             }
-            (_, Some(_)) => brief.habits.set(flag, &value)?,
+            (_, Some(_)) => brief.task_options.set(flag, &value)?,
             ("mode", _) => brief.job.mode = Some(value.parse()?),
             ("columns", _) => brief.job.set_columns(&value)?,
             ("all-sites", _) => brief.job.all_sites = true,
@@ -75,7 +75,7 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
             _ => brief.grants.set(flag, &value)?,
         }
     }
-    brief.habits = brief.habits.in_zone(zone);
+    brief.task_options = brief.task_options.in_zone(zone);
     Ok((brief, urls))
 }
 
@@ -112,13 +112,14 @@ fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
         ("input", task.inputs.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join("\n")),
         ("inputs (CSV)", if task.rows.is_empty() { String::new() } else { format!("({} rows)", task.rows.len()) }),
     ];
-    let all = own.into_iter().chain(task.habits.fields()).chain(task.options.fields());
+    let all = own.into_iter().chain(task.task_options.fields()).chain(task.options.fields());
     all.map(|(label, value)| (label, value.replace('\n', " | "))).collect()
 }
 
 /// What the fields that were `edited` change of a task.
 fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result<TaskChange, Fault> {
-    let (mut change, mut habits, mut options) = (TaskChange::default(), task.habits.clone(), task.options.clone());
+    let (mut change, mut task_options, mut options) =
+        (TaskChange::default(), task.task_options.clone(), task.options.clone());
     let zone = if let Schedule::Cron { zone, .. } = &task.schedule { zone } else { local_zone };
     for (label, value) in edited {
         let value = value.trim().replace(" | ", "\n");
@@ -150,11 +151,11 @@ fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result
             "inputs (CSV)" => {
                 change.rows = Some(if value.is_empty() { Vec::new() } else { files::read_rows(&path_of(&value))? })
             }
-            _ if habits.fields().iter().any(|(name, _)| name == label) => habits.set(label, &value)?,
+            _ if task_options.fields().iter().any(|(name, _)| name == label) => task_options.set(label, &value)?,
             _ => options.set(label, &value)?,
         }
     }
-    change.habits = Some(habits.in_zone(zone)).filter(|habits| *habits != task.habits);
+    change.task_options = Some(task_options.in_zone(zone)).filter(|task_options| *task_options != task.task_options);
     change.options = Some(options).filter(|options| *options != task.options);
     Ok(change)
 }
@@ -184,13 +185,13 @@ impl Form {
             tasks.iter().map(command).collect::<Result<_, Fault>>().map(super::dialog::Submit::Send)
         };
         let upcoming = move |values: &[String]| {
-            let TaskChange { schedule, habits, .. } = change_of(&first, &edited_too(values), &own_zone).ok()?;
+            let TaskChange { schedule, task_options, .. } = change_of(&first, &edited_too(values), &own_zone).ok()?;
             let calendar = Calendar {
                 schedule: schedule.as_ref().unwrap_or(&first.schedule),
-                habits: habits.as_ref().unwrap_or(&first.habits),
+                task_options: task_options.as_ref().unwrap_or(&first.task_options),
             };
             let times = next_times(calendar, calendar.slots(now).next(), &TimeZone::get(&own_zone).ok()?);
-            (!times.is_empty() && (schedule.is_some() || habits.is_some())).then(|| format!("Next: {times}"))
+            (!times.is_empty() && (schedule.is_some() || task_options.is_some())).then(|| format!("Next: {times}"))
         };
         let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
         Some(

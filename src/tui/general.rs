@@ -65,7 +65,7 @@ impl App {
             }
             Action::Palette => self.dialog = Some(self.palette()),
             Action::Help => self.dialog = Some(self.help()),
-            Action::Quit => self.last_words = Some(String::new()),
+            Action::Quit => self.startup_error = Some(String::new()),
             Action::Suspend => self.cause(Effect::Suspend),
             Action::Browse => self.browse(parse_address(argument)?),
             Action::RecordInWindow => self.open_page(parse_address(argument)?, None, true, true),

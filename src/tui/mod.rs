@@ -113,7 +113,7 @@ struct Shell<'a> {
     listening: Option<oneshot::Sender<()>>,
 }
 
-/// Gives what is left to say when the UI has closed.
+/// Returns what is left to say when the UI has closed.
 pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Result<String, Fault> {
     require_terminal()?;
     let link = Some(Link::new(daemon::connect(home, environment.clone()).await?));
@@ -158,7 +158,7 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
     if let Some(link) = &mut shell.link {
         let _ = tokio::time::timeout(PARTING_TIME, link.settle()).await;
     }
-    Ok(shell.app.last_words.take().unwrap_or_default())
+    Ok(shell.app.startup_error.take().unwrap_or_default())
 }
 
 impl Shell<'_> {

@@ -3,14 +3,14 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 #[derive(Clone, Copy)]
-pub struct Spelling {
+pub struct TextFormat {
     encoding: &'static Encoding,
     has_mark: bool,
     /// Every line ends in CRLF. A file with mixed ends is left as it is.
     is_crlf: bool,
 }
 
-impl Default for Spelling {
+impl Default for TextFormat {
     fn default() -> Self {
         Self { encoding: UTF_8, has_mark: false, is_crlf: false }
     }
@@ -21,7 +21,7 @@ pub fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }
 }
 
-impl Spelling {
+impl TextFormat {
     /// The text as it stands, line ends too. None for what is not text.
     pub fn decode(bytes: &[u8]) -> Option<(String, Self)> {
         let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked_encoding(bytes), 0));
@@ -50,7 +50,7 @@ impl Spelling {
     }
 }
 
-impl std::fmt::Display for Spelling {
+impl std::fmt::Display for TextFormat {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mark = if self.has_mark { ", with a byte order mark" } else { "" };
         write!(f, "{}{mark}{}", self.encoding.name(), if self.is_crlf { ", with CRLF" } else { "" })

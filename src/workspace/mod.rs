@@ -17,7 +17,7 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, Metadata, MetadataExt},
 };
-pub use encoding::{Spelling, unmarked_encoding};
+pub use encoding::{TextFormat, unmarked_encoding};
 pub use place::{Place, digest_of};
 pub use walk::Entry;
 
@@ -117,7 +117,7 @@ impl Workspace {
         place.metadata().map(|_| place)
     }
 
-    /// Makes the folder and those above it. Gives the ones that were missing, outermost first.
+    /// Makes the folder and those above it. Returns the ones that were missing, outermost first.
     pub fn make_folders(&self, path: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
         let (mut at, mut made) = (PathBuf::new(), Vec::new());
         for part in self.within(path.as_ref())?.iter() {

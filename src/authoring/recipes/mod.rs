@@ -18,8 +18,8 @@ static ONLY_FILLER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub enum Recipe {
-    Price(price::Wish),
-    Watch(watch::Wish),
+    Price(price::PriceRequest),
+    Watch(watch::WatchRequest),
 }
 
 #[derive(Clone)]
@@ -45,7 +45,9 @@ impl Recipe {
 
     /// `words` is a request in lower case, without its address and schedule.
     pub fn fitting(words: &str) -> Option<Self> {
-        watch::Wish::in_words(words).map(Self::Watch).or_else(|| price::Wish::in_words(words).map(Self::Price))
+        watch::WatchRequest::in_words(words)
+            .map(Self::Watch)
+            .or_else(|| price::PriceRequest::in_words(words).map(Self::Price))
     }
 
     /// Whether it accounts for every one of the `words` that it fits. The price recipe ignores words that it takes for
@@ -60,7 +62,7 @@ impl Recipe {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Price(_) => "price",
-            Self::Watch(wish) => wish.name(),
+            Self::Watch(wanted) => wanted.name(),
         }
     }
 
@@ -68,7 +70,7 @@ impl Recipe {
     pub fn probes(&self) -> &'static [&'static str] {
         match self {
             Self::Price(_) => &Self::ALL_PROBES[..2],
-            Self::Watch(watch::Wish::NewItems) => &Self::ALL_PROBES[2..],
+            Self::Watch(watch::WatchRequest::NewItems) => &Self::ALL_PROBES[2..],
             Self::Watch(_) => &[],
         }
     }
@@ -85,14 +87,14 @@ impl Recipe {
 
     /// A script that reads as `source` does, and tells as this recipe does.
     pub fn graft_onto(&self, source: &str) -> Option<String> {
-        if let Self::Price(wish) = self { wish.graft_onto(source) } else { None }
+        if let Self::Price(wanted) = self { wanted.graft_onto(source) } else { None }
     }
 
     /// The scripts to try, best first.
     pub fn suggest(&self, probed: &[Value]) -> Result<Vec<Suggestion>, Fault> {
         match self {
-            Self::Price(wish) => wish.scripts(probed),
-            Self::Watch(wish) => wish.scripts(probed),
+            Self::Price(wanted) => wanted.scripts(probed),
+            Self::Watch(wanted) => wanted.scripts(probed),
         }
     }
 }

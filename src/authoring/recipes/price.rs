@@ -46,7 +46,7 @@ static DROP_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(?:drops?|falls?|down|cheaper|lower|reduced|on sale)\b"));
 
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum PriceRequest {
     Changes,
     Drops,
     DropsBy { percent: f64 },
@@ -61,7 +61,7 @@ struct Shown {
     label: String,
 }
 
-impl Wish {
+impl PriceRequest {
     /// `words` is a request in lower case, without its address and schedule. None unless the recipe does all that it asks.
     pub fn in_words(words: &str) -> Option<Self> {
         if let Some(found) = SHARE.captures(words).filter(|found| found.name("verb").or(found.name("adverb")).is_some())
@@ -77,8 +77,9 @@ impl Wish {
         let Some(found) = LIMIT.captures(words) else {
             let names_an_amount =
                 rest.split_whitespace().any(|word| word.parse::<f64>().is_ok()) && DROP_WORD.is_match(&rest);
-            let wish = if DROP_WORD.is_match(&rest) && !rest.contains("change") { Self::Drops } else { Self::Changes };
-            return (PRICE_WORD.is_match(&rest) && !names_an_amount).then_some(wish);
+            let wanted =
+                if DROP_WORD.is_match(&rest) && !rest.contains("change") { Self::Drops } else { Self::Changes };
+            return (PRICE_WORD.is_match(&rest) && !names_an_amount).then_some(wanted);
         };
         let amount = found.name("amount").or(found.name("alone"))?.as_str();
         let limit = price::parse(amount)?;
@@ -193,20 +194,20 @@ mod tests {
 
     #[test]
     fn requests_that_the_recipe_fits() {
-        let below = |amount, currency, or_equal| Wish::Below { limit: Price { amount, currency }, or_equal };
-        for (words, wish) in [
+        let below = |amount, currency, or_equal| PriceRequest::Below { limit: Price { amount, currency }, or_equal };
+        for (words, wanted) in [
             ("tell me when this drops below $20", below(20.0, Some("USD"), false)),
             ("tell me when this drops below $20, check", below(20.0, Some("USD"), false)),
             ("alert me if the iphone 15 is under 1.299,50 euros", below(1299.5, Some("EUR"), false)),
             ("ping me when it's £15 or less", below(15.0, Some("GBP"), true)),
             ("when it falls to 99", below(99.0, None, true)),
-            ("watch the price", Wish::Changes),
-            ("tell me when the price drops by 10%", Wish::DropsBy { percent: 10.0 }),
-            ("ping me when it is at least 25 percent off", Wish::DropsBy { percent: 25.0 }),
-            ("let me know if the price drops", Wish::Drops),
-            ("ping me when it goes on sale", Wish::Drops),
+            ("watch the price", PriceRequest::Changes),
+            ("tell me when the price drops by 10%", PriceRequest::DropsBy { percent: 10.0 }),
+            ("ping me when it is at least 25 percent off", PriceRequest::DropsBy { percent: 25.0 }),
+            ("let me know if the price drops", PriceRequest::Drops),
+            ("ping me when it goes on sale", PriceRequest::Drops),
         ] {
-            assert_eq!(Wish::in_words(words), Some(wish), "{words}");
+            assert_eq!(PriceRequest::in_words(words), Some(wanted), "{words}");
         }
     }
 
@@ -223,7 +224,7 @@ mod tests {
             "tell me when it is under $20 and in stock",
             "renew my library books",
         ] {
-            assert_eq!(Wish::in_words(words), None, "{words}");
+            assert_eq!(PriceRequest::in_words(words), None, "{words}");
         }
     }
 }

@@ -24,7 +24,7 @@ static WORDING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum WatchRequest {
     InStock,
     NewItems,
     Text { text: String, appears: bool },
@@ -43,7 +43,7 @@ struct List {
     first: String,
 }
 
-impl Wish {
+impl WatchRequest {
     pub fn in_words(words: &str) -> Option<Self> {
         let found = WORDING.captures(words).filter(|_| ONLY_FILLER.is_match(&WORDING.replace(words, " ")))?;
         match (found.name("text"), found.name("stock"), found.name("items")) {
@@ -123,17 +123,20 @@ mod tests {
 
     #[test]
     fn only_plain_requests_fit() {
-        for (words, wish) in [
-            ("let me know when it's back in stock", Some(Wish::InStock)),
-            ("tell me when there are new listings", Some(Wish::NewItems)),
-            ("watch this page for changes", Some(Wish::AnyChange)),
-            ("ping me when 'sold out' disappears", Some(Wish::Text { text: "sold out".into(), appears: false })),
+        for (words, wanted) in [
+            ("let me know when it's back in stock", Some(WatchRequest::InStock)),
+            ("tell me when there are new listings", Some(WatchRequest::NewItems)),
+            ("watch this page for changes", Some(WatchRequest::AnyChange)),
+            (
+                "ping me when 'sold out' disappears",
+                Some(WatchRequest::Text { text: "sold out".into(), appears: false }),
+            ),
             ("tell me when size m is in stock", None),
             ("tell me when it is not in stock", None),
             ("tell me about new rust jobs", None),
             ("tell me when the price changes", None),
         ] {
-            assert_eq!(Wish::in_words(words), wish, "{words}");
+            assert_eq!(WatchRequest::in_words(words), wanted, "{words}");
         }
     }
 }

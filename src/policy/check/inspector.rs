@@ -55,7 +55,7 @@ impl<'s> Inspector<'s> {
         Self { owners: Owners::new(scoping), abilities: Abilities::default(), refusal: None }
     }
 
-    pub fn verdict(self) -> Result<Abilities, (u32, String)> {
+    pub fn finish(self) -> Result<Abilities, (u32, String)> {
         self.refusal.map_or(Ok(self.abilities), Err)
     }
 

@@ -32,7 +32,7 @@ pub fn check(source: &str) -> Result<Abilities, Fault> {
     let mut inspector = Inspector::new(built.semantic.scoping());
     inspector.visit_program(&parsed.program);
     let abilities =
-        inspector.verdict().map_err(|(offset, why)| FaultKind::Refused.because(why).at(line_of(offset as usize)))?;
+        inspector.finish().map_err(|(offset, why)| FaultKind::Refused.because(why).at(line_of(offset as usize)))?;
     if let Some(error) = built.diagnostics.errors().next() {
         return Err(syntax(error));
     }

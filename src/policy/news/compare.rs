@@ -32,13 +32,13 @@ static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:
 static CONTINENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d{1,2}$"));
 
 /// Sees past order, white space, the spelling of numbers, relative times, tracking, and what the user ignores.
-pub struct Lens<'a> {
+pub struct Comparison<'a> {
     fields: &'a [String],
     patterns: Vec<Regex>,
     page: &'a Url,
 }
 
-impl<'a> Lens<'a> {
+impl<'a> Comparison<'a> {
     pub fn new(ignore: &'a [String], page: &'a Url) -> Self {
         let patterns = ignore.iter().flat_map(|source| RegexBuilder::new(source).case_insensitive(true).build());
         Self { fields: ignore, patterns: patterns.collect(), page }
@@ -209,7 +209,7 @@ mod tests {
 
     fn differences(old: &Value, new: &Value) -> String {
         let ignore = ["views".into(), r"visitor \d+".into()];
-        Lens::new(&ignore, &"https://a.test/jobs/".parse().unwrap()).differences(old, new).join("; ")
+        Comparison::new(&ignore, &"https://a.test/jobs/".parse().unwrap()).differences(old, new).join("; ")
     }
 
     #[test]

@@ -4,14 +4,14 @@ mod compare;
 mod noise;
 mod shape;
 
-pub use compare::Lens;
+pub use compare::Comparison;
 pub use noise::steady;
 use serde_json::{Map, Value};
 pub use shape::{Expectation, number_in};
 use url::Url;
 
 use crate::domain::{
-    Fault, FaultKind, Habits, Landmarks, Memory, NotificationKind,
+    Fault, FaultKind, Landmarks, Memory, NotificationKind, TaskOptions,
     text::{shorten, value_in_words},
 };
 
@@ -37,7 +37,7 @@ pub struct Success {
 }
 
 #[derive(Debug, Default)]
-pub struct Verdict {
+pub struct Assessment {
     pub changes: Vec<String>,
     pub flag: Option<String>,
     pub notifications: Vec<(NotificationKind, String)>,
@@ -47,7 +47,7 @@ pub struct Verdict {
 }
 
 pub struct Judge<'a> {
-    pub habits: &'a Habits,
+    pub task_options: &'a TaskOptions,
     /// What relative links are relative to.
     pub page: &'a Url,
     pub version: Option<u32>,
@@ -57,31 +57,32 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn success(&self, memory: &mut Memory, success: Success) -> Verdict {
-        let lens = Lens::new(&self.habits.ignore, self.page);
+    pub fn success(&self, memory: &mut Memory, success: Success) -> Assessment {
+        let comparison = Comparison::new(&self.task_options.ignore, self.page);
         let Success { result, state, messages, decides_itself, doubt, steadied, landmarks, looks_odd } = success;
         memory.state = state;
         if let Some(doubt) = doubt {
             // A result that goes on changing in its new shape is alive, and to hold it back would be to miss news.
-            let is_alive = |[suspect]: &[Value; 1]| shape::is_alive(suspect, &result) && !lens.same(suspect, &result);
+            let is_alive =
+                |[suspect]: &[Value; 1]| shape::is_alive(suspect, &result) && !comparison.same(suspect, &result);
             let Some(suspect) = memory.suspect.take().filter(is_alive) else {
-                return self.flag(memory, &lens, result, doubt);
+                return self.flag(memory, &comparison, result, doubt);
             };
             (memory.baseline, memory.failing) = (Some(suspect), false);
         }
-        let mut verdict = Verdict::default();
+        let mut assessment = Assessment::default();
         if std::mem::take(&mut memory.failing) {
-            verdict.notifications.push((NotificationKind::Recovery, "Working again.".into()));
+            assessment.notifications.push((NotificationKind::Recovery, "Working again.".into()));
         }
         let is_unsteady = steadied.is_some();
         let current = steadied.unwrap_or_else(|| result.clone());
         // A new script that answers in another shape is no news of the site.
         let comparable = |[old]: &[Value; 1]| memory.good_version == self.version || shape::is_alike(old, &current);
         let baseline = memory.baseline.take().filter(comparable);
-        let changes = baseline.as_ref().map(|[old]| lens.differences(old, &current)).unwrap_or_default();
+        let changes = baseline.as_ref().map(|[old]| comparison.differences(old, &current)).unwrap_or_default();
         let changed = !changes.is_empty();
-        verdict.changes = changes.iter().take(DIFFERENCES_KEPT).cloned().collect();
-        verdict.reason = match &baseline {
+        assessment.changes = changes.iter().take(DIFFERENCES_KEPT).cloned().collect();
+        assessment.reason = match &baseline {
             _ if !messages.is_empty() => "the script asked to notify",
             _ if decides_itself => "the script decides, and had nothing to say",
             None => "the first result is the baseline",
@@ -92,12 +93,12 @@ impl Judge<'_> {
         }
         .into();
         if changed && !decides_itself {
-            verdict.notifications.push((NotificationKind::Change, summary(changes)));
+            assessment.notifications.push((NotificationKind::Change, summary(changes)));
         }
-        verdict.notifications.extend(messages.into_iter().map(|message| (NotificationKind::Message, message)));
-        if self.habits.tell_every_run && !verdict.notifications.iter().any(|(kind, _)| kind.is_news()) {
-            verdict.notifications.push((NotificationKind::Done, shorten(&value_in_words(&result), 1000)));
-            verdict.reason += "; every run is told";
+        assessment.notifications.extend(messages.into_iter().map(|message| (NotificationKind::Message, message)));
+        if self.task_options.tell_every_run && !assessment.notifications.iter().any(|(kind, _)| kind.is_news()) {
+            assessment.notifications.push((NotificationKind::Done, shorten(&value_in_words(&result), 1000)));
+            assessment.reason += "; every run is told";
         }
         // The locators of branches not taken, and of older versions, may be needed again.
         if memory.landmarks.len() > LANDMARKS_KEPT {
@@ -108,37 +109,38 @@ impl Judge<'_> {
         memory.often_empty.extend(shape::empty_parts(&current));
         (memory.baseline, memory.suspect, memory.good_version) = (Some([current]), None, self.version);
         (memory.retries, memory.model_asks) = (0, 0);
-        verdict
+        assessment
     }
 
-    fn flag(&self, memory: &mut Memory, lens: &Lens, result: Value, doubt: String) -> Verdict {
-        let changes = memory.baseline.as_ref().map(|[old]| summary(lens.differences(old, &result))).unwrap_or_default();
+    fn flag(&self, memory: &mut Memory, comparison: &Comparison, result: Value, doubt: String) -> Assessment {
+        let changes =
+            memory.baseline.as_ref().map(|[old]| summary(comparison.differences(old, &result))).unwrap_or_default();
         let body = format!(
             "It ran, but {doubt}. The baseline is kept, and you will hear when it is back. If this is normal for \
              it, set --empty-ok.\n{changes}"
         );
         memory.suspect = Some([result]);
-        Verdict { flag: Some(doubt), ..self.trouble(memory, body.trim_end().into()) }
+        Assessment { flag: Some(doubt), ..self.trouble(memory, body.trim_end().into()) }
     }
 
     /// A failure moves neither the state nor the baseline.
-    pub fn failure(&self, memory: &mut Memory, fault: &Fault) -> Verdict {
+    pub fn failure(&self, memory: &mut Memory, fault: &Fault) -> Assessment {
         match fault.kind {
             // Only the user can find out whether it went through.
-            FaultKind::Interrupted if self.has_acted && self.version.is_some() => Verdict {
+            FaultKind::Interrupted if self.has_acted && self.version.is_some() => Assessment {
                 notifications: vec![(NotificationKind::Failure, fault.located())],
                 reason: "it was cut off while acting".into(),
-                ..Verdict::default()
+                ..Assessment::default()
             },
             FaultKind::Cancelled | FaultKind::Interrupted => {
-                Verdict { reason: "the run was stopped".into(), ..Verdict::default() }
+                Assessment { reason: "the run was stopped".into(), ..Assessment::default() }
             }
             _ => self.trouble(memory, format!("It failed, and you will hear when it works again. {}", fault.located())),
         }
     }
 
     /// Told once, when the retries are spent.
-    fn trouble(&self, memory: &mut Memory, body: String) -> Verdict {
+    fn trouble(&self, memory: &mut Memory, body: String) -> Assessment {
         memory.retries = if self.may_retry { memory.retries + 1 } else { 0 };
         let is_told = !self.may_retry && self.version.is_some() && !std::mem::replace(&mut memory.failing, true);
         let reason = match (self.may_retry, is_told) {
@@ -148,7 +150,7 @@ impl Judge<'_> {
             _ => "you have been told of this failure already",
         };
         let notifications = is_told.then_some((NotificationKind::Failure, body)).into_iter().collect();
-        Verdict { notifications, reason: reason.into(), retry: self.may_retry, ..Verdict::default() }
+        Assessment { notifications, reason: reason.into(), retry: self.may_retry, ..Assessment::default() }
     }
 }
 
@@ -164,21 +166,27 @@ mod tests {
 
     use super::*;
 
-    /// None stands for a failure. Gives the kinds told, through a memory that is stored between the runs.
+    /// None stands for a failure. Returns the kinds told, through a memory that is stored between the runs.
     fn told(history: &[(Option<Value>, bool)]) -> Vec<String> {
-        let (mut memory, habits, page) = (Memory::default(), Habits::default(), "http://a.test".parse().unwrap());
+        let (mut memory, task_options, page) =
+            (Memory::default(), TaskOptions::default(), "http://a.test".parse().unwrap());
         let step = |(result, may_retry): &(Option<Value>, bool)| {
-            let judge =
-                Judge { habits: &habits, page: &page, version: Some(1), may_retry: *may_retry, has_acted: false };
-            let verdict = match result.clone() {
+            let judge = Judge {
+                task_options: &task_options,
+                page: &page,
+                version: Some(1),
+                may_retry: *may_retry,
+                has_acted: false,
+            };
+            let assessment = match result.clone() {
                 Some(result) => {
-                    let doubt = Expectation::of(&memory, &habits).doubt(&result);
+                    let doubt = Expectation::of(&memory, &task_options).doubt(&result);
                     judge.success(&mut memory, Success { result, doubt, ..Success::default() })
                 }
                 None => judge.failure(&mut memory, &Fault::script("broke")),
             };
             memory = serde_json::from_value(json!(memory)).unwrap();
-            verdict.notifications.iter().map(|(kind, _)| format!("{kind:?}")).collect()
+            assessment.notifications.iter().map(|(kind, _)| format!("{kind:?}")).collect()
         };
         history.iter().map(step).collect()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Lens;
+use super::Comparison;
 use crate::domain::text::likeness;
 
 /// Beyond this many restless items, they are paired by their order and not by their likeness.
@@ -10,18 +10,20 @@ const MOST_PAIRED: usize = 100;
 const ALIKE: f64 = 0.5;
 
 /// `first`, with the baseline's values in the places where it and `second` disagree.
-pub fn steady(lens: &Lens, baseline: &Value, first: &Value, second: &Value) -> Value {
+pub fn steady(comparison: &Comparison, baseline: &Value, first: &Value, second: &Value) -> Value {
     match (baseline, first, second) {
-        _ if lens.same(first, second) => first.clone(),
+        _ if comparison.same(first, second) => first.clone(),
         (Value::Object(old), Value::Object(first), Value::Object(second)) => {
             let keys = first.keys().chain(old.keys().filter(|key| !first.contains_key(*key)));
             let field = |key: &String| {
                 let [old, first, second] = [old, first, second].map(|side| side.get(key).unwrap_or(&Value::Null));
-                (key.clone(), steady(lens, old, first, second))
+                (key.clone(), steady(comparison, old, first, second))
             };
             keys.map(field).collect()
         }
-        (Value::Array(old), Value::Array(first), Value::Array(second)) => steady_list(lens, old, first, second).into(),
+        (Value::Array(old), Value::Array(first), Value::Array(second)) => {
+            steady_list(comparison, old, first, second).into()
+        }
         (Value::String(old), Value::String(one), Value::String(other))
             if is_same_around_noise(old, one, other) == Some(false) =>
         {
@@ -31,18 +33,18 @@ pub fn steady(lens: &Lens, baseline: &Value, first: &Value, second: &Value) -> V
     }
 }
 
-fn steady_list(lens: &Lens, old: &[Value], first: &[Value], second: &[Value]) -> Vec<Value> {
+fn steady_list(comparison: &Comparison, old: &[Value], first: &[Value], second: &[Value]) -> Vec<Value> {
     let owned = |items: Vec<&Value>| items.into_iter().cloned().collect::<Vec<_>>();
-    let (restless, mut others) = (owned(lens.missing(first, second)), owned(lens.missing(second, first)));
-    let mut items = owned(lens.missing(first, &restless));
-    let mut absent = owned(lens.missing(old, &items));
+    let (restless, mut others) = (owned(comparison.missing(first, second)), owned(comparison.missing(second, first)));
+    let mut items = owned(comparison.missing(first, &restless));
+    let mut absent = owned(comparison.missing(old, &items));
     for item in &restless {
         let other = take_likest(&mut others, item);
         let is_one_thing = other.as_ref().is_some_and(|other| alike(item, other) >= ALIKE);
         let was_there = absent.iter().take(MOST_PAIRED).any(|old| alike(item, old) >= ALIKE);
         match other.filter(|_| is_one_thing) {
             Some(other) if was_there => {
-                items.extend(take_likest(&mut absent, item).map(|old| steady(lens, &old, item, &other)))
+                items.extend(take_likest(&mut absent, item).map(|old| steady(comparison, &old, item, &other)))
             }
             // A new item with a restless part.
             Some(_) => items.push(item.clone()),
@@ -50,7 +52,7 @@ fn steady_list(lens: &Lens, old: &[Value], first: &[Value], second: &[Value]) ->
         }
     }
     // The first load may have been drawn only in part.
-    items.extend(owned(lens.missing(&absent, &owned(lens.missing(&absent, &others)))));
+    items.extend(owned(comparison.missing(&absent, &owned(comparison.missing(&absent, &others)))));
     items
 }
 
@@ -100,7 +102,7 @@ mod tests {
     #[test]
     fn only_what_two_loads_agree_on_is_news() {
         let page = "https://a.test".parse().unwrap();
-        let lens = Lens::new(&[], &page);
+        let comparison = Comparison::new(&[], &page);
         let job = |title, token| json!({"title": title, "place": "Oslo harbour", "token": token});
         for ([old, first, second], news) in [
             ([json!({"p": 5, "t": 1}), json!({"p": 5, "t": 2}), json!({"p": 5, "t": 3})], ""),
@@ -122,7 +124,11 @@ mod tests {
                 "new: title Diver, place Oslo harbour, token 3",
             ),
         ] {
-            assert_eq!(lens.differences(&old, &steady(&lens, &old, &first, &second)).join("; "), news, "{first}");
+            assert_eq!(
+                comparison.differences(&old, &steady(&comparison, &old, &first, &second)).join("; "),
+                news,
+                "{first}"
+            );
         }
     }
 }

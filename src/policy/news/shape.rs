@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem::discriminant, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::{Habits, Memory, price, text::pattern};
+use crate::domain::{Memory, TaskOptions, price, text::pattern};
 
 /// What a page shows before it has its data.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,12 +24,12 @@ pub struct Expectation {
 }
 
 impl Expectation {
-    pub fn of(memory: &Memory, habits: &Habits) -> Self {
+    pub fn of(memory: &Memory, task_options: &TaskOptions) -> Self {
         let baseline = memory.baseline.clone().map(|[baseline]| baseline);
         Self {
             baseline,
             often_empty: memory.often_empty.clone(),
-            takes_any_shape: habits.empty_ok,
+            takes_any_shape: task_options.empty_ok,
             looks_odd: memory.looks_odd,
         }
     }

@@ -14,7 +14,7 @@ static PLAIN_LOCATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"^locator\('(?
 
 /// A locator as a script spells it, and as one selector if it can be.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Spelling {
+pub struct LocatorCode {
     pub code: String,
     pub selector: Option<String>,
 }
@@ -24,8 +24,8 @@ pub fn has_chain(source: &str, links: &[String]) -> bool {
     chain(links).is_some_and(|chain| chain.is_match(source))
 }
 
-/// Gives the new source, and how the sandbox will spell what was put in.
-pub fn replace(source: &str, links: &[String], new: &Spelling) -> Option<(String, String)> {
+/// Returns the new source, and how the sandbox will spell what was put in.
+pub fn replace(source: &str, links: &[String], new: &LocatorCode) -> Option<(String, String)> {
     if let Some(chain) = chain(links).filter(|chain| chain.is_match(source)) {
         return Some((chain.replace_all(source, regex::NoExpand(&format!(".{}", new.code))).into(), new.code.clone()));
     }
@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn a_locator_is_replaced_however_it_was_written() {
-        let new = Spelling { code: "locator('#$1')".into(), selector: Some("#$1".into()) };
+        let new = LocatorCode { code: "locator('#$1')".into(), selector: Some("#$1".into()) };
         let named = ["getByRole('link', { name: 'It\\'s on' })", "first()"];
         for (source, links, mended) in [
             (

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{
-    Cargo, field, unreadable,
+    ImportedTasks, field, unreadable,
     watch::{Watch, is_set, texts},
 };
 use crate::domain::{Fault, Name, Schedule};
@@ -16,8 +16,8 @@ const UNMATCHED: &[&str] = &[
     "text_should_not_be_present", "time_schedule_limit", "trigger_text", "webdriver_js_execute_code",
 ];
 
-pub fn read(file: &Value) -> Result<Cargo, Fault> {
-    let (mut cargo, settings) = (Cargo::default(), &file["settings"]);
+pub fn read(file: &Value) -> Result<ImportedTasks, Fault> {
+    let (mut cargo, settings) = (ImportedTasks::default(), &file["settings"]);
     if is_set(&settings["application"]["notification_urls"]) {
         cargo.notes.push("the notification addresses did not carry over; see `errand channel add --help`".into());
     }
@@ -81,10 +81,10 @@ fn watch(address: &str, old: &Value, settings: &Value) -> Watch {
     let old_tags = old["tag"].as_str().unwrap_or_default().split(',');
     let titles =
         tags.iter().filter_map(|tag| tag["title"].as_str()).chain(old_tags).filter(|title| !title.trim().is_empty());
-    watch.habits.tags = titles.map(Name::from_words).collect();
-    watch.habits.screenshot = old["notification_screenshot"] == true;
+    watch.task_options.tags = titles.map(Name::from_words).collect();
+    watch.task_options.screenshot = old["notification_screenshot"] == true;
     watch
-        .habits
+        .task_options
         .channels
         .extend((old["notification_muted"] == true).then(|| Name::from_words(crate::domain::Channel::INBOX)));
     watch.set_headers(&old["headers"]);

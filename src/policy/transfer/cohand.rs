@@ -6,13 +6,13 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use super::{Parcel, field, unreadable};
+use super::{PortableTask, field, unreadable};
 use crate::domain::{Fault, Grants, Name, Schedule, parse_address, text};
 
 static FIRST_GOTO: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"\.goto\(\s*["'`](https?://[^"'`$]+)["'`]\s*[,)]"#));
 
-pub fn read(file: &Value, url: Option<&Url>) -> Result<Parcel, Fault> {
+pub fn read(file: &Value, url: Option<&Url>) -> Result<PortableTask, Fault> {
     let active: u64 = field(file, "/task/activeScriptVersion")?;
     let scripts: Vec<Value> = field(file, "/scripts")?;
     let at = scripts.iter().position(|script| script["version"] == active);
@@ -30,7 +30,7 @@ pub fn read(file: &Value, url: Option<&Url>) -> Result<Parcel, Fault> {
         "interval" => Schedule::every(&format!("{}m", field::<f64>(file, "/task/schedule/intervalMinutes")?))?,
         _ => return Err(unreadable("task.schedule.type is neither manual nor interval")),
     };
-    Ok(Parcel {
+    Ok(PortableTask {
         request: field(file, "/task/description")?,
         grants: Grants {
             hosts: domains.iter().map(|domain| domain.parse()).collect::<Result<_, _>>()?,
@@ -39,6 +39,6 @@ pub fn read(file: &Value, url: Option<&Url>) -> Result<Parcel, Fault> {
         states: field::<Option<_>>(file, "/state/state")?.into_iter().collect(),
         checksum: field(file, &format!("/scripts/{at}/checksum"))?,
         first_match: true,
-        ..Parcel::new(Name::from_words(&field::<String>(file, "/task/name")?), url, source, schedule)
+        ..PortableTask::new(Name::from_words(&field::<String>(file, "/task/name")?), url, source, schedule)
     })
 }

@@ -16,7 +16,7 @@ const FORMAT: u64 = 1;
 
 /// A task on its way between two homes.
 #[derive(Serialize, Deserialize)]
-pub struct Parcel {
+pub struct PortableTask {
     pub name: Name,
     request: Option<String>,
     url: Url,
@@ -25,7 +25,8 @@ pub struct Parcel {
     #[serde(default)]
     options: PageOptions,
     #[serde(default)]
-    habits: Habits,
+    #[serde(rename = "habits")]
+    task_options: TaskOptions,
     #[serde(default)]
     inputs: Inputs,
     #[serde(default)]
@@ -44,20 +45,20 @@ pub struct Parcel {
 
 /// What a file holds.
 #[derive(Default)]
-pub struct Cargo {
-    pub parcels: Vec<Parcel>,
+pub struct ImportedTasks {
+    pub parcels: Vec<PortableTask>,
     /// What did not carry over.
     pub notes: Vec<String>,
 }
 
-impl Parcel {
+impl PortableTask {
     fn new(name: Name, url: Url, source: String, schedule: Schedule) -> Self {
         let task = Task { schedule, ..Task::new(0.into(), name, url, Timestamp::UNIX_EPOCH) };
         Self::pack(Version::first(source, Author::Import, Abilities::default(), task.created_at), task, Vec::new())
     }
 
     pub fn pack(script: Version, task: Task, memories: Vec<Memory>) -> Self {
-        let Task { name, request, url, grants, schedule, mut options, habits, inputs, rows, .. } = task;
+        let Task { name, request, url, grants, schedule, mut options, task_options, inputs, rows, .. } = task;
         // A header is often a token.
         options.headers.clear();
         let Version { source, first_match, .. } = script;
@@ -69,7 +70,7 @@ impl Parcel {
             grants,
             schedule,
             options,
-            habits,
+            task_options,
             inputs,
             rows,
             states,
@@ -82,13 +83,13 @@ impl Parcel {
 
     /// A disabled task, and the memory of each of its rows.
     pub fn unpack(self, id: TaskId, now: Timestamp) -> (Task, Vec<(Inputs, Memory)>) {
-        let Self { name, request, url, grants, schedule, options, habits, inputs, rows, states, .. } = self;
+        let Self { name, request, url, grants, schedule, options, task_options, inputs, rows, states, .. } = self;
         let task = Task {
             request,
             grants,
             schedule,
             options,
-            habits,
+            task_options,
             inputs,
             rows,
             enabled: false,
@@ -110,7 +111,7 @@ impl Parcel {
         parse_address(self.url.as_str())?;
         self.grants.hosts.iter().try_for_each(|host| host.to_string().parse::<Host>().map(drop))?;
         self.options.fields().iter().try_for_each(|(name, value)| PageOptions::default().set(name, value))?;
-        self.habits.fields().iter().try_for_each(|(name, value)| Habits::default().set(name, value))?;
+        self.task_options.fields().iter().try_for_each(|(name, value)| TaskOptions::default().set(name, value))?;
         match &self.schedule {
             Schedule::Manual => Ok(()),
             Schedule::Every { seconds } => Schedule::every(&format!("{seconds}s")).map(drop),
@@ -119,12 +120,12 @@ impl Parcel {
     }
 }
 
-pub fn export(parcels: &[Parcel]) -> String {
+pub fn export(parcels: &[PortableTask]) -> String {
     format!("{:#}", json!({"errand_export": FORMAT, "tasks": parcels}))
 }
 
 /// A broken file gives no tasks at all. `url` replaces their addresses.
-pub fn import(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
+pub fn import(text: &str, url: Option<&Url>) -> Result<ImportedTasks, Fault> {
     let mut cargo =
         if text.trim_start().starts_with(['{', '[']) { from_json(text, url)? } else { urlwatch::read(text)? };
     for parcel in &mut cargo.parcels {
@@ -134,7 +135,7 @@ pub fn import(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
     Ok(cargo)
 }
 
-fn from_json(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
+fn from_json(text: &str, url: Option<&Url>) -> Result<ImportedTasks, Fault> {
     let file: Value =
         serde_json::from_str(text).map_err(|error| unreadable(&format!("it is not whole JSON ({error})")))?;
     let parcels = match (file["errand_export"].as_u64(), file["formatVersion"].as_u64()) {
@@ -148,7 +149,7 @@ fn from_json(text: &str, url: Option<&Url>) -> Result<Cargo, Fault> {
         _ if file.get("watching").is_some() => return changedetection::read(&file),
         _ => return Err(unreadable("it has neither errand_export nor formatVersion as a number, nor watching")),
     };
-    Ok(Cargo { parcels, notes: Vec::new() })
+    Ok(ImportedTasks { parcels, notes: Vec::new() })
 }
 
 fn unreadable(why: &str) -> Fault {

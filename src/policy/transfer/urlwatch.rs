@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Cargo, unreadable,
+    ImportedTasks, unreadable,
     watch::{Watch, is_set, texts},
 };
 use crate::domain::{Fault, Name, Schedule, text};
@@ -26,7 +26,7 @@ const MATCHED_KEYS: [&str; 11] = [
 const NEEDLESS_FILTERS: [&str; 8] =
     ["html2text", "beautify", "strip", "striplines", "sort", "reverse", "format-json", "pretty-xml"];
 
-pub fn read(yaml: &str) -> Result<Cargo, Fault> {
+pub fn read(yaml: &str) -> Result<ImportedTasks, Fault> {
     let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_documents: MOST_JOBS } };
     let jobs: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options).map_err(|error| {
         let why = error.to_string();
@@ -35,7 +35,7 @@ pub fn read(yaml: &str) -> Result<Cargo, Fault> {
             text::shorten(why.lines().next().unwrap_or_default(), 200)
         ))
     })?;
-    let mut cargo = Cargo::default();
+    let mut cargo = ImportedTasks::default();
     for (job, number) in jobs.iter().filter(|job| !job.is_null()).zip(1..) {
         match (job["url"].as_str().or(job["navigate"].as_str()), job["command"].is_string()) {
             (Some(address), _) => watch(address, job).load_into(&mut cargo),
@@ -68,7 +68,7 @@ fn watch(address: &str, job: &Value) -> Watch {
             watch.lost.push(format!("the filter {kind}"));
         }
     }
-    watch.habits.tags = texts(&job["tags"]).iter().map(|tag| Name::from_words(tag)).collect();
+    watch.task_options.tags = texts(&job["tags"]).iter().map(|tag| Name::from_words(tag)).collect();
     watch.options.accept_self_signed = job["ssl_no_verify"] == true;
     watch.set_headers(&job["headers"]);
     watch

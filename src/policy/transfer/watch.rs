@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Cargo, Parcel};
+use super::{ImportedTasks, PortableTask};
 use crate::{
-    domain::{Habits, Name, PageOptions, Schedule, parse_address, text},
+    domain::{Name, PageOptions, Schedule, TaskOptions, parse_address, text},
     policy::template,
 };
 
@@ -20,7 +20,7 @@ pub struct Watch {
     /// Regular expressions, each with its flags: a line must match every one of `kept`, and none of `dropped`.
     pub kept: Vec<[String; 2]>,
     pub dropped: Vec<[String; 2]>,
-    pub habits: Habits,
+    pub task_options: TaskOptions,
     pub options: PageOptions,
     /// What errand has no match for.
     pub lost: Vec<String>,
@@ -53,7 +53,7 @@ impl Watch {
     }
 
     /// One that errand cannot open is named and left out, so that it does not keep the rest from moving.
-    pub fn load_into(self, cargo: &mut Cargo) {
+    pub fn load_into(self, cargo: &mut ImportedTasks) {
         let is_template = self.address.contains("{{") || self.address.contains("{%");
         let Some(url) = parse_address(&self.address).ok().filter(|_| !is_template) else {
             // The address may hold a password.
@@ -73,10 +73,10 @@ impl Watch {
             ),
             false => ("page change", "tell me when this page changes", self.script()),
         };
-        let parcel = Parcel::new(name, url, source, self.schedule);
-        cargo.parcels.push(Parcel {
+        let parcel = PortableTask::new(name, url, source, self.schedule);
+        cargo.parcels.push(PortableTask {
             request: Some(request.into()),
-            habits: self.habits,
+            task_options: self.task_options,
             options: self.options,
             recipe: Some(recipe),
             ..parcel

@@ -7,9 +7,9 @@ use ratatui::{
     widgets::{Row, Table},
 };
 
-use super::Talk;
+use super::ChatThread;
 use crate::{
-    domain::{Fault, Job, JobStatus, Node, NodeState, Wish, text},
+    domain::{Fault, Job, JobControl, JobStatus, Node, NodeState, text},
     protocol::Command,
     tui::{
         app::App,
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-impl Talk {
+impl ChatThread {
     fn nodes(&self) -> impl Iterator<Item = (&Node, Option<&Job>)> {
         let nodes = self.job.iter().flat_map(|job| &job.progress.nodes);
         nodes.map(|node| (node, node.job.and_then(|id| self.node_jobs.get(&id))))
@@ -111,7 +111,7 @@ impl App {
                 offer(
                     "take over",
                     "have its page until you hand it back",
-                    Command::WishJob { job, wish: Wish::TakeOver }.into(),
+                    Command::ControlJob { job, control: JobControl::TakeOver }.into(),
                 );
                 offer("stop", "stop it, and skip what waits for it", Command::StopJob { job }.into());
             }

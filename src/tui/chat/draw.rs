@@ -9,7 +9,7 @@ use ratatui::{
 };
 
 use crate::{
-    domain::{Job, JobStatus, Said, text},
+    domain::{Job, JobStatus, RemarkBody, text},
     tui::{
         app::{App, Pane},
         markdown,
@@ -48,8 +48,9 @@ impl App {
         chat.current().draw_cockpit(frame, cockpit, theme);
         let (talk, height) = (&chat.talks[0], usize::from(talk_area.height));
         let is_working_here = chat.working == Some(talk.conversation.id);
-        let greeting = Said::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
-        let writing = chat.writing.clone().filter(|_| is_working_here).or(talk.thinking.clone()).map(Said::Markdown);
+        let greeting = RemarkBody::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
+        let writing =
+            chat.writing.clone().filter(|_| is_working_here).or(talk.thinking.clone()).map(RemarkBody::Markdown);
         let all = [&greeting].into_iter().chain(talk.remarks.iter().map(|remark| &remark.said)).chain(&writing);
         let mut lines = Vec::new();
         for said in all.rev() {
@@ -110,17 +111,17 @@ impl App {
     }
 }
 
-fn lines_of(said: &Said, theme: &Theme, width: u16) -> Vec<Line<'static>> {
+fn lines_of(said: &RemarkBody, theme: &Theme, width: u16) -> Vec<Line<'static>> {
     let marked = |mark, text, style: Style| wrapped(Span::styled(mark, style), text, style, width);
     let spaced = |lines: Vec<Line<'static>>| [vec![Line::default()], lines].concat();
     match said {
-        Said::Markdown(text) => spaced(markdown::lines(text, theme, width)),
-        Said::Yours(text) | Said::Steer(_, text) => spaced(marked("> ", text, theme.accent)),
-        Said::Progress(text) => marked("· ", text, theme.muted),
-        Said::Notice(text) => spaced(marked("✓ ", text, theme.good)),
-        Said::Error(text) => spaced(marked("✗ ", text, theme.bad)),
-        Said::Step(_, step) => super::jobs::step_lines(step, theme, width),
-        Said::Proposal(proposal) => [
+        RemarkBody::Markdown(text) => spaced(markdown::lines(text, theme, width)),
+        RemarkBody::Yours(text) | RemarkBody::Steer(_, text) => spaced(marked("> ", text, theme.accent)),
+        RemarkBody::Progress(text) => marked("· ", text, theme.muted),
+        RemarkBody::Notice(text) => spaced(marked("✓ ", text, theme.good)),
+        RemarkBody::Error(text) => spaced(marked("✗ ", text, theme.bad)),
+        RemarkBody::Step(_, step) => super::jobs::step_lines(step, theme, width),
+        RemarkBody::Proposal(proposal) => [
             spaced(widgets::script(&proposal.source, theme, width)),
             spaced(widgets::facts(&proposal.facts(), theme, width)),
         ]

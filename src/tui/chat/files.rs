@@ -10,7 +10,7 @@ use ratatui::{
 };
 
 use crate::{
-    domain::{Fault, FaultKind, Said, text},
+    domain::{Fault, FaultKind, RemarkBody, text},
     files::find_workspace,
     protocol::{Command, FileView, FilesView, Reply},
     tui::{
@@ -72,7 +72,7 @@ impl App {
         }
         let folder = find_workspace(&path_of(folder))?;
         let when = if self.chat.current().job_under_way().is_some() { ", once this job is over" } else { "" };
-        let said = Said::Notice(format!(
+        let said = RemarkBody::Notice(format!(
             "The workspace is {}{when}. /files shows it, and /tools what can be done in it.",
             folder.display()
         ));

@@ -5,10 +5,11 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::Talk;
+use super::ChatThread;
 use crate::{
     domain::{
-        CallState, ConversationId, Fault, Job, JobId, JobStatus, JobStep, Question, Remark, Said, Stance, Wish, text,
+        CallState, ConversationId, Fault, Job, JobControl, JobId, JobStatus, JobStep, Question, Remark, RemarkBody,
+        StepMode, text,
     },
     protocol::{Brief, Command, Reply},
     tui::{
@@ -20,7 +21,7 @@ use crate::{
     },
 };
 
-impl Talk {
+impl ChatThread {
     pub(super) fn job_under_way(&self) -> Option<&Job> {
         self.job.as_deref().filter(|job| !job.progress.status.is_over())
     }
@@ -47,8 +48,8 @@ impl Talk {
 
 pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<'static>> {
     let stance = match step.stance {
-        Stance::See => "(by sight) ",
-        Stance::Replan => "(replanning) ",
+        StepMode::See => "(by sight) ",
+        StepMode::Replan => "(replanning) ",
         _ => "",
     };
     let lead = Span::styled(format!("{}. ", step.number), theme.muted);
@@ -76,8 +77,8 @@ fn job_choices(remarks: &[Remark]) -> Vec<Choice> {
     let (mut choices, mut request, mut last) = (Vec::new(), "", None);
     for remark in remarks {
         match &remark.said {
-            Said::Yours(words) => request = words,
-            Said::Step(job, _) if last.replace(*job) != Some(*job) => {
+            RemarkBody::Yours(words) => request = words,
+            RemarkBody::Step(job, _) if last.replace(*job) != Some(*job) => {
                 let id = job.to_string();
                 choices.insert(
                     0,
@@ -111,7 +112,7 @@ fn step_menu(steps: &[JobStep]) -> Dialog {
 impl App {
     pub(super) fn job_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
         let talk = &mut self.chat.talks[0];
-        let of_step = |remark: &Remark| if let Said::Step(job, _) = remark.said { Some(job) } else { None };
+        let of_step = |remark: &Remark| if let RemarkBody::Step(job, _) = remark.said { Some(job) } else { None };
         let (stepped, none) = (talk.remarks.iter().rev().find_map(of_step), || {
             Fault::usage("The agent has taken no steps in this conversation.")
         });
@@ -135,14 +136,14 @@ impl App {
                 self.work(Some(format!("/save-as-task {argument}").trim().into()), Command::Propose(brief))?;
             }
             Action::TakeOver => {
-                self.request(Command::WishJob { job, wish: Wish::TakeOver });
+                self.request(Command::ControlJob { job, control: JobControl::TakeOver });
                 self.tell(Tone::Plain, "The agent hands its page over when its present call has ended.".into());
             }
             _ => {
                 talk.is_paused = action == Action::Pause;
-                self.request(Command::WishJob {
+                self.request(Command::ControlJob {
                     job,
-                    wish: if action == Action::Pause { Wish::Pause } else { Wish::GoOn },
+                    control: if action == Action::Pause { JobControl::Pause } else { JobControl::GoOn },
                 });
             }
         }
@@ -191,7 +192,7 @@ impl App {
 
     pub(in crate::tui) fn on_remark(&mut self, conversation: ConversationId, remark: Remark) {
         let Some(talk) = self.chat.talk(conversation) else { return };
-        if let Said::Proposal(proposal) = &remark.said {
+        if let RemarkBody::Proposal(proposal) = &remark.said {
             talk.proposal = Some(proposal.clone());
         }
         talk.thinking = None;

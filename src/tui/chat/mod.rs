@@ -21,8 +21,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Conversation, ConversationId, Fault, Grant, Job, JobId, PageId, Proposal, QuestionId, Remark, Said, Skill,
-        Trial, text,
+        Conversation, ConversationId, Fault, Grant, Job, JobId, PageId, Proposal, QuestionId, Remark, RemarkBody,
+        Skill, Trial, text,
     },
     protocol::{Brief, Command, Reply},
 };
@@ -30,7 +30,7 @@ use crate::{
 /// Any that is under way is among the latest few.
 const JOBS_FOLLOWED: usize = 50;
 
-pub struct Talk {
+pub struct ChatThread {
     pub conversation: Conversation,
     remarks: Vec<Remark>,
     /// The one that waits for a decision.
@@ -51,7 +51,7 @@ pub struct Talk {
     raised: Option<QuestionId>,
 }
 
-impl Talk {
+impl ChatThread {
     fn of(conversation: Conversation, is_loaded: bool) -> Self {
         let (remarks, proposal, blocked, job, thinking, raised) = Default::default();
         let (node_jobs, is_paused, is_job_saved, exploring) = Default::default();
@@ -101,7 +101,7 @@ impl Talk {
 
 pub struct Chat {
     /// Never empty. The current one is the first.
-    pub talks: Vec<Talk>,
+    pub talks: Vec<ChatThread>,
     editor: TextArea<'static>,
     greeting: Option<String>,
     /// How many lines it is scrolled up.
@@ -125,7 +125,7 @@ pub struct Chat {
 impl Chat {
     pub fn new(now: Timestamp) -> Self {
         Self {
-            talks: vec![Talk::begun(now)],
+            talks: vec![ChatThread::begun(now)],
             editor: widgets::editor("", true),
             greeting: None,
             back: 0,
@@ -140,16 +140,16 @@ impl Chat {
         }
     }
 
-    pub fn greet(&mut self, greeting: String, request: &str) {
+    pub fn handshake(&mut self, greeting: String, request: &str) {
         self.greeting = Some(greeting);
         self.paste(request);
     }
 
-    pub fn current(&self) -> &Talk {
+    pub fn current(&self) -> &ChatThread {
         &self.talks[0]
     }
 
-    fn talk(&mut self, id: ConversationId) -> Option<&mut Talk> {
+    fn talk(&mut self, id: ConversationId) -> Option<&mut ChatThread> {
         self.talks.iter_mut().find(|talk| talk.conversation.id == id)
     }
 
@@ -190,9 +190,11 @@ impl Chat {
 
     pub fn copyable(&self) -> Option<(&'static str, String)> {
         self.current().remarks.iter().rev().find_map(|remark| match &remark.said {
-            Said::Proposal(proposal) => Some(("the script", proposal.source.clone())),
-            Said::Markdown(text) | Said::Notice(text) | Said::Error(text) => Some(("the last answer", text.clone())),
-            Said::Yours(_) | Said::Steer(..) | Said::Progress(_) | Said::Step(..) => None,
+            RemarkBody::Proposal(proposal) => Some(("the script", proposal.source.clone())),
+            RemarkBody::Markdown(text) | RemarkBody::Notice(text) | RemarkBody::Error(text) => {
+                Some(("the last answer", text.clone()))
+            }
+            RemarkBody::Yours(_) | RemarkBody::Steer(..) | RemarkBody::Progress(_) | RemarkBody::Step(..) => None,
         })
     }
 
@@ -210,7 +212,7 @@ impl Chat {
             .remarks
             .iter()
             .rev()
-            .filter_map(|remark| if let Said::Yours(text) = &remark.said { Some(text) } else { None })
+            .filter_map(|remark| if let RemarkBody::Yours(text) = &remark.said { Some(text) } else { None })
     }
 
     /// What a slash command that has been begun may become, each with what it does.
@@ -354,7 +356,7 @@ impl App {
         self.chat.talks.retain(|talk| !talk.is_blank());
         let latest =
             self.chat.talks.iter().map(|talk| talk.conversation.used_at + SignedDuration::from_millis(1)).max();
-        self.chat.talks.insert(0, Talk::begun(latest.unwrap_or(self.now).max(self.now)));
+        self.chat.talks.insert(0, ChatThread::begun(latest.unwrap_or(self.now).max(self.now)));
         (self.chat.back, self.chat.recalled) = (0, None);
     }
 
@@ -381,19 +383,19 @@ impl App {
     }
 
     /// Progress is shown, and not kept.
-    pub(super) fn say(&mut self, id: ConversationId, said: Said) {
+    pub(super) fn say(&mut self, id: ConversationId, said: RemarkBody) {
         let (now, is_in_view) = (self.now, self.pane == Pane::Chat && self.chat_id() == id);
         let Some(talk) = self.chat.talk(id) else { return };
         let after_last = talk.remarks.last().map(|last| last.at + SignedDuration::from_nanos(1));
         let remark = Remark { at: after_last.unwrap_or(now).max(now), said };
         talk.remarks.push(remark.clone());
         match &remark.said {
-            Said::Progress(_) => return,
-            Said::Yours(text) if talk.conversation.name.is_empty() => {
+            RemarkBody::Progress(_) => return,
+            RemarkBody::Yours(text) if talk.conversation.name.is_empty() => {
                 talk.conversation.name =
                     text::shorten(&text::one_line(&crate::policy::wording::split_address(text).1), 40);
             }
-            Said::Yours(_) => {}
+            RemarkBody::Yours(_) => {}
             _ => talk.conversation.unread |= !is_in_view,
         }
         talk.conversation.used_at = now;
@@ -436,7 +438,7 @@ impl App {
                 for conversation in stored {
                     match self.chat.talk(conversation.id) {
                         Some(talk) => talk.conversation.unread |= conversation.unread,
-                        None => self.chat.talks.push(Talk::of(conversation, false)),
+                        None => self.chat.talks.push(ChatThread::of(conversation, false)),
                     }
                 }
                 self.chat.has_resumed = true;
@@ -453,7 +455,7 @@ impl App {
                 talk.remarks.sort_by_key(|remark| remark.at);
                 talk.remarks.dedup_by_key(|remark| remark.at);
                 if !std::mem::replace(&mut talk.is_loaded, true)
-                    && let Some(Remark { said: Said::Proposal(last), .. }) = talk.remarks.last()
+                    && let Some(Remark { said: RemarkBody::Proposal(last), .. }) = talk.remarks.last()
                 {
                     talk.proposal = Some(last.clone());
                 }

@@ -1,7 +1,7 @@
 //! The tools that the user calls in a conversation, and the packages, servers and skills that add to them.
 
 use crate::{
-    domain::{Consent, Fault, Said, Skill, Tool, ToolCall, ToolOrder, ToolOutcome, text},
+    domain::{Consent, Fault, RemarkBody, Skill, Tool, ToolCall, ToolOrder, ToolOutcome, text},
     files,
     protocol::{Command, Reply},
     tui::{
@@ -28,10 +28,12 @@ impl App {
         self.work(Some(format!("/tool {line}")), Command::CallTool(order))
     }
 
-    pub(super) fn tool_reply(&mut self, order: ToolOrder, outcome: ToolOutcome) -> Option<Said> {
+    pub(super) fn tool_reply(&mut self, order: ToolOrder, outcome: ToolOutcome) -> Option<RemarkBody> {
         let changes = match outcome {
-            ToolOutcome::Output(text) if text.is_empty() => return Some(Said::Notice("It gave no output.".into())),
-            ToolOutcome::Output(text) => return Some(Said::Markdown(fenced(&text))),
+            ToolOutcome::Output(text) if text.is_empty() => {
+                return Some(RemarkBody::Notice("It gave no output.".into()));
+            }
+            ToolOutcome::Output(text) => return Some(RemarkBody::Markdown(fenced(&text))),
             ToolOutcome::Preview(changes) => changes,
         };
         let workspace = order.workspace.iter().map(|folder| ("Workspace", folder.display().to_string()));

@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::{
-    domain::{Fault, FaultKind, Proposal, Said, text},
+    domain::{Fault, FaultKind, Proposal, RemarkBody, text},
     policy::wording::{addresses_in, split_address},
     protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
     tui::{
@@ -57,7 +57,7 @@ impl App {
             (Action::Accept, Some((proposal, _))) => self.work(None, Command::Accept { proposal })?,
             (Action::Discard, Some((proposal, _))) => {
                 self.chat.talks[0].proposal = None;
-                self.say(self.chat_id(), Said::Markdown("Discarded.".into()));
+                self.say(self.chat_id(), RemarkBody::Markdown("Discarded.".into()));
                 self.request(Command::Discard { proposal });
             }
             _ => {}
@@ -175,7 +175,7 @@ impl App {
             return Err(Fault::usage("The chat is still working. Wait, or stop it there with Esc."));
         }
         self.go(Pane::Chat);
-        said.into_iter().for_each(|text| self.say(self.chat_id(), Said::Yours(text)));
+        said.into_iter().for_each(|text| self.say(self.chat_id(), RemarkBody::Yours(text)));
         (self.chat.working, self.chat.back, self.chat.talks[0].blocked) = (Some(self.chat_id()), 0, None);
         self.request(command);
         Ok(())
@@ -193,11 +193,11 @@ impl App {
     }
 
     pub(in crate::tui) fn progress(&mut self, text: String) {
-        self.chat.working.into_iter().for_each(|id| self.say(id, Said::Progress(text.clone())));
+        self.chat.working.into_iter().for_each(|id| self.say(id, RemarkBody::Progress(text.clone())));
     }
 
     pub(in crate::tui) fn work_reply(&mut self, command: Command, reply: Result<Reply, Fault>) {
-        let is_of_proposal = |talk: &&mut super::Talk| matches!(command, Command::Accept { proposal } if talk.proposal.as_ref().is_some_and(|own| own.id == proposal));
+        let is_of_proposal = |talk: &&mut super::ChatThread| matches!(command, Command::Accept { proposal } if talk.proposal.as_ref().is_some_and(|own| own.id == proposal));
         // The tasks of a batch are saved side by side, with no conversation waiting for them.
         let is_of_batch =
             matches!(command, Command::Accept { .. }) && self.chat.talks.iter_mut().find(is_of_proposal).is_none();
@@ -213,7 +213,7 @@ impl App {
                     self.page.is_concluded =
                         brief.from_page.as_ref().is_some_and(|from| from.part == PagePart::Recording);
                 }
-                Said::Proposal(proposal)
+                RemarkBody::Proposal(proposal)
             }
             Ok(Reply::Task(detail)) => {
                 let task = &detail.view.task;
@@ -222,7 +222,7 @@ impl App {
                 if !is_of_batch {
                     self.end_recording();
                 }
-                Said::Notice(match task.plan.next_run {
+                RemarkBody::Notice(match task.plan.next_run {
                     _ if is_of_batch => format!("Saved {}.", task.name),
                     Some(next) => format!(
                         "Saved {}. It runs {}; Tasks ({tasks_key}) shows how it is doing.",
@@ -232,7 +232,7 @@ impl App {
                     None => format!("Saved {}. It has no schedule; run it from Tasks ({tasks_key}).", task.name),
                 })
             }
-            Ok(Reply::Text(answer)) => Said::Markdown(answer),
+            Ok(Reply::Text(answer)) => RemarkBody::Markdown(answer),
             Ok(Reply::Batch(rows)) => self.offer_batch(&rows),
             Ok(Reply::Job(job)) => {
                 talk.exploring = if let Command::Chat(brief) = command {
@@ -256,7 +256,7 @@ impl App {
         self.say(id, said);
     }
 
-    fn offer_batch(&mut self, rows: &[BatchRow]) -> Said {
+    fn offer_batch(&mut self, rows: &[BatchRow]) -> RemarkBody {
         let saves: Vec<_> =
             rows.iter().filter_map(BatchRow::ready).map(|proposal| Command::Accept { proposal: proposal.id }).collect();
         let cells =
@@ -267,7 +267,7 @@ impl App {
             0 => Dialog::text("No page is ready", about),
             count => Dialog::confirm(&format!("Save these {count} tasks?"), about, Submit::Send(saves)),
         });
-        Said::Markdown(said)
+        RemarkBody::Markdown(said)
     }
 
     fn work_failed(&mut self, id: crate::domain::ConversationId, command: Command, fault: Fault) {
@@ -285,7 +285,7 @@ impl App {
         } else {
             String::new()
         };
-        self.say(id, Said::Error(format!("{}{hint}", fault.located())));
+        self.say(id, RemarkBody::Error(format!("{}{hint}", fault.located())));
         let is_current = id == self.chat_id();
         let Some(talk) = self.chat.talk(id) else { return };
         talk.proposal.take_if(|_| {

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, Fault, FaultKind, Name, PageId, Question, Run, StepEdit, parse_address, text},
-    protocol::{Brief, Command, FromPage, Gesture, PageDialog, PagePart, PageView, Reply},
+    protocol::{Brief, Command, FromPage, PageDialog, PageInput, PagePart, PageView, Reply},
 };
 
 #[derive(Clone, PartialEq)]
@@ -159,7 +159,7 @@ impl App {
         if let Some(Purpose::Browse(conversation)) = self.page.purpose {
             self.set_conversation_page(conversation, Some((page, url.clone())));
         }
-        self.request(Command::Touch { page, gesture: Gesture::Go(url) });
+        self.request(Command::Touch { page, gesture: PageInput::Go(url) });
     }
 
     /// It takes the place of the conversation's page.
@@ -197,7 +197,7 @@ impl App {
         let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
-            None if question.seeks_leave() => {
+            None if question.needs_approval() => {
                 self.dialog = Some(Dialog::Approval(Box::new(Approval::of(question.clone()))))
             }
             None => self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[("Answer", "")], reply))),
@@ -231,7 +231,7 @@ impl App {
     /// The job that the page was opened for is over.
     pub(super) fn finish_page(&mut self, words: String) {
         self.page.id.into_iter().for_each(|page| self.close_page(page));
-        self.last_words = Some(words.clone()).filter(|_| self.has_one_job);
+        self.startup_error = Some(words.clone()).filter(|_| self.has_one_job);
         self.tell(Tone::Good, words);
     }
 
@@ -415,7 +415,7 @@ impl App {
 }
 
 fn answer_form(page: PageId, dialog: &PageDialog) -> Form {
-    let answer = move |text| Command::Touch { page, gesture: Gesture::AnswerDialog(text) };
+    let answer = move |text| Command::Touch { page, gesture: PageInput::AnswerDialog(text) };
     let label = if dialog.takes_text { "Answer" } else { "Enter accepts, Esc dismisses" };
     let mut form =
         Form::new("The page asks", &dialog.message, &[(label, "")], move |values| Ok(answer(Some(values[0].clone()))));

@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use crate::{
     domain::{PageId, text},
-    protocol::{Brief, Command, FromPage, Gesture, Item, ItemKind, PagePart, Pick},
+    protocol::{Brief, Command, FromPage, Item, ItemKind, PageInput, PagePart, Pick},
     tui::{
         app::{App, Tone},
         commands::Action,
@@ -48,7 +48,7 @@ impl Hints {
 }
 
 impl App {
-    fn touch(&mut self, page: PageId, gesture: Gesture) {
+    fn touch(&mut self, page: PageId, gesture: PageInput) {
         self.request(Command::Touch { page, gesture });
     }
 
@@ -58,12 +58,12 @@ impl App {
                 (self.page.hints, self.page.is_in_steps) =
                     (Some(Hints { purpose: action, labels: None, typed: String::new() }), false);
             }
-            Action::Backward => self.touch(page, Gesture::Travel(-1)),
-            Action::Forward => self.touch(page, Gesture::Travel(1)),
-            Action::Reload => self.touch(page, Gesture::Travel(0)),
-            Action::PressEnter => self.touch(page, Gesture::Press("Enter".into())),
-            Action::Press => self.touch(page, Gesture::Press(argument.into())),
-            Action::CloseTab => self.touch(page, Gesture::CloseTab),
+            Action::Backward => self.touch(page, PageInput::Travel(-1)),
+            Action::Forward => self.touch(page, PageInput::Travel(1)),
+            Action::Reload => self.touch(page, PageInput::Travel(0)),
+            Action::PressEnter => self.touch(page, PageInput::Press("Enter".into())),
+            Action::Press => self.touch(page, PageInput::Press(argument.into())),
+            Action::CloseTab => self.touch(page, PageInput::CloseTab),
             _ if self.page.is_in_steps => {
                 self.page.steps.step(action, self.page.view.steps.as_ref().map_or(0, Vec::len))
             }
@@ -85,7 +85,7 @@ impl App {
         };
         let has_more = self.page.view.items.last().is_some_and(|item| item.bounds[1] > self.page.view.size[1]);
         if self.page.view.takes_input && (self.shows_picture() || self.page.is_at_end && has_more && pixels > 0.0) {
-            self.touch(page, Gesture::Scroll(if self.shows_picture() { pixels } else { 100_000.0 }));
+            self.touch(page, PageInput::Scroll(if self.shows_picture() { pixels } else { 100_000.0 }));
         }
         widgets::scroll(&mut self.page.top, action, self.page.height.saturating_sub(2).max(1));
     }
@@ -142,7 +142,7 @@ impl App {
                 };
                 match (in_text.or(under.filter(needs_item)), point) {
                     (Some(item), _) => self.point_at(item, purpose),
-                    (None, Some(point)) if purpose == Action::Hints => self.touch(page, Gesture::ClickAt(point)),
+                    (None, Some(point)) if purpose == Action::Hints => self.touch(page, PageInput::ClickAt(point)),
                     _ => {}
                 }
             }
@@ -176,7 +176,7 @@ impl App {
                 let fill = move |values: &[String]| {
                     Ok(Command::Touch {
                         page,
-                        gesture: Gesture::Type { spot: spot.clone(), text: values[0].clone().into() },
+                        gesture: PageInput::Type { spot: spot.clone(), text: values[0].clone().into() },
                     })
                 };
                 let advice = if is_secret && self.page.is_recording() {
@@ -197,13 +197,13 @@ impl App {
             }
             ItemKind::Choice => {
                 let choice = |(option, label): (usize, &String)| {
-                    let choose = Command::Touch { page, gesture: Gesture::Choose { spot: spot.clone(), option } };
+                    let choose = Command::Touch { page, gesture: PageInput::Choose { spot: spot.clone(), option } };
                     Choice::new([label, "", if *label == item.value { "chosen" } else { "" }], Submit::from(choose))
                 };
                 self.dialog = Some(Dialog::menu(&title, item.options.iter().enumerate().map(choice).collect()));
             }
             ItemKind::Frame => self.tell(Tone::Plain, "That frame has not loaded.".into()),
-            _ => self.touch(page, Gesture::Click(spot)),
+            _ => self.touch(page, PageInput::Click(spot)),
         }
     }
 }

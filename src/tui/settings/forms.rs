@@ -6,7 +6,7 @@ use super::rows::{Item, Row, quoted};
 use crate::{
     config::Config,
     domain::{
-        Channel, Fault, FaultKind, Grants, Lesson, McpServer, Name, NotionAccount, Secret, SiteSecret, Teaching,
+        Channel, Fault, FaultKind, Grants, Lesson, LessonContent, McpServer, Name, NotionAccount, Secret, SiteSecret,
         parse_address,
     },
     files,
@@ -107,7 +107,7 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             let save = move |values: &[String]| {
                 Ok(Command::PutLesson {
                     id: Some(id),
-                    teaching: Teaching { text: values[0].clone(), ..teaching.clone() },
+                    teaching: LessonContent { text: values[0].clone(), ..teaching.clone() },
                 })
             };
             Form::new(&title, "What you have edited is never forgotten by itself.", &[("Lesson", &old)], save)
@@ -117,7 +117,7 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             let advice =
                 "A site is about a host, a tool about its name, and a strategy or a split about a kind of job.";
             Form::new("A lesson", advice, &[("Level", "site"), ("About", ""), ("Lesson", "")], |values| {
-                let teaching = Teaching {
+                let teaching = LessonContent {
                     level: values[0].trim().parse()?,
                     subject: values[1].trim().into(),
                     text: values[2].clone(),

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{BrowserView, Channel, Contact, FaultKind, Lesson, SiteRule, Tool, Usage, Visitor, text},
+    domain::{BrowserView, Channel, Contact, FaultKind, Lesson, RemoteClient, SiteRule, Tool, Usage, text},
     protocol::{ChannelView, Command, LoginView, NotionView, RemoteView, Reply, SecretView, ServerView, SettingsView},
 };
 
@@ -78,7 +78,7 @@ impl Settings {
     pub fn offers(&self, action: Action) -> bool {
         let Some(Row { item, value, model, .. }) = self.selected() else { return action == Action::Back };
         match (action, item) {
-            (Action::Open, Item::Visitor(visitor)) => visitor.has_page,
+            (Action::Open, Item::RemoteClient(visitor)) => visitor.has_page,
             (Action::Open, _) => !matches!(
                 item,
                 Item::Token(_)
@@ -173,10 +173,10 @@ impl App {
                 let default = Choice::new(["(default)", &row.about, ""], set(&key, None).into());
                 self.dialog = Some(Dialog::menu(&key, words.iter().map(choice).chain([default]).collect()));
             }
-            (Action::Open, Item::Visitor(visitor)) => {
+            (Action::Open, Item::RemoteClient(visitor)) => {
                 self.watch_page(format!("the relay of {}", visitor.token), visitor.id)
             }
-            (Action::Delete, Item::Visitor(visitor)) => self.request(Command::CutOff { visitor: visitor.id }),
+            (Action::Delete, Item::RemoteClient(visitor)) => self.request(Command::CutOff { visitor: visitor.id }),
             (Action::Delete, Item::Token(name)) => {
                 self.dialog = Some(Dialog::confirm(
                     &format!("Revoke the token {name}?"),
@@ -303,7 +303,7 @@ impl App {
         }
     }
 
-    pub(super) fn on_visitors(&mut self, visitors: Vec<Visitor>) {
+    pub(super) fn on_visitors(&mut self, visitors: Vec<RemoteClient>) {
         self.settings.remote.visitors = visitors;
         self.lay_out_settings();
     }

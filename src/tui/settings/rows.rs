@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item as Toml, Key};
 use super::Settings;
 use crate::{
     config::Config,
-    domain::{Host, Lesson, Limits, ModelConfig, Name, ToolSource, Usage, Visitor, text},
+    domain::{Host, Lesson, Limits, ModelConfig, Name, RemoteClient, ToolSource, Usage, text},
     tui::commands::COMMANDS,
 };
 
@@ -24,7 +24,7 @@ pub enum Item {
     Lesson(Box<Lesson>),
     Notion,
     Token(Name),
-    Visitor(Visitor),
+    RemoteClient(RemoteClient),
     Browser(Name),
     NewToken,
     NewBrowser,
@@ -254,7 +254,7 @@ impl Settings {
 
     fn add_remote(&self, sheet: &mut Sheet, now: Timestamp) {
         for visitor in &self.remote.visitors {
-            sheet.add("Remote", Item::Visitor(visitor.clone()), visitor.token.as_str(), visitor.in_words(now), "");
+            sheet.add("Remote", Item::RemoteClient(visitor.clone()), visitor.token.as_str(), visitor.in_words(now), "");
         }
         sheet.key("Remote", "remote.enabled", "enabled", "the HTTP API; false", SWITCH);
         for (key, about) in [

@@ -88,13 +88,13 @@ impl App {
             Action::Tag | Action::Untag => {
                 let tag: Name = argument.trim_start_matches('#').parse()?;
                 each(&|task| {
-                    let mut habits = task.habits.clone();
+                    let mut task_options = task.task_options.clone();
                     if action == Action::Tag {
-                        habits.tags.insert(tag.clone())
+                        task_options.tags.insert(tag.clone())
                     } else {
-                        habits.tags.remove(&tag)
+                        task_options.tags.remove(&tag)
                     };
-                    change(task, TaskChange { habits: Some(habits), ..TaskChange::default() })
+                    change(task, TaskChange { task_options: Some(task_options), ..TaskChange::default() })
                 })
             }
             Action::Delete => {

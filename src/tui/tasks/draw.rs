@@ -86,7 +86,7 @@ impl App {
         let row = |at: usize| {
             let view = &tasks.all[tasks.shown[at]];
             let (mark, style) = Health::of(view).mark(theme);
-            let tags: String = view.task.habits.tags.iter().map(|tag| format!(" #{tag}")).collect();
+            let tags: String = view.task.task_options.tags.iter().map(|tag| format!(" #{tag}")).collect();
             let name = format!("{}{}", if tasks.marked.contains(&view.task.id) { "* " } else { "" }, view.task.name);
             Row::new([
                 Line::from(vec![Span::raw(name), Span::styled(tags, theme.muted)]).into(),

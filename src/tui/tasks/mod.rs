@@ -84,7 +84,7 @@ fn has_expired_login(run: &Run) -> bool {
 }
 
 fn haystack(view: &TaskView) -> String {
-    let tags: String = view.task.habits.tags.iter().map(|tag| format!(" #{tag}")).collect();
+    let tags: String = view.task.task_options.tags.iter().map(|tag| format!(" #{tag}")).collect();
     format!("{} {} {}{tags}", view.task.name, view.state(), view.task.url).to_lowercase()
 }
 

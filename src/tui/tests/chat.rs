@@ -33,7 +33,7 @@ fn a_request_becomes_a_proposal() {
         (brief.request.as_str(), brief.grants.flags()),
         ("watch the price\nof shop.example/kettle", vec!["--allow cdn.example".into()])
     );
-    assert!(brief.habits.until_alert && brief.habits.tags.len() == 1);
+    assert!(brief.task_options.until_alert && brief.task_options.tags.len() == 1);
     ui.event(json!({"progress": "Looking at https://shop.example/kettle"}));
     ui.event(json!({"writing": "````js\nasync function run(page, context) {\n  await page.go"}));
     ui.snapshot("chat_working");
@@ -197,7 +197,7 @@ fn the_cockpit_shows_each_agent_and_who_needs_a_person() {
     ui.snapshot("cockpit");
     assert_eq!(
         ui.command("/agents\nb\ntake\n"),
-        Command::WishJob { job: 9.into(), wish: crate::domain::Wish::TakeOver }
+        Command::ControlJob { job: 9.into(), control: crate::domain::JobControl::TakeOver }
     );
     whole["status"] = json!("failed");
     ui.event(json!({"job": whole}));

@@ -31,7 +31,7 @@ impl Ui {
     }
 
     /// `\t` is Tab, `\n` Enter, `\x1b` Esc, `↑` and `↓` the arrows, and `^` holds Ctrl for the next key.
-    /// As in a terminal, the screen is drawn between them. Gives the effects of the last.
+    /// As in a terminal, the screen is drawn between them. Returns the effects of the last.
     fn keys(&mut self, keys: &str) -> Vec<Effect> {
         let (mut effects, mut modifiers) = (Vec::new(), KeyModifiers::NONE);
         for c in keys.chars() {

@@ -4,7 +4,7 @@ use ratatui_image::picker::Picker;
 use super::*;
 use crate::{
     domain::{FaultKind, StepEdit},
-    protocol::{Gesture, PagePart},
+    protocol::{PageInput, PagePart},
 };
 
 fn view() -> Value {
@@ -40,7 +40,7 @@ fn showing(view: Value) -> (Ui, Command) {
     (ui, next)
 }
 
-fn touch(gesture: Gesture) -> Command {
+fn touch(gesture: PageInput) -> Command {
     Command::Touch { page: 9.into(), gesture }
 }
 
@@ -58,15 +58,15 @@ fn click(ui: &mut Ui, column: u16, row: u16) -> Vec<Effect> {
 fn letters_and_the_mouse_click_type_and_choose() {
     let (mut ui, _) = showing(view());
     ui.snapshot("page");
-    assert_eq!(click(&mut ui, 4, 5)[0], Effect::Request(Box::new(touch(Gesture::Click(vec![4])))));
+    assert_eq!(click(&mut ui, 4, 5)[0], Effect::Request(Box::new(touch(PageInput::Click(vec![4])))));
     ui.keys("f");
     ui.snapshot("page_hints");
     ui.keys("s");
     ui.snapshot("page_choice");
-    assert_eq!(ui.command("bl\n"), touch(Gesture::Choose { spot: vec![5], option: 1 }));
+    assert_eq!(ui.command("bl\n"), touch(PageInput::Choose { spot: vec![5], option: 1 }));
     ui.keys("ffsesame");
     ui.snapshot("page_password");
-    assert_eq!(ui.command("\n"), touch(Gesture::Type { spot: vec![7], text: "sesame".to_owned().into() }));
+    assert_eq!(ui.command("\n"), touch(PageInput::Type { spot: vec![7], text: "sesame".to_owned().into() }));
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn a_dialog_of_the_page_and_a_hand_over_ask_the_user() {
     asking["dialog"] = json!({"message": "Really buy it?", "takes_text": false});
     let (mut ui, _) = showing(asking);
     ui.snapshot("page_dialog");
-    assert_eq!(ui.command("\x1b"), touch(Gesture::AnswerDialog(None)));
+    assert_eq!(ui.command("\x1b"), touch(PageInput::AnswerDialog(None)));
     ui.event(
         json!({"questions": [{"id": id(7), "run": id(1), "task": "bank", "text": "Please sign in.", "page": id(1)}]}),
     );
@@ -141,7 +141,7 @@ fn no_frame_is_asked_for_until_the_last_is_painted() {
     ui.snapshot("page_picture");
     let Effect::Request(command) = click(&mut ui, 37, 12).remove(0) else { panic!() };
     assert!(
-        matches!(*command, Command::Touch { gesture: Gesture::ClickAt([x, y]), .. } if (x - 640.0).abs() < 30.0 && (y - 360.0).abs() < 30.0)
+        matches!(*command, Command::Touch { gesture: PageInput::ClickAt([x, y]), .. } if (x - 640.0).abs() < 30.0 && (y - 360.0).abs() < 30.0)
     );
 }
 
@@ -154,7 +154,7 @@ fn a_pages_dialog_waits_until_a_password_has_been_typed() {
     asking["dialog"] = json!({"message": "Your name?", "takes_text": true});
     ui.reply(look, json!({"view": asking}));
     let typed = ui.commands(" sesame\n");
-    assert_eq!(typed, [touch(Gesture::Type { spot: vec![7], text: "open sesame".to_owned().into() })]);
+    assert_eq!(typed, [touch(PageInput::Type { spot: vec![7], text: "open sesame".to_owned().into() })]);
     ui.reply(typed[0].clone(), json!({"done": null}));
     assert!(ui.screen().contains("Your name?"));
 }

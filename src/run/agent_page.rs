@@ -9,7 +9,7 @@ use std::{
 use tokio::{sync::mpsc, time::timeout};
 use url::Url;
 
-use super::{Opened, Outing, Runner, Sight, Stage, dispatch::secret_to_type, files::Folder, look};
+use super::{LivePage, Opened, PageSnapshot, RunSpec, Runner, dispatch::secret_to_type, files::Folder, look};
 use crate::{
     domain::{Fault, FaultKind, Grant, Name, SiteData},
     lock::Lock,
@@ -20,9 +20,9 @@ use crate::{
 
 const LOOK_TIME: Duration = Duration::from_secs(45);
 
-pub struct Pilot {
-    pub stage: Arc<Stage>,
-    outing: Outing,
+pub struct AgentPage {
+    pub live_page: Arc<LivePage>,
+    spec: RunSpec,
     vault: Contents,
     scrubber: Scrubber,
     login: Option<SiteData>,
@@ -48,29 +48,29 @@ pub struct News {
 }
 
 impl Runner {
-    pub async fn pilot(&self, outing: Outing) -> Result<Pilot, Fault> {
+    pub async fn agent_page(&self, spec: RunSpec) -> Result<AgentPage, Fault> {
         let Opened { visit, vault, scrubber, login } =
-            self.open(&outing, None, Setup { sees_requests: true, ..Setup::default() }).await?;
+            self.open(&spec, None, Setup { sees_requests: true, ..Setup::default() }).await?;
         // A script is granted its address; the agent may have thought of this one itself.
-        visit.regrant(outing.page.grants.clone());
+        visit.regrant(spec.page.grants.clone());
         visit.mark_acted();
         visit.hold_posts(true);
         let (events, log) = (visit.events(), Arc::default());
-        let stage = Arc::new(Stage::of(visit, scrubber.clone()));
-        tokio::spawn(listen(Arc::downgrade(&stage), events, Arc::clone(&log)));
-        Ok(Pilot { stage, outing, vault, scrubber, login, log })
+        let live_page = Arc::new(LivePage::of(visit, scrubber.clone()));
+        tokio::spawn(listen(Arc::downgrade(&live_page), events, Arc::clone(&log)));
+        Ok(AgentPage { live_page, spec, vault, scrubber, login, log })
     }
 
     /// Keeps what the site has changed of a login.
-    pub async fn dismiss(&self, pilot: Pilot) -> Result<(), Fault> {
-        self.close(&pilot.outing, pilot.visit(), pilot.login.clone()).await
+    pub async fn dismiss(&self, agent_page: AgentPage) -> Result<(), Fault> {
+        self.close(&agent_page.spec, agent_page.visit(), agent_page.login.clone()).await
     }
 }
 
-async fn listen(stage: Weak<Stage>, mut events: mpsc::UnboundedReceiver<PageEvent>, log: Arc<Mutex<Log>>) {
+async fn listen(live_page: Weak<LivePage>, mut events: mpsc::UnboundedReceiver<PageEvent>, log: Arc<Mutex<Log>>) {
     const MOST_NOTES: usize = 10;
     while let Some(event) = events.recv().await
-        && let Some(stage) = stage.upgrade()
+        && let Some(live_page) = live_page.upgrade()
     {
         let dialog = {
             let Log { accepts_dialogs, news, downloads } = &mut *log.locked();
@@ -98,14 +98,14 @@ async fn listen(stage: Weak<Stage>, mut events: mpsc::UnboundedReceiver<PageEven
             }
         };
         if let Some((tab, accepts)) = dialog {
-            let _ = stage.visit().answer_dialog(tab, accepts, None).await;
+            let _ = live_page.visit().answer_dialog(tab, accepts, None).await;
         }
     }
 }
 
-impl Pilot {
+impl AgentPage {
     pub fn visit(&self) -> &Visit {
-        self.stage.visit()
+        self.live_page.visit()
     }
 
     pub fn tab(&self) -> Result<TabId, Fault> {
@@ -114,7 +114,7 @@ impl Pilot {
     }
 
     pub fn url(&self) -> Option<Url> {
-        self.stage.url().ok().and_then(|url| self.scrubbed(url.into()).parse().ok())
+        self.live_page.url().ok().and_then(|url| self.scrubbed(url.into()).parse().ok())
     }
 
     pub fn accept_dialogs(&self, accepts: bool) {
@@ -141,9 +141,9 @@ impl Pilot {
         Scanner::default().clean(&self.scrubbed(text))
     }
 
-    pub async fn see(&self, expand: Option<&str>, picture: bool) -> Result<Sight, Fault> {
+    pub async fn see(&self, expand: Option<&str>, picture: bool) -> Result<PageSnapshot, Fault> {
         let seeing =
-            look::see(self.visit(), self.tab()?, &self.scrubber, self.outing.limits.outline_tokens, expand, picture);
+            look::see(self.visit(), self.tab()?, &self.scrubber, self.spec.limits.outline_tokens, expand, picture);
         timeout(LOOK_TIME, seeing).await.map_err(|_| FaultKind::Wait.because("The page does not answer."))?
     }
 
@@ -154,7 +154,7 @@ impl Pilot {
     }
 
     pub fn secret(&mut self, name: &Name, is_code: bool) -> Result<Text, Fault> {
-        if !self.outing.page.grants.secrets.contains(name) {
+        if !self.spec.page.grants.secrets.contains(name) {
             return Err(Fault::needs(Grant::Secret(name.clone()), &format!("The secret {name} is not granted.")));
         }
         secret_to_type(&self.vault, name, is_code, &mut self.scrubber)
@@ -172,7 +172,7 @@ impl Pilot {
     /// The full path of a file in the workspace.
     pub fn file(&self, runner: &Runner, path: &str) -> Result<PathBuf, Fault> {
         let workspace =
-            self.outing.page.grants.workspace.clone().ok_or_else(|| Fault::usage("There is no workspace."))?;
+            self.spec.page.grants.workspace.clone().ok_or_else(|| Fault::usage("There is no workspace."))?;
         Ok(Folder { path: workspace, forbidden: runner.home.folders(), ledger: None }.open(path)?.1)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Engine, journal::Journal, runs::Active};
+use super::{Engine, run_log::RunLog, runs::Active};
 use crate::{
     authoring::Models,
     config::Config,
@@ -12,11 +12,11 @@ use crate::{
     lock::Lock,
     mend::{MOST_MODEL_ASKS, Mender, Mending},
     policy::{
-        news::{Expectation, Lens, steady},
+        news::{Comparison, Expectation, steady},
         timetable,
     },
     protocol::{Environment, PageSpec},
-    run::{Observer, Outcome, Outing, Script, Setback},
+    run::{FailureClass, Observer, Outcome, RunSpec, Script},
 };
 
 /// One row that fails may be the row's fault. This many, with none that works, is the script's.
@@ -28,7 +28,7 @@ pub struct Row {
 }
 
 /// All that a run leaves to be committed.
-pub struct Report {
+pub struct RunReport {
     pub task: Task,
     /// The one that the run started with.
     pub script: Version,
@@ -42,7 +42,7 @@ pub struct Report {
     pub not_before: Option<Timestamp>,
 }
 
-impl Report {
+impl RunReport {
     pub fn new(task: Task, script: Version) -> Self {
         Self {
             task,
@@ -62,27 +62,27 @@ impl Report {
 }
 
 /// Whether a failure is tried again before it is told.
-pub fn may_retry(run: &Run, task: &Task, memory: &Memory, setback: Setback, limits: &Limits) -> bool {
-    let is_repeatable = !run.acted || task.habits.safe_to_repeat;
+pub fn may_retry(run: &Run, task: &Task, memory: &Memory, failure_class: FailureClass, limits: &Limits) -> bool {
+    let is_repeatable = !run.acted || task.task_options.safe_to_repeat;
     run.trigger != Trigger::Manual
         && is_repeatable
-        && setback != Setback::Lasting
+        && failure_class != FailureClass::Permanent
         && memory.retries < limits.retries
         && task.plan.next_run.is_some()
 }
 
-pub struct Course<'a> {
+pub struct RunAttempt<'a> {
     pub engine: &'a Engine,
     pub active: &'a Active,
-    pub journal: &'a Journal<'a>,
+    pub run_log: &'a RunLog<'a>,
     pub config: &'a Config,
     pub environment: &'a Environment,
 }
 
-impl Course<'_> {
-    pub async fn follow(&self, report: &mut Report) -> Result<(), Fault> {
+impl RunAttempt<'_> {
+    pub async fn follow(&self, report: &mut RunReport) -> Result<(), Fault> {
         let (mut rows, trigger) = (report.task.each_row(), self.active.run.locked().trigger);
-        if trigger != Trigger::Manual && report.task.habits.once_per.is_some() {
+        if trigger != Trigger::Manual && report.task.task_options.once_per.is_some() {
             rows.retain(|row| !self.memory(report, row).is_ok_and(|memory| memory.done_until > Some(Timestamp::now())));
         }
         if trigger == Trigger::Retry {
@@ -93,8 +93,8 @@ impl Course<'_> {
         }
         let mend_after = rows.len().min(ROWS_BEFORE_MENDING);
         for inputs in rows {
-            let outcome = match report.task.habits.agent.clone() {
-                Some(goal) => Box::pin(self.leave_to_agent(report, &goal, &inputs)).await?,
+            let outcome = match report.task.task_options.agent.clone() {
+                Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
                 None => self.play(report, &inputs).await?,
             };
             let not_before =
@@ -102,12 +102,12 @@ impl Course<'_> {
             report.not_before = report.not_before.max(not_before);
             report.rows.push(Row { inputs, outcome });
             if report.rows.len() == mend_after
-                && report.rows.iter().all(|row| row.outcome.setback == Setback::PageChanged)
+                && report.rows.iter().all(|row| row.outcome.failure_class == FailureClass::PageChanged)
             {
                 self.mend(report).await?;
             }
             if report.rows.len() >= mend_after {
-                report.rows.iter_mut().for_each(|row| (row.outcome.sight, row.outcome.clue) = (None, None));
+                report.rows.iter_mut().for_each(|row| (row.outcome.snapshot, row.outcome.lost_element) = (None, None));
             }
             if report
                 .rows
@@ -117,20 +117,20 @@ impl Course<'_> {
                 break;
             }
         }
-        match report.task.habits.judge.clone() {
+        match report.task.task_options.judge.clone() {
             Some(question) => Box::pin(self.judge(report, &question)).await,
             None => Ok(()),
         }
     }
 
-    fn memory(&self, report: &Report, row: &Inputs) -> Result<Memory, Fault> {
+    fn memory(&self, report: &RunReport, row: &Inputs) -> Result<Memory, Fault> {
         let stands_apart = !self.active.run.locked().inputs.is_empty();
         Ok(if stands_apart { Memory::default() } else { self.engine.store().memory(report.task.id, row)? })
     }
 
-    fn outing(&self, task: &Task) -> Outing {
+    fn spec(&self, task: &Task) -> RunSpec {
         let page = PageSpec { url: task.url.clone(), grants: task.grants.clone(), options: task.options.clone() };
-        Outing { page, browser: self.config.browser(self.environment), limits: self.config.limits }
+        RunSpec { page, browser: self.config.browser(self.environment), limits: self.config.limits }
     }
 
     /// A script that the user has changed has no record yet: nothing is expected of it, and it is not mended.
@@ -138,7 +138,7 @@ impl Course<'_> {
         version.mended || memory.good_version == Some(version.number)
     }
 
-    fn script(&self, report: &Report, row: &Inputs, memory: &Memory) -> Script {
+    fn script(&self, report: &RunReport, row: &Inputs, memory: &Memory) -> Script {
         let Run { id, task_id, .. } = *self.active.run.locked();
         let (task, version) = (&report.task, report.current());
         let mut folder = self.engine.runner.home.run_folder(task_id, id);
@@ -150,17 +150,17 @@ impl Course<'_> {
             state: memory.state.clone(),
             landmarks: task_id.map(|_| memory.landmarks.clone()),
             expectation: if Self::is_proven(version, memory) {
-                Expectation::of(memory, &task.habits)
+                Expectation::of(memory, &task.task_options)
             } else {
                 Expectation::default()
             },
-            picture: task.habits.screenshot,
+            picture: task.task_options.screenshot,
             folder,
             cancel: self.active.cancel.clone(),
         }
     }
 
-    async fn play(&self, report: &Report, row: &Inputs) -> Result<Outcome, Fault> {
+    async fn play(&self, report: &RunReport, row: &Inputs) -> Result<Outcome, Fault> {
         if report.not_before.is_some_and(|time| time > Timestamp::now()) {
             return Ok(Outcome::unstarted(
                 FaultKind::Navigation.because("The site has asked to be left alone for a while."),
@@ -169,35 +169,35 @@ impl Course<'_> {
         if !row.is_empty() {
             let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
             self.active.cancel.run_until_cancelled(tokio::time::sleep(gap * u32::from(!report.rows.is_empty()))).await;
-            self.journal.log(format!("row: {}", table::row_label(row)));
+            self.run_log.log(format!("row: {}", table::row_label(row)));
         }
-        let (memory, outing) = (self.memory(report, row)?, self.outing(&report.task));
+        let (memory, spec) = (self.memory(report, row)?, self.spec(&report.task));
         let script = self.script(report, row, &memory);
         let had_acted = self.active.run.locked().acted;
         let mut first =
-            self.engine.runner.execute_among(&self.config.browsers, &outing, script.clone(), self.journal).await;
+            self.engine.runner.execute_among(&self.config.browsers, &spec, script.clone(), self.run_log).await;
         self.active.run.locked().acted = had_acted || first.acted;
         let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
         let (task, abilities) = (&report.task, &report.current().abilities);
-        let lens = Lens::new(&task.habits.ignore, &task.url);
+        let comparison = Comparison::new(&task.task_options.ignore, &task.url);
         let has_effects = first.acted || abilities.asks || task.grants.workspace.is_some() || first.has_downloads;
-        let is_new = !lens.same(baseline, &success.result) && Self::is_proven(report.current(), &memory);
+        let is_new = !comparison.same(baseline, &success.result) && Self::is_proven(report.current(), &memory);
         if !is_new || success.decides_itself || has_effects || first.retry_after.is_some() {
             return Ok(first);
         }
-        self.journal.log("the result has changed; loading again, to tell news from noise".into());
-        let second = self.engine.runner.execute_among(&self.config.browsers, &outing, script, self.journal).await;
+        self.run_log.log("the result has changed; loading again, to tell news from noise".into());
+        let second = self.engine.runner.execute_among(&self.config.browsers, &spec, script, self.run_log).await;
         match &second.ending {
             _ if success.doubt.is_some() && second.is_good() => return Ok(second),
-            Ok(again) if second.is_good() && !lens.same(&success.result, &again.result) => {
-                success.steadied = Some(steady(&lens, baseline, &success.result, &again.result));
+            Ok(again) if second.is_good() && !comparison.same(&success.result, &again.result) => {
+                success.steadied = Some(steady(&comparison, baseline, &success.result, &again.result));
             }
             _ => {}
         }
         Ok(first)
     }
 
-    async fn mend(&self, report: &mut Report) -> Result<(), Fault> {
+    async fn mend(&self, report: &mut RunReport) -> Result<(), Fault> {
         let (run, store) = (self.active.snapshot(), self.engine.store());
         let Row { inputs, outcome } = &report.rows[0];
         let memory = self.memory(report, inputs)?;
@@ -206,7 +206,7 @@ impl Course<'_> {
             return Ok(());
         }
         // A page that was only slow costs nothing to wait for, so the model comes after the retries.
-        let waits = may_retry(&run, &report.task, &memory, Setback::PageChanged, &self.config.limits);
+        let waits = may_retry(&run, &report.task, &memory, FailureClass::PageChanged, &self.config.limits);
         let asks = if waits { 0 } else { MOST_MODEL_ASKS.saturating_sub(memory.model_asks) };
         let account = store.new_id();
         let mut mender = Mender {
@@ -214,13 +214,13 @@ impl Course<'_> {
                 runner: &self.engine.runner,
                 config: self.config,
                 environment: self.environment,
-                observer: self.journal,
+                observer: self.run_log,
                 proposal: account,
                 task: Some(report.task.name.clone()),
             },
             task: &report.task,
             broken: &report.script,
-            outing: &self.outing(&report.task),
+            spec: &self.spec(&report.task),
             script: &self.script(report, inputs, &memory),
             asks_left: asks,
         };
@@ -235,7 +235,7 @@ impl Course<'_> {
                 }
             }
             Some(Mending::Waiting(repair)) => report.repair = Some(*repair),
-            None => self.journal.log("mending: nothing on the page can safely stand in".into()),
+            None => self.run_log.log("mending: nothing on the page can safely stand in".into()),
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::{Abilities, Fault, Grants, Name, Priority, Schedule};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Habits {
+pub struct TaskOptions {
     pub tags: BTreeSet<Name>,
     /// Scheduled runs start within these only.
     pub hours: Option<Hours>,
@@ -36,7 +36,7 @@ pub struct Habits {
     pub agent: Option<String>,
 }
 
-impl Habits {
+impl TaskOptions {
     /// What a task may do: what its script can, unless the agent stands in for that.
     pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
         let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";

@@ -7,11 +7,11 @@ use std::io::Cursor;
 use tokio::time::timeout;
 
 use super::{
-    Outcome, Script, Setback,
-    diagnosis::{diagnose, setback_of},
+    FailureClass, Outcome, Script,
+    diagnosis::{classify_failure, diagnose},
     dispatch::Dispatcher,
-    look::{self, Sight},
-    search::{Clue, Search},
+    look::{self, PageSnapshot},
+    search::{LostElement, Search},
 };
 use crate::{
     domain::{Fault, FaultKind},
@@ -25,12 +25,12 @@ const LOOK_TIME: Duration = Duration::from_secs(5);
 const SEARCH_TIME: Duration = Duration::from_secs(20);
 
 pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut Outcome) {
-    let Dispatcher { visit, outing, abilities, .. } = dispatcher;
+    let Dispatcher { visit, spec, abilities, .. } = dispatcher;
     let has_read = dispatcher.progress.locked().has_read;
     let is_news = |success: &Success| script.expectation.is_new(&success.result) || !success.messages.is_empty();
     let is_new = has_read && script.landmarks.is_some() && outcome.ending.as_ref().is_ok_and(is_news);
     if let Ok(Some(fault)) =
-        timeout(LOOK_TIME / 2, diagnose(visit, outing, abilities, outcome.ending.as_ref().err(), is_new)).await
+        timeout(LOOK_TIME / 2, diagnose(visit, spec, abilities, outcome.ending.as_ref().err(), is_new)).await
     {
         outcome.ending = Err(fault);
     }
@@ -40,14 +40,15 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
     if let Ok(success) = &mut outcome.ending
         && script.landmarks.is_some()
     {
-        if has_read && let Err(fault) = vet(dispatcher, script, success, is_new).await {
+        if has_read && let Err(fault) = reject_error_page(dispatcher, script, success, is_new).await {
             outcome.ending = Err(fault);
         } else if success.messages.is_empty() && success.doubt.is_none() {
             success.doubt = script.expectation.doubt(&success.result);
             // A list may be empty. One whose items stand elsewhere on the page is not.
             if is_new
                 && success.doubt.is_none()
-                && let Ok(Some(Clue { was, winner: Some(_), .. })) = timeout(SEARCH_TIME, search.clue()).await
+                && let Ok(Some(LostElement { was, winner: Some(_), .. })) =
+                    timeout(SEARCH_TIME, search.lost_element()).await
             {
                 success.doubt = is_list(&was).then(|| "the list that it reads has moved".into());
             }
@@ -61,19 +62,25 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
         }
         return;
     }
-    outcome.setback = timeout(LOOK_TIME, setback_of(visit, abilities, fault)).await.unwrap_or(Setback::Passing);
-    outcome.retry_after = visit.retry_after().filter(|_| outcome.setback == Setback::Passing);
+    outcome.failure_class =
+        timeout(LOOK_TIME, classify_failure(visit, abilities, fault)).await.unwrap_or(FailureClass::Transient);
+    outcome.retry_after = visit.retry_after().filter(|_| outcome.failure_class == FailureClass::Transient);
     if has_page {
-        outcome.sight = keep_evidence(dispatcher).await;
+        outcome.snapshot = keep_evidence(dispatcher).await;
     }
-    if outcome.setback == Setback::PageChanged {
-        outcome.clue = timeout(SEARCH_TIME, search.clue()).await.ok().flatten();
+    if outcome.failure_class == FailureClass::PageChanged {
+        outcome.lost_element = timeout(SEARCH_TIME, search.lost_element()).await.ok().flatten();
     }
 }
 
 /// A task's script that has read an error page has not succeeded, whatever it made of it. One that has acted keeps
 /// its state regardless, or it might act again.
-async fn vet(dispatcher: &Dispatcher<'_>, script: &Script, success: &mut Success, is_new: bool) -> Result<(), Fault> {
+async fn reject_error_page(
+    dispatcher: &Dispatcher<'_>,
+    script: &Script,
+    success: &mut Success,
+    is_new: bool,
+) -> Result<(), Fault> {
     let (visit, expectation) = (dispatcher.visit, &script.expectation);
     let (is_first, has_acted) = (expectation.baseline().is_none(), dispatcher.acted.initialized());
     let minds_status = [".status(", ".ok("].iter().any(|call| script.source.contains(call));
@@ -109,16 +116,16 @@ async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
     Some(())
 }
 
-async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<Sight> {
+async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<PageSnapshot> {
     let scrubber = dispatcher.scrubber.locked().clone();
-    let budget = dispatcher.outing.limits.outline_tokens;
-    let sight = timeout(LOOK_TIME, look::see(dispatcher.visit, TabId::default(), &scrubber, budget, None, true))
+    let budget = dispatcher.spec.limits.outline_tokens;
+    let snapshot = timeout(LOOK_TIME, look::see(dispatcher.visit, TabId::default(), &scrubber, budget, None, true))
         .await
         .ok()?
         .ok()?;
-    let outline = dispatcher.folder.keep(Outcome::OUTLINE_FILE, Cursor::new(sight.to_string()), true);
+    let outline = dispatcher.folder.keep(Outcome::OUTLINE_FILE, Cursor::new(snapshot.to_string()), true);
     let picture =
-        sight.picture().map(|picture| dispatcher.folder.keep(Outcome::PICTURE_FILE, Cursor::new(picture), true));
+        snapshot.picture().map(|picture| dispatcher.folder.keep(Outcome::PICTURE_FILE, Cursor::new(picture), true));
     dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
-    Some(sight)
+    Some(snapshot)
 }

@@ -12,14 +12,14 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Family {
+pub struct JobGroup {
     spent: Mutex<HashMap<JobId, Spent>>,
     /// Whether each is allowed. Held while the user is asked, so that they are asked once.
     pub(super) sites: tokio::sync::Mutex<BTreeMap<Host, bool>>,
 }
 
-impl Family {
-    /// `own` is what the job's own calls have used. Gives that, or for the head of the family the sum.
+impl JobGroup {
+    /// `own` is what the job's own calls have used. Returns that, or for the head of the family the sum.
     pub(super) fn note_spend(&self, job: &Job, own: Spent) -> Spent {
         let mut all = self.spent.locked();
         all.insert(job.id, own);

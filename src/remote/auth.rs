@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{Api, Peer, READ_TIME, Refusal};
+use super::{Api, ApiError, Peer, READ_TIME};
 use crate::{
     config::Config,
     domain::{Fault, FaultKind, Name, RemoteCall, Token, text},
@@ -30,14 +30,14 @@ const FAILURES_COUNT_FOR: Duration = Duration::from_secs(60);
 pub struct Failures(Mutex<VecDeque<Instant>>);
 
 impl Failures {
-    fn refuse(&self, why: &str) -> Refusal {
+    fn refuse(&self, why: &str) -> ApiError {
         let mut times = self.0.locked();
         times.retain(|time| time.elapsed() < FAILURES_COUNT_FOR);
         if times.len() >= MOST_FAILURES {
             return FaultKind::Limit.because(format!("{why} Too many calls have failed; wait a minute.")).into();
         }
         times.push_back(Instant::now());
-        Refusal(StatusCode::UNAUTHORIZED, FaultKind::Refused.because(why))
+        ApiError(StatusCode::UNAUTHORIZED, FaultKind::Refused.because(why))
     }
 }
 
@@ -73,7 +73,7 @@ fn secret_in(request: &Request) -> Option<String> {
     })
 }
 
-async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result<Request, Refusal> {
+async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result<Request, ApiError> {
     let unread = |_| FaultKind::Config.because("errand cannot read its config. Run `errand doctor`.");
     let settings = Config::load(&api.home).map_err(unread)?.remote;
     if !settings.enabled {
@@ -88,8 +88,8 @@ async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result
         return Err(api.failures.refuse("That token has expired."));
     }
     let (mut head, body) = request.into_parts();
-    let late = |_| Refusal(StatusCode::REQUEST_TIMEOUT, Fault::usage("The body did not arrive in time."));
-    let large = |_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, Fault::usage("A body can be 1 MB at most."));
+    let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, Fault::usage("The body did not arrive in time."));
+    let large = |_| ApiError(StatusCode::PAYLOAD_TOO_LARGE, Fault::usage("A body can be 1 MB at most."));
     let body = timeout(READ_TIME, to_bytes(body, LARGEST_BODY)).await.map_err(late)?.map_err(large)?;
     head.extensions.insert(token);
     Ok(Request::from_parts(head, Body::from(body)))

@@ -16,7 +16,7 @@ use crate::{
     domain::{Fault, LogLine, text::shorten},
     lock::Lock,
     protocol::Event,
-    run::{Observer, Stage},
+    run::{LivePage, Observer},
 };
 
 const BATCH_TIME: Duration = Duration::from_millis(100);
@@ -24,7 +24,7 @@ const LONGEST_LINE: usize = 4000;
 /// What a line costs beside its text, so that empty ones count too.
 const LINE_BYTES: usize = 16;
 
-pub struct Journal<'a> {
+pub struct RunLog<'a> {
     engine: &'a Engine,
     active: &'a Active,
     started: Instant,
@@ -33,7 +33,7 @@ pub struct Journal<'a> {
     flushed: AtomicUsize,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> RunLog<'a> {
     pub fn new(engine: &'a Engine, active: &'a Active, most_kb: usize) -> Self {
         Self {
             engine,
@@ -71,7 +71,7 @@ impl<'a> Journal<'a> {
             let _ = self
                 .engine
                 .store()
-                .jot(move |_, changes| {
+                .commit_unsynced(move |_, changes| {
                     changes.put_log(run.id, &lines);
                     Ok(())
                 })
@@ -80,7 +80,7 @@ impl<'a> Journal<'a> {
     }
 }
 
-impl Observer for Journal<'_> {
+impl Observer for RunLog<'_> {
     fn log(&self, text: String) {
         let (text, most) = (shorten(&text, LONGEST_LINE), self.most_kb.saturating_mul(1024));
         let before = self.bytes.fetch_add(text.len() + LINE_BYTES, Relaxed);
@@ -118,7 +118,7 @@ impl Observer for Journal<'_> {
         self.engine.ask(hands_over.then(|| u64::from(run.id).into()), run, question).boxed()
     }
 
-    fn staged(&self, stage: Option<Arc<Stage>>) {
-        *self.active.stage.locked() = stage;
+    fn page_changed(&self, live_page: Option<Arc<LivePage>>) {
+        *self.active.live_page.locked() = live_page;
     }
 }

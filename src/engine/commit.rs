@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Engine,
-    course::{Report, Row, may_retry},
+    attempt::{Row, RunReport, may_retry},
 };
 use crate::{
     domain::*,
@@ -15,11 +15,11 @@ use crate::{
         news::{Judge, number_in},
         timetable,
     },
-    run::{Outcome, Setback},
+    run::{FailureClass, Outcome},
     store::{Changes, Store},
 };
 
-struct Settlement<'a> {
+struct RunCommit<'a> {
     store: &'a Store,
     changes: &'a mut Changes,
     limits: Limits,
@@ -35,9 +35,9 @@ struct Settlement<'a> {
 }
 
 impl Engine {
-    pub(super) async fn settle(&self, run: Run, report: Report, limits: Limits) -> Result<Run, Fault> {
+    pub(super) async fn settle(&self, run: Run, report: RunReport, limits: Limits) -> Result<Run, Fault> {
         if let Some((host, time)) = Host::of(&report.task.url).zip(report.not_before) {
-            self.courtesy.spare(&host, time.duration_since(Timestamp::now()).try_into().unwrap_or_default());
+            self.throttle.spare(&host, time.duration_since(Timestamp::now()).try_into().unwrap_or_default());
         }
         let Some(task) = run.task_id else {
             let (run, _) = conclude(self.store(), &mut Changes::default(), run, report, limits)?;
@@ -54,7 +54,7 @@ impl Engine {
             Ok((conclude(store, changes, run, report, limits)?, expired))
         });
         let ((run, entries), expired) = settled.await?;
-        self.announce_mail(entries);
+        self.publish_notifications(entries);
         self.replan(task)?;
         expired.into_iter().for_each(|old| remove_evidence(&self.runner.home.run_folder(Some(task), old)));
         Ok(run)
@@ -74,7 +74,7 @@ impl Engine {
                 run.reason = "the run was stopped".into();
                 changes.put_run(&run);
                 let Some(mut task) = run.task_id.map(|task| store.task(task)).transpose()?.flatten() else { continue };
-                if run.acted && !task.habits.safe_to_repeat {
+                if run.acted && !task.task_options.safe_to_repeat {
                     let notification = Notification {
                         kind: NotificationKind::Failure,
                         title: task.name.to_string(),
@@ -86,7 +86,7 @@ impl Engine {
                         reason: "it was cut off while acting".into(),
                         ..run
                     });
-                } else if is_owed_again(&run, &task) {
+                } else if needs_rerun(&run, &task) {
                     task.plan.retry_at = Some(run.started_at);
                     changes.put_task(store, &task)?;
                 }
@@ -97,8 +97,8 @@ impl Engine {
     }
 }
 
-fn is_owed_again(run: &Run, task: &Task) -> bool {
-    let is_repeatable = !run.acted || task.habits.safe_to_repeat;
+fn needs_rerun(run: &Run, task: &Task) -> bool {
+    let is_repeatable = !run.acted || task.task_options.safe_to_repeat;
     run.status == RunStatus::Interrupted
         && run.trigger != Trigger::Manual
         && is_repeatable
@@ -118,21 +118,21 @@ fn conclude(
     store: &Store,
     changes: &mut Changes,
     run: Run,
-    mut report: Report,
+    mut report: RunReport,
     limits: Limits,
 ) -> Result<(Run, Vec<InboxEntry>), Fault> {
     let task = store.task(report.task.id)?.unwrap_or_else(|| report.task.clone());
-    let mut settlement =
-        Settlement { store, changes, limits, run, task, notifications: Vec::new(), retries: None, is_done: true };
-    settlement.keep_mending(&mut report)?;
+    let mut commit =
+        RunCommit { store, changes, limits, run, task, notifications: Vec::new(), retries: None, is_done: true };
+    commit.keep_mending(&mut report)?;
     for row in std::mem::take(&mut report.rows) {
-        settlement.judge(row, &report)?;
+        commit.judge(row, &report)?;
     }
-    settlement.sum_up(&report);
-    if settlement.run.inputs.is_empty() {
-        settlement.plan(&report);
+    commit.sum_up(&report);
+    if commit.run.inputs.is_empty() {
+        commit.plan(&report);
     }
-    let Settlement { mut run, task, notifications, .. } = settlement;
+    let RunCommit { mut run, task, notifications, .. } = commit;
     run.notifications = notifications.iter().map(|(notification, _)| notification.clone()).collect();
     let entry = |(notification, picture)| InboxEntry {
         picture,
@@ -140,7 +140,7 @@ fn conclude(
     };
     let entries: Vec<_> = notifications.into_iter().map(entry).collect();
     for (InboxEntry { at, notification: Notification { kind, title, body }, .. }, order) in entries.iter().zip(0..) {
-        let said = if *kind == NotificationKind::Failure { Said::Error } else { Said::Notice };
+        let said = if *kind == NotificationKind::Failure { RemarkBody::Error } else { RemarkBody::Notice };
         let remark = Remark {
             at: at.checked_add(SignedDuration::from_nanos(order)).unwrap_or(*at),
             said: said(format!("{title}: {body}")),
@@ -153,7 +153,7 @@ fn conclude(
     Ok((run, entries))
 }
 
-impl Settlement<'_> {
+impl RunCommit<'_> {
     fn tell(&mut self, kind: NotificationKind, row: &Inputs, mut body: String, picture: Option<PathBuf>) {
         let mut title = self.run.task.as_ref().map_or_else(|| "errand".into(), ToString::to_string);
         let label = table::row_label(row);
@@ -172,7 +172,7 @@ impl Settlement<'_> {
     }
 
     /// A repair is of the script that ran. If the user has changed the task meanwhile, theirs stands.
-    fn keep_mending(&mut self, report: &mut Report) -> Result<(), Fault> {
+    fn keep_mending(&mut self, report: &mut RunReport) -> Result<(), Fault> {
         let (name, none) = (self.task.name.clone(), &Inputs::new());
         if let Some(account) = report.account {
             self.run.tokens = self.store.usage(Some(account))?.iter().map(Usage::tokens).sum();
@@ -198,29 +198,29 @@ impl Settlement<'_> {
         Ok(())
     }
 
-    fn judge(&mut self, Row { inputs, outcome }: Row, report: &Report) -> Result<(), Fault> {
+    fn judge(&mut self, Row { inputs, outcome }: Row, report: &RunReport) -> Result<(), Fault> {
         let is_usual = self.run.inputs.is_empty();
         let mut memory = if is_usual { self.store.memory(self.task.id, &inputs)? } else { Memory::default() };
         memory.model_asks += report.model_asks;
         let is_hopeless = report.repair.is_some()
-            || outcome.setback == Setback::PageChanged && self.store.repair(self.task.id)?.is_some();
-        let setback = if is_hopeless { Setback::Lasting } else { outcome.setback };
+            || outcome.failure_class == FailureClass::PageChanged && self.store.repair(self.task.id)?.is_some();
+        let failure_class = if is_hopeless { FailureClass::Permanent } else { outcome.failure_class };
         let judge = Judge {
-            habits: &self.task.habits,
+            task_options: &self.task.task_options,
             page: &report.task.url,
             version: self.run.task_id.map(|_| report.current().number),
-            may_retry: may_retry(&self.run, &self.task, &memory, setback, &self.limits),
-            has_acted: outcome.acted && !self.task.habits.safe_to_repeat,
+            may_retry: may_retry(&self.run, &self.task, &memory, failure_class, &self.limits),
+            has_acted: outcome.acted && !self.task.task_options.safe_to_repeat,
         };
-        let (result, error, mut verdict) = match outcome.ending {
+        let (result, error, mut assessment) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
         };
         if !is_usual {
-            verdict.notifications.retain(|(kind, _)| *kind == NotificationKind::Message);
-            verdict.reason = "it had inputs of its own".into();
+            assessment.notifications.retain(|(kind, _)| *kind == NotificationKind::Message);
+            assessment.reason = "it had inputs of its own".into();
         }
-        if let Some(value) = number_in(&result).filter(|_| is_usual && verdict.flag.is_none()) {
+        if let Some(value) = number_in(&result).filter(|_| is_usual && assessment.flag.is_none()) {
             self.changes.put_point(
                 self.store,
                 self.task.id,
@@ -228,7 +228,7 @@ impl Settlement<'_> {
             );
         }
         // A deed that went through is not done again for the sake of an odd result.
-        if error.is_none() && (verdict.flag.is_none() || judge.has_acted) {
+        if error.is_none() && (assessment.flag.is_none() || judge.has_acted) {
             memory.done_until = timetable::end_of_period(&self.task, Timestamp::now());
         } else {
             self.is_done = false;
@@ -237,19 +237,19 @@ impl Settlement<'_> {
         if is_usual && self.task.url == report.task.url && self.task.inputs == report.task.inputs {
             self.changes.put_memory(self.task.id, &inputs, &memory);
         }
-        self.retries = self.retries.max(verdict.retry.then(|| memory.retries - 1));
+        self.retries = self.retries.max(assessment.retry.then(|| memory.retries - 1));
         let is_picture = |file: &&PathBuf| file.ends_with(Outcome::PAGE_FILE) || file.ends_with(Outcome::PICTURE_FILE);
-        let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.habits.screenshot).cloned();
-        verdict.notifications.into_iter().for_each(|(kind, body)| self.tell(kind, &inputs, body, picture.clone()));
+        let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.task_options.screenshot).cloned();
+        assessment.notifications.into_iter().for_each(|(kind, body)| self.tell(kind, &inputs, body, picture.clone()));
         self.run.files.extend(outcome.files);
         let lead = if inputs.is_empty() { String::new() } else { format!("{}: ", table::row_label(&inputs)) };
-        self.run.changes.extend(verdict.changes.iter().map(|change| format!("{lead}{change}")));
+        self.run.changes.extend(assessment.changes.iter().map(|change| format!("{lead}{change}")));
         self.run.rows.push(RowRun {
             inputs,
-            changed: !verdict.changes.is_empty(),
-            flag: verdict.flag,
+            changed: !assessment.changes.is_empty(),
+            flag: assessment.flag,
             error,
-            reason: verdict.reason,
+            reason: assessment.reason,
         });
         match &mut self.run.result {
             Value::Array(results) if self.run.rows.len() > 1 => results.push(result),
@@ -259,7 +259,7 @@ impl Settlement<'_> {
     }
 
     /// A run is as bad as its worst row.
-    fn sum_up(&mut self, report: &Report) {
+    fn sum_up(&mut self, report: &RunReport) {
         let run = &mut self.run;
         let mut reasons: Vec<&str> = run.rows.iter().map(|row| row.reason.as_str()).collect();
         reasons.sort_unstable();
@@ -283,12 +283,12 @@ impl Settlement<'_> {
         }
     }
 
-    fn plan(&mut self, report: &Report) {
+    fn plan(&mut self, report: &RunReport) {
         let (task, now) = (&mut self.task, Timestamp::now());
         task.plan.retry_at = None;
         if let Some(retries) = self.retries {
             timetable::plan_retry(task, retries, report.not_before.unwrap_or(now), &self.limits, now);
-        } else if is_owed_again(&self.run, task) {
+        } else if needs_rerun(&self.run, task) {
             task.plan.retry_at = Some(now);
         } else if self.is_done {
             timetable::after_success(task, now);
@@ -297,7 +297,7 @@ impl Settlement<'_> {
             self.changes.put_repair(task.id, None);
         }
         let news = self.notifications.iter_mut().rfind(|(notification, _)| notification.kind.is_news());
-        if let Some((last, _)) = news.filter(|_| task.habits.until_alert && task.enabled) {
+        if let Some((last, _)) = news.filter(|_| task.task_options.until_alert && task.enabled) {
             last.body += &format!("\nThe task has now stopped; `errand enable {}` starts it again.", task.name);
             task.enabled = false;
             timetable::plan(task, now);

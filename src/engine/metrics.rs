@@ -9,9 +9,9 @@ use crate::{domain::*, lock::Lock};
 
 /// The runs that have ended, and their milliseconds.
 #[derive(Default)]
-pub struct Tally(Mutex<(BTreeMap<RunStatus, u64>, u64)>);
+pub struct RunCounts(Mutex<(BTreeMap<RunStatus, u64>, u64)>);
 
-impl Tally {
+impl RunCounts {
     pub fn count(&self, run: &Run) {
         let (runs, milliseconds) = &mut *self.0.locked();
         *runs.entry(run.status).or_default() += 1;
@@ -20,7 +20,7 @@ impl Tally {
 }
 
 impl Engine {
-    pub fn vitals(&self) -> Result<Vitals, Fault> {
+    pub fn metrics(&self) -> Result<Metrics, Fault> {
         use RunStatus::*;
         let (mut runs, milliseconds) = self.tally.0.locked().clone();
         // A monitor can tell a rise only from a zero that it has seen.
@@ -32,7 +32,7 @@ impl Engine {
         let since = |wanted| active.iter().filter(move |(status, _)| *status == wanted).map(|(_, since)| *since);
         let earliest = since(Queued).chain(self.timetable.earliest()).min();
         let usage = self.store().usage(None)?;
-        Result::Ok(Vitals {
+        Result::Ok(Metrics {
             runs,
             run_seconds: milliseconds as f64 / 1000.0,
             queued: since(Queued).count(),

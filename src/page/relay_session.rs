@@ -9,25 +9,25 @@ use crate::{
     domain::Fault,
 };
 
-pub struct Tap(Session);
+pub struct RelaySession(Session);
 
 impl Visit {
     /// The replies and events end with the page, or when they are not taken in time.
-    pub async fn tap(&self) -> Result<(Tap, mpsc::Receiver<String>), Fault> {
+    pub async fn relay_session(&self) -> Result<(RelaySession, mpsc::Receiver<String>), Fault> {
         let (root, page) =
             (&self.tracker.browser.root, target::AttachToTargetParams::new(self.main_frame(TabId::default())?));
         let attached = root.call(target::AttachToTargetParams { flatten: Some(true), ..page }).await?;
         let session = root.child(attached.session_id.inner());
-        Ok((Tap(session.clone()), session.divert()))
+        Ok((RelaySession(session.clone()), session.divert()))
     }
 
     /// For reading or acting.
-    pub fn admit_tap(&self) -> Result<(), Fault> {
+    pub fn admit_relay(&self) -> Result<(), Fault> {
         self.admit(&self.main_frame(TabId::default())?)
     }
 }
 
-impl Tap {
+impl RelaySession {
     pub fn pass(&self, id: i64, method: &str, params: Map<String, Value>) {
         self.0.send_raw(id, method, &params);
     }

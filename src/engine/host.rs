@@ -9,14 +9,14 @@ use futures::{FutureExt, future::BoxFuture};
 use jiff::{SignedDuration, Timestamp};
 use tokio::{sync::mpsc, time::Instant};
 
-use super::{Caller, Engine, jobs::Handle, proposals::Narrator};
+use super::{Caller, Engine, jobs::Handle, proposals::ProgressReporter};
 use crate::{
-    agent::{self, Agent, Desk},
+    agent::{self, Agent, AgentHost},
     authoring::Models,
     domain::*,
     lock::Lock,
     protocol::{Brief, Event, Message},
-    run::Stage,
+    run::LivePage,
 };
 
 /// Whoever began a job that took longer has likely turned to something else.
@@ -33,14 +33,14 @@ impl Engine {
         // A daemon that stops leaves the job open, for the next one to take up.
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
             let ended = own.ended.clone().drop_guard();
-            let work = std::panic::AssertUnwindSafe(Box::pin(engine.see_through(job.clone(), &own))).catch_unwind();
+            let work = std::panic::AssertUnwindSafe(Box::pin(engine.follow_job(job.clone(), &own))).catch_unwind();
             let bug = |_| {
                 Err(FaultKind::Daemon
                     .because("errand hit a bug in this job. Please report it, with daemon.log from errand's home."))
             };
             if let Err(fault) = work.await.unwrap_or_else(bug) {
                 job.progress.end(Some(fault));
-                let _ = engine.keep_job(job, None).await;
+                let _ = engine.record_job(job, None).await;
             }
             engine.jobs.0.locked().remove(&id);
             // Its nodes, if any are left.
@@ -63,20 +63,20 @@ impl Engine {
         )
     }
 
-    async fn see_through(&self, job: Job, handle: &Handle) -> Result<(), Fault> {
+    async fn follow_job(&self, job: Job, handle: &Handle) -> Result<(), Fault> {
         let (caller, mut reports) = Self::caller_of(handle);
-        let (config, narrator) = (self.config()?, Narrator::new(self, &caller));
-        let desk =
-            JobDesk { engine: self, caller: &caller, handle, title: job.title.clone(), shown_at: Mutex::new(None) };
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, &caller));
+        let host =
+            JobHost { engine: self, caller: &caller, handle, title: job.title.clone(), shown_at: Mutex::new(None) };
         let models =
-            Models { proposal: u64::from(job.id).into(), task: job.task.clone(), ..self.models(&config, &narrator) };
-        let mut agent = Agent::new(&self.toolbox, models, &desk, &handle.family, job)?;
+            Models { proposal: u64::from(job.id).into(), task: job.task.clone(), ..self.models(&config, &reporter) };
+        let mut agent = Agent::new(&self.toolbox, models, &host, &handle.group, job)?;
         let relay = async {
             while let Some(report) = reports.recv().await {
                 match report {
-                    Message::Event(Event::Writing(text)) => desk.thinking(&text),
+                    Message::Event(Event::Writing(text)) => host.thinking(&text),
                     Message::Event(Event::Progress(text)) => {
-                        let remark = Remark { at: Timestamp::now(), said: Said::Progress(text) };
+                        let remark = Remark { at: Timestamp::now(), said: RemarkBody::Progress(text) };
                         self.publish(Event::Remark { conversation: handle.conversation, remark });
                     }
                     _ => {}
@@ -99,11 +99,13 @@ impl Engine {
         let Some(job) = self.store().job(id).ok().filter(|job| config.agent.memory && job.task.is_none()) else {
             return Ok(());
         };
-        agent::learn(&self.models(&config, &Narrator::new(self, &caller)), &job).await.inspect(|()| self.notion.wake())
+        agent::learn(&self.models(&config, &ProgressReporter::new(self, &caller)), &job)
+            .await
+            .inspect(|()| self.notion.wake())
     }
 
     /// The job, its latest step, what the conversation shows of them, and the word of its end: all or none.
-    pub(super) async fn keep_job(&self, job: Job, step: Option<JobStep>) -> Result<(), Fault> {
+    pub(super) async fn record_job(&self, job: Job, step: Option<JobStep>) -> Result<(), Fault> {
         let (now, is_attended) = (Timestamp::now(), self.is_attended());
         let kept = self.store().commit(move |store, changes| {
             // The record that a stopped job was making can get its turn after the record of its end.
@@ -119,12 +121,13 @@ impl Engine {
             // The last step is the answer, which is shown as that.
             let is_work = |call: &StepCall| call.call.tool != agent::FINISH || call.state == CallState::Failed;
             let step = step.filter(|step| job.parent.is_none() && step.calls.iter().any(is_work));
-            remarks
-                .extend(step.map(|step| Remark { at: step.at, said: Said::Step(job.id, Box::new(step.abridged())) }));
+            remarks.extend(
+                step.map(|step| Remark { at: step.at, said: RemarkBody::Step(job.id, Box::new(step.abridged())) }),
+            );
             if progress.status.is_over() && job.parent.is_none() {
-                let answer = Some(progress.report()).filter(|report| !report.is_empty()).map(Said::Markdown);
-                let error = progress.error.as_ref().map(|fault| Said::Error(fault.message.clone()));
-                let said = answer.into_iter().chain(error).chain(progress.proposal.clone().map(Said::Proposal));
+                let answer = Some(progress.report()).filter(|report| !report.is_empty()).map(RemarkBody::Markdown);
+                let error = progress.error.as_ref().map(|fault| RemarkBody::Error(fault.message.clone()));
+                let said = answer.into_iter().chain(error).chain(progress.proposal.clone().map(RemarkBody::Proposal));
                 remarks.extend(
                     said.zip(0..).map(|(said, order)| Remark { at: now + SignedDuration::from_nanos(order), said }),
                 );
@@ -148,11 +151,11 @@ impl Engine {
         let (job, remarks, entries) = kept.await?;
         remarks.into_iter().for_each(|remark| self.publish(Event::Remark { conversation: job.conversation, remark }));
         self.publish(Event::Job(Box::new(job)));
-        self.announce_mail(entries);
+        self.publish_notifications(entries);
         Ok(())
     }
 
-    /// Gives the job when it is over.
+    /// Returns the job when it is over.
     pub(super) async fn await_job(&self, id: JobId, handle: &Handle) -> Result<Job, Fault> {
         handle.ended.cancelled().await;
         let stopping = || FaultKind::Cancelled.because("errand is stopping.");
@@ -160,7 +163,7 @@ impl Engine {
     }
 }
 
-struct JobDesk<'a> {
+struct JobHost<'a> {
     engine: &'a Engine,
     caller: &'a Caller,
     handle: &'a Handle,
@@ -169,11 +172,11 @@ struct JobDesk<'a> {
     shown_at: Mutex<Option<Instant>>,
 }
 
-impl Desk for JobDesk<'_> {
+impl AgentHost for JobHost<'_> {
     fn record<'a>(&'a self, job: &'a Job, step: Option<&'a JobStep>) -> BoxFuture<'a, Result<(), Fault>> {
         let mut job = job.clone();
-        job.progress.heed(*self.handle.wish.borrow());
-        self.engine.keep_job(job, step.cloned()).boxed()
+        job.progress.apply_control(*self.handle.control.borrow());
+        self.engine.record_job(job, step.cloned()).boxed()
     }
 
     fn ask(&self, question: Question) -> BoxFuture<'_, Result<String, Fault>> {
@@ -185,7 +188,7 @@ impl Desk for JobDesk<'_> {
             notification,
             Timestamp::now(),
         );
-        self.engine.pose(Question { run: self.handle.run, ..question }, Some(entry), true).boxed()
+        self.engine.open_question(Question { run: self.handle.run, ..question }, Some(entry), true).boxed()
     }
 
     fn heard(&self) -> Vec<String> {
@@ -197,16 +200,16 @@ impl Desk for JobDesk<'_> {
     }
 
     fn is_wanted(&self) -> bool {
-        *self.handle.wish.borrow() != Wish::GoOn
+        *self.handle.control.borrow() != JobControl::GoOn
     }
 
-    fn wish(&self) -> Wish {
-        let wish = *self.handle.wish.borrow();
-        if wish == Wish::TakeOver { self.handle.wish.send_replace(Wish::GoOn) } else { wish }
+    fn control(&self) -> JobControl {
+        let control = *self.handle.control.borrow();
+        if control == JobControl::TakeOver { self.handle.control.send_replace(JobControl::GoOn) } else { control }
     }
 
     fn resumed(&self) -> BoxFuture<'_, ()> {
-        async { drop(self.handle.wish.subscribe().wait_for(|wish| *wish != Wish::Pause).await) }.boxed()
+        async { drop(self.handle.control.subscribe().wait_for(|control| *control != JobControl::Pause).await) }.boxed()
     }
 
     fn thinking(&self, text: &str) {
@@ -217,8 +220,8 @@ impl Desk for JobDesk<'_> {
         }
     }
 
-    fn staged(&self, stage: Option<Arc<Stage>>) {
-        *self.handle.stage.locked() = stage;
+    fn page_changed(&self, live_page: Option<Arc<LivePage>>) {
+        *self.handle.live_page.locked() = live_page;
     }
 
     fn propose(&self, brief: Brief) -> BoxFuture<'_, Result<Box<Proposal>, Fault>> {
@@ -229,11 +232,11 @@ impl Desk for JobDesk<'_> {
         if job.progress.status.is_over() {
             return futures::future::ok(job).boxed();
         }
-        let Handle { environment, family, cancel, wish, .. } = self.handle;
+        let Handle { environment, group, cancel, control, .. } = self.handle;
         let handle =
-            Handle { family: family.clone(), cancel: cancel.child_token(), ..Handle::new(&job, environment.clone()) };
-        if *wish.borrow() == Wish::Pause {
-            handle.wish.send_replace(Wish::Pause);
+            Handle { group: group.clone(), cancel: cancel.child_token(), ..Handle::new(&job, environment.clone()) };
+        if *control.borrow() == JobControl::Pause {
+            handle.control.send_replace(JobControl::Pause);
         }
         let (id, handle) = (job.id, self.engine.launch(job, handle));
         async move {

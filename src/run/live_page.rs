@@ -14,17 +14,17 @@ use tokio::{
 };
 use url::Url;
 
-use super::{Runner, Sight, look};
+use super::{PageSnapshot, Runner, look};
 use crate::{
     domain::*,
     lock::Lock,
     page::{PageEvent, Picked, Setup, Visit, Wait},
     policy::{
         guard,
-        recording::{Heard, Recording},
+        recording::{RecorderEvent, Recording},
         scrub::Scrubber,
     },
-    protocol::{Gesture, PageView, Pick},
+    protocol::{PageInput, PageView, Pick},
 };
 
 /// A page is looked at often after a change, and ever less while it rests.
@@ -34,7 +34,7 @@ const LONGEST_LOOK: Duration = Duration::from_secs(20);
 /// A tab that opens later than this after a step is not that step's.
 const OPENING_TIME: Duration = Duration::from_secs(10);
 
-pub struct Stage {
+pub struct LivePage {
     visit: Visit,
     /// The saved login that it was opened with.
     pub login: Option<Name>,
@@ -57,9 +57,9 @@ struct State {
 }
 
 /// All that a task can be made from.
-pub struct Scene {
+pub struct PageCapture {
     pub url: Url,
-    pub sight: Sight,
+    pub snapshot: PageSnapshot,
     /// The answers to the recipes' probes.
     pub probes: BTreeMap<String, Value>,
     pub is_altered: bool,
@@ -67,12 +67,12 @@ pub struct Scene {
 
 impl Runner {
     /// A page of the user's own: in a window on the given display, or else for a terminal.
-    pub async fn open_stage(
+    pub async fn open_live_page(
         &self,
         browser: Option<&Path>,
         window: Option<BTreeMap<String, String>>,
         login: Option<Name>,
-    ) -> Result<Arc<Stage>, Fault> {
+    ) -> Result<Arc<LivePage>, Fault> {
         let visit = match window {
             Some(display) => self.browsers.window(browser, display).await?,
             None => self.browsers.visit(browser, Setup { attended: true, ..Setup::default() }).await?,
@@ -81,13 +81,13 @@ impl Runner {
             visit.restore(&self.vault.read().await?.login(name)?.data).await?;
         }
         let events = visit.events();
-        let stage = Arc::new(Stage { login, ..Stage::of(visit, Scrubber::default()) });
-        tokio::spawn(Stage::listen(Arc::downgrade(&stage), events));
-        Ok(stage)
+        let live_page = Arc::new(LivePage { login, ..LivePage::of(visit, Scrubber::default()) });
+        tokio::spawn(LivePage::listen(Arc::downgrade(&live_page), events));
+        Ok(live_page)
     }
 }
 
-impl Stage {
+impl LivePage {
     pub fn of(visit: Visit, scrubber: Scrubber) -> Self {
         let now = Instant::now();
         let state = State {
@@ -103,20 +103,20 @@ impl Stage {
         Self { visit, login: None, state: Mutex::new(state), touched: Notify::new() }
     }
 
-    async fn listen(stage: Weak<Self>, mut events: mpsc::UnboundedReceiver<PageEvent>) {
+    async fn listen(live_page: Weak<Self>, mut events: mpsc::UnboundedReceiver<PageEvent>) {
         let mut scopes = HashMap::new();
         while let Some(event) = events.recv().await
-            && let Some(stage) = stage.upgrade()
+            && let Some(live_page) = live_page.upgrade()
         {
             // Asked afresh while the frame is there, and remembered for the click that takes it away.
             if let PageEvent::Heard { frame, .. } = &event
-                && stage.state.locked().recording.is_some()
-                && let Ok(Some(scope)) = timeout(PAUSES[1], stage.visit.scope_of(frame)).await
+                && live_page.state.locked().recording.is_some()
+                && let Ok(Some(scope)) = timeout(PAUSES[1], live_page.visit.scope_of(frame)).await
             {
                 scopes.insert(frame.clone(), scope);
             }
-            stage.state.locked().note(event, &scopes);
-            stage.touched.notify_waiters();
+            live_page.state.locked().note(event, &scopes);
+            live_page.touched.notify_waiters();
         }
     }
 
@@ -149,16 +149,16 @@ impl Stage {
         }
     }
 
-    pub async fn touch(self: &Arc<Self>, gesture: Gesture) -> Result<(), Fault> {
+    pub async fn touch(self: &Arc<Self>, gesture: PageInput) -> Result<(), Fault> {
         if !self.visit.takes_input() {
             return Err(Fault::usage("A script has this page, so you can only watch."));
         }
-        let is_answer = matches!(gesture, Gesture::AnswerDialog(_));
-        let (stage, guest) = (self.clone(), self.visit.guest());
+        let is_answer = matches!(gesture, PageInput::AnswerDialog(_));
+        let (live_page, guest) = (self.clone(), self.visit.guest());
         // On a task of its own: a click that raises a dialog ends only when that is answered.
         let done = tokio::spawn(async move {
             let outcome = guest.perform(gesture).await;
-            stage.touched.notify_waiters();
+            live_page.touched.notify_waiters();
             outcome
         });
         tokio::select! {
@@ -215,12 +215,12 @@ impl Stage {
             .get_mut("container")
             .into_iter()
             .for_each(|code| *code = format!("{scope}{}", code.as_str().unwrap_or_default()).into());
-        let deed = if pick.as_list { Deed::ReadList } else { Deed::Read };
-        let heard = Heard { deed, element: Some(picked.element.clone()), key: 0, secret: false };
-        Ok((picked, move |recording: &mut Recording| recording.hear(tab.into(), &scope, &url, heard)))
+        let deed = if pick.as_list { RecordedAction::ReadList } else { RecordedAction::Read };
+        let heard = RecorderEvent { deed, element: Some(picked.element.clone()), key: 0, secret: false };
+        Ok((picked, move |recording: &mut Recording| recording.on_event(tab.into(), &scope, &url, heard)))
     }
 
-    pub async fn scene(&self, probes: &[&str], limits: &Limits, wants_picture: bool) -> Result<Scene, Fault> {
+    pub async fn scene(&self, probes: &[&str], limits: &Limits, wants_picture: bool) -> Result<PageCapture, Fault> {
         let (url, tab) = (self.url()?, self.visit.front_tab().unwrap_or_default());
         let (scrubber, is_altered) = {
             let state = self.state.locked();
@@ -232,8 +232,8 @@ impl Stage {
                 let answer = self.visit.read(Wait::new(tab, 1), None, probe, &json!([])).await.unwrap_or_default();
                 answers.insert((*probe).into(), answer);
             }
-            let sight = look::see(&self.visit, tab, &scrubber, limits.outline_tokens, None, wants_picture).await?;
-            Ok(Scene { url, sight, probes: answers, is_altered })
+            let snapshot = look::see(&self.visit, tab, &scrubber, limits.outline_tokens, None, wants_picture).await?;
+            Ok(PageCapture { url, snapshot, probes: answers, is_altered })
         };
         Wait::new(tab, 20_000).bound(Duration::ZERO, looking).await
     }
@@ -272,17 +272,17 @@ impl State {
         let follows_a_step = self.last_step_at.elapsed() < OPENING_TIME;
         match (event, &mut self.recording) {
             (PageEvent::Heard { tab, frame, url, payload }, recording) => {
-                let Ok(heard) = serde_json::from_str::<Heard>(&payload) else { return };
-                if !matches!(heard.deed, Deed::Scroll(_)) {
+                let Ok(heard) = serde_json::from_str::<RecorderEvent>(&payload) else { return };
+                if !matches!(heard.deed, RecordedAction::Scroll(_)) {
                     (self.is_used, self.is_altered, self.last_step_at) = (true, true, Instant::now());
                 }
                 if let Some(recording) = recording {
-                    recording.hear(tab.into(), scopes.get(&frame).map_or("", String::as_str), &url, heard);
+                    recording.on_event(tab.into(), scopes.get(&frame).map_or("", String::as_str), &url, heard);
                     self.scrubber = recording.scrubber();
                 }
             }
             (PageEvent::Url { .. }, _) => self.is_altered = false,
-            (PageEvent::Steered { tab, url }, Some(recording)) => recording.went(tab.into(), &url),
+            (PageEvent::Steered { tab, url }, Some(recording)) => recording.note_navigation(tab.into(), &url),
             (PageEvent::Popup { popup, url, .. }, Some(recording)) => {
                 recording.opened(popup.into(), &url, follows_a_step)
             }
