@@ -56,6 +56,6 @@ mod workspace;
 pub use cli::main;
 // For examples/relocate.rs, which measures the relocator. They are no part of the interface.
 #[doc(hidden)]
-pub use {domain::Fingerprint, policy::relocate::relocate};
+pub use {domain::Fingerprint, policy::script::relocate::relocate};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -6,12 +6,16 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::{
+    agent::outputs,
     config::Config,
     domain::*,
     policy::{
-        guard, manifest::Manifest, outputs, scanner::Scanner, scrub::Scrubber, skill::SkillFile, timetable, totp,
-        transfer, wording,
+        job::skill::SkillFile,
+        security::{guard, scanner::Scanner, scrub::Scrubber},
+        task::{timetable, transfer, wording},
     },
+    run::totp,
+    tools::manifest::Manifest,
 };
 
 #[rustfmt::skip]

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::*,
     page::{HeldRequest, Stopped},
-    policy::risk::{self, Risk},
+    policy::security::risk::{self, Risk},
     protocol::PageSpec,
     run::{AgentPage, PageSnapshot, RunSpec},
     tools::parse_arguments,

@@ -52,7 +52,7 @@ impl Agent<'_> {
         let (mut stale, usual) = (Vec::new(), Config::default());
         for StepCall { call, .. } in self.calls().to_vec() {
             let changes = self.toolbox.asking_tools(&call, &usual).await.is_ok_and(|asking| !asking.is_empty());
-            if changes || [own_tools::FINISH, own_tools::SAVE_DOWNLOAD].contains(&call.tool.as_str()) {
+            if changes || [super::FINISH, own_tools::SAVE_DOWNLOAD].contains(&call.tool.as_str()) {
                 stale.push(call);
             }
         }

@@ -6,13 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Agent, own_tools::FINISH};
-use crate::{
-    domain::*,
-    policy::{rows, stance},
-    tools::parse_arguments,
-};
+use super::{Agent, step_mode};
+use crate::{domain::*, policy::job::rows, tools::parse_arguments};
 
+pub const FINISH: &str = "finish";
 const MOST_SOURCES: usize = 30;
 const MOST_ROWS: usize = 10_000;
 
@@ -119,7 +116,7 @@ impl Agent<'_> {
                 }
                 None => return None,
             };
-        let why = stance::next(
+        let why = step_mode::next(
             &self.steps[..self.steps.len() - 1],
             self.config().map_or(0, |config| config.limits.job_steps),
         )

@@ -8,7 +8,7 @@ use crate::{
     authoring::{Models, fenced, schema},
     domain::*,
     llm::Prompt,
-    policy::{recall, route},
+    policy::job::{recall, route},
 };
 
 const MOST_NEW: usize = 4;

@@ -1,7 +1,7 @@
 //! The one agent loop: recall, ask the model, make and verify its calls, recover, and keep every step.
 //!
 //! All of its state is the job and its steps, so that it can be taken up again from the store. What the next step is
-//! asked for is a pure function of those, in `policy::stance`.
+//! asked for is a pure function of those, in `step_mode`.
 
 mod browsing;
 mod calls;
@@ -9,20 +9,23 @@ mod ending;
 mod group;
 mod learning;
 mod moves;
+pub mod outputs;
 mod own_tools;
 mod page_tools;
 mod sites;
+mod step_mode;
 mod swarm;
 mod transcript;
 mod watchdog;
 
 use std::sync::Arc;
 
+pub use ending::FINISH;
 use futures::future::BoxFuture;
 pub use group::JobGroup;
 use jiff::Timestamp;
 pub use learning::learn;
-pub use own_tools::{FINISH, SPAWN};
+pub use swarm::SPAWN;
 
 use self::transcript::{StepContext, Transcript};
 use crate::{
@@ -30,7 +33,7 @@ use crate::{
     config::Config,
     domain::*,
     llm::{Prompt, Turn},
-    policy::{recall, stance, wording},
+    policy::{job::recall, task::wording},
     protocol::Brief,
     run::{AgentPage, LivePage, Runner},
     tools::{Toolbox, skills},
@@ -156,7 +159,7 @@ impl<'a> Agent<'a> {
     fn settle_interrupted(&mut self, why: &str, is_final: bool) {
         for call in self.steps.last_mut().into_iter().flat_map(|step| &mut step.calls) {
             match call.state {
-                CallState::Running if call.call.tool == own_tools::SPAWN && !is_final => call.state = CallState::Queued,
+                CallState::Running if call.call.tool == SPAWN && !is_final => call.state = CallState::Queued,
                 CallState::Running => (call.state, call.output) = (CallState::Failed, why.into()),
                 CallState::Queued if is_final => {
                     (call.state, call.output) = (CallState::Denied, "It was not made.".into())
@@ -220,7 +223,7 @@ impl<'a> Agent<'a> {
     }
 
     fn stance(&self) -> Result<(StepMode, String), Fault> {
-        let (stance, why) = stance::next(&self.steps, self.config()?.limits.job_steps);
+        let (stance, why) = step_mode::next(&self.steps, self.config()?.limits.job_steps);
         let is_to_split = self.job.settings.mode == Some(Mode::Swarm) && self.job.progress.nodes.is_empty();
         Ok((if is_to_split && stance == StepMode::Act { StepMode::Split } else { stance }, why))
     }

@@ -10,8 +10,8 @@ use crate::{
     domain::*,
     page::{ChosenElement, Destination, ElementChoice, LoadState, PointerOptions, TabId, Text, Wait},
     policy::{
-        recording::quote,
-        risk::{self, Risk},
+        script::recording::quote,
+        security::risk::{self, Risk},
     },
     protocol::PageInput,
     run::AgentPage,

@@ -4,19 +4,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Agent, ending, page_tools, swarm};
+use super::{
+    Agent,
+    ending::{self, FINISH},
+    outputs,
+    page_tools::{self, NoArguments},
+    swarm::{self, SPAWN},
+};
 use crate::{
     config::Config,
     domain::*,
-    policy::outputs,
     protocol::Brief,
     tools::{check_arguments, described, parse_arguments},
 };
 
 pub const READ_OUTPUT: &str = "read_output";
 pub const PLAN: &str = "plan";
-pub const SPAWN: &str = "spawn";
-pub const FINISH: &str = "finish";
 pub const SAVE_DOWNLOAD: &str = "save_download";
 const TASKS_LISTED: usize = 500;
 
@@ -77,10 +80,6 @@ struct ReviseTask {
     /// In the user's words.
     change: String,
 }
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NoArguments {}
 
 pub fn all() -> Vec<Tool> {
     let general = [

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::own_tools::NoArguments;
 use crate::{
     domain::{StepCall, Tool, ToolCall},
     tools::described,
@@ -15,6 +14,10 @@ pub const CLICK_AT: &str = "page_click_at";
 pub const UPLOAD: &str = "page_upload";
 /// An argument of every page tool. Some models hide the text between their calls, so that cannot be their memory.
 const NOTE: &str = "note";
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoArguments {}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

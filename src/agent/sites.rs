@@ -6,7 +6,7 @@ use url::Url;
 use super::Agent;
 use crate::{
     domain::*,
-    policy::{guard, risk::Risk},
+    policy::security::{guard, risk::Risk},
 };
 
 const A_WHILE: SignedDuration = SignedDuration::from_hours(30 * 24);

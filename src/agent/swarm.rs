@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Agent;
-use crate::{authoring::fenced, domain::*, policy::graph};
+use crate::{authoring::fenced, domain::*, policy::job::graph};
 
+pub const SPAWN: &str = "spawn";
 const LONGEST_RESULT: usize = 4000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,7 +34,7 @@ struct Part {
 impl Agent<'_> {
     pub(super) async fn spawn(&mut self, at: usize, Spawn { nodes: parts }: Spawn) -> Result<String, Fault> {
         let step = self.job.progress.steps;
-        if self.calls()[..at].iter().any(|call| call.call.tool == super::own_tools::SPAWN) {
+        if self.calls()[..at].iter().any(|call| call.call.tool == SPAWN) {
             return Err(Fault::usage("A step takes one spawn, with all of its nodes."));
         }
         // They are there already when the job is taken up again, or a node is retried.

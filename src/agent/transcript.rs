@@ -4,14 +4,15 @@
 use jiff::tz::TimeZone;
 
 use super::{
-    own_tools::{PLAN, READ_OUTPUT, SPAWN},
+    outputs,
+    own_tools::{PLAN, READ_OUTPUT},
     page_tools,
+    swarm::SPAWN,
 };
 use crate::{
     authoring::fenced,
     domain::{CallState, Job, JobStep, Mode, Skill, StepCall, StepMode, text},
     llm::Turn,
-    policy::outputs,
     run::PageSnapshot,
     tools::skills,
 };

@@ -9,11 +9,10 @@ use crate::{
     domain::*,
     llm::Prompt,
     policy::{
-        guard,
-        recording::quote,
-        route,
-        scanner::Scanner,
-        wording::{Timing, split_schedule},
+        job::route,
+        script::recording::quote,
+        security::{guard, scanner::Scanner},
+        task::wording::{Timing, split_schedule},
     },
     protocol::Brief,
 };

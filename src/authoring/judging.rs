@@ -7,7 +7,7 @@ use super::{Models, fenced, schema};
 use crate::{
     domain::{Fault, Purpose, text},
     llm::Prompt,
-    policy::scanner::Scanner,
+    policy::security::scanner::Scanner,
 };
 
 /// In characters. It caps what a run costs.

@@ -24,8 +24,8 @@ use crate::{
     config::Config,
     domain::*,
     policy::{
-        route,
-        wording::{Timing, split_address, split_schedule},
+        job::route,
+        task::wording::{Timing, split_address, split_schedule},
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
     run::{Observer, PageSnapshot, RunSpec, Runner, Script},

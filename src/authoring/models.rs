@@ -10,7 +10,7 @@ use crate::{
     config::{ChosenModel, Config},
     domain::*,
     llm::{self, Completion, Model, ModelError, Prompt},
-    policy::recall,
+    policy::job::recall,
     protocol::Environment,
     run::{Observer, PageSnapshot, Runner},
 };

@@ -5,7 +5,7 @@ use url::Url;
 use super::{ADD_A_MODEL, Draft, Drafter, TRIES, recipes::Recipe};
 use crate::{
     domain::{Author, Fault, Host, Proposal, Task, Trial, Version},
-    policy::wording::{Timing, split_schedule},
+    policy::task::wording::{Timing, split_schedule},
     protocol::Brief,
 };
 

@@ -9,7 +9,7 @@ use url::Url;
 use super::{Draft, Drafter, fenced, recipes::Recipe};
 use crate::{
     domain::{Author, Fault, FaultKind, Name, RecordedAction, Schedule, Step, text},
-    policy::{recording::Body, scanner::Scanner, wording::split_schedule},
+    policy::{script::recording::Body, security::scanner::Scanner, task::wording::split_schedule},
     protocol::Brief,
     run::PageSnapshot,
 };

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::{Abilities, Fault, FaultKind, Grant, Grants, Host, Inputs, Purpose, Schedule, parse_address, text},
     llm::Prompt,
-    policy::{api, scanner::Scanner},
+    policy::{script::api, security::scanner::Scanner},
 };
 
 const INSTRUCTIONS: &str = include_str!("../../assets/prompts/write.md");

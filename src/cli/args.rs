@@ -2,11 +2,19 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
-use super::flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags};
-use super::{channels::ChannelVerb, history::Results, inbox::Inbox};
-use crate::domain::{ModelConfig, Name, Provider};
+use super::{
+    channels::ChannelVerb,
+    credentials::{Login, SecretVerb},
+    flags::{GrantFlags, InputFlags, PageFlags},
+    history::Results,
+    inbox::Inbox,
+    models::ModelVerb,
+    new::New,
+    tasks::{Add, Chosen, Set},
+};
+use crate::domain::Name;
 
 /// Prompt once, automate forever. With no command, opens the terminal UI.
 #[derive(Parser)]
@@ -264,173 +272,6 @@ pub enum Verb {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args)]
-pub struct New {
-    /// Such as "tell me when this drops below $20"
-    pub request: String,
-    /// The page, unless the request names it
-    #[arg(long)]
-    pub url: Option<String>,
-    /// A file with one address on each line; each becomes a task
-    #[arg(long, value_name = "FILE", conflicts_with = "url")]
-    pub urls: Option<PathBuf>,
-    #[arg(long)]
-    pub name: Option<Name>,
-    /// Have the model write the script, even where a built-in recipe fits
-    #[arg(long, conflicts_with = "pick")]
-    pub use_model: bool,
-    /// Take another of the choices that a recipe shows
-    #[arg(long, value_name = "NUMBER")]
-    pub pick: Option<usize>,
-    #[command(flatten)]
-    pub inputs: InputFlags,
-    #[command(flatten)]
-    pub schedule: ScheduleFlags,
-    #[command(flatten)]
-    pub task_options: TaskFlags,
-    #[command(flatten)]
-    pub grants: GrantFlags,
-    #[command(flatten)]
-    pub page: PageFlags,
-}
-
-#[derive(Args)]
-pub struct Add {
-    pub name: Name,
-    #[arg(long, value_name = "FILE", required_unless_present = "agent")]
-    pub script: Option<PathBuf>,
-    #[arg(long)]
-    pub url: String,
-    #[command(flatten)]
-    pub inputs: InputFlags,
-    #[command(flatten)]
-    pub schedule: ScheduleFlags,
-    #[command(flatten)]
-    pub task_options: TaskFlags,
-    #[command(flatten)]
-    pub grants: GrantFlags,
-    #[command(flatten)]
-    pub page: PageFlags,
-}
-
-#[derive(Args)]
-pub struct Set {
-    /// Without it, --tag chooses the tasks
-    #[arg(value_name = "NAME", required_unless_present = "tag")]
-    pub task: Option<String>,
-    /// Give a tag to the tasks that --tag chooses
-    #[arg(long, value_name = "TAG")]
-    pub add_tag: Vec<Name>,
-    /// Take a tag away
-    #[arg(long, value_name = "TAG")]
-    pub untag: Vec<Name>,
-    /// A new name
-    #[arg(long, requires = "task")]
-    pub name: Option<Name>,
-    #[arg(long)]
-    pub url: Option<String>,
-    /// Take back a granted host, path, secret, login or workspace
-    #[arg(long, value_name = "GRANT")]
-    pub revoke: Vec<String>,
-    #[command(flatten)]
-    pub inputs: InputFlags,
-    #[command(flatten)]
-    pub schedule: ScheduleFlags,
-    #[command(flatten)]
-    pub task_options: TaskFlags,
-    #[command(flatten)]
-    pub grants: GrantFlags,
-    #[command(flatten)]
-    pub page: PageFlags,
-}
-
-#[derive(Subcommand)]
-pub enum SecretVerb {
-    /// Save a secret; the value comes from a hidden prompt or stdin
-    Set {
-        name: Name,
-        /// The only host that it may be typed into, with its subdomains
-        #[arg(long, value_name = "HOST")]
-        site: String,
-    },
-    /// List the secrets' names and sites
-    #[command(alias = "list")]
-    Ls,
-    /// Remove a secret
-    Rm { name: Name },
-}
-
-#[derive(Args)]
-#[command(arg_required_else_help = true)]
-pub struct Login {
-    #[command(subcommand)]
-    pub verb: Option<LoginVerb>,
-    pub url: Option<String>,
-    /// What to grant it as [default: the host]
-    #[arg(long)]
-    pub name: Option<Name>,
-    /// Read a cookies.txt or Playwright's storage state instead of opening a window
-    #[arg(long, value_name = "FILE")]
-    pub import: Option<PathBuf>,
-    /// Sign in in the terminal, as is done where there is no display
-    #[arg(long, conflicts_with = "import")]
-    pub here: bool,
-}
-
-#[derive(Subcommand)]
-pub enum LoginVerb {
-    /// List the saved logins
-    #[command(alias = "list")]
-    Ls,
-    /// Remove a saved login
-    Rm { name: Name },
-}
-
-#[derive(Subcommand)]
-pub enum ModelVerb {
-    /// Save a model; with no name, choose one from the provider's list
-    Add {
-        #[arg(help = format!("Such as {}", ModelConfig::EXAMPLES))]
-        model: Option<String>,
-        /// What to call this configuration
-        #[arg(long, default_value = "default")]
-        name: Name,
-        /// openai, anthropic, gemini, openrouter, ollama, compatible or chatgpt [default: as the name shows]
-        #[arg(long)]
-        provider: Option<Provider>,
-        #[arg(long, value_name = "URL")]
-        base_url: Option<String>,
-    },
-    /// Save a model's key, encrypted; it comes from a hidden prompt or stdin
-    Key {
-        #[arg(default_value = "default")]
-        name: Name,
-    },
-    /// Use a ChatGPT subscription, with the tokens in the Codex CLI's auth.json
-    Import {
-        file: PathBuf,
-        #[arg(long)]
-        model: String,
-        #[arg(long, default_value = "default")]
-        name: Name,
-    },
-    /// List the saved models and their roles
-    #[command(alias = "list")]
-    Ls,
-    /// List the models that a provider offers
-    Available {
-        /// The saved model whose provider is asked
-        name: Option<Name>,
-        /// Ask this provider, with the key in its variable, such as OPENAI_API_KEY
-        #[arg(long, conflicts_with = "name")]
-        provider: Option<Provider>,
-    },
-    /// Try JSON, a tool loop and an image, and say which roles the model can serve
-    Test { name: Option<Name> },
-    /// Remove a saved model and its key
-    Rm { name: Name },
-}
-
 #[derive(Subcommand)]
 pub enum DaemonVerb {
     /// Run it in the foreground; other commands start it by themselves
@@ -451,13 +292,4 @@ pub enum ServiceVerb {
     Install,
     /// Stop and remove it
     Uninstall,
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-pub struct Chosen {
-    pub name: Option<String>,
-    /// Every task that has this tag
-    #[arg(long)]
-    pub tag: Option<Name>,
 }

@@ -1,11 +1,12 @@
 //! `errand secret` and `errand login`.
 
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
 use jiff::Timestamp;
 
 use super::{
-    Shell,
-    args::{Login, LoginVerb, SecretVerb},
-    cookies, input,
+    Shell, cookies, input,
     output::{self, Output},
 };
 use crate::{
@@ -13,6 +14,48 @@ use crate::{
     files,
     protocol::{Command, LoginView, SecretView},
 };
+
+#[derive(Subcommand)]
+pub enum SecretVerb {
+    /// Save a secret; the value comes from a hidden prompt or stdin
+    Set {
+        name: Name,
+        /// The only host that it may be typed into, with its subdomains
+        #[arg(long, value_name = "HOST")]
+        site: String,
+    },
+    /// List the secrets' names and sites
+    #[command(alias = "list")]
+    Ls,
+    /// Remove a secret
+    Rm { name: Name },
+}
+
+#[derive(Args)]
+#[command(arg_required_else_help = true)]
+pub struct Login {
+    #[command(subcommand)]
+    pub verb: Option<LoginVerb>,
+    pub url: Option<String>,
+    /// What to grant it as [default: the host]
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Read a cookies.txt or Playwright's storage state instead of opening a window
+    #[arg(long, value_name = "FILE")]
+    pub import: Option<PathBuf>,
+    /// Sign in in the terminal, as is done where there is no display
+    #[arg(long, conflicts_with = "import")]
+    pub here: bool,
+}
+
+#[derive(Subcommand)]
+pub enum LoginVerb {
+    /// List the saved logins
+    #[command(alias = "list")]
+    Ls,
+    /// Remove a saved login
+    Rm { name: Name },
+}
 
 pub async fn secret(shell: &mut Shell, verb: SecretVerb) -> Result<Output, Fault> {
     match verb {

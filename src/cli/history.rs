@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, FaultKind, Name, Point, Run, Version, table, text},
-    policy::results,
+    policy::task::results,
     protocol::{Command, RowState, TaskDetail},
 };
 

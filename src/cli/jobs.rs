@@ -7,8 +7,9 @@ use clap::Args;
 use super::{
     Shell,
     flags::{GrantFlags, PageFlags},
-    input, new,
+    input,
     output::{self, Output},
+    proposal::decide_on,
     runs::{local, relay},
 };
 use crate::{
@@ -126,13 +127,13 @@ pub async fn follow_job(shell: &mut Shell, command: Command, brief: Brief) -> Re
         None => return Ok(ending(&job)),
     };
     output::tell(&progress.report());
-    Ok(new::decide_on(shell, proposal).await?.with("job", &job))
+    Ok(decide_on(shell, proposal).await?.with("job", &job))
 }
 
 fn ending(job: &Job) -> Output {
     let Progress { rows, error, .. } = &job.progress;
     let table = (job.settings.out.is_none() && !rows.is_empty())
-        .then(|| crate::policy::rows::spell(rows, &job.settings.columns, "".as_ref()));
+        .then(|| crate::policy::job::rows::spell(rows, &job.settings.columns, "".as_ref()));
     let output = Output::new(job, format!("{}\n\n{}", job.progress.report(), table.unwrap_or_default()).trim().into());
     match error {
         Some(fault) => output.failing(if fault.kind.exit_code() == 3 { 3 } else { 1 }, fault.message.clone()),
@@ -240,7 +241,7 @@ pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
             let proposal = shell
                 .call_with_progress(Command::Propose(Brief { request, from_job: Some(job), ..Brief::default() }))
                 .await?;
-            return new::decide_on(shell, proposal).await;
+            return decide_on(shell, proposal).await;
         }
         Jobs { take_over: true, .. } => return take_over(shell, job).await,
         Jobs { stop: true, .. } => Command::StopJob { job },

@@ -17,6 +17,7 @@ mod new;
 mod offer;
 mod output;
 mod pages;
+mod proposal;
 mod remote;
 mod runs;
 mod system;

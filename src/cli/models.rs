@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Shell,
-    args::ModelVerb,
-    input,
+    Shell, input,
     output::{self, Output},
 };
 use crate::{
@@ -13,8 +11,56 @@ use crate::{
     files,
     protocol::{Command, ModelReport, ModelView, SettingsView},
 };
+use std::path::PathBuf;
+
+use clap::Subcommand;
 
 type Settings = Box<SettingsView>;
+
+#[derive(Subcommand)]
+pub enum ModelVerb {
+    /// Save a model; with no name, choose one from the provider's list
+    Add {
+        #[arg(help = format!("Such as {}", ModelConfig::EXAMPLES))]
+        model: Option<String>,
+        /// What to call this configuration
+        #[arg(long, default_value = "default")]
+        name: Name,
+        /// openai, anthropic, gemini, openrouter, ollama, compatible or chatgpt [default: as the name shows]
+        #[arg(long)]
+        provider: Option<Provider>,
+        #[arg(long, value_name = "URL")]
+        base_url: Option<String>,
+    },
+    /// Save a model's key, encrypted; it comes from a hidden prompt or stdin
+    Key {
+        #[arg(default_value = "default")]
+        name: Name,
+    },
+    /// Use a ChatGPT subscription, with the tokens in the Codex CLI's auth.json
+    Import {
+        file: PathBuf,
+        #[arg(long)]
+        model: String,
+        #[arg(long, default_value = "default")]
+        name: Name,
+    },
+    /// List the saved models and their roles
+    #[command(alias = "list")]
+    Ls,
+    /// List the models that a provider offers
+    Available {
+        /// The saved model whose provider is asked
+        name: Option<Name>,
+        /// Ask this provider, with the key in its variable, such as OPENAI_API_KEY
+        #[arg(long, conflicts_with = "name")]
+        provider: Option<Provider>,
+    },
+    /// Try JSON, a tool loop and an image, and say which roles the model can serve
+    Test { name: Option<Name> },
+    /// Remove a saved model and its key
+    Rm { name: Name },
+}
 
 pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
     match verb {

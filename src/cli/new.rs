@@ -1,28 +1,54 @@
-//! `errand new`: shows the proposal, and takes the user's word on it.
+//! `errand new` and `errand revise`.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use serde_json::json;
 use url::Url;
 
 use super::{
     Shell,
-    args::New,
-    input,
+    flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags},
     output::{self, Output},
-    tasks,
+    proposal::decide_on,
 };
 use crate::{
     domain::{
-        Fault, FaultKind, Grant, Grants, JobSettings, PageOptions, Proposal, Schedule, TaskOptions, Trial,
-        parse_address, text,
+        Fault, FaultKind, Grants, JobSettings, Name, PageOptions, Proposal, Schedule, TaskOptions, parse_address,
     },
     files,
-    protocol::{Amendment, BatchRow, Brief, Command, TaskDetail},
-    tui::{edit_script, local_zone},
+    protocol::{BatchRow, Brief, Command, TaskDetail},
+    tui::local_zone,
 };
 
-enum Decision {
-    Accept,
-    Amend(Amendment),
+#[derive(Args)]
+pub struct New {
+    /// Such as "tell me when this drops below $20"
+    pub request: String,
+    /// The page, unless the request names it
+    #[arg(long)]
+    pub url: Option<String>,
+    /// A file with one address on each line; each becomes a task
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
+    pub urls: Option<PathBuf>,
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Have the model write the script, even where a built-in recipe fits
+    #[arg(long, conflicts_with = "pick")]
+    pub use_model: bool,
+    /// Take another of the choices that a recipe shows
+    #[arg(long, value_name = "NUMBER")]
+    pub pick: Option<usize>,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub task_options: TaskFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
 }
 
 pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
@@ -93,85 +119,5 @@ async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
             super::jobs::follow_job(shell, Command::Do(Brief { job, ..brief.clone() }), brief).await
         }
         proposal => decide_on(shell, proposal?).await,
-    }
-}
-
-pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result<Output, Fault> {
-    // An edit that was refused, for the next one to start from.
-    let mut unsaved = None;
-    loop {
-        output::tell(&format!("\n{}\n{}\n", proposal.source, output::facts(&proposal.facts())));
-        let decision = if shell.yes { decide_alone(&proposal) } else { decide(&proposal, unsaved.take()) };
-        match decision {
-            Ok(Decision::Accept) => {
-                let task = shell.call(Command::Accept { proposal: proposal.id }).await?;
-                return Ok(tasks::saved(shell, task).await?.with("trial", &proposal.trial));
-            }
-            Ok(Decision::Amend(amendment)) => {
-                match shell
-                    .call_with_progress(Command::Amend { proposal: proposal.id, amendment: amendment.clone() })
-                    .await
-                {
-                    Ok(amended) => proposal = amended,
-                    Err(fault) if shell.yes || fault.kind == FaultKind::Daemon => return Err(fault),
-                    Err(fault) => {
-                        input::ask(&format!("{}\nPress Enter to go back to the proposal. ", fault.located()))?;
-                        unsaved = if let Amendment::Source(source) = amendment { Some(source) } else { None };
-                    }
-                }
-            }
-            Err(fault) => {
-                shell.call::<()>(Command::Discard { proposal: proposal.id }).await?;
-                return Ok(Output::from(fault).with("proposal", &proposal));
-            }
-        }
-    }
-}
-
-fn decide_alone(proposal: &Proposal) -> Result<Decision, Fault> {
-    if !proposal.asked.is_empty() {
-        let flags = text::list(proposal.asked.iter().map(Grant::flag));
-        return Err(FaultKind::Approval.because(format!(
-            "The model asks for {flags}, which --yes does not grant. If you agree, add that yourself."
-        )));
-    }
-    match &proposal.trial {
-        Trial::Waiting { .. } if proposal.repeats_a_deed => Ok(Decision::Accept),
-        Trial::Waiting { .. } => Ok(Decision::Amend(Amendment::Try)),
-        Trial::Ok { .. } | Trial::Needless => Ok(Decision::Accept),
-        Trial::Failed { error } => {
-            let message = format!(
-                "{} The trial failed, so nothing was saved. Leave out --yes to edit the script.",
-                error.message
-            );
-            Err(Fault { message, ..error.clone() })
-        }
-    }
-}
-
-fn decide(proposal: &Proposal, unsaved: Option<String>) -> Result<Decision, Fault> {
-    let wanted = if let Trial::Failed { error } = &proposal.trial { error.grant.clone() } else { None };
-    let mut grant = wanted.as_ref().map(|grant| format!("[g]rant {}, ", grant.flag())).unwrap_or_default();
-    grant.extend((proposal.choices.len() > 1).then(|| format!("[1-{}] pick, ", proposal.choices.len())));
-    grant.extend(proposal.offers_model.then_some("[m]odel, "));
-    loop {
-        let answer = input::ask(&format!("[y] save, [t]ry, [e]dit, {grant}[n]o, or say what to change: "))?;
-        let amendment = match (answer.to_lowercase().as_str(), &wanted) {
-            _ if Proposal::is_accepted_by(&answer) => return Ok(Decision::Accept),
-            ("n" | "no" | "q", _) => return Err(FaultKind::Approval.because("Nothing was saved.")),
-            ("m", _) if proposal.offers_model => Amendment::Revise(Proposal::USE_MODEL.into()),
-            ("t" | "try", _) => Amendment::Try,
-            ("g" | "grant", Some(grant)) => Amendment::Grant(grant.clone()),
-            ("e" | "edit", _) => match edit_script(unsaved.as_ref().unwrap_or(&proposal.source)) {
-                Ok(source) if source != proposal.source => Amendment::Source(source),
-                outcome => {
-                    output::tell(&outcome.map_or_else(|fault| fault.message, |_| "The script is unchanged.".into()));
-                    continue;
-                }
-            },
-            (word, _) if word.len() < 3 && word.parse::<u8>().is_err() => continue,
-            _ => Amendment::Revise(answer),
-        };
-        return Ok(Decision::Amend(amendment));
     }
 }

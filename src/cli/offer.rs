@@ -13,7 +13,7 @@ use crate::{
     daemon::{self, Client},
     domain::*,
     mcp::{Offer, OfferedTool},
-    policy::results,
+    policy::task::results,
     protocol::{Brief, Command, Event, TaskDetail, TaskView},
     tools::parse_arguments,
     tui::local_zone,
@@ -66,7 +66,7 @@ fn tool_name(task: &Task) -> String {
 fn tool_of(task: &Task) -> OfferedTool {
     let keys: BTreeSet<&String> = task.inputs.keys().chain(task.rows.iter().flat_map(Inputs::keys)).collect();
     let properties: Map<_, _> = keys.into_iter().map(|key| (key.clone(), json!({"type": "string"}))).collect();
-    let (name, page) = (&task.name, crate::policy::guard::without_query(task.url.as_str()));
+    let (name, page) = (&task.name, crate::policy::security::guard::without_query(task.url.as_str()));
     OfferedTool {
         name: tool_name(task),
         about: format!("Run the task {name} on {page} now, and give its result. {}", text::list(&task.request))

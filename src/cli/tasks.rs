@@ -2,21 +2,81 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::Args;
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     Shell,
-    args::{Add, Chosen, Set},
+    flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags},
     input,
     output::{self, Output},
 };
 use crate::{
     domain::{Abilities, Author, Fault, FaultKind, Grant, Name, Schedule, TaskOptions, parse_address, text},
     files,
-    policy::timetable::{Calendar, next_times},
+    policy::task::timetable::{Calendar, next_times},
     protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskLine, TaskView},
     tui::edit_script,
 };
+
+#[derive(Args)]
+pub struct Add {
+    pub name: Name,
+    #[arg(long, value_name = "FILE", required_unless_present = "agent")]
+    pub script: Option<PathBuf>,
+    #[arg(long)]
+    pub url: String,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub task_options: TaskFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
+}
+
+#[derive(Args)]
+pub struct Set {
+    /// Without it, --tag chooses the tasks
+    #[arg(value_name = "NAME", required_unless_present = "tag")]
+    pub task: Option<String>,
+    /// Give a tag to the tasks that --tag chooses
+    #[arg(long, value_name = "TAG")]
+    pub add_tag: Vec<Name>,
+    /// Take a tag away
+    #[arg(long, value_name = "TAG")]
+    pub untag: Vec<Name>,
+    /// A new name
+    #[arg(long, requires = "task")]
+    pub name: Option<Name>,
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Take back a granted host, path, secret, login or workspace
+    #[arg(long, value_name = "GRANT")]
+    pub revoke: Vec<String>,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+    #[command(flatten)]
+    pub schedule: ScheduleFlags,
+    #[command(flatten)]
+    pub task_options: TaskFlags,
+    #[command(flatten)]
+    pub grants: GrantFlags,
+    #[command(flatten)]
+    pub page: PageFlags,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Chosen {
+    pub name: Option<String>,
+    /// Every task that has this tag
+    #[arg(long)]
+    pub tag: Option<Name>,
+}
 
 pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
     let command = Command::Add {

@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::{
     domain::{Hours, Mode},
-    policy::post::AlertLimits,
+    policy::alerts::limits::AlertLimits,
 };
 
 #[derive(Clone, Debug, Deserialize)]

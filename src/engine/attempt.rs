@@ -11,7 +11,7 @@ use crate::{
     domain::*,
     lock::Lock,
     mend::{MOST_MODEL_ASKS, Mender, Mending},
-    policy::{
+    policy::task::{
         news::{Comparison, Expectation, steady},
         timetable,
     },

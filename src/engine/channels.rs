@@ -10,7 +10,7 @@ use crate::{
     domain::*,
     lock::Lock,
     notify::{self, SendError},
-    policy::{post, timetable},
+    policy::{alerts::limits, task::timetable},
     protocol::{ChannelView, Environment, Event},
 };
 
@@ -127,7 +127,7 @@ impl Engine {
             let (attempts, now) = (delivery.attempts + 1, Timestamp::now());
             let retry = failure.as_ref().filter(|failure| !failure.is_final);
             let due = retry.and_then(|failure| {
-                Some(post::next_attempt(&delivery.alert, attempts, now)?.max(failure.not_before.unwrap_or(now)))
+                Some(limits::next_attempt(&delivery.alert, attempts, now)?.max(failure.not_before.unwrap_or(now)))
             });
             let error = failure.map(|failure| failure.fault.message);
             let lead = format!("{}: ", delivery.channel);

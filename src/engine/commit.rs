@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::*,
-    policy::{
+    policy::task::{
         news::{Judge, number_in},
         timetable,
     },

@@ -10,7 +10,7 @@ use super::{Caller, Engine, proposals::ProgressReporter};
 use crate::{
     authoring::{Subject, review},
     domain::*,
-    policy::{
+    policy::task::{
         timetable,
         transfer::{self, ImportedTasks, PortableTask},
     },

@@ -14,7 +14,7 @@ use crate::{
     agent::JobGroup,
     domain::*,
     lock::Lock,
-    policy::{graph, wording},
+    policy::{job::graph, task::wording},
     protocol::{Brief, Environment, Event, Reply},
     run::LivePage,
     tools::skills,
@@ -236,7 +236,7 @@ impl Engine {
         let (mut job, mut steps) = self.branch(id, number)?;
         job.progress.nodes = nodes.into_iter().filter(|node| node.step <= number).collect();
         let later: Vec<JobStep> = self.store().steps(id)?.into_iter().filter(|step| step.number > number).collect();
-        let done = crate::authoring::fenced("output", &crate::policy::route::story(&later));
+        let done = crate::authoring::fenced("output", &crate::policy::job::route::story(&later));
         let done = format!(
             "An earlier attempt went on after its nodes, as follows. That stands: do not buy, send or delete again.\n{done}"
         );

@@ -12,7 +12,7 @@ use crate::{
     authoring::Models,
     domain::*,
     lock::Lock,
-    policy::news::{Comparison, Success},
+    policy::task::news::{Comparison, Success},
     protocol::Brief,
     run::{FailureClass, Observer, Outcome},
 };

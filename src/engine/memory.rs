@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Engine;
 use crate::{
     domain::*,
-    policy::{recall, scanner::Scanner},
+    policy::{job::recall, security::scanner::Scanner},
 };
 
 const LONGEST_LESSON: usize = 20_000;

@@ -9,8 +9,10 @@ use tokio::sync::{Mutex, Notify};
 use super::{Engine, scheduler::sleep_or_wake};
 use crate::{
     domain::*,
-    notion::Notion,
-    policy::sync::{self, Move, NotionRow},
+    notion::{
+        Notion,
+        sync::{self, Move, NotionRow},
+    },
     protocol::NotionView,
     store::{Changes, Store},
 };

@@ -8,7 +8,7 @@ use super::{Engine, scheduler::sleep_or_wake};
 use crate::{
     config::Config,
     domain::*,
-    policy::post::{Sorted, Waiting},
+    policy::alerts::limits::{Sorted, Waiting},
     protocol::Event,
     store::{Changes, Store},
 };

@@ -13,7 +13,7 @@ use crate::{
     authoring::{Draft, Drafter, Shown},
     domain::*,
     lock::Lock,
-    policy::{recording::Recording, scrub::MASK},
+    policy::{script::recording::Recording, security::scrub::MASK},
     protocol::{Brief, FromPage, PageInput, PagePart, PageSpec, PageView, Pick},
     run::{LivePage, RunSpec},
 };

@@ -15,7 +15,7 @@ use crate::{
     config::Config,
     domain::*,
     lock::Lock,
-    policy::timetable::{Calendar, next_times},
+    policy::task::timetable::{Calendar, next_times},
     protocol::{Amendment, BatchRow, Brief, Event, Message, OutlineView, PageSpec, TaskChange, TaskDetail},
     run::{LivePage, Observer, RunSpec},
 };
@@ -217,7 +217,7 @@ impl Engine {
             Some((source, url)) => {
                 let name = brief.name.unwrap_or_else(|| Name::from_words(&brief.request));
                 let task = self.new_task(name, PageSpec { url, grants: brief.grants, options: brief.options });
-                let schedule = crate::policy::wording::split_schedule(&brief.request, &brief.zone)
+                let schedule = crate::policy::task::wording::split_schedule(&brief.request, &brief.zone)
                     .0
                     .or_refuse()?
                     .unwrap_or_default();

@@ -10,7 +10,7 @@ use super::Engine;
 use crate::{
     domain::{Fault, Grants, Host, Scope, Token},
     page::{RelaySession, Setup},
-    policy::relay,
+    policy::security::relay,
     run::LivePage,
 };
 

@@ -17,7 +17,7 @@ use crate::{
     browser::find_browser,
     domain::{Fault, TaskId},
     lock::Lock,
-    policy::timetable,
+    policy::task::timetable,
     protocol::{Environment, Event},
 };
 

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::{
     domain::*,
     lock::Lock,
-    policy::timetable,
+    policy::task::timetable,
     protocol::{PageSpec, TaskChange, TaskDetail, TaskLine, TaskView},
 };
 

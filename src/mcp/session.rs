@@ -25,7 +25,7 @@ use tokio::{
 use crate::{
     domain::{McpServer, Name, Permission, Secret, Tool, ToolOutcome, ToolSource, text},
     lock::Lock,
-    policy::scrub::Scrubber,
+    policy::security::scrub::Scrubber,
 };
 
 const PING_TIME: Duration = Duration::from_secs(3);

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::{
     authoring::Models,
     domain::{Grant, Landmarks, Repair, Task, Version, text},
-    policy::relocate,
+    policy::script::relocate,
     run::{LostElement, Outcome, Patch, RunSpec, Script},
 };
 

@@ -8,7 +8,7 @@ use crate::{
     authoring::{Subject, fenced, review, schema, writer},
     domain::{Author, Fault, Landmark, Purpose, text},
     llm::Prompt,
-    policy::scanner::Scanner,
+    policy::security::scanner::Scanner,
     run::{FailureClass, LostElement, Outcome},
 };
 

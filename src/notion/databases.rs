@@ -3,11 +3,8 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Notion, plain_text, rich_text, title_of, trouble};
-use crate::{
-    domain::{Fault, LessonContent, Level},
-    policy::sync::NotionRow,
-};
+use super::{Notion, plain_text, rich_text, sync::NotionRow, title_of, trouble};
+use crate::domain::{Fault, LessonContent, Level};
 
 const TEXT: &str = "Lesson";
 

@@ -2,6 +2,7 @@
 
 mod databases;
 mod pages;
+pub mod sync;
 
 use std::time::Duration;
 

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     browser::cdp::dom::SetFileInputFilesParams,
     domain::{Fault, FaultKind, SiteSecret},
-    policy::guard::without_query,
+    policy::security::guard::without_query,
 };
 
 /// What is typed.

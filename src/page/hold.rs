@@ -8,7 +8,7 @@ use crate::{
         PausedRequest, RequestInfo, Session,
         cdp::{fetch, network::ErrorReason},
     },
-    policy::{
+    policy::security::{
         guard,
         risk::{self, Risk},
     },

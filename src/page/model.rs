@@ -9,7 +9,7 @@ use super::{Stopped, hold::RequestHold};
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
-    policy::guard,
+    policy::security::guard,
     protocol::PageDialog,
 };
 

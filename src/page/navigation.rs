@@ -14,7 +14,7 @@ use super::{
 use crate::{
     browser::cdp::{page, runtime::EvaluateParams},
     domain::{Fault, FaultKind},
-    policy::guard::without_query,
+    policy::security::guard::without_query,
 };
 
 /// A navigation that the page asked for and then cancelled makes no further event.

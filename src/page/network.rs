@@ -13,7 +13,7 @@ use crate::{
         },
     },
     domain::{FaultKind, Host},
-    policy::guard,
+    policy::security::guard,
 };
 
 /// None if the request is another visit's.

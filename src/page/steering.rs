@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{TabId, Target, Visit, Wait, guest::target_of, model::FrameId, world::Ask};
 use crate::{
     domain::{Fault, FaultKind, Grants, text},
-    policy::risk::Control,
+    policy::security::risk::Control,
 };
 
 const DEEPEST_FRAME: usize = 4;

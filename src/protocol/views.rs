@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::{
     domain::*,
-    policy::timetable::{Calendar, next_times},
+    policy::task::timetable::{Calendar, next_times},
 };
 
 /// Where a script starts, what it may reach, and how its browser behaves.

@@ -21,6 +21,9 @@ use crate::{
     lock::Lock,
 };
 
+/// The token that the request was admitted with.
+pub type Bearer = Extension<Token>;
+
 pub const LARGEST_BODY: usize = 1 << 20;
 const MOST_FAILURES: usize = 5;
 const FAILURES_COUNT_FOR: Duration = Duration::from_secs(60);

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast::error::RecvError, watch};
 
-use super::{Api, ApiError, Peer, routes::Bearer};
+use super::{Api, ApiError, Peer, auth::Bearer};
 use crate::{
     domain::{Run, RunId, Scope, TaskId, Token},
     protocol::{Command, Event},

@@ -6,7 +6,7 @@ use axum::{Json, extract::State, http::StatusCode, response::IntoResponse};
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Api, ApiError, routes::Bearer};
+use super::{Api, ApiError, auth::Bearer};
 use crate::{
     domain::{BrowserView, Fault, FaultKind, Metrics, Scope},
     protocol::Command,

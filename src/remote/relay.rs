@@ -14,7 +14,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Api, ApiError, Peer, auth::LARGEST_BODY, routes::Bearer};
+use super::{
+    Api, ApiError, Peer,
+    auth::{Bearer, LARGEST_BODY},
+};
 use crate::{
     domain::{Fault, Host, Name, RemoteCall, Scope, text},
     engine::{Admission, Relay, RelayCommand},

@@ -1,7 +1,7 @@
 //! The routes, as assets/openapi.json describes them. Each is a command or two, held to the token's scopes and tasks.
 
 use axum::{
-    Extension, Json, Router,
+    Json, Router,
     body::Bytes,
     extract::{FromRequestParts, Path, Query, State, rejection::QueryRejection},
     http::{StatusCode, request::Parts},
@@ -10,15 +10,18 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::{Api, ApiError, auth, events, metrics, relay};
+use super::{
+    Api, ApiError,
+    auth::{self, Bearer},
+    events, metrics, relay,
+};
 use crate::{
     domain::{Fault, FaultKind, LogLine, Question, QuestionId, Run, RunId, Scope, Token, table},
-    policy::results,
+    policy::task::results,
     protocol::{Command, TaskDetail, TaskView},
 };
 
 type Answer<T> = Result<Json<T>, ApiError>;
-pub type Bearer = Extension<Token>;
 
 /// The name or id in a path. axum's own refusal of one would not be JSON.
 struct Subject(String);

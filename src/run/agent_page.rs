@@ -14,7 +14,7 @@ use crate::{
     domain::{Fault, FaultKind, Grant, Name, SiteData},
     lock::Lock,
     page::{PageEvent, Setup, TabId, Text, Visit},
-    policy::{scanner::Scanner, scrub::Scrubber},
+    policy::security::{scanner::Scanner, scrub::Scrubber},
     vault::Contents,
 };
 

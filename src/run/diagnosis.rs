@@ -4,7 +4,7 @@ use super::RunSpec;
 use crate::{
     domain::{Abilities, Fault, FaultKind, Grant},
     page::Visit,
-    policy::guard::{is_sign_in, without_query},
+    policy::security::guard::{is_sign_in, without_query},
 };
 
 /// What kind of trouble a run met, which decides whether it is retried or mended.

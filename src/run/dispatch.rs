@@ -10,13 +10,14 @@ use super::{
     Observer, RunSpec,
     call::{Call, NewFile, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
     files::{self, Folder},
+    totp,
     trace::{Tracer, Use},
 };
 use crate::{
     domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, text::shorten},
     lock::Lock,
     page::{TabId, Target, Text, Visit, Wait},
-    policy::{scrub::Scrubber, totp},
+    policy::security::scrub::Scrubber,
     vault::Contents,
 };
 

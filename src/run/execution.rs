@@ -17,7 +17,7 @@ use crate::{
     domain::{Fault, FaultKind, text::shorten},
     lock::Lock,
     page::{BrowserSlot, PageEvent, Wait},
-    policy::news::Success,
+    policy::task::news::Success,
     sandbox::{FromWorker, ToWorker, Worker, WorkerJob},
 };
 

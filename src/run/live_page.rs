@@ -20,9 +20,8 @@ use crate::{
     lock::Lock,
     page::{PageEvent, Picked, Setup, Visit, Wait},
     policy::{
-        guard,
-        recording::{RecorderEvent, Recording},
-        scrub::Scrubber,
+        script::recording::{RecorderEvent, Recording},
+        security::{guard, scrub::Scrubber},
     },
     protocol::{PageInput, PageView, Pick},
 };

@@ -9,7 +9,7 @@ use super::{Opened, RunSpec, Runner, diagnosis::diagnose};
 use crate::{
     domain::{Abilities, Fault, FaultKind, text::one_line},
     page::{Destination, LoadState, TabId, Visit, Wait},
-    policy::{guard::without_query, scanner::Scanner, scrub::Scrubber},
+    policy::security::{guard::without_query, scanner::Scanner, scrub::Scrubber},
 };
 
 const OPEN_MS: u64 = 30_000;

@@ -11,6 +11,7 @@ mod look;
 mod placement;
 mod post_run;
 mod search;
+pub mod totp;
 mod trace;
 
 use std::{path::PathBuf, sync::Arc};
@@ -29,8 +30,8 @@ use crate::{
     domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
     page::{BrowserSlot, Browsers, Credentials, Fleet, Setup, Visit},
     policy::{
-        news::{Expectation, Success},
-        scrub::Scrubber,
+        security::scrub::Scrubber,
+        task::news::{Expectation, Success},
     },
     protocol::PageSpec,
     sandbox::Workers,

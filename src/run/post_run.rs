@@ -17,7 +17,7 @@ use crate::{
     domain::{Fault, FaultKind},
     lock::Lock,
     page::TabId,
-    policy::{news::Success, relocate::is_list},
+    policy::{script::relocate::is_list, task::news::Success},
 };
 
 /// A failed page may be hung, so the looks at it are brief.

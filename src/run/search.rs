@@ -10,8 +10,8 @@ use crate::{
     domain::{Landmark, Landmarks},
     page::{Visit, Wait},
     policy::{
-        relocate::{self, patch},
-        scrub::Scrubber,
+        script::relocate::{self, patch},
+        security::scrub::Scrubber,
     },
 };
 

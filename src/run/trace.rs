@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     domain::{Landmark, Landmarks},
     page::{TabId, Target, Trace},
-    policy::scrub::Scrubber,
+    policy::security::scrub::Scrubber,
 };
 
 /// With these spent, a long run goes on at full speed.

@@ -8,7 +8,7 @@ use super::{FromWorker, WorkerJob, confine, memory, natives};
 use crate::{
     bundle::bundle,
     domain::{Fault, FaultKind},
-    policy::check::check,
+    policy::script::check::check,
 };
 
 const PRELUDE: &[&str] = &[

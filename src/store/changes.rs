@@ -11,7 +11,7 @@ use serde::{
 use super::{Key, Store, StoreError};
 use crate::{
     domain::*,
-    policy::post::Sent,
+    policy::alerts::limits::Sent,
     protocol::{ChannelView, TaskView},
 };
 

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use super::{Key, Store, StoreError};
 use crate::{
     domain::*,
-    policy::post::Sent,
+    policy::alerts::limits::Sent,
     protocol::{ChannelView, TaskLine},
 };
 

@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, FaultKind, text::pattern},
-    policy::minify,
+    policy::script::minify,
 };
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]

@@ -10,6 +10,7 @@ mod formats;
 mod gate;
 mod journal;
 mod lines;
+pub mod manifest;
 mod notion;
 mod packages;
 mod pipe;

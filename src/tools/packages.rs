@@ -12,6 +12,7 @@ use super::{
     built_in,
     call::{Call, Done, broken, file_of},
     gate::check_arguments,
+    manifest::{FileAccess, Invocation, Manifest},
     no_such_tool,
     programs::startup_error,
     staging::Staging,
@@ -20,7 +21,6 @@ use crate::{
     config::write_private,
     domain::{Fault, FaultKind, Tool},
     files::{self, Package},
-    policy::manifest::{FileAccess, Invocation, Manifest},
     sandbox::wasi::{Bounds, Launch, Program, WasiError},
 };
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, FaultKind, Skill, text},
-    policy::skill::{SkillFile, is_name},
+    policy::job::skill::{SkillFile, is_name},
     workspace::{TextFormat, Workspace},
 };
 

@@ -7,7 +7,7 @@ use super::{form::Form, general::path_of};
 use crate::{
     domain::*,
     files,
-    policy::{
+    policy::task::{
         timetable::{Calendar, next_times},
         wording::split_schedule,
     },

@@ -20,7 +20,7 @@ use crate::{
         Subscription,
     },
     lock::Lock,
-    policy::scrub::Scrubber,
+    policy::security::scrub::Scrubber,
 };
 
 const FORMAT: u32 = 1;

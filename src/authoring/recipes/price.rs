@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{ONLY_FILLER, Suggestion, pattern};
-use crate::domain::{
-    Fault, FaultKind,
-    price::{self, Price},
-    text::shorten,
+use crate::{
+    domain::{
+        Fault, FaultKind,
+        price::{self, Price},
+        text::shorten,
+    },
+    policy::script::template::fill,
 };
-use crate::policy::template::fill;
 
 const TEMPLATE: &str = include_str!("../../../assets/recipes/price.js.template");
 

@@ -10,7 +10,7 @@ use super::{ONLY_FILLER, Suggestion, pattern};
 use crate::{
     authoring::ADD_A_MODEL,
     domain::{Fault, FaultKind, text::shorten},
-    policy::template::fill,
+    policy::script::template::fill,
 };
 
 static WORDING: LazyLock<Regex> = LazyLock::new(|| {

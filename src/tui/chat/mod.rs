@@ -393,7 +393,7 @@ impl App {
             RemarkBody::Progress(_) => return,
             RemarkBody::Yours(text) if talk.conversation.name.is_empty() => {
                 talk.conversation.name =
-                    text::shorten(&text::one_line(&crate::policy::wording::split_address(text).1), 40);
+                    text::shorten(&text::one_line(&crate::policy::task::wording::split_address(text).1), 40);
             }
             RemarkBody::Yours(_) => {}
             _ => talk.conversation.unread |= !is_in_view,

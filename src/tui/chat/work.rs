@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::{
     domain::{Fault, FaultKind, Proposal, RemarkBody, text},
-    policy::wording::{addresses_in, split_address},
+    policy::task::wording::{addresses_in, split_address},
     protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
     tui::{
         app::{App, Pane, Subject},

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::{Export, Order};
 use crate::{
     domain::{Fault, Grant, Name, Task, TaskId, Version, table, text},
-    policy::results,
+    policy::task::results,
     protocol::{Command, Reply, RowState, TaskChange, TaskDetail},
     tui::{
         app::{App, Pane, Subject, Tone},

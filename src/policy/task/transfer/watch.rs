@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{ImportedTasks, PortableTask};
 use crate::{
     domain::{Name, PageOptions, Schedule, TaskOptions, parse_address, text},
-    policy::template,
+    policy::script::template,
 };
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Watch {
             true => (
                 "stock",
                 "tell me when it is back in stock",
-                include_str!("../../../assets/recipes/stock.js.template").into(),
+                include_str!("../../../../assets/recipes/stock.js.template").into(),
             ),
             false => ("page change", "tell me when this page changes", self.script()),
         };
@@ -100,6 +100,6 @@ impl Watch {
             ("KEPT", &json!(self.kept).to_string()),
             ("DROPPED", &json!(self.dropped).to_string()),
         ];
-        template::fill(include_str!("../../../assets/recipes/parts.js.template"), &sections, &blanks)
+        template::fill(include_str!("../../../../assets/recipes/parts.js.template"), &sections, &blanks)
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::LazyLock,
 };
 
-pub const REFERENCE: &str = include_str!("../../docs/scripts.md");
+pub const REFERENCE: &str = include_str!("../../../docs/scripts.md");
 
 #[derive(Default)]
 struct Api {

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use url::Url;
 
-use super::scrub::Scrubber;
-use crate::domain::{Element, Fault, FaultKind, Host, Name, RecordedAction, SiteSecret, Step, StepEdit, text};
+use crate::{
+    domain::{Element, Fault, FaultKind, Host, Name, RecordedAction, SiteSecret, Step, StepEdit, text},
+    policy::security::scrub::Scrubber,
+};
 
 const MOST_STEPS: usize = 500;
 

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use url::Url;
 
-use super::{scanner::Scanner, wording::addresses_in};
-use crate::domain::{Host, Lesson, LessonContent, Level, text};
+use crate::{
+    domain::{Host, Lesson, LessonContent, Level, text},
+    policy::{security::scanner::Scanner, task::wording::addresses_in},
+};
 
 /// In bytes, for all lessons of one prompt.
 const BUDGET: usize = 2400;

@@ -6,8 +6,10 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use super::scanner::Scanner;
-use crate::domain::{CallState, JobStep, StepCall, Trail, text};
+use crate::{
+    domain::{CallState, JobStep, StepCall, Trail, text},
+    policy::security::scanner::Scanner,
+};
 
 /// The actions that worked, less the dead ends: whatever was left again with nothing read, sent or saved on the way.
 /// `sources` are the pages that the answer was read from.

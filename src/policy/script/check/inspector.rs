@@ -10,7 +10,7 @@ use oxc::{
 use super::owners::{Owner, Owners};
 use crate::{
     domain::{Abilities, Action},
-    policy::api,
+    policy::script::api,
 };
 
 #[rustfmt::skip]

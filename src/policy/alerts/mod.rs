@@ -1,0 +1,3 @@
+//! When notifications are sent to their channels.
+
+pub mod limits;

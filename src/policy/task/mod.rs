@@ -1,0 +1,7 @@
+//! When a task runs, what counts as a change, and how tasks are described and exchanged.
+
+pub mod news;
+pub mod results;
+pub mod timetable;
+pub mod transfer;
+pub mod wording;
