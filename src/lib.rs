@@ -22,6 +22,7 @@
 //! bundle lock                                two small tools
 //! ```
 
+mod actor;
 mod agent;
 mod authoring;
 mod browser;
@@ -34,6 +35,7 @@ mod engine;
 mod files;
 mod llm;
 mod lock;
+mod logging;
 mod mcp;
 mod mend;
 mod notify;

@@ -27,8 +27,10 @@ impl Agent<'_> {
     }
 
     async fn make_call(&mut self, at: usize, call: &ToolCall, consent: Consent) -> Result<ToolOutcome, Fault> {
+        self.runner().config.refresh().await;
+        let config = self.config()?;
         if own_tools::is_own(&call.tool) {
-            match own_tools::permission(&call.tool, &self.config()?) {
+            match own_tools::permission(&call.tool, &config) {
                 Permission::Never => return Err(Fault::usage(format!("The tool {} is set to never.", call.tool))),
                 _ if passes_the_gate(call) => {}
                 Permission::Ask if consent == Consent::NotAsked => return Ok(ToolOutcome::Preview(String::new())),
@@ -38,7 +40,7 @@ impl Agent<'_> {
         if self.steps.last().is_some_and(|step| !matches!(step.stance, StepMode::Act | StepMode::See)) {
             return Err(Fault::usage(format!("{} cannot be called in this step.", call.tool)));
         }
-        self.toolbox.call(self.order(call, consent).await?, &self.config()?).await
+        self.toolbox.call(self.order(call, consent).await?, &config).await
     }
 
     pub(super) fn drop_queued(&mut self, why: &str, is_stale: impl Fn(&ToolCall) -> bool) {
@@ -151,7 +153,7 @@ impl Agent<'_> {
                 };
                 let changes: Vec<_> =
                     names.iter().map(|name| (format!("tools.{name}"), Some(Permission::Always.to_string()))).collect();
-                Config::change(&self.runner().home, &changes)?;
+                self.runner().config.change(changes).await?;
             }
         }
         Ok(())

@@ -104,9 +104,9 @@ impl<'a> Agent<'a> {
         self.models.runner
     }
 
-    /// Afresh, since the user may change a permission while the job runs.
-    fn config(&self) -> Result<Config, Fault> {
-        Config::load(&self.runner().home)
+    /// Refreshed before each step and call, since the user may change a permission while the job runs.
+    fn config(&self) -> Result<Arc<Config>, Fault> {
+        self.runner().config.current()
     }
 
     /// The error is why the job is not done. It may have an answer all the same.
@@ -129,6 +129,7 @@ impl<'a> Agent<'a> {
             {
                 return ending;
             }
+            self.runner().config.refresh().await;
             self.group.check_spend(&self.config()?.spend)?;
             if !std::mem::replace(&mut has_looked, true) {
                 self.return_to_page().await;

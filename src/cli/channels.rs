@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{Channel, Fault, Name},
-    protocol::{ChannelView, Command},
+    protocol::{ChannelView, request},
 };
 
 #[derive(Subcommand)]
@@ -86,12 +86,12 @@ impl AddChannel {
 pub async fn run(shell: &mut Shell, verb: ChannelVerb) -> Result<Output, Fault> {
     match verb {
         ChannelVerb::Add(add) => {
-            shell.call::<()>(Command::AddChannel { name: add.name.clone(), channel: add.channel()? }).await?;
+            shell.call(request::AddChannel { name: add.name.clone(), channel: add.channel()? }).await?;
             Ok(Output::done(format!("Saved {0}. Try it with `errand channel test {0}`.", add.name)))
         }
-        ChannelVerb::Test { name } => shell.call(Command::TestChannel { name }).await.map(Output::done),
+        ChannelVerb::Test { name } => shell.call(request::TestChannel { name }).await.map(Output::done),
         ChannelVerb::Ls => {
-            let channels: Vec<ChannelView> = shell.call(Command::Channels).await?;
+            let channels = shell.call(request::Channels).await?;
             let row = |view: &ChannelView| {
                 [view.name.to_string(), view.kind.clone(), view.destination.clone(), view.backlog()]
             };
@@ -101,7 +101,7 @@ pub async fn run(shell: &mut Shell, verb: ChannelVerb) -> Result<Output, Fault> 
             ))
         }
         ChannelVerb::Rm { name } => {
-            shell.call::<()>(Command::RemoveChannel { name: name.clone() }).await?;
+            shell.call(request::RemoveChannel { name: name.clone() }).await?;
             Ok(Output::done(format!("Removed {name}. Tasks that named only it now use the others.")))
         }
     }

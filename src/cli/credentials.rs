@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::{Fault, Name, SiteSecret, parse_address, text},
     files,
-    protocol::{Command, LoginView, SecretView},
+    protocol::{LoginView, request},
 };
 
 #[derive(Subcommand)]
@@ -63,10 +63,10 @@ pub async fn secret(shell: &mut Shell, verb: SecretVerb) -> Result<Output, Fault
             let secret =
                 SiteSecret { site: site.parse()?, value: input::read_secret(&format!("The value of {name}: "))? };
             let text = format!("Saved {name}, to be typed on {} only. Grant it with --secret {name}.", secret.site);
-            shell.call(Command::SetSecret { name, secret }).await.map(|()| Output::done(text))
+            shell.call(request::SetSecret { name, secret }).await.map(|()| Output::done(text))
         }
         SecretVerb::Ls => {
-            let secrets: Vec<SecretView> = shell.call(Command::Secrets).await?;
+            let secrets = shell.call(request::Secrets).await?;
             let rows = secrets.iter().map(|secret| [secret.name.to_string(), secret.site.to_string()]);
             Ok(Output::new(
                 &secrets,
@@ -74,7 +74,7 @@ pub async fn secret(shell: &mut Shell, verb: SecretVerb) -> Result<Output, Fault
             ))
         }
         SecretVerb::Rm { name } => shell
-            .call(Command::RemoveSecret { name: name.clone() })
+            .call(request::RemoveSecret { name: name.clone() })
             .await
             .map(|()| Output::done(format!("Removed {name}."))),
     }
@@ -85,7 +85,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
         Some(LoginVerb::Ls) => return list_logins(shell).await,
         Some(LoginVerb::Rm { name }) => {
             return shell
-                .call(Command::RemoveLogin { name: name.clone() })
+                .call(request::RemoveLogin { name: name.clone() })
                 .await
                 .map(|()| Output::done(format!("Removed {name}.")));
         }
@@ -94,7 +94,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
     let url =
         parse_address(&login.url.ok_or_else(|| Fault::usage("Which site? Give its address: errand login URL."))?)?;
     let name = login.name.unwrap_or_else(|| Name::of_site(&url));
-    let command = match login.import {
+    let mut saved = match login.import {
         Some(file) => {
             let unreadable = |why| {
                 Fault::usage(format!(
@@ -102,25 +102,26 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
                     file.display()
                 ))
             };
-            Command::ImportLogin {
-                name: name.clone(),
-                url,
-                data: cookies::parse(&files::read_text(&file)?).map_err(unreadable)?,
-            }
+            shell
+                .call(request::ImportLogin {
+                    name: name.clone(),
+                    url,
+                    data: cookies::parse(&files::read_text(&file)?).map_err(unreadable)?,
+                })
+                .await?
         }
         None if login.here || input::has_terminal() && !crate::daemon::environment().has_display() => {
             return super::pages::open_ui(shell, crate::tui::Opening::SignIn { name, url }).await;
         }
-        None => Command::SignIn { name: name.clone(), url },
+        None => shell.call_with_progress(request::SignIn { name: name.clone(), url }).await?,
     };
-    let mut saved: Box<LoginView> = shell.call_with_progress(command).await?;
     let flags = saved.proposed.flags().join(" ");
     if !flags.is_empty()
         && shell
             .confirm(&format!("Signing in went through these:\n  {flags}\nGrant them together with this login?"))
             .is_ok()
     {
-        saved = shell.call(Command::ApproveLogin { name: name.clone(), grants: saved.proposed }).await?;
+        saved = shell.call(request::ApproveLogin { name: name.clone(), grants: saved.proposed }).await?;
     }
     Ok(Output::new(
         &saved,
@@ -129,7 +130,7 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
 }
 
 async fn list_logins(shell: &mut Shell) -> Result<Output, Fault> {
-    let logins: Vec<LoginView> = shell.call(Command::Logins).await?;
+    let logins = shell.call(request::Logins).await?;
     let row = |login: &LoginView| {
         [
             login.name.to_string(),

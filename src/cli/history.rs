@@ -10,9 +10,9 @@ use super::{
     tasks,
 };
 use crate::{
-    domain::{Fault, FaultKind, Name, Point, Run, Version, table, text},
+    domain::{Fault, FaultKind, Name, Version, table, text},
     policy::task::results,
-    protocol::{Command, RowState, TaskDetail},
+    protocol::{RowState, request},
 };
 
 #[derive(Args)]
@@ -36,12 +36,9 @@ pub async fn results(shell: &mut Shell, wanted: Results) -> Result<Output, Fault
     let mut records = Vec::new();
     for task in tasks::chosen(shell, wanted.names, wanted.tag).await? {
         records.extend(if wanted.numbers {
-            results::point_records(
-                &task,
-                &shell.call::<Vec<Point>>(Command::Points { task: task.clone(), limit: usize::MAX }).await?,
-            )
+            results::point_records(&task, &shell.call(request::Points { task: task.clone(), limit: usize::MAX }).await?)
         } else {
-            results::records(&shell.call::<Vec<Run>>(Command::Runs { task: Some(task), limit: usize::MAX }).await?)
+            results::records(&shell.call(request::Runs { task: Some(task), limit: usize::MAX }).await?)
         });
     }
     let records = if wanted.latest { results::latest(records) } else { records };
@@ -50,7 +47,7 @@ pub async fn results(shell: &mut Shell, wanted: Results) -> Result<Output, Fault
 }
 
 pub async fn versions(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    let versions: Vec<Version> = shell.call(Command::Versions { task }).await?;
+    let versions = shell.call(request::Versions { task }).await?;
     let row = |version: &Version| {
         [version.number.to_string(), text::relative(version.created_at, Timestamp::now()), version.origin()]
     };
@@ -59,7 +56,7 @@ pub async fn versions(shell: &mut Shell, task: String) -> Result<Output, Fault> 
 
 /// With one number, what that version changed; with none, what the current one did.
 pub async fn diff(shell: &mut Shell, task: String, numbers: Vec<u32>) -> Result<Output, Fault> {
-    let versions: Vec<Version> = shell.call(Command::Versions { task: task.clone() }).await?;
+    let versions = shell.call(request::Versions { task: task.clone() }).await?;
     let find = |number: Option<&u32>| {
         let none =
             || FaultKind::NotFound.because(format!("{task} has no such version. `errand versions {task}` lists them."));
@@ -78,16 +75,16 @@ pub async fn diff(shell: &mut Shell, task: String, numbers: Vec<u32>) -> Result<
 }
 
 pub async fn roll_back(shell: &mut Shell, task: String, to: Option<u32>) -> Result<Output, Fault> {
-    let detail: Box<TaskDetail> = shell.call(Command::RollBack { task, to }).await?;
+    let detail = shell.call(request::RollBack { task, to }).await?;
     output::tell(&format!("Version {}, {}\n{}", detail.script.number, detail.script.origin(), detail.script.diff));
     tasks::saved(shell, detail).await
 }
 
 pub async fn state(shell: &mut Shell, task: String, reset: bool) -> Result<Output, Fault> {
-    let states: Vec<RowState> = shell.call(Command::State { task: task.clone() }).await?;
+    let states = shell.call(request::State { task: task.clone() }).await?;
     if reset {
         shell.confirm(&format!("Forget the state and the baseline of {task}?"))?;
-        shell.call::<Box<TaskDetail>>(Command::ResetState { task: task.clone() }).await?;
+        shell.call(request::ResetState { task: task.clone() }).await?;
         return Ok(Output::done(format!("The next run of {task} is as its first.")));
     }
     let in_words = |row: &RowState| {

@@ -17,9 +17,9 @@ use super::{
 use crate::{
     config::write_private,
     daemon,
-    domain::{Alert, Channel, Fault, FaultKind, InboxEntry, Name, Notification, NotificationId, text},
+    domain::{Alert, Channel, Fault, FaultKind, Name, Notification, NotificationId, text},
     notify,
-    protocol::{Command, Event},
+    protocol::{Event, request},
 };
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -64,7 +64,7 @@ pub async fn run(shell: &mut Shell, inbox: Inbox) -> Result<Output, Fault> {
         None if inbox.follow => return follow(shell, &inbox).await,
         None => {}
     }
-    let entries: Vec<InboxEntry> = shell.call(Command::Inbox { mark_read: true }).await?;
+    let entries = shell.call(request::Inbox { mark_read: true }).await?;
     // The newest last, where the eye is.
     let shown =
         entries.iter().rev().map(|entry| in_words(if entry.read { ' ' } else { '*' }, entry.at, &entry.notification));
@@ -98,8 +98,8 @@ async fn follow(shell: &mut Shell, inbox: &Inbox) -> Result<Output, Fault> {
     let mut last = inbox.after;
     let (mut client, mut events) = daemon::connect(&shell.home, daemon::environment()).await?;
     loop {
-        let subscribed = client.call::<()>(Command::Subscribe { attended: false }).await;
-        let mut alerts = subscribed.and(client.call::<Vec<Alert>>(Command::Alerts).await).unwrap_or_default();
+        let subscribed = client.call(request::Subscribe { attended: false }).await;
+        let mut alerts = subscribed.and(client.call(request::Alerts).await).unwrap_or_default();
         if last.is_none() {
             last = Some(alerts.last().map_or(0.into(), |alert| alert.id));
         }
@@ -113,7 +113,7 @@ async fn follow(shell: &mut Shell, inbox: &Inbox) -> Result<Output, Fault> {
             last = last.max(alerts.last().map(|alert| alert.id));
             alerts = match events.recv().await {
                 Some(Event::Alert(alert)) => vec![*alert],
-                Some(Event::Lagged) => client.call(Command::Alerts).await.unwrap_or_default(),
+                Some(Event::Lagged) => client.call(request::Alerts).await.unwrap_or_default(),
                 Some(_) => Vec::new(),
                 None => break,
             };

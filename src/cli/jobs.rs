@@ -15,7 +15,7 @@ use super::{
 use crate::{
     domain::*,
     files,
-    protocol::{Brief, Command, Event},
+    protocol::{Brief, Event, Request, request},
     tui::{Opening, local_zone},
 };
 
@@ -105,15 +105,19 @@ pub async fn run(shell: &mut Shell, flags: Do) -> Result<Output, Fault> {
         ..Brief::default()
     };
     if flags.detach {
-        let job: Box<Job> = shell.call(Command::Do(brief)).await?;
+        let job = shell.call(request::Do(brief)).await?;
         return Ok(Output::new(&job, job.id.to_string()));
     }
-    follow_job(shell, Command::Do(brief.clone()), brief).await
+    follow_job(shell, request::Do(brief.clone()), brief).await
 }
 
 /// `command` gives a job. `brief` is for the task that may be made of it.
-pub async fn follow_job(shell: &mut Shell, command: Command, brief: Brief) -> Result<Output, Fault> {
-    shell.call::<()>(Command::Subscribe { attended: true }).await?;
+pub async fn follow_job(
+    shell: &mut Shell,
+    command: impl Request<Reply = Box<Job>>,
+    brief: Brief,
+) -> Result<Output, Fault> {
+    shell.call(request::Subscribe { attended: true }).await?;
     let job = shell.call(command).await?;
     let job = follow(shell, job).await?;
     let progress = &job.progress;
@@ -122,7 +126,7 @@ pub async fn follow_job(shell: &mut Shell, command: Command, brief: Brief) -> Re
         Some(proposal) => proposal.clone(),
         None if job.settings.then_task => {
             let brief = Brief { from_job: Some(job.id), request: String::new(), ..brief };
-            shell.call_with_progress(Command::Propose(brief)).await.inspect_err(|_| output::tell(&progress.report()))?
+            shell.call_with_progress(request::Propose(brief)).await.inspect_err(|_| output::tell(&progress.report()))?
         }
         None => return Ok(ending(&job)),
     };
@@ -160,7 +164,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
         let event = match next.take() {
             None => tokio::select! {
                 event = events.recv() => event,
-                _ = tokio::signal::ctrl_c() => client.call::<()>(Command::StopJob { job: id }).await.map(|()| Some(Event::Lagged))?,
+                _ = tokio::signal::ctrl_c() => client.call(request::StopJob { job: id }).await.map(|()| Some(Event::Lagged))?,
             },
             event => event,
         };
@@ -195,7 +199,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
             }
             Event::Lagged => {
                 (job, questions) =
-                    (client.call(Command::Job { job: id }).await?, client.call(Command::Questions).await?)
+                    (client.call(request::Job { job: id }).await?, client.call(request::Questions).await?)
             }
             Event::Questions(open) => questions = open,
             _ => {}
@@ -206,7 +210,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
         {
             if is_agreed && question.yes_answers {
                 // Another client may have been first.
-                let _ = client.request(Command::Answer { question: question.id, text: "yes".to_owned().into() }).await;
+                let _ = client.call(request::Answer { question: question.id, text: "yes".to_owned().into() }).await;
             } else if input::has_terminal() {
                 relay(client, question);
             } else {
@@ -219,7 +223,7 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
                     "{}\nThis needs your decision, and there is no terminal to ask in. {way} --detach and `errand answer`.",
                     question.in_full()
                 )));
-                client.call::<()>(Command::StopJob { job: id }).await?;
+                client.call(request::StopJob { job: id }).await?;
             }
         }
     }
@@ -229,34 +233,34 @@ async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault>
 
 pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
     let Some(job) = flags.job else { return list(shell, flags.limit).await };
-    let order = match flags {
-        Jobs { follow: true, .. } => return follow_job(shell, Command::Job { job }, Brief::default()).await,
+    match flags {
+        Jobs { follow: true, .. } => return follow_job(shell, request::Job { job }, Brief::default()).await,
         Jobs { from: Some(step), .. } => {
-            return follow_job(shell, Command::RerunJob { job, step }, Brief::default()).await;
+            return follow_job(shell, request::RerunJob { job, step }, Brief::default()).await;
         }
         Jobs { retry: Some(node), .. } => {
-            return follow_job(shell, Command::RetryNode { job, node }, Brief::default()).await;
+            return follow_job(shell, request::RetryNode { job, node }, Brief::default()).await;
         }
         Jobs { save: Some(request), .. } => {
             let proposal = shell
-                .call_with_progress(Command::Propose(Brief { request, from_job: Some(job), ..Brief::default() }))
+                .call_with_progress(request::Propose(Brief { request, from_job: Some(job), ..Brief::default() }))
                 .await?;
             return decide_on(shell, proposal).await;
         }
         Jobs { take_over: true, .. } => return take_over(shell, job).await,
-        Jobs { stop: true, .. } => Command::StopJob { job },
-        Jobs { pause: true, .. } => Command::ControlJob { job, control: JobControl::Pause },
-        Jobs { resume: true, .. } => Command::ControlJob { job, control: JobControl::GoOn },
-        Jobs { say: Some(words), .. } => Command::SteerJob { job, words },
+        Jobs { stop: true, .. } => shell.call(request::StopJob { job }).await?,
+        Jobs { pause: true, .. } => shell.call(request::ControlJob { job, control: JobControl::Pause }).await?,
+        Jobs { resume: true, .. } => shell.call(request::ControlJob { job, control: JobControl::GoOn }).await?,
+        Jobs { say: Some(words), .. } => shell.call(request::SteerJob { job, words }).await?,
         _ => return show(shell, job).await,
-    };
-    shell.call(order).await.map(|()| Output::done("Done.".into()))
+    }
+    Ok(Output::done("Done.".into()))
 }
 
 async fn take_over(shell: &mut Shell, job: JobId) -> Result<Output, Fault> {
     crate::tui::require_terminal()?;
-    shell.call::<()>(Command::Subscribe { attended: true }).await?;
-    shell.call::<()>(Command::ControlJob { job, control: JobControl::TakeOver }).await?;
+    shell.call(request::Subscribe { attended: true }).await?;
+    shell.call(request::ControlJob { job, control: JobControl::TakeOver }).await?;
     output::tell("The agent hands its page over when its present call has ended.");
     loop {
         match shell.link().await?.1.recv().await {
@@ -277,7 +281,7 @@ async fn take_over(shell: &mut Shell, job: JobId) -> Result<Output, Fault> {
 }
 
 async fn list(shell: &mut Shell, limit: usize) -> Result<Output, Fault> {
-    let mut jobs: Vec<Job> = shell.call(Command::Jobs { limit }).await?;
+    let mut jobs = shell.call(request::Jobs { limit }).await?;
     jobs.retain(|job| job.parent.is_none());
     let row = |job: &Job| {
         [
@@ -294,7 +298,7 @@ async fn list(shell: &mut Shell, limit: usize) -> Result<Output, Fault> {
 
 async fn show(shell: &mut Shell, id: JobId) -> Result<Output, Fault> {
     let (job, steps): (Box<Job>, Vec<JobStep>) =
-        (shell.call(Command::Job { job: id }).await?, shell.call(Command::Steps { job: id }).await?);
+        (shell.call(request::Job { job: id }).await?, shell.call(request::Steps { job: id }).await?);
     let mut lines = vec![format!("> {}", job.goal)];
     for step in &steps {
         lines.extend(step.heard.iter().map(|words| format!("> {words}")));
@@ -320,7 +324,7 @@ async fn show(shell: &mut Shell, id: JobId) -> Result<Output, Fault> {
     ));
     lines.push(format!("{}\n{}", job.progress.in_words(), job.progress.ending()));
     let open = shell
-        .call::<Vec<Question>>(Command::Questions)
+        .call(request::Questions)
         .await?
         .into_iter()
         .filter(|question| question.conversation == Some(job.conversation));

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     domain::{Fault, McpServer, Name},
     files,
-    protocol::{Command, ServerView},
+    protocol::{ServerView, request},
 };
 
 #[derive(Subcommand)]
@@ -73,7 +73,7 @@ fn listing(servers: &[ServerView]) -> Output {
 pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
     Ok(match verb {
         McpVerb::Add(add) => {
-            let view: ServerView = shell.call(Command::AddServer { server: add.server()?, name: add.name }).await?;
+            let view = shell.call(request::AddServer { server: add.server()?, name: add.name }).await?;
             match &view.error {
                 Some(error) => Output::new(&view, String::new()).failing(1, format!("{} is saved. {error}", view.name)),
                 None => Output::new(
@@ -89,7 +89,7 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
             let mut views = Vec::new();
             for (name, server) in found {
                 let added =
-                    async { shell.call(Command::AddServer { name: name.clone(), server: server? }).await }.await;
+                    async { shell.call(request::AddServer { name: name.clone(), server: server? }).await }.await;
                 let refusal = |fault: Fault| Some(format!("Not added. {fault}"));
                 views.push(added.unwrap_or_else(|fault| ServerView {
                     name,
@@ -107,9 +107,9 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
             crate::mcp::serve(super::offer::Tasks { home: shell.home.clone(), tag }).await?;
             Output::done(String::new())
         }
-        McpVerb::Ls => listing(&shell.call::<Vec<ServerView>>(Command::Servers { probing: true }).await?),
+        McpVerb::Ls => listing(&shell.call(request::Servers { probing: true }).await?),
         McpVerb::Rm { name } => {
-            shell.call::<()>(Command::RemoveServer { name: name.clone() }).await?;
+            shell.call(request::RemoveServer { name: name.clone() }).await?;
             Output::done(format!("Removed {name}."))
         }
     })

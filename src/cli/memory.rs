@@ -7,10 +7,7 @@ use super::{
     Shell, input,
     output::{self, Output},
 };
-use crate::{
-    domain::*,
-    protocol::{Command, NotionView},
-};
+use crate::{domain::*, protocol::request};
 
 #[derive(Subcommand)]
 pub enum MemoryVerb {
@@ -34,7 +31,7 @@ pub enum MemoryVerb {
 pub async fn run(shell: &mut Shell, verb: MemoryVerb) -> Result<Output, Fault> {
     let (id, teaching) = match verb {
         MemoryVerb::Ls { words } => {
-            let lessons: Vec<Lesson> = shell.call(Command::Lessons { query: words.join(" ") }).await?;
+            let lessons = shell.call(request::Lessons { query: words.join(" ") }).await?;
             let entry = |lesson: &Lesson| {
                 let [id, level, subject, strength, text] = lesson.cells(Timestamp::now());
                 format!(
@@ -53,11 +50,11 @@ pub async fn run(shell: &mut Shell, verb: MemoryVerb) -> Result<Output, Fault> {
             ));
         }
         MemoryVerb::Rm { id } => {
-            return shell.call(Command::RemoveLesson { id }).await.map(|()| Output::done("Forgotten.".into()));
+            return shell.call(request::RemoveLesson { id }).await.map(|()| Output::done("Forgotten.".into()));
         }
         MemoryVerb::Add { level, subject, text } => (None, LessonContent { level, subject, text }),
         MemoryVerb::Edit { id, text } => {
-            let lessons: Vec<Lesson> = shell.call(Command::Lessons { query: String::new() }).await?;
+            let lessons = shell.call(request::Lessons { query: String::new() }).await?;
             let none =
                 || FaultKind::NotFound.because(format!("There is no lesson {id}. `errand memory ls` lists them."));
             (
@@ -66,7 +63,7 @@ pub async fn run(shell: &mut Shell, verb: MemoryVerb) -> Result<Output, Fault> {
             )
         }
     };
-    let lesson: Box<Lesson> = shell.call(Command::PutLesson { id, teaching }).await?;
+    let lesson = shell.call(request::PutLesson { id, teaching }).await?;
     Ok(Output::new(&lesson, format!("Saved {}.", lesson.id)))
 }
 
@@ -89,25 +86,24 @@ pub enum NotionVerb {
 }
 
 pub async fn notion(shell: &mut Shell, verb: NotionVerb) -> Result<Output, Fault> {
-    let command = match verb {
+    let view = match verb {
         NotionVerb::Connect { page, api } => {
             let (parent, api) = (NotionAccount::page_id(&page)?, parse_address(&api)?);
             let token = input::read_secret("The integration's token: ")?.expose().trim().to_owned().into();
-            Command::ConnectNotion(Some(NotionAccount { api, token, parent }))
+            shell.call(request::ConnectNotion(Some(NotionAccount { api, token, parent }))).await?
         }
-        NotionVerb::Status => Command::Notion,
-        NotionVerb::Sync => Command::SyncNotion,
-        NotionVerb::Disconnect => Command::ConnectNotion(None),
+        NotionVerb::Status => shell.call(request::Notion).await?,
+        NotionVerb::Sync => shell.call(request::SyncNotion).await?,
+        NotionVerb::Disconnect => shell.call(request::ConnectNotion(None)).await?,
     };
-    let view: Box<NotionView> = shell.call(command).await?;
     Ok(Output::new(&view, format!("Notion: {}", view.in_words(Timestamp::now()))))
 }
 
 pub async fn sites(shell: &mut Shell, forget: Option<Host>) -> Result<Output, Fault> {
     if let Some(host) = forget {
-        shell.call::<()>(Command::ForgetSite { host }).await?;
+        shell.call(request::ForgetSite { host }).await?;
     }
-    let rules: Vec<SiteRule> = shell.call(Command::Sites).await?;
+    let rules = shell.call(request::Sites).await?;
     let rows = rules.iter().map(|rule| [rule.host.to_string(), rule.in_words()]);
     Ok(Output::new(&rules, output::table(["site", "for the agent"], rows, "The agent asks before each new site.")))
 }

@@ -38,7 +38,7 @@ use crate::{
     daemon::{self, Client, Events},
     domain::{Fault, FaultKind},
     files,
-    protocol::{Command, Event, Reply},
+    protocol::{Event, Request, request},
     tui::Opening,
 };
 
@@ -62,8 +62,7 @@ pub fn main() -> ExitCode {
         }
         Err(help) => return Output::new(&json!({"text": help.to_string()}), String::new()).print(true),
     };
-    // One thread: a run is a rally of small messages, and each hop between threads would add to it.
-    let output = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    let output = match runtime() {
         Ok(runtime) => {
             let output = runtime.block_on(Box::pin(dispatch(cli)));
             runtime.shutdown_background();
@@ -72,6 +71,13 @@ pub fn main() -> ExitCode {
         Err(error) => Err(FaultKind::Daemon.because(format!("errand could not start: {error}."))),
     };
     output.unwrap_or_else(Output::from).print(json)
+}
+
+/// One thread by default: a run is a series of small messages, and each hop between threads would add to its time.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    use tokio::runtime::Builder;
+    let has_threads = std::env::var("TOKIO_WORKER_THREADS").is_ok_and(|count| count.parse::<u8>().is_ok_and(|n| n > 1));
+    if has_threads { Builder::new_multi_thread() } else { Builder::new_current_thread() }.enable_all().build()
 }
 
 fn child_exit(outcome: Result<(), Box<dyn std::error::Error>>) -> ExitCode {
@@ -111,11 +117,11 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Exec { file, url, inputs, grants, page } => {
             let (source, page, rows) =
                 (files::read_text(&file)?, page.spec(&url, &grants)?, inputs.rows()?.unwrap_or_default());
-            runs::start(shell, Command::Exec { source, page, inputs: inputs.inputs()?, rows }).await
+            runs::start(shell, request::Exec { source, page, inputs: inputs.inputs()?, rows }).await
         }
         Verb::Run { name, input } => {
             let inputs = input.iter().map(|pair| crate::domain::table::input_in(pair)).collect::<Result<_, _>>()?;
-            runs::start(shell, Command::Run { task: name, inputs }).await
+            runs::start(shell, request::Run { task: name, inputs }).await
         }
         Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,
         Verb::Runs { name, limit } => runs::list(shell, name, limit).await,
@@ -173,14 +179,14 @@ impl Shell {
         Ok(self.link.insert(link))
     }
 
-    async fn call<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
-        self.link().await?.0.call(command).await
+    async fn call<R: Request>(&mut self, request: R) -> Result<R::Reply, Fault> {
+        self.link().await?.0.call(request).await
     }
 
     /// Like [`Self::call`], with the command's progress on stderr.
-    async fn call_with_progress<T: TryFrom<Reply, Error = Fault>>(&mut self, command: Command) -> Result<T, Fault> {
+    async fn call_with_progress<R: Request>(&mut self, request: R) -> Result<R::Reply, Fault> {
         let (client, events) = self.link().await?;
-        let mut reply = std::pin::pin!(client.call(command));
+        let mut reply = std::pin::pin!(client.call(request));
         loop {
             tokio::select! {
                 biased;

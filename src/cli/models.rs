@@ -1,6 +1,8 @@
 //! `errand model` and `errand usage`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
 
 use super::{
     Shell, input,
@@ -9,11 +11,8 @@ use super::{
 use crate::{
     domain::*,
     files,
-    protocol::{Command, ModelReport, ModelView, SettingsView},
+    protocol::{ModelView, SettingsView, request},
 };
-use std::path::PathBuf;
-
-use clap::Subcommand;
 
 type Settings = Box<SettingsView>;
 
@@ -72,31 +71,31 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
         ModelVerb::Key { name } => {
             find(shell, &name).await?;
             let key = Some(input::read_secret("The key: ")?);
-            shell.call::<Settings>(Command::SetKey { model: name.clone(), key }).await?;
+            shell.call(request::SetKey { model: name.clone(), key }).await?;
             Ok(Output::done(format!("Saved, encrypted. Try it with `errand model test {name}`.")))
         }
         ModelVerb::Import { file, model, name } => {
             let subscription = read_subscription(&file)?;
             save(shell, &name, &ModelConfig { provider: Some(Provider::ChatGpt), model, ..ModelConfig::default() })
                 .await?;
-            shell.call::<()>(Command::SetSubscription { model: name.clone(), subscription }).await?;
+            shell.call(request::SetSubscription { model: name.clone(), subscription }).await?;
             Ok(Output::done(format!(
                 "Saved {name}. Once errand refreshes these tokens, Codex will ask you to sign in again."
             )))
         }
         ModelVerb::Ls => list(shell).await,
         ModelVerb::Available { name, provider } => {
-            let command = match provider {
+            let names = match provider {
                 Some(_) => {
-                    Command::ListModelsOf { provider: ModelConfig { provider, ..ModelConfig::default() }, key: None }
+                    let provider = ModelConfig { provider, ..ModelConfig::default() };
+                    shell.call(request::ListModelsOf { provider, key: None }).await?
                 }
-                None => Command::ListModels { model: name },
+                None => shell.call(request::ListModels { model: name }).await?,
             };
-            let names: Vec<String> = shell.call(command).await?;
             Ok(Output::new(&names, names.join("\n")))
         }
         ModelVerb::Test { name } => {
-            let report: ModelReport = shell.call_with_progress(Command::TestModel { model: name }).await?;
+            let report = shell.call_with_progress(request::TestModel { model: name }).await?;
             let output = Output::new(&report, report.in_words());
             Ok(match report.shortfall() {
                 Some(shortfall) => output.with("status", &"failed").failing(1, shortfall),
@@ -105,8 +104,8 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
         }
         ModelVerb::Rm { name } => {
             find(shell, &name).await?;
-            shell.call::<Settings>(Command::Configure { changes: vec![(format!("models.\"{name}\""), None)] }).await?;
-            shell.call::<Settings>(Command::SetKey { model: name.clone(), key: None }).await?;
+            shell.call(request::Configure { changes: vec![(format!("models.\"{name}\""), None)] }).await?;
+            shell.call(request::SetKey { model: name.clone(), key: None }).await?;
             Ok(Output::done(format!("Removed {name}.")))
         }
     }
@@ -141,13 +140,12 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
             let typed = input::read_secret(&format!("The key (Enter for {fallback}): "))?;
             key = Some(Secret::from(typed.expose().trim().to_owned())).filter(|key| !key.expose().is_empty());
         }
-        let names: Vec<String> =
-            shell.call(Command::ListModelsOf { provider: config.clone(), key: key.clone() }).await?;
+        let names = shell.call(request::ListModelsOf { provider: config.clone(), key: key.clone() }).await?;
         config.model = input::choose("Which model?", &names)?;
     }
     let mut settings = save(shell, &name, &config).await?;
     if key.is_some() {
-        settings = shell.call(Command::SetKey { model: name.clone(), key }).await?;
+        settings = shell.call(request::SetKey { model: name.clone(), key }).await?;
     }
     let has_key = settings.models.iter().any(|model| model.name == name && model.has_key);
     let next = if variable.is_some() && !has_key {
@@ -160,7 +158,7 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
 
 async fn is_in_ollama(shell: &mut Shell, model: &str) -> bool {
     let provider = ModelConfig { provider: Some(Provider::Ollama), ..ModelConfig::default() };
-    let names: Result<Vec<String>, _> = shell.call(Command::ListModelsOf { provider, key: None }).await;
+    let names: Result<Vec<String>, _> = shell.call(request::ListModelsOf { provider, key: None }).await;
     names.is_ok_and(|names| names.iter().any(|name| name.trim_end_matches(":latest") == model))
 }
 
@@ -169,13 +167,7 @@ async fn find(shell: &mut Shell, name: &Name) -> Result<ModelView, Fault> {
         FaultKind::NotFound
             .because(format!("There is no model named {name}. Save it with `errand model add MODEL --name {name}`."))
     };
-    shell
-        .call::<Settings>(Command::Settings)
-        .await?
-        .models
-        .into_iter()
-        .find(|model| model.name == *name)
-        .ok_or_else(unknown)
+    shell.call(request::Settings).await?.models.into_iter().find(|model| model.name == *name).ok_or_else(unknown)
 }
 
 async fn save(shell: &mut Shell, name: &Name, config: &ModelConfig) -> Result<Settings, Fault> {
@@ -185,7 +177,7 @@ async fn save(shell: &mut Shell, name: &Name, config: &ModelConfig) -> Result<Se
         ("base_url", config.base_url.as_ref().map(ToString::to_string)),
     ];
     shell
-        .call(Command::Configure {
+        .call(request::Configure {
             changes: fields.map(|(key, value)| (format!("models.\"{name}\".{key}"), value)).into(),
         })
         .await
@@ -207,7 +199,7 @@ fn read_subscription(file: &Path) -> Result<Subscription, Fault> {
 }
 
 async fn list(shell: &mut Shell) -> Result<Output, Fault> {
-    let settings: Settings = shell.call(Command::Settings).await?;
+    let settings = shell.call(request::Settings).await?;
     let row = |model: &ModelView| {
         let roles = text::list(settings.roles.iter().filter(|(_, name)| **name == model.name).map(|(role, _)| role));
         let (config, key) = (&model.config, if model.has_key { "saved" } else { "-" });
@@ -236,7 +228,7 @@ async fn list(shell: &mut Shell) -> Result<Output, Fault> {
 }
 
 pub async fn usage(shell: &mut Shell) -> Result<Output, Fault> {
-    let usage: Vec<Usage> = shell.call(Command::Usage).await?;
+    let usage = shell.call(request::Usage).await?;
     let row = |sum: &Usage| {
         let task = sum.task.as_ref().map_or_else(|| "-".into(), Name::to_string);
         let [calls, input, cached, output] =

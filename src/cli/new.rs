@@ -17,7 +17,7 @@ use crate::{
         Fault, FaultKind, Grants, JobSettings, Name, PageOptions, Proposal, Schedule, TaskOptions, parse_address,
     },
     files,
-    protocol::{BatchRow, Brief, Command, TaskDetail},
+    protocol::{BatchRow, Brief, TaskDetail, request},
     tui::local_zone,
 };
 
@@ -79,7 +79,7 @@ pub async fn revise(shell: &mut Shell, task: String, request: String, grants: Gr
 
 /// Pages that cannot be watched are named and left out, and the exit code says so.
 async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result<Output, Fault> {
-    let rows: Vec<BatchRow> = shell.call_with_progress(Command::ProposeMany { brief, urls }).await?;
+    let rows = shell.call_with_progress(request::ProposeMany { brief, urls }).await?;
     let ready: Vec<&Proposal> = rows.iter().filter_map(BatchRow::ready).collect();
     output::tell(&format!(
         "\n{}",
@@ -92,7 +92,7 @@ async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result
             return Ok(Output::from(fault).with("rows", &rows));
         }
         for proposal in ready {
-            tasks.push(shell.call(Command::Accept { proposal: proposal.id }).await?);
+            tasks.push(shell.call(request::Accept { proposal: proposal.id }).await?);
         }
     }
     let left_out: Vec<_> = rows
@@ -112,11 +112,11 @@ async fn propose_many(shell: &mut Shell, brief: Brief, urls: Vec<Url>) -> Result
 }
 
 async fn propose(shell: &mut Shell, brief: Brief) -> Result<Output, Fault> {
-    match shell.call_with_progress(Command::Propose(brief.clone())).await {
+    match shell.call_with_progress(request::Propose(brief.clone())).await {
         Err(fault) if fault.kind == FaultKind::Unexplored && brief.revises.is_none() => {
             output::tell("· One look is not enough, so the agent does the job once first.");
             let job = JobSettings { then_task: true, ..JobSettings::default() };
-            super::jobs::follow_job(shell, Command::Do(Brief { job, ..brief.clone() }), brief).await
+            super::jobs::follow_job(shell, request::Do(Brief { job, ..brief.clone() }), brief).await
         }
         proposal => decide_on(shell, proposal?).await,
     }

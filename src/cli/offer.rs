@@ -14,7 +14,7 @@ use crate::{
     domain::*,
     mcp::{Offer, OfferedTool},
     policy::task::results,
-    protocol::{Brief, Command, Event, TaskDetail, TaskView},
+    protocol::{Brief, Event, request},
     tools::parse_arguments,
     tui::local_zone,
 };
@@ -83,7 +83,7 @@ impl Tasks {
     }
 
     async fn offered(&self, client: &Client) -> Result<Vec<Task>, Fault> {
-        let tasks = client.call::<Vec<TaskView>>(Command::Tasks).await?.into_iter().map(|view| view.task);
+        let tasks = client.call(request::Tasks).await?.into_iter().map(|view| view.task);
         let has_tag = |task: &Task| self.tag.as_ref().is_none_or(|tag| task.task_options.tags.contains(tag));
         Ok(tasks.filter(|task| !task.approval.is_empty() && has_tag(task)).collect())
     }
@@ -92,7 +92,7 @@ impl Tasks {
         let (url, name) = (Some(parse_address(&url)?), name.map(|name| name.parse()).transpose()?);
         let task_options = TaskOptions { tags: self.tag.iter().cloned().collect(), ..TaskOptions::default() };
         let brief = Brief { request, url, name, task_options, zone: local_zone(), ..Brief::default() };
-        let name = client.call::<Box<TaskDetail>>(Command::Suggest { brief, source: script }).await?.view.task.name;
+        let name = client.call(request::Suggest { brief, source: script }).await?.view.task.name;
         Ok(
             json!({"task": name, "next": format!("It cannot run until the user has agreed, with `errand approve {name}`.")}),
         )
@@ -110,19 +110,17 @@ impl Tasks {
                     .iter()
                     .find(|each| each.name.as_str() == task || tool_name(each) == task)
                     .ok_or_else(unknown)?;
-                let command = Command::Runs { task: Some(task.name.to_string()), limit: usize::MAX };
-                Ok(
-                    json!({"results": results::latest_records(&client.call::<Vec<Run>>(command).await?, limit.unwrap_or(10))}),
-                )
+                let command = request::Runs { task: Some(task.name.to_string()), limit: usize::MAX };
+                Ok(json!({"results": results::latest_records(&client.call(command).await?, limit.unwrap_or(10))}))
             }
             _ => {
                 let task = tasks.iter().find(|task| tool_name(task) == tool).ok_or_else(unknown)?.name.to_string();
                 let inputs = table::inputs_in(parse_arguments(args)?)?;
-                let run = client.call::<Box<Run>>(Command::Run { task, inputs }).await?.id;
+                let run = client.call(request::Run { task, inputs }).await?.id;
                 let Run { id, result, changed, flag, error, .. } =
-                    *match cancel.run_until_cancelled(client.call(Command::Wait { run })).await {
+                    *match cancel.run_until_cancelled(client.call(request::Wait { run })).await {
                         Some(ended) => ended,
-                        None => client.call::<Box<Run>>(Command::Cancel { run }).await,
+                        None => client.call(request::Cancel { run }).await,
                     }?;
                 error.map_or(Ok(json!({"run": id, "result": result, "changed": changed, "flag": flag})), Err)
             }
@@ -132,7 +130,7 @@ impl Tasks {
     /// None if there is no daemon to ask. It starts none, or `errand daemon stop` would not hold.
     async fn await_change(&self) -> Option<()> {
         let (client, mut events, _) = daemon::connect_if_running(&self.home, daemon::environment()).await.ok()??;
-        client.call::<()>(Command::Subscribe { attended: false }).await.ok()?;
+        client.call(request::Subscribe { attended: false }).await.ok()?;
         let names = async || Some(self.offered(&client).await.ok()?.iter().map(tool_name).collect::<Vec<_>>());
         let known = names().await?;
         loop {

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     config::Config,
     daemon,
-    domain::{Fault, FaultKind, Name, Run, parse_address},
-    protocol::{Command, PageSpec},
+    domain::{Fault, FaultKind, Name, parse_address},
+    protocol::{PageSpec, request},
     tui::{self, Opening},
     voice,
 };
@@ -36,22 +36,22 @@ pub async fn browse(
 /// A task that is not running is started, so that there is something to see.
 pub async fn watch(shell: &mut Shell, of: String) -> Result<Output, Fault> {
     tui::require_terminal()?;
-    let run = match shell.call::<Box<Run>>(Command::FindRun { of: Some(of.clone()) }).await {
+    let run = match shell.call(request::FindRun { of: Some(of.clone()) }).await {
         Ok(run) if !run.status.is_over() => run,
         Ok(run) if run.id.to_string() == of => {
             return Err(Fault::usage(format!("That run is over. `errand logs {of}` has its log.")));
         }
         _ => {
-            shell.call::<Box<crate::protocol::TaskDetail>>(Command::Show { task: of.clone() }).await?;
+            shell.call(request::Show { task: of.clone() }).await?;
             shell.confirm(&format!("{of} is not running. Run it now?"))?;
-            shell.call(Command::Run { task: of, inputs: Default::default() }).await?
+            shell.call(request::Run { task: of, inputs: Default::default() }).await?
         }
     };
     open_ui(shell, Opening::Watch(run)).await
 }
 
 pub async fn ask(shell: &mut Shell, question: String, page: PageSpec) -> Result<Output, Fault> {
-    let answer: String = shell.call_with_progress(Command::Ask { question, about: Err(page) }).await?;
+    let answer = shell.call_with_progress(request::Ask { question, about: Err(page) }).await?;
     Ok(Output::done(answer.clone()).with("answer", &answer))
 }
 

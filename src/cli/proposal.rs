@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     domain::{Fault, FaultKind, Grant, Proposal, Trial, text},
-    protocol::{Amendment, Command},
+    protocol::{Amendment, request},
     tui::edit_script,
 };
 
@@ -24,12 +24,12 @@ pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result
         let decision = if shell.yes { decide_alone(&proposal) } else { decide(&proposal, unsaved.take()) };
         match decision {
             Ok(Decision::Accept) => {
-                let task = shell.call(Command::Accept { proposal: proposal.id }).await?;
+                let task = shell.call(request::Accept { proposal: proposal.id }).await?;
                 return Ok(tasks::saved(shell, task).await?.with("trial", &proposal.trial));
             }
             Ok(Decision::Amend(amendment)) => {
                 match shell
-                    .call_with_progress(Command::Amend { proposal: proposal.id, amendment: amendment.clone() })
+                    .call_with_progress(request::Amend { proposal: proposal.id, amendment: amendment.clone() })
                     .await
                 {
                     Ok(amended) => proposal = amended,
@@ -41,7 +41,7 @@ pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result
                 }
             }
             Err(fault) => {
-                shell.call::<()>(Command::Discard { proposal: proposal.id }).await?;
+                shell.call(request::Discard { proposal: proposal.id }).await?;
                 return Ok(Output::from(fault).with("proposal", &proposal));
             }
         }

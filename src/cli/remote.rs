@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::Config,
     domain::*,
-    protocol::{Command, NewToken, RemoteView, SettingsView, TokenOrder},
+    protocol::{TokenOrder, request},
 };
 
 #[derive(Subcommand)]
@@ -75,11 +75,11 @@ pub struct AddToken {
 }
 
 async fn configure(shell: &mut Shell, changes: Vec<(String, Option<String>)>) -> Result<(), Fault> {
-    shell.call::<Box<SettingsView>>(Command::Configure { changes }).await.map(drop)
+    shell.call(request::Configure { changes }).await.map(drop)
 }
 
 async fn add_token(shell: &mut Shell, order: TokenOrder) -> Result<Output, Fault> {
-    let new: NewToken = shell.call(Command::AddToken(order)).await?;
+    let new = shell.call(request::AddToken(order)).await?;
     let place = new
         .url
         .as_ref()
@@ -120,7 +120,7 @@ pub async fn run(shell: &mut Shell, verb: RemoteVerb) -> Result<Output, Fault> {
             .await
             .map(|()| Output::done("The API is off.".into())),
         RemoteVerb::Status => {
-            let view: RemoteView = shell.call(Command::Remote).await?;
+            let view = shell.call(request::Remote).await?;
             let row =
                 |each: &RemoteClient| [each.id.to_string(), each.token.to_string(), each.in_words(Timestamp::now())];
             let visitors =
@@ -138,17 +138,17 @@ pub async fn run(shell: &mut Shell, verb: RemoteVerb) -> Result<Output, Fault> {
             add_token(shell, TokenOrder { name: Some(name), scopes, tasks: task, grants, lifetime: expires }).await
         }
         RemoteVerb::Token(TokenVerb::Ls) => {
-            let tokens = shell.call::<RemoteView>(Command::Remote).await?.tokens;
+            let tokens = shell.call(request::Remote).await?.tokens;
             Ok(Output::new(&tokens, token_table(&tokens)))
         }
         RemoteVerb::Token(TokenVerb::Rm { name }) => {
-            shell.call(Command::RemoveToken { name }).await.map(|()| Output::done("Revoked.".into()))
+            shell.call(request::RemoveToken { name }).await.map(|()| Output::done("Revoked.".into()))
         }
         RemoteVerb::CutOff { id } => {
-            shell.call(Command::CutOff { visitor: id }).await.map(|()| Output::done("Ended.".into()))
+            shell.call(request::CutOff { visitor: id }).await.map(|()| Output::done("Ended.".into()))
         }
         RemoteVerb::Log { limit } => {
-            let calls: Vec<RemoteCall> = shell.call(Command::RemoteCalls { limit }).await?;
+            let calls = shell.call(request::RemoteCalls { limit }).await?;
             let row = |each: &RemoteCall| {
                 [local(each.at), each.peer.clone(), text::list(&each.token), each.status.to_string(), each.call.clone()]
             };
@@ -205,7 +205,7 @@ pub async fn browser(shell: &mut Shell, verb: BrowserVerb) -> Result<Output, Fau
                 .map(|()| Output::done(format!("Removed {name}.")));
         }
     }
-    let views: Vec<BrowserView> = shell.call(Command::Browsers { probing: true }).await?;
+    let views = shell.call(request::Browsers { probing: true }).await?;
     let lines: String = views.iter().map(|view| format!("{}  {}\n", view.name, view.in_words())).collect();
     let output = Output::new(
         &views,

@@ -10,16 +10,16 @@ use crate::{
     daemon::{Client, Events},
     domain::*,
     files,
-    protocol::{Command, Event, TaskView},
+    protocol::{Event, Request, TaskView, request},
 };
 
-pub async fn start(shell: &mut Shell, command: Command) -> Result<Output, Fault> {
+pub async fn start(shell: &mut Shell, command: impl Request<Reply = Box<Run>>) -> Result<Output, Fault> {
     let (client, events) = shell.link().await?;
-    client.call::<()>(Command::Subscribe { attended: false }).await?;
-    let id = client.call::<Box<Run>>(command).await?.id;
+    client.call(request::Subscribe { attended: false }).await?;
+    let id = client.call(command).await?.id;
     let canceller = client.clone();
     tokio::spawn(async move {
-        while tokio::signal::ctrl_c().await.is_ok() && canceller.request(Command::Cancel { run: id }).await.is_ok() {}
+        while tokio::signal::ctrl_c().await.is_ok() && canceller.call(request::Cancel { run: id }).await.is_ok() {}
     });
     let run = follow(client, events, id, 0, &mut |lines| output::tell(&joined(lines))).await?;
 
@@ -56,7 +56,7 @@ async fn follow(
     mut next: u32,
     show: &mut dyn FnMut(&[LogLine]),
 ) -> Result<Box<Run>, Fault> {
-    let mut ended = std::pin::pin!(client.call::<Box<Run>>(Command::Wait { run: id }));
+    let mut ended = std::pin::pin!(client.call(request::Wait { run: id }));
     loop {
         let (event, run) = tokio::select! {
             biased;
@@ -68,7 +68,7 @@ async fn follow(
                 lines
             }
             Some(Event::Log { run, .. }) if run != id => continue,
-            Some(Event::Log { .. } | Event::Lagged) | None => client.call(Command::Log { run: id, from: next }).await?,
+            Some(Event::Log { .. } | Event::Lagged) | None => client.call(request::Log { run: id, from: next }).await?,
             Some(Event::Questions(open)) => {
                 for question in open.into_iter().filter(|question| question.run == Some(id)) {
                     relay(client, question);
@@ -101,7 +101,7 @@ pub fn relay(client: &Client, question: Question) {
         input::ask_aside("Or here: ", move |line| {
             let client = client.clone();
             async move {
-                let refusal = client.request(Command::Answer { question: question.id, text: line.into() }).await.err();
+                let refusal = client.call(request::Answer { question: question.id, text: line.into() }).await.err();
                 refusal
                     .filter(|fault| fault.kind == FaultKind::Usage)
                     .inspect(|fault| output::tell(&fault.message))
@@ -112,8 +112,8 @@ pub fn relay(client: &Client, question: Question) {
 }
 
 pub async fn cancel(shell: &mut Shell, of: String) -> Result<Output, Fault> {
-    let latest: Box<Run> = shell.call(Command::FindRun { of: Some(of) }).await?;
-    let run: Box<Run> = shell.call(Command::Cancel { run: latest.id }).await?;
+    let latest = shell.call(request::FindRun { of: Some(of) }).await?;
+    let run = shell.call(request::Cancel { run: latest.id }).await?;
     let text = if latest.status.is_over() {
         format!("Run {} had already ended.", run.id)
     } else {
@@ -127,7 +127,7 @@ pub fn local(time: Timestamp) -> String {
 }
 
 pub async fn list(shell: &mut Shell, task: Option<String>, limit: usize) -> Result<Output, Fault> {
-    let runs: Vec<Run> = shell.call(Command::Runs { task, limit }).await?;
+    let runs = shell.call(request::Runs { task, limit }).await?;
     let row = |run: &Run| {
         [
             run.id.to_string(),
@@ -154,11 +154,11 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
     let (client, events) = shell.link().await?;
     let mut goes_on = false;
     if following {
-        client.call::<()>(Command::Subscribe { attended: false }).await?;
+        client.call(request::Subscribe { attended: false }).await?;
         let is_meant = |view: &TaskView| of.as_ref().is_none_or(|name| view.task.name.as_str() == name);
         goes_on = !json
             && client
-                .call::<Vec<TaskView>>(Command::Tasks)
+                .call(request::Tasks)
                 .await?
                 .iter()
                 .any(|view| is_meant(view) && view.task.plan.next_run.is_some());
@@ -172,13 +172,13 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
         }
     };
     loop {
-        match client.call::<Box<Run>>(Command::FindRun { of: of.clone() }).await {
+        match client.call(request::FindRun { of: of.clone() }).await {
             Ok(run) if shown != Some(run.id) => {
                 shown = Some(run.id);
                 if goes_on {
                     output::say(&format!("{} {} run {}", local(run.started_at), text::list(&run.task), run.id));
                 }
-                let lines: Vec<LogLine> = client.call(Command::Log { run: run.id, from: 0 }).await?;
+                let lines = client.call(request::Log { run: run.id, from: 0 }).await?;
                 show(&lines);
                 if following {
                     follow(client, events, run.id, lines.last().map_or(0, |line| line.index + 1), &mut show).await?;
@@ -194,7 +194,7 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
 }
 
 pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output, Fault> {
-    let open: Vec<Question> = shell.call(Command::Questions).await?;
+    let open = shell.call(request::Questions).await?;
     let entry = |question: &Question| format!("{}  {} asks: {}\n", question.id, question.asker(), question.in_full());
     let entries =
         if open.is_empty() { "Nothing is waiting for an answer.".into() } else { open.iter().map(entry).collect() };
@@ -226,7 +226,7 @@ pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output,
             Err(FaultKind::Approval.because("No answer was given. Type it at the prompt, or pipe it in."))
         }
         _ => shell
-            .call(Command::Answer { question: question.id, text: answer.into() })
+            .call(request::Answer { question: question.id, text: answer.into() })
             .await
             .map(|()| Output::done("Answered.".into())),
     }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     daemon::{self, Daemon},
     domain::{Contact, Fault, FaultKind, text},
-    protocol::{Command, Finding, Health, OutlineView, PageSpec, SettingsView},
+    protocol::{Finding, Health, PageSpec, request},
 };
 
 pub async fn outline(
@@ -24,8 +24,7 @@ pub async fn outline(
     budget: Option<u32>,
     expand: Option<String>,
 ) -> Result<Output, Fault> {
-    let view: OutlineView =
-        shell.call(Command::Outline { page, budget: budget.map(|tokens| tokens as usize), expand }).await?;
+    let view = shell.call(request::Outline { page, budget: budget.map(|tokens| tokens as usize), expand }).await?;
     view.flagged.iter().filter(|_| !shell.json).for_each(|finding| output::tell(finding));
     Ok(Output::new(&view, format!("url: {}\ntitle: {}\n{}", view.url, view.title, view.outline)))
 }
@@ -44,7 +43,7 @@ pub async fn configure(shell: &mut Shell, key: Option<String>, mut value: Option
     if let Some(theme) = value.as_ref().filter(|_| key == "ui.theme") {
         crate::tui::check_theme(theme, &shell.home.themes())?;
     }
-    let settings: Box<SettingsView> = shell.call(Command::Configure { changes: vec![(key, value)] }).await?;
+    let settings = shell.call(request::Configure { changes: vec![(key, value)] }).await?;
     Ok(Output::new(&settings, format!("Saved in {}.", settings.file.display())))
 }
 
@@ -57,7 +56,7 @@ pub fn setting(shell: &Shell, key: &str) -> Result<Output, Fault> {
 }
 
 pub async fn network(shell: &mut Shell) -> Result<Output, Fault> {
-    let contacts: Vec<Contact> = shell.call(Command::Network).await?;
+    let contacts = shell.call(request::Network).await?;
     let row = |contact: &Contact| {
         [
             contact.kind.to_string(),
@@ -115,7 +114,7 @@ pub async fn service(shell: &Shell, verb: ServiceVerb) -> Result<Output, Fault> 
 pub async fn doctor(shell: &mut Shell) -> Result<Output, Fault> {
     let unreachable =
         |fault: Fault| vec![Finding { name: "daemon".into(), health: Health::Failed, detail: fault.message }];
-    let findings: Vec<Finding> = shell.call(Command::Doctor).await.unwrap_or_else(unreachable);
+    let findings = shell.call(request::Doctor).await.unwrap_or_else(unreachable);
     let line = |finding: &Finding| {
         format!("{:<7}{:<9}{}\n", format!("{:?}", finding.health).to_lowercase(), finding.name, finding.detail)
     };
@@ -149,7 +148,7 @@ pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
     if file.exists() {
         shell.confirm(&format!("Replace {}?", file.display()))?;
     }
-    shell.call::<()>(Command::Backup { file: file.clone() }).await?;
+    shell.call(request::Backup { file: file.clone() }).await?;
     Ok(Output::done(format!(
         "Wrote {}. It holds your secrets and their key, so keep it as safe as them.",
         file.display()

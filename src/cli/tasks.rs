@@ -12,10 +12,10 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Abilities, Author, Fault, FaultKind, Grant, Name, Schedule, TaskOptions, parse_address, text},
+    domain::{Author, Fault, FaultKind, Grant, Name, Schedule, TaskOptions, parse_address, text},
     files,
     policy::task::timetable::{Calendar, next_times},
-    protocol::{Command, ImportReport, SettingsView, TaskChange, TaskDetail, TaskLine, TaskView},
+    protocol::{TaskChange, TaskDetail, TaskLine, TaskView, request},
     tui::edit_script,
 };
 
@@ -79,7 +79,7 @@ pub struct Chosen {
 }
 
 pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
-    let command = Command::Add {
+    let command = request::Add {
         name: add.name,
         source: add
             .script
@@ -108,7 +108,7 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
         None => format!("It is disabled; `errand enable {}` resumes it.", task.name),
     };
     if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.plan.next_run.is_some())
-        && shell.call::<Box<SettingsView>>(Command::Settings).await?.browser.is_none()
+        && shell.call(request::Settings).await?.browser.is_none()
     {
         output::tell(&format!(
             "ERRAND_BROWSER lasts until the daemon stops. To keep it: errand config browser {}",
@@ -131,7 +131,7 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
 }
 
 async fn change(shell: &mut Shell, task: String, change: TaskChange) -> Result<Output, Fault> {
-    let task = shell.call(Command::Change { task, change }).await?;
+    let task = shell.call(request::Change { task, change }).await?;
     saved(shell, task).await
 }
 
@@ -149,7 +149,7 @@ pub async fn chosen(shell: &mut Shell, mut names: Vec<String>, tag: Option<Name>
 }
 
 async fn tagged(shell: &mut Shell, tag: Option<&Name>) -> Result<Vec<TaskLine>, Fault> {
-    let mut lines: Vec<TaskLine> = shell.call(Command::TaskLines).await?;
+    let mut lines = shell.call(request::TaskLines).await?;
     lines.retain(|line| tag.is_none_or(|tag| line.tags.contains(tag)));
     Ok(lines)
 }
@@ -179,13 +179,13 @@ async fn change_each(shell: &mut Shell, changes: Vec<(String, TaskChange)>) -> R
             message: format!("{task}: {fault} {} of {count} tasks were changed before it.", changed.len()),
             ..fault
         };
-        changed.push(shell.call(Command::Change { task: task.clone(), change }).await.map_err(whose)?);
+        changed.push(shell.call(request::Change { task: task.clone(), change }).await.map_err(whose)?);
     }
     Ok(Output::new(&changed, format!("Saved {}.", text::list(changed.iter().map(|each| &each.view.task.name)))))
 }
 
 async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChange, Fault> {
-    let current = shell.call::<Box<TaskDetail>>(Command::Show { task: task.into() }).await?.view.task;
+    let current = shell.call(request::Show { task: task.into() }).await?.view.task;
     let mut task_options = set.schedule.zoned(set.task_options.applied_to(current.task_options.clone())?)?;
     task_options.tags.extend(set.add_tag.clone());
     task_options.tags.retain(|tag| !set.untag.contains(tag));
@@ -216,7 +216,7 @@ pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Res
     if let Some(file) = file {
         return change(shell, task, with(&files::read_text(&file)?)).await;
     }
-    let mut source = shell.call::<Box<TaskDetail>>(Command::Show { task: task.clone() }).await?.script.source;
+    let mut source = shell.call(request::Show { task: task.clone() }).await?.script.source;
     loop {
         source = edit_script(&source)?;
         let fault = match change(shell, task.clone(), with(&source)).await {
@@ -240,14 +240,14 @@ pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Res
 }
 
 pub async fn remove(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    shell.call::<Box<TaskDetail>>(Command::Show { task: task.clone() }).await?;
+    shell.call(request::Show { task: task.clone() }).await?;
     shell.confirm(&format!("Remove {task}, with its runs and downloads?"))?;
-    shell.call::<()>(Command::Remove { task: task.clone() }).await?;
+    shell.call(request::Remove { task: task.clone() }).await?;
     Ok(Output::done(format!("Removed {task}.")))
 }
 
 pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
-    let abilities: Abilities = shell.call(Command::Check { source: files::read_text(file)? }).await?;
+    let abilities = shell.call(request::Check { source: files::read_text(file)? }).await?;
     let actions = abilities.verbs().map(str::to_owned);
     let actions = text::list(actions.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
     Ok(Output::done(format!("{} passes. It can {actions}.", file.display()))
@@ -257,7 +257,7 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 
 pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
     if shell.json {
-        let mut tasks: Vec<TaskView> = shell.call(Command::Tasks).await?;
+        let mut tasks = shell.call(request::Tasks).await?;
         tasks.retain(|view| tag.as_ref().is_none_or(|tag| view.task.task_options.tags.contains(tag)));
         return Ok(Output::new(&tasks, String::new()));
     }
@@ -271,7 +271,7 @@ pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault>
 }
 
 pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    let detail: Box<TaskDetail> = shell.call(Command::Show { task }).await?;
+    let detail = shell.call(request::Show { task }).await?;
     Ok(Output::new(&detail, in_full(&detail)))
 }
 
@@ -284,15 +284,15 @@ fn in_full(detail: &TaskDetail) -> String {
 }
 
 pub async fn export(shell: &mut Shell, tasks: Vec<String>) -> Result<Output, Fault> {
-    let text: String = shell.call(Command::Export { tasks }).await?;
+    let text = shell.call(request::Export { tasks }).await?;
     // Always as JSON: as text, a script's odd characters would be made harmless, and its checksum wrong.
     Ok(Output::new(&serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default(), String::new()).always_json())
 }
 
 pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Result<Output, Fault> {
     let command =
-        Command::Import { text: files::read_tasks(file)?, url: url.as_deref().map(parse_address).transpose()? };
-    let report: ImportReport = shell.call(command).await?;
+        request::Import { text: files::read_tasks(file)?, url: url.as_deref().map(parse_address).transpose()? };
+    let report = shell.call(command).await?;
     let advice = match &report.imported[..] {
         [] => String::new(),
         [only] => format!("\nLook it over with `errand approve {}`.", only.task.name),
@@ -305,7 +305,7 @@ pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Resu
 }
 
 pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    let detail: Box<TaskDetail> = shell.call(Command::Show { task: task.clone() }).await?;
+    let detail = shell.call(request::Show { task: task.clone() }).await?;
     output::tell(&in_full(&detail));
     let grants = &detail.view.task.grants;
     let asked = detail
@@ -325,8 +325,8 @@ pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 /// A stranger's script must be read, so it is never approved in bulk.
 pub async fn approve_all(shell: &mut Shell) -> Result<Output, Fault> {
     let (mut recipes, mut others) = (Vec::new(), Vec::new());
-    for view in shell.call::<Vec<TaskView>>(Command::Tasks).await?.into_iter().filter(TaskView::awaits_approval) {
-        let detail: Box<TaskDetail> = shell.call(Command::Show { task: view.task.name.to_string() }).await?;
+    for view in shell.call(request::Tasks).await?.into_iter().filter(TaskView::awaits_approval) {
+        let detail = shell.call(request::Show { task: view.task.name.to_string() }).await?;
         if matches!(detail.script.author, Author::Recipe(_)) && detail.repair.is_none() {
             recipes.push(detail)
         } else {

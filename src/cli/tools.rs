@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::{Consent, Fault, Skill, Tool, ToolCall, ToolOrder, ToolOutcome},
     files,
-    protocol::Command,
+    protocol::request,
 };
 
 #[derive(Subcommand)]
@@ -41,11 +41,11 @@ pub enum ToolVerb {
 pub async fn run(shell: &mut Shell, verb: ToolVerb) -> Result<Output, Fault> {
     Ok(match verb {
         ToolVerb::Ls => {
-            let tools: Vec<Tool> = shell.call(Command::Tools).await?;
+            let tools = shell.call(request::Tools).await?;
             Output::new(&tools, output::table(Tool::COLUMNS, tools.iter().map(Tool::cells), ""))
         }
         ToolVerb::Show { name } => {
-            let tool: Box<Tool> = shell.call(Command::Tool { name }).await?;
+            let tool = shell.call(request::Tool { name }).await?;
             Output::new(&tool, tool.manual())
         }
         ToolVerb::Run { name, args, workspace } => match call(shell, &name, &args, &workspace).await {
@@ -54,11 +54,11 @@ pub async fn run(shell: &mut Shell, verb: ToolVerb) -> Result<Output, Fault> {
         },
         ToolVerb::Install { zip } => {
             let archive = std::path::absolute(&zip).unwrap_or(zip);
-            let tool: Box<Tool> = shell.call(Command::InstallTool { archive }).await?;
+            let tool = shell.call(request::InstallTool { archive }).await?;
             Output::new(&tool, format!("Installed {}", tool.manual()))
         }
         ToolVerb::Rm { name } => {
-            shell.call::<()>(Command::RemoveTool { name: name.clone() }).await?;
+            shell.call(request::RemoveTool { name: name.clone() }).await?;
             Output::done(format!("Removed {name}."))
         }
     })
@@ -72,7 +72,7 @@ async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Re
         piped: None,
     };
     loop {
-        match shell.call(Command::CallTool(order.clone())).await? {
+        match shell.call(request::CallTool(order.clone())).await? {
             ToolOutcome::Output(text) => return Ok(text),
             ToolOutcome::Preview(changes) => {
                 output::tell(&changes);
@@ -84,7 +84,7 @@ async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Re
 }
 
 pub async fn skills(shell: &mut Shell, workspace: &Path) -> Result<Output, Fault> {
-    let skills: Vec<Skill> = shell.call(Command::Skills { workspace: Some(files::find_workspace(workspace)?) }).await?;
+    let skills = shell.call(request::Skills { workspace: Some(files::find_workspace(workspace)?) }).await?;
     let none = "There are no skills. Put a folder with a SKILL.md in the workspace's .skills.";
     Ok(Output::new(&skills, output::table(Skill::COLUMNS, skills.iter().map(Skill::cells), none)))
 }

@@ -1,4 +1,4 @@
-//! `config.toml`. It is read at each use, so an edit needs no restart, and holds only what the user set.
+//! `config.toml`, which holds only what the user has set.
 
 use std::{collections::BTreeMap, io::ErrorKind, path::PathBuf, sync::LazyLock};
 
@@ -80,7 +80,11 @@ impl Config {
     pub const DEFAULT_MODEL: &str = "default";
 
     pub fn load(home: &Home) -> Result<Self, Fault> {
-        Self::parse(&read(home)?).map_err(|why| broken(home, &why))
+        Self::parse_file(home, &read(home)?)
+    }
+
+    pub(super) fn parse_file(home: &Home, text: &str) -> Result<Self, Fault> {
+        Self::parse(text).map_err(|why| broken(home, &why))
     }
 
     pub fn text(home: &Home) -> Result<String, Fault> {
@@ -121,7 +125,7 @@ impl Config {
         }
     }
 
-    pub fn change(home: &Home, changes: &[(String, Option<String>)]) -> Result<(), Fault> {
+    pub(super) fn change(home: &Home, changes: &[(String, Option<String>)]) -> Result<(), Fault> {
         let refused =
             |why| FaultKind::Config.because(format!("Nothing was changed: {why}. See docs/configuration.md."));
         let text = Self::edited(&read(home)?, changes).map_err(refused)?;

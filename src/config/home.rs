@@ -89,6 +89,10 @@ impl Home {
         self.config.join("themes")
     }
 
+    pub fn log_file(&self) -> PathBuf {
+        self.data.join("daemon.log")
+    }
+
     pub fn socket(&self) -> PathBuf {
         let socket = self.data.join("daemon.sock");
         if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::UnixStream,
     sync::{mpsc, oneshot},
 };
@@ -17,7 +17,7 @@ use tokio::{
 use crate::{
     domain::{Fault, FaultKind},
     lock::Lock,
-    protocol::{Command, Event, Message, Reply, Request},
+    protocol::{Command, Envelope, Event, Message, Reply, Request},
 };
 
 /// The events, and the replies to what was posted, in the order that the daemon sent them. It ends with the connection.
@@ -46,16 +46,20 @@ type Pending = Mutex<Option<HashMap<u64, oneshot::Sender<Result<Reply, Fault>>>>
 
 #[derive(Clone)]
 pub struct Client {
-    outgoing: mpsc::Sender<Request>,
+    outgoing: mpsc::UnboundedSender<Envelope>,
     pending: Arc<Pending>,
     last_id: Arc<AtomicU64>,
 }
 
 impl Client {
     pub(super) fn over(socket: UnixStream) -> (Self, Events) {
-        let (reader, writer) = socket.into_split();
-        let ((outgoing, queue), (announce, events)) = (mpsc::channel(64), mpsc::unbounded_channel());
-        tokio::spawn(super::write_lines(queue, writer));
+        let (reader, mut writer) = socket.into_split();
+        let ((outgoing, mut queue), (announce, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        tokio::spawn(async move {
+            while let Some(line) = queue.recv().await.and_then(|envelope| super::json_line(&envelope))
+                && writer.write_all(&line).await.is_ok()
+            {}
+        });
         let pending: Arc<Pending> = Arc::new(Mutex::new(Some(HashMap::new())));
         let waiting = pending.clone();
         tokio::spawn(async move {
@@ -77,22 +81,23 @@ impl Client {
         (Self { outgoing, pending, last_id: Arc::default() }, Events(events))
     }
 
-    pub async fn call<T: TryFrom<Reply, Error = Fault>>(&self, command: Command) -> Result<T, Fault> {
-        self.request(command).await?.try_into()
+    pub async fn call<R: Request>(&self, request: R) -> Result<R::Reply, Fault> {
+        self.exchange(request.into()).await?.try_into()
     }
 
-    pub async fn request(&self, command: Command) -> Result<Reply, Fault> {
-        let (request, (asker, reply)) = (self.number(command)?, oneshot::channel());
-        self.pending.locked().as_mut().ok_or_else(Self::lost)?.insert(request.id, asker);
-        self.outgoing.send(request).await.map_err(|_| Self::lost())?;
+    async fn exchange(&self, command: Command) -> Result<Reply, Fault> {
+        let (envelope, (asker, reply)) = (self.number(command)?, oneshot::channel());
+        self.pending.locked().as_mut().ok_or_else(Self::lost)?.insert(envelope.id, asker);
+        self.outgoing.send(envelope).map_err(|_| Self::lost())?;
         reply.await.map_err(|_| Self::lost())?
     }
 
     /// Its reply comes among the events, under the id given, and so cannot undo one that is newer.
     pub fn post(&self, command: Command) -> Result<u64, Fault> {
-        let (request, outgoing) = (self.number(command)?, self.outgoing.clone());
-        let id = request.id;
-        tokio::spawn(async move { outgoing.send(request).await.is_ok() });
+        let envelope = self.number(command)?;
+        let id = envelope.id;
+        // If the connection has ended, the events end too, and tell the caller so.
+        let _ = self.outgoing.send(envelope);
         Ok(id)
     }
 
@@ -100,9 +105,9 @@ impl Client {
         FaultKind::Daemon.because("The daemon has stopped. Try again; what was stored is safe.")
     }
 
-    fn number(&self, command: Command) -> Result<Request, Fault> {
+    fn number(&self, command: Command) -> Result<Envelope, Fault> {
         serde_json::to_string(&command)
             .map_err(|error| Fault::usage(format!("That cannot be sent to the daemon: {error}.")))?;
-        Ok(Request { id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1, command })
+        Ok(Envelope { id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1, command })
     }
 }

@@ -1,6 +1,7 @@
 //! The process that owns the store and the browser, and the way that front ends reach it.
 
 mod client;
+mod connection;
 mod server;
 pub mod service;
 mod start;
@@ -29,18 +30,10 @@ pub fn own_program() -> std::path::PathBuf {
     }
 }
 
-/// Writes each message as a line, until either end is gone.
-async fn write_lines<T: serde::Serialize>(
-    mut messages: tokio::sync::mpsc::Receiver<T>,
-    mut socket: tokio::net::unix::OwnedWriteHalf,
-) {
-    use tokio::io::AsyncWriteExt;
-    while let Some(mut line) = messages.recv().await.and_then(|message| serde_json::to_vec(&message).ok()) {
-        line.push(b'\n');
-        if socket.write_all(&line).await.is_err() {
-            return;
-        }
-    }
+fn json_line(message: &impl serde::Serialize) -> Option<Vec<u8>> {
+    let mut line = serde_json::to_vec(message).ok()?;
+    line.push(b'\n');
+    Some(line)
 }
 
 fn is_own_user(socket: &tokio::net::UnixStream) -> bool {

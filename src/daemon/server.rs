@@ -1,4 +1,4 @@
-//! Listens on the socket, and hands each request to the engine.
+//! The daemon's life: its lock, its socket, and stopping when idle.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -10,26 +10,21 @@ use std::{
 
 use futures::StreamExt;
 use tokio::{
-    net::{UnixListener, UnixStream},
-    sync::{broadcast::error::RecvError, mpsc},
+    net::UnixListener,
     task::JoinSet,
     time::{Instant, sleep, sleep_until},
 };
-use tokio_util::{
-    codec::{FramedRead, LinesCodec},
-    sync::CancellationToken,
-};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::Home,
     domain::{Fault, FaultKind},
-    engine::{Activity, Caller, Engine, next_minute},
-    protocol::{Command, Event, Message, Request},
+    engine::{Activity, Engine, next_minute},
+    logging,
 };
 
 const IDLE_TIME: Duration = Duration::from_secs(600);
 const TEND_EVERY: Duration = Duration::from_secs(2);
-const LONGEST_REQUEST: usize = 64 << 20;
 
 pub struct Daemon {
     home: Home,
@@ -59,6 +54,8 @@ impl Daemon {
                 lock => break lock.ok_or_else(taken)?,
             }
         };
+        logging::start(home.log_file()).map_err(|error| home.unusable(&error))?;
+        tracing::info!(version = crate::VERSION, pid = std::process::id(), "the daemon is starting");
         let engine = Engine::start(home.clone(), super::own_program(), super::environment(), stays).await?;
         let bind = || {
             let _ = fs::remove_file(home.socket());
@@ -76,16 +73,14 @@ impl Daemon {
 
     /// Serves until it is stopped, has been idle for long, or its home has been removed. True if it is to be started afresh.
     pub async fn serve(self) -> bool {
-        tokio::spawn(
-            self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone(), self.home.clone())),
-        );
-        let (mut connections, mut events) = (JoinSet::new(), self.engine.subscribe());
+        tokio::spawn(self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone())));
+        let (mut connections, mut events) = (JoinSet::new(), self.engine.events.subscribe());
         let (mut busy_at, mut tend_at, mut activity) = (Instant::now(), Instant::now(), Activity::Busy);
         while activity != Activity::Stuck && busy_at.elapsed() < IDLE_TIME {
             tokio::select! {
                 () = self.engine.stopping.cancelled() => break,
                 accepted = self.listener.accept() => match accepted {
-                    Ok((socket, _)) if super::is_own_user(&socket) => _ = connections.spawn(converse(self.engine.clone(), socket)),
+                    Ok((socket, _)) if super::is_own_user(&socket) => _ = connections.spawn(super::connection::serve(self.engine.clone(), socket)),
                     Ok(_) => {}
                     // Most likely out of descriptors; some will be freed.
                     Err(_) => sleep(Duration::from_millis(100)).await,
@@ -116,7 +111,8 @@ impl Daemon {
                 break;
             }
         }
-        self.engine.seal();
+        self.engine.seal().await;
+        tracing::info!("the daemon has stopped");
         activity == Activity::Stuck
     }
 }
@@ -131,75 +127,4 @@ pub async fn restore(home: &Home, file: &Path) -> Result<PathBuf, Fault> {
     };
     let _lock = try_lock(home)?.ok_or_else(taken)?;
     crate::engine::restore(home, backup)
-}
-
-async fn converse(engine: Arc<Engine>, socket: UnixStream) {
-    let (reader, writer) = socket.into_split();
-    let (outgoing, queue) = mpsc::channel(256);
-    tokio::spawn(super::write_lines(queue, writer));
-    let closed = CancellationToken::new();
-    let _close = closed.clone().drop_guard();
-    let mut caller = Caller {
-        environment: Arc::default(),
-        outgoing,
-        is_subscribed: false,
-        interrupted: closed.child_token(),
-        closed,
-    };
-    let mut lines = FramedRead::new(reader, LinesCodec::new_with_max_length(LONGEST_REQUEST));
-    while let Some(Ok(line)) = lines.next().await {
-        let Request { id, command } = match serde_json::from_str(&line) {
-            Ok(request) => request,
-            Err(error) => {
-                let id = serde_json::from_str::<serde_json::Value>(&line)
-                    .ok()
-                    .and_then(|request| request["id"].as_u64())
-                    .unwrap_or(0);
-                let why = format!(
-                    "The daemon did not understand the request ({error}). Run `errand daemon stop` and try again."
-                );
-                let _ = caller.outgoing.send(Message::Reply { id, reply: Err(FaultKind::Daemon.because(why)) }).await;
-                continue;
-            }
-        };
-        match &command {
-            Command::Hello { environment } => caller.environment = Arc::new(environment.clone()),
-            Command::Subscribe { attended } => {
-                caller.is_subscribed = true;
-                let forwarding = forward(&engine, *attended, caller.outgoing.clone());
-                tokio::spawn(caller.closed.clone().run_until_cancelled_owned(forwarding));
-            }
-            Command::Interrupt => std::mem::replace(&mut caller.interrupted, caller.closed.child_token()).cancel(),
-            Command::Stop => engine.stopping.cancel(),
-            _ => {}
-        }
-        let (engine, caller) = (engine.clone(), caller.clone());
-        // On its own task, so that a change is carried through even if its client goes away.
-        tokio::spawn(async move {
-            let crashed = |_| {
-                Err(FaultKind::Daemon
-                    .because("errand hit a bug. Please report it, with daemon.log from errand's home."))
-            };
-            let handled =
-                futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(engine.handle(command, &caller)));
-            let _ = caller.outgoing.send(Message::Reply { id, reply: handled.await.unwrap_or_else(crashed) }).await;
-        });
-    }
-}
-
-fn forward(engine: &Engine, attended: bool, outgoing: mpsc::Sender<Message>) -> impl Future<Output = ()> + use<> {
-    let (mut events, presence) = (engine.subscribe(), attended.then(|| engine.attend()));
-    async move {
-        let _presence = presence;
-        loop {
-            let event = match events.recv().await {
-                Ok(event) => event,
-                Err(RecvError::Lagged(_)) => Event::Lagged,
-                Err(RecvError::Closed) => return,
-            };
-            if outgoing.send(Message::Event(event)).await.is_err() {
-                return;
-            }
-        }
-    }
 }

@@ -67,7 +67,7 @@ pub async fn install(home: &Home) -> Result<String, Fault> {
     if let Some((client, _, _)) =
         super::connect_if_running(home, super::environment()).await?.filter(|(.., status)| !status.stays)
     {
-        let _ = client.request(protocol::Command::Stop).await;
+        let _ = client.call(protocol::request::Stop).await;
     }
     Ok(said)
 }

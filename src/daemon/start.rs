@@ -1,6 +1,6 @@
 //! Reaches the daemon, starting one if there is none, as tmux does.
 
-use std::{fs::File, process::Stdio, time::Duration};
+use std::{process::Stdio, time::Duration};
 
 use tokio::{
     net::UnixStream,
@@ -12,17 +12,16 @@ use super::{Client, Events, server::try_lock};
 use crate::{
     config::Home,
     domain::{Fault, FaultKind},
-    protocol::{Command, Environment, Status},
+    protocol::{Environment, Status, request},
 };
 
 const START_TIME: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
-const LONGEST_LOG: u64 = 1 << 20;
 
 fn stuck(home: &Home) -> Fault {
     FaultKind::Daemon.because(format!(
         "The daemon does not answer. See {}, and end the process `errand daemon run`.",
-        home.data().join("daemon.log").display()
+        home.log_file().display()
     ))
 }
 
@@ -39,7 +38,7 @@ pub async fn connect_if_running(
         )));
     }
     let (client, events) = Client::over(socket);
-    let status = timeout(START_TIME, client.call(Command::Hello { environment })).await.map_err(|_| stuck(home))?;
+    let status = timeout(START_TIME, client.call(request::Hello { environment })).await.map_err(|_| stuck(home))?;
     // One that is just stopping hangs up.
     Ok(status.ok().map(|status| (client, events, status)))
 }
@@ -79,10 +78,8 @@ async fn startup_error(child: Child) -> Option<Fault> {
 }
 
 fn spawn(home: &Home) -> std::io::Result<Child> {
-    let log = File::options().create(true).append(true).open(home.data().join("daemon.log"))?;
-    if log.metadata()?.len() > LONGEST_LOG {
-        log.set_len(0)?;
-    }
+    // What the runtime prints when it aborts goes to the log too.
+    let log = crate::logging::open(&home.log_file())?;
     let mut command = tokio::process::Command::new(std::env::current_exe()?);
     command.args(["daemon", "run", "--json"]).current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
     if std::env::var_os(Home::VARIABLE).is_some_and(|folder| !folder.is_empty()) {
@@ -100,7 +97,7 @@ fn spawn(home: &Home) -> std::io::Result<Child> {
 pub async fn stop(home: &Home) -> Result<(), Fault> {
     let Some((client, ..)) = connect_if_running(home, super::environment()).await? else { return Ok(()) };
     // It may be gone before it answers.
-    let _ = client.request(Command::Stop).await;
+    let _ = client.call(request::Stop).await;
     let deadline = Instant::now() + START_TIME;
     while try_lock(home)?.is_none() {
         if Instant::now() > deadline {

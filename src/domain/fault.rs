@@ -78,6 +78,11 @@ impl Fault {
         FaultKind::Script.because(message)
     }
 
+    /// Stands in for a panic.
+    pub fn bug() -> Self {
+        FaultKind::Daemon.because("errand hit a bug. Please report it, with daemon.log from errand's home.")
+    }
+
     /// A block that `grant` would lift.
     pub fn needs(grant: Grant, why: &str) -> Self {
         let message = format!("{why} To allow it, grant {}.", grant.flag());

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, FaultKind, Inputs, Name, Notification, RunId, TaskId};
+use super::{Fault, FaultKind, Inputs, Name, Notification, RunId, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -79,6 +79,10 @@ impl Run {
             rows: Vec::new(),
             inputs: Inputs::new(),
         }
+    }
+
+    pub fn of_task(id: RunId, task: &Task, trigger: Trigger, now: Timestamp) -> Self {
+        Self { task: Some(task.name.clone()), task_id: Some(task.id), ..Self::queued(id, trigger, now) }
     }
 
     pub fn fail(&mut self, fault: Fault) {

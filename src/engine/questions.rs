@@ -1,41 +1,53 @@
 //! Questions from running scripts and jobs. Any client can answer one.
 
-use std::{collections::BTreeMap, sync::Mutex, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::Engine;
-use crate::{domain::*, lock::Lock, protocol::Event};
+use crate::{domain::*, protocol::Event};
 
-/// How long someone at a terminal has to answer, before their phone rings too.
+/// How long someone at a terminal has to answer, before the question is sent to their channels.
 const GRACE: Duration = Duration::from_secs(30);
 
+type Table = BTreeMap<QuestionId, (Question, oneshot::Sender<String>)>;
+
 #[derive(Default)]
-pub struct Questions(Mutex<BTreeMap<QuestionId, (Question, oneshot::Sender<String>)>>);
+pub struct Questions(watch::Sender<Table>);
 
 impl Questions {
     pub fn open(&self) -> Vec<Question> {
-        self.0.locked().values().map(|(question, _)| question.clone()).collect()
+        self.0.borrow().values().map(|(question, _)| question.clone()).collect()
+    }
+
+    /// The receiver is marked as changed whenever a question opens or closes.
+    pub fn subscribe(&self) -> watch::Receiver<Table> {
+        self.0.subscribe()
     }
 
     /// An answer that does not fit leaves the question open.
     pub fn answer(&self, id: QuestionId, text: &Secret) -> Result<(), Fault> {
         let closed =
             || FaultKind::NotFound.because("That question is no longer open. `errand answer` lists those that are.");
-        let mut open = self.0.locked();
-        let answer = open.get(&id).ok_or_else(closed)?.0.accept(text.expose())?;
-        open.remove(&id).and_then(|(_, asker)| asker.send(answer).ok()).ok_or_else(closed)
+        let answer = self.0.borrow().get(&id).ok_or_else(closed)?.0.accept(text.expose())?;
+        self.remove(id).and_then(|asker| asker.send(answer).ok()).ok_or_else(closed)
+    }
+
+    fn remove(&self, id: QuestionId) -> Option<oneshot::Sender<String>> {
+        let mut removed = None;
+        self.0.send_modify(|open| removed = open.remove(&id));
+        removed.map(|(_, asker)| asker)
     }
 }
 
-/// Takes a question back, however its asker ends.
+/// Closes a question when its asker ends, for whatever reason.
 struct OpenQuestionGuard<'a>(&'a Engine, QuestionId);
 
 impl Drop for OpenQuestionGuard<'_> {
     fn drop(&mut self) {
-        self.0.questions.0.locked().remove(&self.1);
-        self.0.publish(Event::Questions(self.0.questions.open()));
+        self.0.questions.remove(self.1);
+        self.0.events.publish(Event::Questions(self.0.questions.open()));
     }
 }
 
@@ -62,12 +74,11 @@ impl Engine {
     ) -> Result<String, Fault> {
         let (id, (asker, mut answer)) = (question.id, oneshot::channel());
         let withdrawn = |_| FaultKind::Cancelled.because("The question was withdrawn.");
-        self.questions.0.locked().insert(id, (question, asker));
-        let _withdrawal = OpenQuestionGuard(self, id);
-        self.publish(Event::Questions(self.questions.open()));
-        self.vacancy.notify_waiters();
+        self.questions.0.send_modify(|open| drop(open.insert(id, (question, asker))));
+        let _guard = OpenQuestionGuard(self, id);
+        self.events.publish(Event::Questions(self.questions.open()));
         if with_grace
-            && self.is_attended()
+            && self.events.is_attended()
             && let Ok(answer) = tokio::time::timeout(GRACE, &mut answer).await
         {
             return answer.map_err(withdrawn);

@@ -1,24 +1,21 @@
-//! Starts each task when it is due.
+//! The actor that starts each task when it is due. It owns the agenda, which it derives from the stored tasks.
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::{
-    sync::Notify,
-    time::{Instant, timeout_at},
-};
+use tokio::sync::{mpsc, watch};
 
-use super::{Engine, next_minute};
+use super::{Engine, runs::RunRequest, timer::sleep_toward};
 use crate::{
-    browser::find_browser,
-    domain::{Fault, TaskId},
-    lock::Lock,
+    actor::{self, Mailbox},
+    domain::{Fault, Run, TaskId},
     policy::task::timetable,
-    protocol::{Environment, Event},
+    protocol::Event,
+    store::Store,
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
@@ -26,12 +23,118 @@ const RETRY_AFTER: Duration = Duration::from_secs(15);
 const MISSED: SignedDuration = SignedDuration::from_secs(20);
 const STAGGER: SignedDuration = SignedDuration::from_secs(3);
 
-/// Waits for `wake`, or until about `time`.
-pub async fn sleep_or_wake(time: Option<Timestamp>, wake: &Notify) {
-    let left = |time: Timestamp| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
-    let Some(time) = time else { return wake.notified().await };
-    let end = Instant::now().checked_add(left(time)).map_or(next_minute(), |end| end.min(next_minute()));
-    let _ = timeout_at(end, wake.notified()).await;
+enum Message {
+    /// It names only the task, and the actor reads the time from the store, so a late message cannot undo a newer one.
+    Replan(TaskId),
+}
+
+pub struct Scheduler {
+    mailbox: Mailbox<Message>,
+    next_due: watch::Receiver<Option<Timestamp>>,
+}
+
+pub fn new(store: &Store) -> Result<(Scheduler, SchedulerActor), Fault> {
+    let mut agenda = Agenda::default();
+    for task in store.tasks()? {
+        agenda.set(task.id, task.plan.due());
+    }
+    let ((mailbox, inbox), (published, next_due)) = (actor::mailbox(), watch::channel(None));
+    Ok((Scheduler { mailbox, next_due }, SchedulerActor { inbox, agenda, published }))
+}
+
+impl Scheduler {
+    pub async fn replan(&self, task: TaskId) {
+        self.mailbox.send(Message::Replan(task)).await;
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        *self.next_due.borrow()
+    }
+
+    pub fn has_run_within(&self, time: Duration) -> bool {
+        self.next_due().is_some_and(|due| Timestamp::now().checked_add(time).is_ok_and(|end| due <= end))
+    }
+}
+
+pub struct SchedulerActor {
+    inbox: mpsc::Receiver<Message>,
+    agenda: Agenda,
+    published: watch::Sender<Option<Timestamp>>,
+}
+
+impl SchedulerActor {
+    pub async fn run(mut self, engine: Arc<Engine>) {
+        let mut last_seen = engine.store().latest_time();
+        loop {
+            let now = Timestamp::now();
+            if std::mem::replace(&mut last_seen, now).duration_since(now) > timetable::LONGEST_CLOCK_REWIND
+                && let Err(fault) = self.rewind(&engine).await
+            {
+                tracing::error!(%fault, "the schedules were not set back with the clock");
+            }
+            let earliest = self.agenda.earliest(now);
+            self.published.send_replace(earliest.map(|(due, _)| due));
+            tokio::select! {
+                biased;
+                Some(Message::Replan(task)) = self.inbox.recv() => self.replan(&engine, task),
+                () = sleep_toward(earliest.map(|(due, _)| due)) => {
+                    if let Some((_, task)) = earliest.filter(|(due, _)| *due <= now) {
+                        let started = start_due(&engine, task).await;
+                        self.after_start(&engine, task, started);
+                    }
+                }
+            }
+        }
+    }
+
+    fn replan(&mut self, engine: &Engine, task: TaskId) {
+        match engine.store().task(task) {
+            Ok(stored) => self.agenda.set(task, stored.and_then(|task| task.plan.due())),
+            Err(error) => self.retry_later(task, &error.into()),
+        }
+    }
+
+    fn after_start(&mut self, engine: &Engine, task: TaskId, started: Result<(), Fault>) {
+        match started {
+            Ok(()) => self.replan(engine, task),
+            Err(fault) => self.retry_later(task, &fault),
+        }
+    }
+
+    fn retry_later(&mut self, task: TaskId, fault: &Fault) {
+        tracing::error!(%task, %fault, "a scheduled run did not start");
+        self.agenda.set(task, Timestamp::now().checked_add(RETRY_AFTER).ok());
+    }
+
+    async fn rewind(&mut self, engine: &Engine) -> Result<(), Fault> {
+        let moved = engine.store().commit(|store, changes| {
+            let mut tasks = store.tasks()?;
+            tasks.retain_mut(|task| timetable::rewind(task, Timestamp::now()));
+            tasks.iter().try_for_each(|task| changes.put_task(store, task)).map(|()| tasks)
+        });
+        for task in moved.await? {
+            self.replan(engine, task.id);
+        }
+        engine.events.publish(Event::Tasks);
+        Ok(())
+    }
+}
+
+async fn start_due(engine: &Engine, id: TaskId) -> Result<(), Fault> {
+    let is_free = engine.runs.of_task(id).is_empty();
+    // The run is stored with the schedule's step, so that a crash between the two cannot skip it unnoticed.
+    let advanced = engine.store().commit_unsynced(move |store, changes| {
+        let Some(mut task) = store.task(id)? else { return Ok(None) };
+        let trigger = timetable::advance(&mut task, Timestamp::now()).filter(|_| is_free);
+        changes.put_task(store, &task)?;
+        let run = trigger.map(|trigger| Run::of_task(store.new_id(), &task, trigger, Timestamp::now()));
+        Ok(run.inspect(|run| changes.put_run(run)).map(|run| (run, task.url)))
+    });
+    if let Some((run, url)) = advanced.await? {
+        engine.runs.enqueue(RunRequest { run, url, exec: None, environment: engine.unattended_environment() }).await?;
+    }
+    engine.events.publish(Event::Task(id));
+    Ok(())
 }
 
 #[derive(Default)]
@@ -42,9 +145,13 @@ struct Agenda {
 
 impl Agenda {
     fn set(&mut self, task: TaskId, due: Option<Timestamp>) {
-        self.due.remove(&task).map(|old| self.in_order.remove(&(old, task)));
-        self.due.extend(due.map(|due| (task, due)));
-        self.in_order.extend(due.map(|due| (due, task)));
+        if let Some(old) = self.due.remove(&task) {
+            self.in_order.remove(&(old, task));
+        }
+        if let Some(due) = due {
+            self.due.insert(task, due);
+            self.in_order.insert((due, task));
+        }
     }
 
     /// Spreads the tasks that were missed over the time ahead, so that they do not all start at once.
@@ -54,102 +161,6 @@ impl Agenda {
             self.set(task, now.checked_add(STAGGER.saturating_mul(place)).ok());
         }
         self.in_order.first().copied()
-    }
-}
-
-/// When each scheduled task is next due. The store holds the same, for the next start.
-#[derive(Default)]
-pub struct Timetable {
-    agenda: Mutex<Agenda>,
-    changed: Notify,
-}
-
-impl Timetable {
-    pub fn set(&self, task: TaskId, due: Option<Timestamp>) {
-        self.agenda.locked().set(task, due);
-        self.changed.notify_one();
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.agenda.locked().due.is_empty()
-    }
-
-    pub fn has_run_within(&self, time: Duration) -> bool {
-        self.earliest().is_some_and(|due| Timestamp::now().checked_add(time).is_ok_and(|end| due <= end))
-    }
-
-    pub fn earliest(&self) -> Option<Timestamp> {
-        self.agenda.locked().in_order.first().map(|(due, _)| *due)
-    }
-}
-
-impl Engine {
-    pub(super) async fn run_schedule(self: Arc<Self>) {
-        let mut last_seen = self.store().latest_time();
-        loop {
-            let now = Timestamp::now();
-            if std::mem::replace(&mut last_seen, now).duration_since(now) > timetable::LONGEST_CLOCK_REWIND
-                && let Err(fault) = self.rewind().await
-            {
-                eprintln!("{now} the schedules were not set back with the clock: {fault}");
-            }
-            let earliest = self.timetable.agenda.locked().earliest(now);
-            match earliest {
-                Some((due, task)) if due <= now => {
-                    if let Err(fault) = self.start_due(task).await {
-                        eprintln!("{now} a scheduled run did not start: {fault}");
-                        self.timetable.set(task, now.checked_add(RETRY_AFTER).ok());
-                    }
-                }
-                next => sleep_or_wake(next.map(|(due, _)| due), &self.timetable.changed).await,
-            }
-        }
-    }
-
-    async fn rewind(&self) -> Result<(), Fault> {
-        let moved = self.store().commit(|store, changes| {
-            let mut tasks = store.tasks()?;
-            tasks.retain_mut(|task| timetable::rewind(task, Timestamp::now()));
-            tasks.iter().try_for_each(|task| changes.put_task(store, task)).map(|()| tasks)
-        });
-        moved.await?.iter().try_for_each(|task| self.replan(task.id))
-    }
-
-    async fn start_due(self: &Arc<Self>, id: TaskId) -> Result<(), Fault> {
-        let is_free = self.runs_of(id).is_empty();
-        // The run is recorded with the schedule's step, so that a crash between them cannot skip it unseen.
-        let advanced = self.store().commit_unsynced(move |store, changes| {
-            let Some(mut task) = store.task(id)? else { return Ok(None) };
-            let trigger = timetable::advance(&mut task, Timestamp::now()).filter(|_| is_free);
-            let run = trigger.map(|trigger| super::runs::queued(store, &task, trigger));
-            changes.put_task(store, &task)?;
-            run.iter().for_each(|run| changes.put_run(run));
-            Ok(run.map(|run| (run, task.url)))
-        });
-        let due = advanced.await?;
-        self.replan(id)?;
-        if let Some((run, url)) = due {
-            self.enqueue(run, &url, None, self.unattended_environment());
-        }
-        Ok(())
-    }
-
-    /// Reads the task afresh, since the user may have changed it meanwhile.
-    pub(super) fn replan(&self, id: TaskId) -> Result<(), Fault> {
-        self.timetable.set(id, self.store().task(id)?.and_then(|task| task.plan.due()));
-        self.publish(Event::Task(id));
-        Ok(())
-    }
-
-    /// One command's `ERRAND_BROWSER` stands in for a browser setting, but must not displace it or break every schedule.
-    pub(super) fn unattended_environment(&self) -> Environment {
-        let environment = self.environment.locked().clone();
-        let is_saved = self.config().is_ok_and(|config| config.browser.is_some());
-        if is_saved || find_browser(environment.browser().as_deref(), false).is_err() {
-            environment.without_browser()
-        } else {
-            environment
-        }
     }
 }
 

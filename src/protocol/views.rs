@@ -304,13 +304,13 @@ pub struct TaskDetail {
 
 impl TaskDetail {
     /// The command that approves it exactly as it is shown here.
-    pub fn approval(&self) -> super::Command {
+    pub fn approval(&self) -> super::request::Approve {
         let (source, asked) = self
             .repair
             .as_ref()
             .map_or((&self.script.source, &[][..]), |repair| (&repair.script.source, &repair.asked));
         let task = Task { grants: self.view.task.grants.with(asked), ..self.view.task.clone() };
-        super::Command::Approve { task: task.name.to_string(), seen: task.digest(source) }
+        super::request::Approve { task: task.name.to_string(), seen: task.digest(source) }
     }
 
     /// Its facts as labelled rows, for either front end.

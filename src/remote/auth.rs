@@ -16,7 +16,6 @@ use url::Url;
 
 use super::{Api, ApiError, Peer, READ_TIME};
 use crate::{
-    config::Config,
     domain::{Fault, FaultKind, Name, RemoteCall, Token, text},
     lock::Lock,
 };
@@ -78,7 +77,7 @@ fn secret_in(request: &Request) -> Option<String> {
 
 async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result<Request, ApiError> {
     let unread = |_| FaultKind::Config.because("errand cannot read its config. Run `errand doctor`.");
-    let settings = Config::load(&api.home).map_err(unread)?.remote;
+    let settings = api.engine.fresh_config().await.map_err(unread)?.remote.clone();
     if !settings.enabled {
         return Err(FaultKind::Config.because("The remote API is off.").into());
     }

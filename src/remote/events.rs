@@ -17,8 +17,8 @@ use tokio::sync::{broadcast::error::RecvError, watch};
 
 use super::{Api, ApiError, Peer, auth::Bearer};
 use crate::{
-    domain::{Run, RunId, Scope, TaskId, Token},
-    protocol::{Command, Event},
+    domain::{RunId, Scope, TaskId, Token},
+    protocol::{Event, request},
 };
 
 const BYTES_KEPT: usize = 2 << 20;
@@ -80,10 +80,9 @@ impl Backlog {
     }
 
     pub async fn keep(&self, api: &Api) {
-        let (mut events, mut last_question) = (api.engine.subscribe(), None);
-        let task_of = async |run: Option<RunId>| {
-            api.call::<Box<Run>>(Command::FindRun { of: Some(run?.to_string()) }).await.ok()?.task_id
-        };
+        let (mut events, mut last_question) = (api.engine.events.subscribe(), None);
+        let task_of =
+            async |run: Option<RunId>| api.call(request::FindRun { of: Some(run?.to_string()) }).await.ok()?.task_id;
         loop {
             match events.recv().await {
                 Ok(Event::Run(run)) if run.task_id.is_some() => self.push("run", run.task_id, json!(run)),
@@ -113,7 +112,7 @@ pub async fn stream(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     token.require(Scope::Read)?;
-    let (admission, entries) = (api.engine.admit_visitor(&token, &peer, false)?, api.backlog.0.subscribe());
+    let (admission, entries) = (api.engine.admit_client(&token, &peer, false)?, api.backlog.0.subscribe());
     let resumed = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse().ok()).unwrap_or(0));
     let seen = resumed.unwrap_or_else(|| entries.borrow().end());
     // So that a client can resume before it has had any other.

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{Api, ApiError, auth::Bearer};
 use crate::{
     domain::{BrowserView, Fault, FaultKind, Metrics, Scope},
-    protocol::Command,
+    protocol::request,
 };
 
 const PROBE_TIME: Duration = Duration::from_secs(4);
@@ -20,13 +20,13 @@ async fn metrics(api: &Api, token: &Bearer) -> Result<Metrics, Fault> {
     if !token.covers(None) {
         return Err(FaultKind::Refused.because("These figures are of all tasks, and need a token for all."));
     }
-    let metrics = api.engine.metrics()?;
+    let metrics = api.engine.metrics().await?;
     if metrics.browsers.iter().all(|browser| browser.error.is_none()) {
         return Ok(metrics);
     }
     // With no runs, nothing else would find out that one is back.
-    let _ = timeout(PROBE_TIME, api.call::<Vec<BrowserView>>(Command::Browsers { probing: true })).await;
-    api.engine.metrics()
+    let _ = timeout(PROBE_TIME, api.call(request::Browsers { probing: true })).await;
+    api.engine.metrics().await
 }
 
 pub async fn health(api: State<Api>, token: Bearer) -> Result<impl IntoResponse, ApiError> {

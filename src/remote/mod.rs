@@ -21,10 +21,9 @@ use serde_json::json;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
-    config::Home,
     domain::{Fault, FaultKind},
     engine::Engine,
-    protocol::{Command, Reply},
+    protocol::Request,
 };
 
 const MOST_CONNECTIONS: usize = 128;
@@ -35,14 +34,13 @@ const LONGEST_HEAD: usize = 32 << 10;
 #[derive(Clone)]
 struct Api {
     engine: Arc<Engine>,
-    home: Home,
     failures: Arc<auth::Failures>,
     backlog: Arc<events::Backlog>,
 }
 
 impl Api {
-    async fn call<T: TryFrom<Reply, Error = Fault>>(&self, command: Command) -> Result<T, Fault> {
-        Box::pin(self.engine.handle(command, &self.engine.unattended_caller())).await?.try_into()
+    async fn call<R: Request>(&self, request: R) -> Result<R::Reply, Fault> {
+        Box::pin(self.engine.handle(request.into(), &self.engine.unattended_caller())).await?.try_into()
     }
 }
 
@@ -76,14 +74,13 @@ impl IntoResponse for ApiError {
     }
 }
 
-pub async fn serve(engine: Arc<Engine>, home: Home) {
+pub async fn serve(engine: Arc<Engine>) {
     let mut listeners = engine.listeners();
     loop {
         let listener = listeners.borrow_and_update().clone();
         let serving = async {
             let Some(listener) = listener else { return std::future::pending().await };
-            let api =
-                Api { engine: engine.clone(), home: home.clone(), failures: Arc::default(), backlog: Arc::default() };
+            let api = Api { engine: engine.clone(), failures: Arc::default(), backlog: Arc::default() };
             tokio::join!(api.backlog.keep(&api), accept(&listener, &api));
         };
         tokio::select! {

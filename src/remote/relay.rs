@@ -41,7 +41,7 @@ pub async fn open(
         _ => Err(Fault::usage("The relay takes the parameters token and allow.")),
     };
     let hosts: Vec<Host> = named.map(host).collect::<Result<_, _>>()?;
-    let pass = api.engine.admit_visitor(&token, &peer, true)?;
+    let pass = api.engine.admit_client(&token, &peer, true)?;
     let relay = api.engine.open_relay(&token, &hosts).await?;
     pass.show(&relay);
     let mut session = Session { api, pass, relay, token: token.name, peer };

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     domain::{Fault, FaultKind, LogLine, Question, QuestionId, Run, RunId, Scope, Token, table},
     policy::task::results,
-    protocol::{Command, TaskDetail, TaskView},
+    protocol::{TaskDetail, TaskView, request},
 };
 
 type Answer<T> = Result<Json<T>, ApiError>;
@@ -96,15 +96,14 @@ impl Api {
     /// A token for some tasks learns nothing of the others, not even whether they exist.
     async fn task(&self, token: &Token, scope: Scope, name: String) -> Result<Box<TaskDetail>, Fault> {
         token.require(scope)?;
-        let task: Result<Box<TaskDetail>, _> = self.call(Command::Show { task: name }).await;
+        let task: Result<Box<TaskDetail>, _> = self.call(request::Show { task: name }).await;
         if token.covers(task.as_ref().ok().map(|task| task.view.task.id)) { task } else { Err(beyond(token)) }
     }
 
     async fn run(&self, token: &Token, scope: Scope, id: &str) -> Result<Box<Run>, Fault> {
         token.require(scope)?;
         let (id, none) = (id.parse::<RunId>().ok(), || FaultKind::NotFound.because("There is no such run."));
-        let run: Option<Box<Run>> =
-            self.call(Command::FindRun { of: Some(id.ok_or_else(none)?.to_string()) }).await.ok();
+        let run = self.call(request::FindRun { of: Some(id.ok_or_else(none)?.to_string()) }).await.ok();
         let run = run.filter(|run| run.task_id.is_some() && Some(run.id) == id).ok_or_else(none)?;
         if token.covers(run.task_id) { Ok(run) } else { Err(beyond(token)) }
     }
@@ -113,7 +112,7 @@ impl Api {
     async fn questions(&self, token: &Token, scope: Scope) -> Result<Vec<Question>, Fault> {
         token.require(scope)?;
         let mut own = Vec::new();
-        for question in self.call::<Vec<Question>>(Command::Questions).await? {
+        for question in self.call(request::Questions).await? {
             if let Some(run) = question.run.filter(|_| question.job.is_none())
                 && self.run(token, scope, &run.to_string()).await.is_ok()
             {
@@ -126,7 +125,7 @@ impl Api {
 
 async fn tasks(api: State<Api>, token: Bearer) -> Answer<Vec<TaskView>> {
     token.require(Scope::Read)?;
-    let mut tasks: Vec<TaskView> = api.call(Command::Tasks).await?;
+    let mut tasks = api.call(request::Tasks).await?;
     tasks.retain(|view| token.covers(Some(view.task.id)));
     tasks.iter_mut().for_each(redact_headers);
     Ok(Json(tasks))
@@ -140,12 +139,12 @@ async fn task(api: State<Api>, token: Bearer, Subject(name): Subject) -> Answer<
 
 async fn runs_of(api: State<Api>, token: Bearer, Subject(name): Subject, asked: Asked) -> Answer<Vec<Run>> {
     api.task(&token, Scope::Read, name.clone()).await?;
-    Ok(Json(api.call(Command::Runs { task: Some(name), limit: limit(asked)? }).await?))
+    Ok(Json(api.call(request::Runs { task: Some(name), limit: limit(asked)? }).await?))
 }
 
 async fn results_of(api: State<Api>, token: Bearer, Subject(name): Subject, asked: Asked) -> Answer<Vec<Value>> {
     api.task(&token, Scope::Read, name.clone()).await?;
-    let runs: Vec<Run> = api.call(Command::Runs { task: Some(name), limit: usize::MAX }).await?;
+    let runs = api.call(request::Runs { task: Some(name), limit: usize::MAX }).await?;
     Ok(Json(results::latest_records(&runs, limit(asked)?)))
 }
 
@@ -153,11 +152,11 @@ async fn runs(api: State<Api>, token: Bearer, asked: Asked) -> Answer<Vec<Run>> 
     token.require(Scope::Read)?;
     let (limit, mut runs) = (limit(asked)?, Vec::new());
     if token.tasks.is_empty() {
-        runs = api.call(Command::Runs { task: None, limit }).await?;
+        runs = api.call(request::Runs { task: None, limit }).await?;
     }
     for id in token.tasks.keys() {
-        for view in api.call::<Vec<TaskView>>(Command::Task { id: *id }).await? {
-            runs.extend(api.call::<Vec<Run>>(Command::Runs { task: Some(view.task.name.to_string()), limit }).await?);
+        for view in api.call(request::Task { id: *id }).await? {
+            runs.extend(api.call(request::Runs { task: Some(view.task.name.to_string()), limit }).await?);
         }
     }
     runs.sort_by_key(|run| std::cmp::Reverse(run.id));
@@ -183,26 +182,26 @@ async fn start(
     api.task(&token, Scope::Run, name.clone()).await?;
     let Start { inputs, wait } = read(&body)?;
     let waits = wait.or(parameters(asked)?.wait).unwrap_or(true);
-    let run: Box<Run> = api.call(Command::Run { task: name, inputs: table::inputs_in(inputs)? }).await?;
+    let run = api.call(request::Run { task: name, inputs: table::inputs_in(inputs)? }).await?;
     Ok(match waits {
-        true => (StatusCode::OK, Json(api.call(Command::Wait { run: run.id }).await?)),
+        true => (StatusCode::OK, Json(api.call(request::Wait { run: run.id }).await?)),
         false => (StatusCode::ACCEPTED, Json(run)),
     })
 }
 
 async fn run(api: State<Api>, token: Bearer, Subject(id): Subject, asked: Asked) -> Answer<Box<Run>> {
     let run = api.run(&token, Scope::Read, &id).await?;
-    Ok(Json(if parameters(asked)?.wait == Some(true) { api.call(Command::Wait { run: run.id }).await? } else { run }))
+    Ok(Json(if parameters(asked)?.wait == Some(true) { api.call(request::Wait { run: run.id }).await? } else { run }))
 }
 
 async fn log(api: State<Api>, token: Bearer, Subject(id): Subject) -> Answer<Vec<LogLine>> {
     let run = api.run(&token, Scope::Read, &id).await?.id;
-    Ok(Json(api.call(Command::Log { run, from: 0 }).await?))
+    Ok(Json(api.call(request::Log { run, from: 0 }).await?))
 }
 
 async fn cancel(api: State<Api>, token: Bearer, Subject(id): Subject) -> Answer<Box<Run>> {
     let run = api.run(&token, Scope::Run, &id).await?.id;
-    Ok(Json(api.call(Command::Cancel { run }).await?))
+    Ok(Json(api.call(request::Cancel { run }).await?))
 }
 
 async fn questions(api: State<Api>, token: Bearer) -> Answer<Vec<Question>> {
@@ -219,6 +218,6 @@ async fn answer(api: State<Api>, token: Bearer, Subject(id): Subject, body: Byte
     let (open, id) = (api.questions(&token, Scope::Run).await?, id.parse::<QuestionId>().ok());
     let closed = || FaultKind::NotFound.because("There is no such open question. GET /questions lists them.");
     let question = open.iter().find(|question| Some(question.id) == id).ok_or_else(closed)?.id;
-    api.call::<()>(Command::Answer { question, text: read::<Words>(&body)?.answer.into() }).await?;
+    api.call(request::Answer { question, text: read::<Words>(&body)?.answer.into() }).await?;
     Ok(Json(json!({"status": "ok"})))
 }

@@ -154,14 +154,18 @@ impl LivePage {
         }
         let is_answer = matches!(gesture, PageInput::AnswerDialog(_));
         let (live_page, guest) = (self.clone(), self.visit.guest());
-        // On a task of its own: a click that raises a dialog ends only when that is answered.
-        let done = tokio::spawn(async move {
+        let mut input = Box::pin(async move {
             let outcome = guest.perform(gesture).await;
             live_page.touched.notify_waiters();
             outcome
         });
+        // The input begins here, so that inputs reach the page in the order in which they were given.
+        if let std::task::Poll::Ready(outcome) = futures::poll!(&mut input) {
+            return outcome;
+        }
+        // It ends on a task of its own, because a click that raises a dialog lasts until that is answered.
         tokio::select! {
-            outcome = done => outcome.unwrap_or(Ok(())),
+            outcome = tokio::spawn(input) => outcome.unwrap_or(Ok(())),
             () = self.visit.dialog_open(), if !is_answer => Ok(()),
         }
     }

@@ -26,7 +26,7 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    config::Home,
+    config::{ConfigHandle, Home},
     domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
     page::{BrowserSlot, Browsers, Credentials, Fleet, Setup, Visit},
     policy::{
@@ -42,6 +42,7 @@ use crate::{
 /// What runs are made with.
 pub struct Runner {
     pub home: Home,
+    pub config: ConfigHandle,
     pub store: Store,
     pub vault: Vault,
     pub browsers: Browsers,

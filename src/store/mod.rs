@@ -5,27 +5,27 @@ mod dump;
 mod integrity;
 mod key;
 mod reads;
+mod writer;
 
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
 pub use changes::Changes;
 use fjall::{
-    CompressionType, Database, Keyspace, KeyspaceCreateOptions, PersistMode,
+    CompressionType, Database, Keyspace, KeyspaceCreateOptions,
     config::{CompressionPolicy, PartitioningPolicy},
 };
 use jiff::Timestamp;
 
-use self::{integrity::Mark, key::Key};
+use self::{integrity::Mark, key::Key, writer::Writer};
 use crate::{
     config::{Home, write_private},
-    domain::{Fault, FaultKind},
-    lock::Lock,
+    domain::{Fault, FaultKind, Run},
 };
 
 /// Raised by any change that an older errand could misread.
@@ -79,8 +79,7 @@ pub struct Store {
     folder: Arc<Path>,
     database: Database,
     records: Keyspace,
-    /// Transactions read before they write, so they take turns.
-    writer: Arc<Mutex<Mark>>,
+    writer: Writer,
     has_failed: Arc<AtomicBool>,
     serial: Arc<AtomicU64>,
 }
@@ -118,7 +117,7 @@ impl Store {
                 .filter_block_partitioning_policy(PartitioningPolicy::all(true))
                 .data_block_compression_policy(CompressionPolicy::all(CompressionType::Lz4))
         })?;
-        let (writer, serial, has_failed) = (Arc::new(Mutex::new(Mark::open(folder)?)), Arc::default(), Arc::default());
+        let (writer, serial, has_failed) = (Writer::spawn(Mark::open(folder)?)?, Arc::default(), Arc::default());
         let store = Self { folder: folder.into(), database, records, writer, serial, has_failed };
         store.serial.store(store.stored_serial()?, Ordering::Relaxed);
         Ok(store)
@@ -128,12 +127,9 @@ impl Store {
         Ok(self.get(&Key::serial())?.unwrap_or(0))
     }
 
-    /// For a daemon that stops. The next one then starts sooner.
-    pub fn seal(&self) {
-        let _turn = self.writer.locked();
-        if !self.has_failed() {
-            let _ = integrity::seal(&self.folder);
-        }
+    /// Records that the store was closed cleanly, so that the next daemon starts sooner.
+    pub async fn seal(&self) {
+        self.writer.seal(self.clone()).await;
     }
 
     /// After one write has failed, as on a full disk, fjall takes no other until it is opened again.
@@ -159,7 +155,7 @@ impl Store {
         &self,
         change: impl FnOnce(&Self, &mut Changes) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        self.transact(PersistMode::SyncAll, change).await
+        self.writer.commit(self.clone(), true, change).await
     }
 
     /// Like [`Self::commit`], for what may be lost with the power: it survives only the death of the process.
@@ -167,37 +163,23 @@ impl Store {
         &self,
         change: impl FnOnce(&Self, &mut Changes) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        self.transact(PersistMode::Buffer, change).await
+        self.writer.commit(self.clone(), false, change).await
     }
 
-    async fn transact<T: Send + 'static>(
+    pub async fn save_run_unsynced(&self, run: Run) -> Result<(), Fault> {
+        self.commit_unsynced(move |_, changes| {
+            changes.put_run(&run);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Runs a read of many records on another thread.
+    pub async fn scan<T: Send + 'static>(
         &self,
-        mode: PersistMode,
-        change: impl FnOnce(&Self, &mut Changes) -> Result<T, Fault> + Send + 'static,
+        read: impl FnOnce(&Self) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Fault> {
         let store = self.clone();
-        let work = tokio::task::spawn_blocking(move || {
-            let mark = store.writer.locked();
-            let mut changes = Changes::default();
-            let outcome = change(&store, &mut changes)?;
-            let serial = store.serial.fetch_add(1, Ordering::Relaxed) + 1;
-            changes.put(Key::serial(), &serial);
-            let mut batch = store.database.batch().durability(Some(mode));
-            for (key, value) in changes.into_writes(&store)? {
-                match value {
-                    Some(value) => batch.insert(&store.records, key.as_bytes(), value.map_err(StoreError::from)?),
-                    None => batch.remove(&store.records, key.as_bytes()),
-                }
-            }
-            batch
-                .commit()
-                .inspect_err(|_| store.has_failed.store(true, Ordering::Relaxed))
-                .map_err(StoreError::from)?;
-            if mode == PersistMode::SyncAll {
-                mark.set(serial);
-            }
-            Ok(outcome)
-        });
-        work.await.map_err(|error| StoreError::Io(std::io::Error::other(error)))?
+        crate::actor::unblock(move || Ok(read(&store)?)).await
     }
 }

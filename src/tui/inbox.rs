@@ -205,7 +205,7 @@ impl App {
                 frame,
                 area,
                 if self.inbox.filter.is_empty() {
-                    "Nothing yet. Alerts land here, and all that waits for your word."
+                    "Nothing yet. Alerts land here, and all that needs your approval."
                 } else {
                     "Nothing fits the filter."
                 },

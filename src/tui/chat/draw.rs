@@ -73,7 +73,7 @@ impl App {
             _ if is_working_here => "Working…".into(),
             _ if let Some(Job { progress, .. }) = talk.job_under_way() => match progress.status {
                 JobStatus::Waiting => {
-                    format!("The agent waits for your word ({})", self.keymap.key(Pane::Chat, "reply"))
+                    format!("The agent needs your approval ({})", self.keymap.key(Pane::Chat, "reply"))
                 }
                 _ if talk.is_paused => format!("Paused after step {}. Type to steer it", progress.steps),
                 _ => format!("Working: step {}, {}. Type to steer it", progress.steps.max(1), progress.spent),

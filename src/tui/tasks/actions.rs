@@ -177,7 +177,7 @@ impl App {
                 [Passage::Facts(facts), Passage::Script(detail.script.source.clone())],
             ),
         };
-        Dialog::confirm(&question, about.into(), detail.approval().into())
+        Dialog::confirm(&question, about.into(), Command::from(detail.approval()).into())
     }
 
     pub(in crate::tui) fn save_script(&mut self, task: &Name, source: String) {

@@ -1,0 +1,16 @@
+//! The commands and periodic work that maintain errand itself.
+
+mod backup;
+mod credentials;
+mod doctor;
+mod machine;
+mod memory;
+mod metrics;
+mod notion;
+mod settings;
+mod tools;
+mod upkeep;
+
+pub use backup::{restore, unpack};
+pub use notion::NotionSync;
+pub use upkeep::Activity;

@@ -1,0 +1,93 @@
+//! The commands that list, add, test and remove channels.
+
+use futures::StreamExt;
+use jiff::Timestamp;
+
+use super::delivery::unknown_channel;
+use crate::{
+    domain::*,
+    engine::{Caller, Engine},
+    notify::{self},
+    protocol::{ChannelView, Event},
+};
+
+impl Engine {
+    pub(in crate::engine) fn channels(&self) -> Result<Vec<ChannelView>, Fault> {
+        let built_in =
+            |name: &str, destination: &str| ChannelView::new(Name::from_words(name), "built in", destination.into());
+        let popups = if self.config()?.desktop() { "popups" } else { "off (desktop = false)" };
+        let mut all = vec![
+            built_in(Channel::INBOX, "errand inbox"),
+            built_in(Channel::DESKTOP, popups),
+            built_in(Channel::TERMINAL, "the UI, and errand inbox --follow"),
+        ];
+        all.extend(self.store().channels()?);
+        for delivery in self.store().deliveries()? {
+            for view in all.iter_mut().filter(|view| view.name == delivery.channel) {
+                view.waiting += 1;
+                view.error = view.error.take().or(delivery.error.clone());
+            }
+        }
+        Ok(all)
+    }
+
+    pub(in crate::engine) fn require_channels<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a Name>,
+    ) -> Result<(), Fault> {
+        let known = self.store().channels()?;
+        let is_known =
+            |name: &&Name| Channel::BUILT_IN.contains(&name.as_str()) || known.iter().any(|view| view.name == **name);
+        names.into_iter().find(|name| !is_known(name)).map_or(Ok(()), |name| Err(unknown_channel(name)))
+    }
+
+    /// Adding a name again replaces it, and what was waiting for it is tried at once.
+    pub(in crate::engine) async fn add_channel(&self, name: Name, channel: Channel) -> Result<(), Fault> {
+        if Channel::BUILT_IN.contains(&name.as_str()) {
+            return Err(Fault::usage(format!("{name} is built in. Choose another name.")));
+        }
+        notify::validate(&channel)?;
+        let (view, key) = (ChannelView::new(name.clone(), channel.kind(), channel.destination()), name);
+        self.runner.vault.change(|vault| Ok(vault.channels.insert(key, channel))).await?;
+        let saved = self.store().commit(move |store, changes| {
+            for delivery in store.deliveries()?.into_iter().filter(|delivery| delivery.channel == view.name) {
+                changes.put_delivery(&Delivery { due: Timestamp::now(), ..delivery });
+            }
+            changes.put_channel(&view);
+            Ok(())
+        });
+        saved.await.inspect(|()| self.alerts.wake())
+    }
+
+    pub(in crate::engine) async fn remove_channel(&self, name: Name) -> Result<(), Fault> {
+        self.require_channels([&name])?;
+        if Channel::BUILT_IN.contains(&name.as_str()) {
+            return Err(Fault::usage(format!("{name} is built in. To leave it out, give tasks their own --channel.")));
+        }
+        let key = name.clone();
+        self.runner.vault.change(move |vault| Ok(vault.channels.remove(&key))).await?;
+        self.store().commit(move |store, changes| Ok(changes.remove_channel(store, &name)?)).await
+    }
+
+    pub(in crate::engine) async fn test_channel(&self, name: Name, caller: &Caller) -> Result<String, Fault> {
+        self.require_channels([&name])?;
+        let body = format!("This is a test of the channel {name}.");
+        let alert = Alert {
+            id: self.store().new_id(),
+            at: Timestamp::now(),
+            task: None,
+            notification: Notification { kind: NotificationKind::Message, title: "errand".into(), body },
+            url: None,
+            priority: Priority::Normal,
+            picture: None,
+            channels: [name.clone()].into(),
+            entries: Vec::new(),
+        };
+        if [Channel::INBOX, Channel::TERMINAL].contains(&name.as_str()) {
+            self.events.publish(Event::Alert(Box::new(alert)));
+            return Ok("Sent to every open UI, and to `errand inbox --follow`.".into());
+        }
+        self.send_alert(&name, &alert, &caller.environment).await.map_err(|failure| failure.fault)?;
+        Ok(format!("{name} accepted the test."))
+    }
+}

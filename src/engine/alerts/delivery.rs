@@ -1,0 +1,94 @@
+//! Sends an alert to one channel, and records the outcome.
+
+use jiff::Timestamp;
+
+use crate::{
+    domain::*,
+    engine::Engine,
+    notify::{self, SendError},
+    policy::{alerts::limits, task::timetable},
+    protocol::Environment,
+};
+
+/// Why a channel did not take an alert, and whether to try again.
+pub struct DeliveryError {
+    pub fault: Fault,
+    not_before: Option<Timestamp>,
+    is_final: bool,
+}
+
+impl Engine {
+    /// Returns the channel, which is then free for its next delivery.
+    pub(super) async fn deliver(&self, delivery: Delivery) -> Name {
+        let (channel, environment) = (delivery.channel.clone(), self.environment.get());
+        let failure = self.send_alert(&channel, &delivery.alert, &environment).await.err();
+        let recorded = self.store().commit_unsynced(move |store, changes| {
+            let (attempts, now) = (delivery.attempts + 1, Timestamp::now());
+            let retry = failure.as_ref().filter(|failure| !failure.is_final);
+            let due = retry.and_then(|failure| {
+                Some(limits::next_attempt(&delivery.alert, attempts, now)?.max(failure.not_before.unwrap_or(now)))
+            });
+            let error = failure.map(|failure| failure.fault.message);
+            let lead = format!("{}: ", delivery.channel);
+            for id in delivery.alert.entries.iter().filter(|_| error != delivery.error) {
+                let Some(entry) = store.inbox_entry(*id)? else { continue };
+                let others =
+                    entry.undelivered.iter().flat_map(|lines| lines.lines()).filter(|line| !line.starts_with(&lead));
+                let lines: Vec<String> =
+                    others.map(str::to_owned).chain(error.iter().map(|why| format!("{lead}{why}"))).collect();
+                changes.put_inbox_entry(&InboxEntry {
+                    undelivered: Some(lines.join("\n")).filter(|text| !text.is_empty()),
+                    ..entry
+                });
+            }
+            match due {
+                Some(due) => changes.put_delivery(&Delivery { attempts, due, error, ..delivery }),
+                None => changes.remove_delivery(&delivery),
+            }
+            Ok(())
+        });
+        if let Err(fault) = recorded.await {
+            tracing::error!(%channel, %fault, "a delivery was not recorded");
+            // The delivery is still stored, and must not be sent again and again.
+            tokio::time::sleep(std::time::Duration::from_secs(600)).await;
+        }
+        channel
+    }
+
+    pub(super) async fn send_alert(
+        &self,
+        name: &Name,
+        alert: &Alert,
+        environment: &Environment,
+    ) -> Result<(), DeliveryError> {
+        let failure = |is_final| move |fault| DeliveryError { fault, not_before: None, is_final };
+        if name.as_str() == Channel::DESKTOP {
+            // A popup that comes days late is of no use, and the inbox has it.
+            return notify::pop_up(&self.program, environment.desktop(), Some(alert)).await.map_err(failure(true));
+        }
+        let mut channels = self.runner.vault.read().await.map_err(failure(false))?.channels;
+        let channel = channels.remove(name).ok_or_else(|| unknown_channel(name)).map_err(failure(true))?;
+        self.note_channel_contact(channel.host()).await;
+        notify::send(&channel, alert).await.map_err(|error| {
+            let header =
+                if let SendError::Refused { retry_after, .. } = &error { retry_after.as_deref() } else { None };
+            let not_before = header.and_then(|header| timetable::retry_after(header, Timestamp::now()));
+            // It is this message that is refused, and it must not hold up those behind it.
+            let is_final = matches!(error, SendError::Refused { status: 400 | 413 | 422, .. });
+            DeliveryError { fault: error.into(), not_before, is_final }
+        })
+    }
+
+    pub(in crate::engine) async fn note_channel_contact(&self, host: Option<&str>) {
+        if let Some(host) = host.map(str::to_owned) {
+            let _ = self
+                .store()
+                .commit_unsynced(move |store, changes| Ok(changes.count_contact(store, ContactKind::Channel, &host)?))
+                .await;
+        }
+    }
+}
+
+pub fn unknown_channel(name: &Name) -> Fault {
+    FaultKind::NotFound.because(format!("There is no channel named {name}. `errand channel ls` lists them."))
+}

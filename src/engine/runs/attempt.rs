@@ -1,0 +1,197 @@
+//! The work of one run: its script for each row, a second load to tell news from noise, and mending.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{
+    ActiveRun,
+    log::RunLog,
+    report::{Row, RunReport, may_retry},
+};
+use crate::{
+    authoring::Models,
+    config::Config,
+    domain::*,
+    engine::Engine,
+    mend::{MOST_MODEL_ASKS, Mender, Mending},
+    policy::task::{
+        news::{Comparison, Expectation, steady},
+        timetable,
+    },
+    protocol::{Environment, PageSpec},
+    run::{FailureClass, Observer, Outcome, RunSpec, Script},
+};
+
+/// One row that fails may be the row's fault. This many, with none that works, is the script's.
+const ROWS_BEFORE_MENDING: usize = 2;
+
+pub struct RunAttempt<'a> {
+    pub engine: &'a Engine,
+    pub active: &'a ActiveRun,
+    pub run_log: &'a RunLog<'a>,
+    pub config: &'a Config,
+    pub environment: &'a Environment,
+}
+
+impl RunAttempt<'_> {
+    pub async fn run_rows(&self, report: &mut RunReport) -> Result<(), Fault> {
+        let (mut rows, trigger) = (report.task.each_row(), self.active.snapshot().trigger);
+        if trigger != Trigger::Manual && report.task.task_options.once_per.is_some() {
+            rows.retain(|row| !self.memory(report, row).is_ok_and(|memory| memory.done_until > Some(Timestamp::now())));
+        }
+        if trigger == Trigger::Retry {
+            let is_owed = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
+            rows = Some(rows.iter().filter(|row| is_owed(row)).cloned().collect::<Vec<_>>())
+                .filter(|owed| !owed.is_empty())
+                .unwrap_or(rows);
+        }
+        let mend_after = rows.len().min(ROWS_BEFORE_MENDING);
+        for inputs in rows {
+            let outcome = match report.task.task_options.agent.clone() {
+                Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
+                None => self.run_row(report, &inputs).await?,
+            };
+            let not_before =
+                outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, Timestamp::now()));
+            report.not_before = report.not_before.max(not_before);
+            report.rows.push(Row { inputs, outcome });
+            if report.rows.len() == mend_after
+                && report.rows.iter().all(|row| row.outcome.failure_class == FailureClass::PageChanged)
+            {
+                self.mend(report).await?;
+            }
+            if report.rows.len() >= mend_after {
+                report.rows.iter_mut().for_each(|row| (row.outcome.snapshot, row.outcome.lost_element) = (None, None));
+            }
+            if report
+                .rows
+                .last()
+                .is_some_and(|row| row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled))
+            {
+                break;
+            }
+        }
+        match report.task.task_options.judge.clone() {
+            Some(question) => Box::pin(self.judge(report, &question)).await,
+            None => Ok(()),
+        }
+    }
+
+    fn memory(&self, report: &RunReport, row: &Inputs) -> Result<Memory, Fault> {
+        let stands_apart = !self.active.snapshot().inputs.is_empty();
+        Ok(if stands_apart { Memory::default() } else { self.engine.store().memory(report.task.id, row)? })
+    }
+
+    fn spec(&self, task: &Task) -> RunSpec {
+        let page = PageSpec { url: task.url.clone(), grants: task.grants.clone(), options: task.options.clone() };
+        RunSpec { page, browser: self.config.browser(self.environment), limits: self.config.limits }
+    }
+
+    /// A script that the user has changed has no record yet: nothing is expected of it, and it is not mended.
+    fn is_proven(version: &Version, memory: &Memory) -> bool {
+        version.mended || memory.good_version == Some(version.number)
+    }
+
+    fn script(&self, report: &RunReport, row: &Inputs, memory: &Memory) -> Script {
+        let Run { id, task_id, .. } = *self.active.snapshot();
+        let (task, version) = (&report.task, report.current());
+        let mut folder = self.engine.runner.home.run_folder(task_id, id);
+        folder.extend(task.rows.iter().position(|other| other == row).map(|at| format!("row-{}", at + 1)));
+        Script {
+            source: version.source.clone(),
+            first_match: version.first_match,
+            inputs: task.inputs.clone().into_iter().chain(row.clone()).collect(),
+            state: memory.state.clone(),
+            landmarks: task_id.map(|_| memory.landmarks.clone()),
+            expectation: if Self::is_proven(version, memory) {
+                Expectation::of(memory, &task.task_options)
+            } else {
+                Expectation::default()
+            },
+            picture: task.task_options.screenshot,
+            folder,
+            cancel: self.active.cancel.clone(),
+        }
+    }
+
+    async fn run_row(&self, report: &RunReport, row: &Inputs) -> Result<Outcome, Fault> {
+        if report.not_before.is_some_and(|time| time > Timestamp::now()) {
+            return Ok(Outcome::unstarted(
+                FaultKind::Navigation.because("The site has asked to be left alone for a while."),
+            ));
+        }
+        if !row.is_empty() {
+            let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
+            self.active.cancel.run_until_cancelled(tokio::time::sleep(gap * u32::from(!report.rows.is_empty()))).await;
+            self.run_log.log(format!("row: {}", table::row_label(row)));
+        }
+        let (memory, spec) = (self.memory(report, row)?, self.spec(&report.task));
+        let script = self.script(report, row, &memory);
+        let had_acted = self.active.snapshot().acted;
+        let mut first =
+            self.engine.runner.execute_among(&self.config.browsers, &spec, script.clone(), self.run_log).await;
+        self.active.update(|run| run.acted = had_acted || first.acted);
+        let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
+        let (task, abilities) = (&report.task, &report.current().abilities);
+        let comparison = Comparison::new(&task.task_options.ignore, &task.url);
+        let has_effects = first.acted || abilities.asks || task.grants.workspace.is_some() || first.has_downloads;
+        let is_new = !comparison.same(baseline, &success.result) && Self::is_proven(report.current(), &memory);
+        if !is_new || success.decides_itself || has_effects || first.retry_after.is_some() {
+            return Ok(first);
+        }
+        self.run_log.log("the result has changed; loading again, to tell news from noise".into());
+        let second = self.engine.runner.execute_among(&self.config.browsers, &spec, script, self.run_log).await;
+        match &second.ending {
+            _ if success.doubt.is_some() && second.is_good() => return Ok(second),
+            Ok(again) if second.is_good() && !comparison.same(&success.result, &again.result) => {
+                success.steadied = Some(steady(&comparison, baseline, &success.result, &again.result));
+            }
+            _ => {}
+        }
+        Ok(first)
+    }
+
+    async fn mend(&self, report: &mut RunReport) -> Result<(), Fault> {
+        let (run, store) = (self.active.snapshot(), self.engine.store());
+        let Row { inputs, outcome } = &report.rows[0];
+        let memory = self.memory(report, inputs)?;
+        if run.task_id.is_none() || !Self::is_proven(&report.script, &memory) || store.repair(report.task.id)?.is_some()
+        {
+            return Ok(());
+        }
+        // A page that was only slow costs nothing to wait for, so the model comes after the retries.
+        let waits = may_retry(&run, &report.task, &memory, FailureClass::PageChanged, &self.config.limits);
+        let asks = if waits { 0 } else { MOST_MODEL_ASKS.saturating_sub(memory.model_asks) };
+        let account = store.new_id();
+        let mut mender = Mender {
+            models: Models {
+                runner: &self.engine.runner,
+                config: self.config,
+                environment: self.environment,
+                observer: self.run_log,
+                proposal: account,
+                task: Some(report.task.name.clone()),
+            },
+            task: &report.task,
+            broken: &report.script,
+            spec: &self.spec(&report.task),
+            script: &self.script(report, inputs, &memory),
+            asks_left: asks,
+        };
+        let mending = self.active.cancel.run_until_cancelled(Box::pin(mender.mend(outcome))).await.flatten();
+        (report.model_asks, report.account) = (asks - mender.asks_left, Some(account));
+        match mending {
+            Some(Mending::Done(done)) => {
+                let (version, outcome) = *done;
+                (report.mended, report.rows[0].outcome) = (Some(version), outcome);
+                for at in 1..report.rows.len() {
+                    report.rows[at].outcome = self.run_row(report, &report.rows[at].inputs).await?;
+                }
+            }
+            Some(Mending::Waiting(repair)) => report.repair = Some(*repair),
+            None => self.run_log.log("mending: nothing on the page can safely stand in".into()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! One run, from when it leaves the queue until it is committed.
+
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::{
+    ActiveRun, Message,
+    attempt::RunAttempt,
+    commit::{self, interrupted},
+    log::RunLog,
+    report::{Row, RunReport},
+};
+use crate::{
+    domain::{Fault, FaultKind, Host, Run, RunStatus, Trigger},
+    engine::Engine,
+    protocol::{Environment, Event},
+    run::Outcome,
+};
+
+/// Leaves the final record in `active`. `exec` is the script of a run that has no task.
+pub async fn execute(
+    engine: &Engine,
+    active: &ActiveRun,
+    is_admitted: bool,
+    exec: Option<RunReport>,
+    environment: &Environment,
+) {
+    if is_admitted {
+        active.update(|run| (run.status, run.started_at) = (RunStatus::Running, Timestamp::now()));
+        tracing::debug!("started");
+    }
+    let committed = attempt_and_commit(engine, active, is_admitted, exec, environment).await;
+    active.update(|run| {
+        match committed {
+            Ok(committed) => *run = committed,
+            Err(fault) => run.fail(fault),
+        }
+        // The message of an error can quote the page, so only its kind is logged.
+        match &run.error {
+            Some(fault) => tracing::info!(status = %run.status, kind = ?fault.kind, ms = run.duration_ms, "ended"),
+            None => tracing::debug!(status = %run.status, ms = run.duration_ms, "ended"),
+        }
+    });
+}
+
+async fn attempt_and_commit(
+    engine: &Engine,
+    active: &ActiveRun,
+    is_admitted: bool,
+    exec: Option<RunReport>,
+    environment: &Environment,
+) -> Result<Run, Fault> {
+    let config = engine.fresh_config().await;
+    let limits = config.as_ref().map(|config| config.limits).unwrap_or_default();
+    let (started, run_log) = (Instant::now(), RunLog::new(engine, active, limits.log_kb));
+    let mut report = exec.map_or_else(|| load(engine, active), Ok)?;
+    let attempt = async {
+        if !is_admitted {
+            return Err(FaultKind::Cancelled.because("The run was cancelled before it started."));
+        }
+        begin(engine, active, &report).await?;
+        let config = config?;
+        let attempt = RunAttempt { engine, active, run_log: &run_log, config: &config, environment };
+        run_log.flushing(attempt.run_rows(&mut report)).await
+    };
+    if let Err(fault) = AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(|_| Err(Fault::bug())) {
+        for inputs in report.task.each_row() {
+            if report.rows.iter().all(|row| row.inputs != inputs) {
+                report.rows.push(Row { inputs, outcome: Outcome::unstarted(fault.clone()) });
+            }
+        }
+    }
+    run_log.flush().await;
+    let run = Run { duration_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX), ..*active.snapshot() };
+    for fault in report.rows.iter_mut().filter_map(|row| row.outcome.ending.as_mut().err()) {
+        if engine.stopping.is_cancelled() && fault.kind == FaultKind::Cancelled {
+            *fault = interrupted(run.acted);
+        }
+    }
+    if let Some((host, time)) = Host::of(&report.task.url).zip(report.not_before) {
+        let pause = time.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+        engine.runs.mailbox.send(Message::PauseHost(host, pause)).await;
+    }
+    commit::finish(engine, run, report, limits).await
+}
+
+/// The task is read only now, so that a run that was queued sees what the one before it left.
+fn load(engine: &Engine, active: &ActiveRun) -> Result<RunReport, Fault> {
+    let gone = || FaultKind::Cancelled.because("The task has been removed.");
+    let Run { task_id, inputs, .. } = *active.snapshot();
+    let mut task = engine.store().task(task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
+    if !inputs.is_empty() {
+        task.inputs.extend(inputs);
+        task.rows.clear();
+    }
+    let script = engine.store().script(&task)?;
+    Ok(RunReport::new(task, script))
+}
+
+async fn begin(engine: &Engine, active: &ActiveRun, RunReport { task, script, .. }: &RunReport) -> Result<(), Fault> {
+    if active.task.is_some() {
+        task.require_approval(&script.source)?;
+        if active.snapshot().trigger != Trigger::Manual && !task.enabled {
+            return Err(FaultKind::Cancelled.because("The task was disabled while this run waited."));
+        }
+        active.update(|run| run.version = Some(task.version));
+        engine.store().save_run_unsynced(*active.snapshot()).await?;
+    }
+    engine.events.publish(Event::Run(active.snapshot()));
+    Ok(())
+}

@@ -1,0 +1,228 @@
+//! Adding, changing and showing tasks.
+
+mod drafts;
+mod history;
+mod imports;
+mod proposals;
+mod trash;
+
+use std::collections::HashSet;
+
+pub use drafts::Drafts;
+use jiff::Timestamp;
+
+use super::Engine;
+use crate::{
+    domain::*,
+    policy::task::timetable,
+    protocol::{PageSpec, TaskChange, TaskDetail, TaskLine, TaskView},
+};
+
+const TREND_POINTS: usize = 12;
+
+impl Engine {
+    pub(in crate::engine) fn tasks(&self) -> Result<Vec<TaskView>, Fault> {
+        let mut tasks = self.store().tasks()?;
+        tasks.sort_by(|a, b| a.name.cmp(&b.name));
+        tasks.into_iter().map(|task| self.view(task)).collect()
+    }
+
+    pub(in crate::engine) fn task_lines(&self) -> Result<Vec<TaskLine>, Fault> {
+        let mut lines = self.store().task_lines()?;
+        let running: HashSet<_> = self.runs.all().iter().filter_map(|active| active.task).collect();
+        lines
+            .iter_mut()
+            .filter(|line| running.contains(&line.id))
+            .for_each(|line| line.state = RunStatus::Running.to_string());
+        lines.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(lines)
+    }
+
+    pub(in crate::engine) fn view(&self, task: Task) -> Result<TaskView, Fault> {
+        let active = self.runs.of_task(task.id).len();
+        let last_run = self.store().last_run(task.id)?;
+        let points = self.store().points(task.id, if task.rows.is_empty() { TREND_POINTS } else { 0 })?;
+        Ok(TaskView {
+            trend: points.iter().map(|point| point.value).collect(),
+            running: active > 0,
+            has_repair: self.store().repair(task.id)?.is_some(),
+            last_run,
+            task,
+        })
+    }
+
+    pub(in crate::engine) fn detail(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
+        let (script, state) = (self.store().script(&task)?, self.store().memory(task.id, &Inputs::new())?.state);
+        Ok(Box::new(TaskDetail { repair: self.store().repair(task.id)?, view: self.view(task)?, script, state }))
+    }
+
+    pub(in crate::engine) async fn users_version(&self, source: String) -> Result<Version, Fault> {
+        let abilities = self.runner.workers.check(&source, self.config()?.limits).await?;
+        Ok(Version::first(source, Author::User, abilities, Timestamp::now()))
+    }
+
+    pub(in crate::engine) async fn add(&self, mut task: Task, source: String) -> Result<Box<TaskDetail>, Fault> {
+        let version = self.users_version(source).await?;
+        self.complete_grants(&mut task.grants).await?;
+        self.create(task, version, None).await
+    }
+
+    pub(in crate::engine) fn new_task(&self, name: Name, PageSpec { url, grants, options }: PageSpec) -> Task {
+        Task { grants, options, ..Task::new(self.store().new_id(), name, url, Timestamp::now()) }
+    }
+
+    /// `from` is the proposal that it was, with the fingerprints of its trial.
+    pub(in crate::engine) async fn create(
+        &self,
+        mut task: Task,
+        version: Version,
+        from: Option<(ProposalId, Landmarks)>,
+    ) -> Result<Box<TaskDetail>, Fault> {
+        self.require_channels(&task.task_options.channels)?;
+        task.approve(&version.source);
+        plan(&mut task)?;
+        let saved = self.store().commit(move |store, changes| {
+            changes.adopt_version(store, &mut task, &version, 1)?;
+            changes.put_task(store, &task)?;
+            if let Some((proposal, landmarks)) = from {
+                changes.assign_usage(store, proposal, &task.name)?;
+                let good_version = (!landmarks.is_empty()).then_some(version.number);
+                changes.put_memory(
+                    task.id,
+                    &task.each_row()[0],
+                    &Memory { landmarks, good_version, ..Memory::default() },
+                );
+            }
+            Ok(task)
+        });
+        self.announce(saved.await?).await
+    }
+
+    async fn announce(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
+        self.task_changed(task.id).await;
+        self.detail(task)
+    }
+
+    pub(in crate::engine) async fn change(
+        &self,
+        name: String,
+        mut change: TaskChange,
+    ) -> Result<Box<TaskDetail>, Fault> {
+        let old = self.store().task_named(&name)?;
+        let first_match = self.store().script(&old)?.first_match;
+        let edit = match change.source.take() {
+            Some(source) => Some(Version { first_match, ..self.users_version(source).await? }),
+            None => None,
+        };
+        self.require_channels(
+            change
+                .task_options
+                .iter()
+                .flat_map(|task_options| task_options.channels.difference(&old.task_options.channels)),
+        )?;
+        self.complete_grants(&mut change.grant).await?;
+        self.rewrite(old.id, change, edit, None).await
+    }
+
+    /// `from` is the proposal that the change was, with the request as it now stands.
+    pub(in crate::engine) async fn rewrite(
+        &self,
+        id: TaskId,
+        change: TaskChange,
+        edit: Option<Version>,
+        from: Option<(ProposalId, String)>,
+    ) -> Result<Box<TaskDetail>, Fault> {
+        let kept = self.config()?.limits.versions_kept;
+        let saved = self.store().commit(move |store, changes| {
+            let mut task = store.task(id)?.ok_or_else(|| FaultKind::NotFound.because("The task has been removed."))?;
+            let (old, mut script) = (task.clone(), store.script(&task)?);
+            let approval = task.require_approval(&script.source);
+            if change.enabled == Some(true) {
+                approval.clone()?;
+            }
+            if let Some(edit) = edit.filter(|edit| edit.source != script.source) {
+                script = edit.succeeding(&script);
+                changes.adopt_version(store, &mut task, &script, kept)?;
+            }
+            apply(&mut task, change)?;
+            if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
+                // Another page's result is not a change of this one's, and its elements are not this one's moved.
+                changes.map_memories(store, id, |Memory { state, failing, .. }| Memory {
+                    state,
+                    failing,
+                    ..Memory::default()
+                })?;
+                changes.put_repair(id, None);
+            }
+            // A new question has not been asked of the old result.
+            if task.task_options.judge.is_some()
+                && task.task_options.judge != old.task_options.judge
+                && (&task.url, &task.inputs) == (&old.url, &old.inputs)
+            {
+                changes.map_memories(store, id, |memory| Memory { baseline: None, ..memory })?;
+            }
+            if let Some((proposal, request)) = from {
+                changes.assign_usage(store, proposal, &task.name)?;
+                task.request = Some(request);
+            }
+            if approval.is_ok() {
+                task.approve(&script.source);
+            }
+            changes.put_task(store, &task)?;
+            Ok(task)
+        });
+        self.announce(saved.await?).await
+    }
+}
+
+fn plan(task: &mut Task) -> Result<(), Fault> {
+    timetable::plan(task, Timestamp::now());
+    if task.enabled && task.schedule != Schedule::Manual && task.plan.next_run.is_none() {
+        return Err(Fault::usage("The schedule never comes within the active hours. Change one of them."));
+    }
+    Ok(())
+}
+
+fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
+    let timing_of = |Task { schedule, enabled, task_options, .. }: &Task| {
+        (
+            schedule.clone(),
+            *enabled,
+            task_options.hours,
+            task_options.zone.clone(),
+            task_options.jitter_seconds,
+            task_options.once_per,
+        )
+    };
+    let timing = timing_of(task);
+    task.name = change.name.unwrap_or_else(|| task.name.clone());
+    task.url = change.url.unwrap_or_else(|| task.url.clone());
+    task.schedule = change.schedule.unwrap_or_else(|| timing.0.clone());
+    task.enabled = change.enabled.unwrap_or(task.enabled);
+    task.options = change.options.unwrap_or_else(|| task.options.clone());
+    task.task_options = change.task_options.unwrap_or_else(|| task.task_options.clone());
+    task.rows = change.rows.unwrap_or_else(|| task.rows.clone());
+    for (key, value) in change.inputs {
+        if value.is_empty() {
+            task.inputs.remove(&key)
+        } else {
+            task.inputs.insert(key, value)
+        };
+    }
+    for word in &change.revoke {
+        let (before, grants) = (task.grants.clone(), &mut task.grants);
+        grants.hosts.retain(|host| host.to_string() != *word);
+        grants.paths.remove(word);
+        grants.secrets.retain(|name| name.as_str() != word);
+        grants.login.take_if(|name| name.as_str() == word);
+        grants.workspace.take_if(|folder| folder.as_os_str() == word.as_str());
+        if before == *grants {
+            return Err(Fault::usage(format!(
+                "{0} has no grant {word:?}. `errand show {0}` lists its grants.",
+                task.name
+            )));
+        }
+    }
+    task.grants.merge(change.grant);
+    if timing == timing_of(task) { Ok(()) } else { plan(task) }
+}
