@@ -53,7 +53,7 @@ export function isChecked(element) {
   return checked === true;
 }
 
-export const missing = () => new NotYet('no element matches');
+export const missing = () => Object.assign(new NotYet('no element matches'), { missing: true });
 
 export function unready(element, { enabled }) {
   if (!isVisible(element)) return new NotYet(`${preview(element)} is not visible`);

@@ -11,7 +11,7 @@ let onEvent = () => {};
 export class Failure extends Error {
   constructor(fault, line) {
     super(fault.message);
-    this.name = /Timeout \d+ms exceeded/.test(fault.message) ? 'TimeoutError' : 'Error';
+    this.name = fault.wait ? 'TimeoutError' : 'Error';
     Object.defineProperty(this, 'fault', { value: { ...fault, line: fault.line ?? line } });
   }
 }

@@ -115,7 +115,7 @@ async function withHandlers(tab, request, step, line) {
     try {
       return await call({ ...request, timeout: deadline === Infinity ? 0 : left, patience: last ? null : 200 }, first || last ? step : null, line);
     } catch (error) {
-      if (!(error instanceof Failure && error.message === 'not ready')) throw error;
+      if (!(error instanceof Failure && error.fault.wait === 'yielded')) throw error;
     }
   }
 }

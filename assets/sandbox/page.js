@@ -56,7 +56,7 @@ class Tab {
       };
       const listener = async value => (await accepts(value)) && end(resolve, value);
       this.on(event, listener);
-      const late = () => ({ kind: 'wait', message: `Timeout ${timeout}ms exceeded while waiting for ${awaited()}.` });
+      const late = () => ({ kind: 'wait', wait: 'timed_out', message: `Timeout ${timeout}ms exceeded while waiting for ${awaited()}.` });
       if (timeout) sleep(timeout).then(() => end(reject, new Failure(late(), line)));
     });
   }

@@ -48,6 +48,8 @@ pub struct Draft {
     explored: Option<explored::Explored>,
     /// Notes that hold whatever becomes of its script.
     pub standing_notes: Vec<String>,
+    /// The note that compares the last trial's result with the job's answer.
+    comparison_note: Option<String>,
     snapshot: PageSnapshot,
     suggestions: Vec<Suggestion>,
     /// What the user has asked to have changed, in order.
@@ -180,6 +182,7 @@ impl Drafter<'_> {
             shown: None,
             explored: None,
             standing_notes: Vec::new(),
+            comparison_note: None,
             snapshot: PageSnapshot::default(),
             suggestions: Vec::new(),
             revisions: Vec::new(),
@@ -392,8 +395,10 @@ impl Drafter<'_> {
             (draft.explored.as_ref().filter(|_| draft.revisions.is_empty()), &outcome.ending)
         {
             let likeness = route::compare(&job.found, &serde_json::json!([success.result, success.messages]));
-            draft.proposal.notes.retain(|note| !note.contains("job's answer"));
-            draft.proposal.notes.push(likeness.clone().unwrap_or_else(|note| note));
+            let note = likeness.clone().unwrap_or_else(|note| note);
+            let outdated = draft.comparison_note.replace(note.clone());
+            draft.proposal.notes.retain(|note| Some(note) != outdated.as_ref());
+            draft.proposal.notes.push(note);
             // Material that a model is to judge need not look like that model's answer.
             let unlike = likeness.err().filter(|_| job.question.is_none() && draft.proposal.reason_to_ask().is_none());
             failure = unlike.map(|why| {

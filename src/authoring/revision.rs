@@ -80,10 +80,10 @@ impl Drafter<'_> {
 
     /// Never drops what the user picked, recorded or wrote.
     async fn revise_by_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
-        let Proposal { source, author, abilities, .. } = draft.proposal.clone();
+        let Proposal { source, author, .. } = draft.proposal.clone();
+        let abilities = self.runner.workers.check(&source, self.config.limits).await?;
         let grafted = recipe.graft_onto(&source);
-        let is_plain =
-            matches!(author, Author::Recipe(_)) && !abilities.acts() && source.matches(".goto(").count() == 1;
+        let is_plain = matches!(author, Author::Recipe(_)) && !abilities.acts() && abilities.uses.gotos == 1;
         if is_plain || draft.shown.is_some() {
             self.look(draft, Some(recipe)).await?;
             draft.brief.pick = recipe.same_choice(&draft.snapshot.probed, &source);

@@ -7,11 +7,12 @@ use clap::{Parser, Subcommand};
 use super::{
     channels::ChannelVerb,
     credentials::{Login, SecretVerb},
-    flags::{GrantFlags, InputFlags, PageFlags},
+    flags::{GrantFlags, InputFlags},
     history::Results,
     inbox::Inbox,
     models::ModelVerb,
     new::New,
+    option_flags::PageFlags,
     tasks::{Add, Chosen, Set},
 };
 use crate::domain::Name;
@@ -19,7 +20,6 @@ use crate::domain::Name;
 /// Prompt once, automate forever. With no command, opens the terminal UI.
 #[derive(Parser)]
 #[command(name = "errand", version, max_term_width = 100)]
-#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad input, 3 refused, blocked or waiting for approval.")]
 pub struct Cli {
     #[command(subcommand)]
     pub verb: Option<Verb>,
@@ -39,7 +39,7 @@ pub enum Verb {
     New(New),
     /// Make a task from a script of your own
     Add(Add),
-    /// Change a task's address, schedule, grants or options, or those of all with a tag
+    /// Change the address, schedule, grants or options of one or more tasks
     Set(Set),
     /// Change a task in plain words
     Revise {
@@ -93,7 +93,7 @@ pub enum Verb {
         follow: bool,
         name_or_run: Option<String>,
     },
-    /// Print good results, as JSON lines or CSV
+    /// Print the results of successful runs, as JSON lines or CSV
     Results(Results),
     /// Show what a task remembers between runs
     State {
@@ -122,7 +122,7 @@ pub enum Verb {
     /// Send alerts to ntfy, a webhook, mail or a command
     #[command(subcommand)]
     Channel(ChannelVerb),
-    /// Answer a question of a script or of the agent; the answer comes from a prompt or stdin
+    /// Answer a question from a script or the agent, at a prompt or on stdin
     Answer { question: Option<String> },
     /// Resume a task's schedule
     Enable(Chosen),
@@ -139,14 +139,14 @@ pub enum Verb {
     Rm { name: String },
     /// Print tasks as JSON, with checksums and without secrets or headers
     Export { names: Vec<String> },
-    /// Read the tasks of errand, Cohand, changedetection.io or urlwatch; they wait for `errand approve`
+    /// Import tasks from errand, Cohand, changedetection.io or urlwatch
     Import {
         file: PathBuf,
         /// The page to start from, in place of the file's
         #[arg(long)]
         url: Option<String>,
     },
-    /// Look over an imported task or a repair, and let it run
+    /// Review and approve an imported task or a repair
     Approve {
         #[arg(required_unless_present = "all")]
         name: Option<String>,
@@ -185,7 +185,7 @@ pub enum Verb {
         #[arg(long)]
         window: bool,
     },
-    /// See the page of a run as it goes
+    /// Watch the page of a run live
     Watch { name_or_run: String },
     /// Ask the model about a page
     Ask {
@@ -199,9 +199,9 @@ pub enum Verb {
     },
     /// Turn speech into text, from the microphone or a WAV file
     Transcribe { file: Option<PathBuf> },
-    /// Have the agent carry out a job now
+    /// Have the agent do a job now
     Do(super::jobs::Do),
-    /// List the agent's jobs, or go through one
+    /// List the agent's jobs, or show and control one
     Jobs(super::jobs::Jobs),
     /// Browse, edit and delete what the agent has learnt
     #[command(subcommand)]
@@ -209,7 +209,7 @@ pub enum Verb {
     /// Keep the agent's memory in Notion too, and give it Notion's pages
     #[command(subcommand)]
     Notion(super::memory::NotionVerb),
-    /// List the sites that you have allowed the agent for 30 days, or never
+    /// List the sites that you have allowed or forbidden the agent
     Sites {
         /// Have it ask about this one again
         #[arg(long, value_name = "HOST")]
@@ -218,7 +218,7 @@ pub enum Verb {
     /// List, call and install tools
     #[command(subcommand)]
     Tool(super::tools::ToolVerb),
-    /// Use the tools of MCP servers, or be one
+    /// Use the tools of MCP servers, or run errand as one
     #[command(subcommand)]
     Mcp(super::mcp::McpVerb),
     /// List the skills that the chat knows in a workspace
@@ -234,7 +234,7 @@ pub enum Verb {
     /// Configure and test models
     #[command(subcommand)]
     Model(ModelVerb),
-    /// Set or print a key of the config file; with no key, print the file's path
+    /// Set or print a config key; with no key, print the file's path
     Config {
         /// Such as browser, limits.run_seconds or spend.daily_usd
         key: Option<String>,
@@ -246,7 +246,7 @@ pub enum Verb {
     },
     /// Show the tokens and cost of model calls
     Usage,
-    /// List the hosts that errand has contacted, and the requests that it has blocked
+    /// List the hosts that errand has contacted or blocked
     Network,
     /// Let other programs run tasks and drive a page, over HTTP
     #[command(subcommand)]
@@ -257,14 +257,14 @@ pub enum Verb {
     /// Control the background process
     #[command(subcommand)]
     Daemon(DaemonVerb),
-    /// Have the system start errand, so that schedules outlive a reboot
+    /// Run errand as a service, so that schedules survive a reboot
     #[command(subcommand)]
     Service(ServiceVerb),
     /// Check that everything errand needs is in place
     Doctor,
-    /// Write everything to one .tar.gz: tasks, history, secrets, settings and files
+    /// Write tasks, history, secrets, settings and files to one .tar.gz
     Backup { file: PathBuf },
-    /// Bring a backup back; what it replaces is set aside
+    /// Restore a backup; what it replaces is set aside
     Restore { file: PathBuf },
     /// Write the man pages to a folder, such as ~/.local/share/man/man1
     Man { folder: PathBuf },

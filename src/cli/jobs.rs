@@ -6,8 +6,9 @@ use clap::Args;
 
 use super::{
     Shell,
-    flags::{GrantFlags, PageFlags},
+    flags::GrantFlags,
     input,
+    option_flags::PageFlags,
     output::{self, Output},
     proposal::decide_on,
     runs::{local, relay},
@@ -99,7 +100,7 @@ pub async fn run(shell: &mut Shell, flags: Do) -> Result<Output, Fault> {
         request: flags.goal,
         url: flags.url.as_deref().map(parse_address).transpose()?,
         grants: flags.grants.grants()?,
-        options: flags.page.applied_to(PageOptions::default())?,
+        options: flags.page.options()?,
         zone: local_zone(),
         job,
         ..Brief::default()

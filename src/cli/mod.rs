@@ -6,6 +6,7 @@ mod cookies;
 mod credentials;
 mod demo;
 mod flags;
+mod help;
 mod history;
 mod inbox;
 mod input;
@@ -15,6 +16,7 @@ mod memory;
 mod models;
 mod new;
 mod offer;
+mod option_flags;
 mod output;
 mod pages;
 mod proposal;
@@ -54,7 +56,7 @@ pub fn main() -> ExitCode {
         _ => {}
     }
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match help::parse(arguments) {
         Ok(cli) => cli,
         Err(error) if !json => error.exit(),
         Err(error) if error.use_stderr() => {
@@ -156,9 +158,9 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Daemon(verb) => system::daemon(shell, verb).await,
         Verb::Backup { file } => system::back_up(shell, &file).await,
         Verb::Restore { file } => system::restore(shell, &file).await,
-        Verb::Man { folder } => system::manual(&folder),
+        Verb::Man { folder } => help::manual(&folder),
         Verb::Doctor => system::doctor(shell).await,
-        Verb::Completions { shell } => Ok(system::completions(shell)),
+        Verb::Completions { shell } => Ok(help::completions(shell)),
     }
 }
 

@@ -8,14 +8,13 @@ use url::Url;
 
 use super::{
     Shell,
-    flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags},
+    flags::{GrantFlags, InputFlags, ScheduleFlags},
+    option_flags::{PageFlags, TaskFlags},
     output::{self, Output},
     proposal::decide_on,
 };
 use crate::{
-    domain::{
-        Fault, FaultKind, Grants, JobSettings, Name, PageOptions, Proposal, Schedule, TaskOptions, parse_address,
-    },
+    domain::{Fault, FaultKind, Grants, JobSettings, Name, Proposal, parse_address},
     files,
     protocol::{BatchRow, Brief, TaskDetail, request},
     tui::local_zone,
@@ -57,10 +56,10 @@ pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
         url: new.url.as_deref().map(parse_address).transpose()?,
         name: new.name,
         grants: new.grants.grants()?,
-        options: new.page.applied_to(PageOptions::default())?,
-        schedule: new.schedule.schedule(&Schedule::Manual)?,
+        options: new.page.options()?,
+        schedule: new.schedule.schedule()?,
         zone: new.schedule.zone()?,
-        task_options: new.schedule.zoned(new.task_options.applied_to(TaskOptions::default())?)?,
+        task_options: new.task_options.options()?.in_zone(&new.schedule.zone()?),
         inputs: new.inputs.inputs()?,
         rows: new.inputs.rows()?.unwrap_or_default(),
         pick: new.pick,

@@ -2,14 +2,13 @@
 
 use std::{os::unix::process::CommandExt, path::Path};
 
-use clap::CommandFactory;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Shell,
-    args::{Cli, DaemonVerb, ServiceVerb},
+    args::{DaemonVerb, ServiceVerb},
     output::{self, Output},
 };
 use crate::{
@@ -123,21 +122,6 @@ pub async fn doctor(shell: &mut Shell) -> Result<Output, Fault> {
     let output =
         Output::new(&json!({"ok": failed.is_empty(), "checks": findings}), findings.iter().map(line).collect());
     Ok(if failed.is_empty() { output } else { output.failing(1, format!("see to the {failed} first.")) })
-}
-
-pub fn completions(shell: clap_complete::Shell) -> Output {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "errand", &mut script);
-    let script = String::from_utf8_lossy(&script).into_owned();
-    Output::new(&json!({"script": script}), script)
-}
-
-pub fn manual(folder: &Path) -> Result<Output, Fault> {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
-    written.map_err(|error| {
-        Fault::usage(format!("Cannot write to {}: {error}. Give another folder.", folder.display()))
-    })?;
-    Ok(Output::done(format!("Wrote errand.1, and a page for each command, to {}.", folder.display())))
 }
 
 pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {

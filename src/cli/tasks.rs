@@ -7,12 +7,13 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     Shell,
-    flags::{GrantFlags, InputFlags, PageFlags, ScheduleFlags, TaskFlags},
+    flags::{GrantFlags, InputFlags, ScheduleFlags},
     input,
+    option_flags::{PageFlags, TaskFlags},
     output::{self, Output},
 };
 use crate::{
-    domain::{Author, Fault, FaultKind, Grant, Name, Schedule, TaskOptions, parse_address, text},
+    domain::{Author, Fault, FaultKind, Grant, Name, OptionOperation, parse_address, text},
     files,
     policy::task::timetable::{Calendar, next_times},
     protocol::{TaskChange, TaskDetail, TaskLine, TaskView, request},
@@ -88,8 +89,8 @@ pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
         page: add.page.spec(&add.url, &add.grants)?,
         inputs: add.inputs.inputs()?,
         rows: add.inputs.rows()?.unwrap_or_default(),
-        schedule: add.schedule.schedule(&Schedule::Manual)?.unwrap_or_default(),
-        task_options: add.schedule.zoned(add.task_options.applied_to(TaskOptions::default())?)?,
+        schedule: add.schedule.schedule()?.unwrap_or_default(),
+        task_options: add.task_options.options()?.in_zone(&add.schedule.zone()?),
     };
     let task = shell.call(command).await?;
     saved(shell, task).await
@@ -155,51 +156,46 @@ async fn tagged(shell: &mut Shell, tag: Option<&Name>) -> Result<Vec<TaskLine>, 
 }
 
 pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
-    let rows = set.inputs.rows()?;
-    if let Some(task) = set.task.clone() {
-        let wanted = wanted_of(shell, &task, &set).await?;
-        return change(shell, task, TaskChange { rows, ..wanted }).await;
+    if let Some(task) = set.task.take() {
+        return change(shell, task, set.into_change()?).await;
     }
-    let mut names = Vec::new();
-    for tag in std::mem::take(&mut set.task_options.tag) {
+    let (tags, mut names) = (set.task_options.take("tag"), Vec::new());
+    let wanted = set.into_change()?;
+    for tag in tags {
         names = chosen(shell, names, Some(tag.parse()?)).await?;
     }
-    let mut changes = Vec::new();
-    for task in names {
-        let change = TaskChange { rows: rows.clone(), ..wanted_of(shell, &task, &set).await? };
-        changes.push((task, change));
-    }
-    change_each(shell, changes).await
+    change_each(shell, names, wanted).await
 }
 
-async fn change_each(shell: &mut Shell, changes: Vec<(String, TaskChange)>) -> Result<Output, Fault> {
-    let (mut changed, count) = (Vec::<Box<TaskDetail>>::new(), changes.len());
-    for (task, change) in changes {
+async fn change_each(shell: &mut Shell, names: Vec<String>, change: TaskChange) -> Result<Output, Fault> {
+    let (mut changed, count) = (Vec::<Box<TaskDetail>>::new(), names.len());
+    for task in names {
         let whose = |fault: Fault| Fault {
             message: format!("{task}: {fault} {} of {count} tasks were changed before it.", changed.len()),
             ..fault
         };
-        changed.push(shell.call(request::Change { task: task.clone(), change }).await.map_err(whose)?);
+        changed.push(shell.call(request::Change { task: task.clone(), change: change.clone() }).await.map_err(whose)?);
     }
     Ok(Output::new(&changed, format!("Saved {}.", text::list(changed.iter().map(|each| &each.view.task.name)))))
 }
 
-async fn wanted_of(shell: &mut Shell, task: &str, set: &Set) -> Result<TaskChange, Fault> {
-    let current = shell.call(request::Show { task: task.into() }).await?.view.task;
-    let mut task_options = set.schedule.zoned(set.task_options.applied_to(current.task_options.clone())?)?;
-    task_options.tags.extend(set.add_tag.clone());
-    task_options.tags.retain(|tag| !set.untag.contains(tag));
-    Ok(TaskChange {
-        name: set.name.clone(),
-        url: set.url.as_deref().map(parse_address).transpose()?,
-        schedule: set.schedule.schedule(&current.schedule)?,
-        options: Some(set.page.applied_to(current.options.clone())?).filter(|options| *options != current.options),
-        task_options: Some(task_options).filter(|task_options| *task_options != current.task_options),
-        revoke: set.revoke.clone(),
-        grant: set.grants.grants()?,
-        inputs: set.inputs.inputs()?,
-        ..TaskChange::default()
-    })
+impl Set {
+    fn into_change(self) -> Result<TaskChange, Fault> {
+        // Bad values are refused here, before any task has been changed.
+        self.task_options.options().and(self.page.options())?;
+        let added = self.add_tag.iter().map(|tag| OptionOperation::Add.of("tag", tag));
+        let removed = self.untag.iter().map(|tag| OptionOperation::Remove.of("tag", tag));
+        Ok(TaskChange {
+            name: self.name,
+            url: self.url.as_deref().map(parse_address).transpose()?,
+            options: self.task_options.edits.into_iter().chain(self.page.edits).chain(added).chain(removed).collect(),
+            rows: self.inputs.rows()?,
+            revoke: self.revoke,
+            grant: self.grants.grants()?,
+            inputs: self.inputs.inputs()?,
+            ..self.schedule.change()?
+        })
+    }
 }
 
 pub async fn enable(shell: &mut Shell, Chosen { name, tag }: Chosen, enabled: bool) -> Result<Output, Fault> {
@@ -208,7 +204,7 @@ pub async fn enable(shell: &mut Shell, Chosen { name, tag }: Chosen, enabled: bo
         return change(shell, task, switch).await;
     }
     let names = chosen(shell, Vec::new(), tag).await?;
-    change_each(shell, names.into_iter().map(|task| (task, switch.clone())).collect()).await
+    change_each(shell, names, switch).await
 }
 
 pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Result<Output, Fault> {

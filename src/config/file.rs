@@ -10,7 +10,7 @@ use super::{Home, sections::*, write_private};
 use crate::{
     domain::{
         BrowserKind, Fault, FaultKind, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser, Route,
-        Secret, TaskOptions, TokenPrices, parse_address, text,
+        Secret, TaskOptions, TokenPrices, encoding, parse_address, text,
     },
     protocol::Environment,
 };
@@ -240,7 +240,7 @@ impl Config {
 
 fn read(home: &Home) -> Result<String, Fault> {
     match std::fs::read(home.config_file()) {
-        Ok(bytes) => text::decode(&bytes).map_err(|why| broken(home, why)),
+        Ok(bytes) => encoding::decode_unicode(&bytes).map_err(|why| broken(home, why)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
         Err(error) => Err(broken(home, &error.to_string())),
     }

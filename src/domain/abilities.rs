@@ -15,6 +15,21 @@ pub struct Abilities {
     /// It calls `context.notify`, and so decides for itself what is news.
     pub notifies: bool,
     pub asks: bool,
+    /// Absent from versions that errand 0.1 stored, so a decision takes it from a fresh check.
+    pub uses: ApiUse,
+}
+
+/// The parts of the API that a script uses and that need no approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ApiUse {
+    /// It waits or listens for downloads.
+    pub downloads: bool,
+    pub hand_over: bool,
+    /// It looks at the HTTP status, and so decides for itself what an error page means.
+    pub status: bool,
+    /// How many calls of `goto` it contains.
+    pub gotos: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

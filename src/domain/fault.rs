@@ -14,6 +14,19 @@ pub struct Fault {
     /// What would have let a blocked run through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
+    /// Set if the fault is the end of a wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<WaitOutcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitOutcome {
+    TimedOut,
+    /// It timed out with no element matching, so the step certainly did nothing.
+    NoMatch,
+    /// The step has done nothing yet, and yields so that the script's locator handlers can run.
+    Yielded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +78,7 @@ impl FaultKind {
     }
 
     pub fn because(self, message: impl Into<String>) -> Fault {
-        Fault { kind: self, message: message.into(), line: None, grant: None }
+        Fault { kind: self, message: message.into(), line: None, grant: None, wait: None }
     }
 }
 

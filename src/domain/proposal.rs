@@ -5,7 +5,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Abilities, Author, Fault, Grant, Grants, Name, PageOptions, ProposalId, Review, Schedule, TaskId, TaskOptions,
+    Abilities, Author, Fault, Grant, Grants, Name, Options, PageOptions, ProposalId, Review, Schedule, TaskId,
+    TaskOptions,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +111,7 @@ impl Proposal {
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
         rows.push(("Next", self.upcoming.clone()));
-        rows.push(("Habits", super::text::settings(self.task_options.fields())));
+        rows.push(("Options", super::text::settings(self.task_options.fields())));
         match &self.trial {
             Trial::Waiting { reason } => rows.push(("Trial", format!("not tried yet, because {reason}"))),
             Trial::Needless => {}

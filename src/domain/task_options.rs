@@ -1,4 +1,4 @@
-//! When a task may run, and how it tells of what it finds.
+//! When a task may run, and how it reports what it finds.
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
@@ -6,95 +6,71 @@ use jiff::{Timestamp, ToSpan, civil::Time, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Abilities, Fault, Grants, Name, Priority, Schedule};
+use super::{
+    Abilities, Fault, Grants, Name, Priority, Schedule,
+    option_table::{
+        LINE, NAMES,
+        OptionKind::{GrowingList, List, Switch, Value},
+        SWITCH, TextForm, options, parsed,
+    },
+};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TaskOptions {
-    pub tags: BTreeSet<Name>,
-    /// Scheduled runs start within these only.
-    pub hours: Option<Hours>,
-    /// The zone of the hours and the period, unless a cron line brings its own.
-    pub zone: Option<String>,
-    pub jitter_seconds: u32,
-    pub until_alert: bool,
-    /// After a good run, the task rests until the next such period begins.
-    pub once_per: Option<Period>,
-    /// It acts, but doing so twice does no harm.
-    pub safe_to_repeat: bool,
-    /// With none here and none on its tags, all of them.
-    pub channels: BTreeSet<Name>,
-    pub priority: Option<Priority>,
-    pub tell_every_run: bool,
-    pub screenshot: bool,
-    /// Each is a field's name, or a regular expression for text.
-    pub ignore: Vec<String>,
-    pub empty_ok: bool,
-    /// What a model is to do with each new result. Its answer is the alert.
-    pub judge: Option<String>,
-    /// The goal that the agent is given on each run, in place of the script.
-    pub agent: Option<String>,
+options! {
+    TaskOptions {
+        /// A tag, for selecting tasks and their channels
+        tags: BTreeSet<Name> = "tag", GrowingList("TAG"), NAMES;
+        /// Start scheduled runs only within these hours, such as 08:00-22:00
+        hours: Option<Hours> = "hours", Value("FROM-TO"), parsed::<Hours>();
+        /// The time zone of `hours` and `once_per`, unless a cron line has its own.
+        zone: Option<String>;
+        /// Start up to this much later, such as 5m
+        jitter_seconds: u32 = "jitter", Value("INTERVAL"), SECONDS;
+        /// Stop after the first alert
+        until_alert: bool = "until-alert", Switch("off"), SWITCH;
+        /// After a good run, pause until the next day, week, month or year
+        once_per: Option<Period> = "once-per", Value("PERIOD"), parsed::<Period>();
+        /// The script acts, but may be retried and repaired like one that only reads
+        safe_to_repeat: bool = "safe-to-repeat", Switch("off"), SWITCH;
+        /// Where its alerts go [default: its tags' channels, or all]
+        channels: BTreeSet<Name> = "channel", List("NAME"), NAMES;
+        /// low, normal, high, or urgent, which ignores quiet hours
+        priority: Option<Priority> = "priority", Value("PRIORITY"), parsed::<Priority>();
+        /// Notify of every completed run
+        tell_every_run: bool = "tell-every-run", Switch("off"), SWITCH;
+        /// Send a picture of the page with each alert
+        screenshot: bool = "screenshot", Switch("off"), SWITCH;
+        /// A field of the result, or a regular expression for text, whose changes are ignored
+        ignore: Vec<String> = "ignore", GrowingList("FIELD|PATTERN"), PATTERNS;
+        /// Do not flag a result that is empty or has a new shape
+        empty_ok: bool = "empty-ok", Switch("off"), SWITCH;
+        /// Have a model do this with each new result, such as "sum it up"; it costs tokens
+        judge: Option<String> = "judge", Value("WORDS"), LINE;
+        /// Have the agent do this on each run, in place of the script; it costs tokens
+        agent: Option<String> = "agent", Value("GOAL"), LINE;
+    }
 }
+
+const SECONDS: TextForm<u32> = TextForm {
+    show: |seconds| match seconds {
+        0 => String::new(),
+        _ => format!("{:#}", jiff::SignedDuration::from_secs((*seconds).into())),
+    },
+    parse: |text| Ok(Schedule::seconds_in(text)?),
+};
+
+const PATTERNS: TextForm<Vec<String>> = TextForm {
+    show: |patterns| patterns.join("\n"),
+    parse: |text| {
+        let mut seen = BTreeSet::new();
+        Ok(text.lines().filter(|line| seen.insert(*line)).map(ignorable).collect::<Result<_, _>>()?)
+    },
+};
 
 impl TaskOptions {
     /// What a task may do: what its script can, unless the agent stands in for that.
     pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
         let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
         if self.agent.is_some() { words.into() } else { abilities.in_words(url, grants).join(" ") }
-    }
-
-    /// The habits by their names on the command line, each as [`Self::set`] reads it. Patterns are one to a line.
-    pub fn fields(&self) -> [(&'static str, String); 14] {
-        let names = |names: &BTreeSet<Name>| names.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
-        let switch = |on: bool| if on { "on".to_owned() } else { String::new() };
-        let jitter = jiff::SignedDuration::from_secs(self.jitter_seconds.into());
-        [
-            ("tag", names(&self.tags)),
-            ("hours", super::text::list(self.hours)),
-            ("jitter", if jitter.is_zero() { String::new() } else { format!("{jitter:#}") }),
-            ("until-alert", switch(self.until_alert)),
-            ("once-per", super::text::list(self.once_per)),
-            ("safe-to-repeat", switch(self.safe_to_repeat)),
-            ("channel", names(&self.channels)),
-            ("priority", super::text::list(self.priority)),
-            ("tell-every-run", switch(self.tell_every_run)),
-            ("screenshot", switch(self.screenshot)),
-            ("ignore", self.ignore.join("\n")),
-            ("empty-ok", switch(self.empty_ok)),
-            ("judge", super::text::list(&self.judge)),
-            ("agent", super::text::list(&self.agent)),
-        ]
-    }
-
-    /// Sets a habit from text. Nothing, or `off`, restores its default.
-    pub fn set(&mut self, name: &str, text: &str) -> Result<(), Fault> {
-        let given = Some(text.trim()).filter(|text| !text.is_empty() && *text != "off");
-        let names = || {
-            let words = given.unwrap_or_default().split([',', '\n']).map(str::trim);
-            words.filter(|word| !word.is_empty()).map(str::parse).collect::<Result<_, Fault>>()
-        };
-        let switch = || match given {
-            None | Some("on") => Ok(given.is_some()),
-            Some(_) => Err(Fault::usage(format!("That is not a value for {name}. Give on or off."))),
-        };
-        match name {
-            "tag" => self.tags = names()?,
-            "hours" => self.hours = given.map(str::parse).transpose()?,
-            "jitter" => self.jitter_seconds = given.map(Schedule::seconds_in).transpose()?.unwrap_or(0),
-            "until-alert" => self.until_alert = switch()?,
-            "once-per" => self.once_per = given.map(str::parse).transpose()?,
-            "safe-to-repeat" => self.safe_to_repeat = switch()?,
-            "channel" => self.channels = names()?,
-            "priority" => self.priority = given.map(str::parse).transpose()?,
-            "tell-every-run" => self.tell_every_run = switch()?,
-            "screenshot" => self.screenshot = switch()?,
-            "ignore" => self.ignore = given.unwrap_or_default().lines().map(ignorable).collect::<Result<_, _>>()?,
-            "empty-ok" => self.empty_ok = switch()?,
-            "judge" => self.judge = given.map(super::text::one_line),
-            "agent" => self.agent = given.map(super::text::one_line),
-            _ => return Err(Fault::usage(format!("There is no option {name}."))),
-        }
-        Ok(())
     }
 
     /// Pins the hours and the period to the user's zone, which need not be the daemon's.

@@ -114,21 +114,6 @@ pub fn checksum(text: &str) -> String {
     Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// Decodes a text file: UTF-8 or UTF-16, with or without a byte order mark or CRLF.
-pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
-    use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [1..=127, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=127, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
-    encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-        .filter(|text| !text.contains('\0'))
-        .map(|text| text.replace("\r\n", "\n").replace('\r', "\n"))
-        .ok_or("it is not UTF-8 or UTF-16 text; save it as UTF-8")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -136,14 +121,5 @@ mod tests {
     #[test]
     fn escapes_and_direction_overrides_do_not_pass() {
         assert_eq!(plain("a\x1b]52;c;x\x07\u{9b}b\u{202e}\r\n東"), "a�]52;c;x��b�\n東");
-    }
-
-    #[test]
-    fn files_from_other_systems_read_like_clean_ones() {
-        let wide: Vec<u8> = "\u{feff}a\r\né".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [&wide[..], &wide[2..], "\u{feff}a\r\né".as_bytes()] {
-            assert_eq!(decode(bytes).unwrap(), "a\né");
-        }
-        assert!(decode(b"caf\xe9").is_err());
     }
 }

@@ -14,7 +14,7 @@ pub use package::{Package, read_package};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::domain::{Fault, Inputs, parse_address, table, text};
+use crate::domain::{Fault, Inputs, encoding, parse_address, table};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_ADDRESSES: usize = 500;
@@ -32,7 +32,7 @@ fn text_from(source: impl Read, path: &Path) -> Result<String, Fault> {
     if bytes.len() as u64 > LARGEST_FILE {
         return Err(unreadable(path, "it is larger than 16 MB. Check that it is the right file"));
     }
-    text::decode(&bytes).map_err(|why| unreadable(path, why))
+    encoding::decode_unicode(&bytes).map_err(|why| unreadable(path, why))
 }
 
 /// `-` is stdin.

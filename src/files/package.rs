@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::domain::text;
+use crate::domain::encoding;
 
 const LARGEST: u64 = 50 << 20;
 const LARGEST_MODULE: u64 = 20 << 20;
@@ -60,7 +60,7 @@ pub fn read_package(path: &Path) -> Result<Package, String> {
             found.try_into().map_err(|all: Vec<_>| format!("it must hold one {what}, and has {}", all.len()))?;
         Ok::<_, String>(only)
     };
-    let manifest =
-        text::decode(&only(manifests, "manifest.json")?).map_err(|why| format!("in manifest.json, {why}"))?;
+    let manifest = encoding::decode_unicode(&only(manifests, "manifest.json")?)
+        .map_err(|why| format!("in manifest.json, {why}"))?;
     Ok(Package { manifest, module: only(modules, ".wasm file")? })
 }

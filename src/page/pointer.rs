@@ -242,7 +242,7 @@ impl Visit {
         }
         // A press that no trap saw may still have landed, so only one that was swallowed counts as a miss.
         Ok(match verdict {
-            Some(verdict) if verdict != "hit" => Err(Obstacle { reason: verdict, covered: true }),
+            Some(verdict) if verdict != "hit" => Err(Obstacle { covered: true, ..Obstacle::new(verdict) }),
             _ => Ok(sprung.checked),
         })
     }

@@ -14,7 +14,7 @@ use super::{
     model::FrameId,
     world::{Ask, Obstacle},
 };
-use crate::domain::{Fault, FaultKind};
+use crate::domain::{Fault, FaultKind, WaitOutcome};
 
 /// The first look is immediate. Within a slice, the page wakes the wait as soon as it changes.
 const SLICES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_millis(750)];
@@ -60,9 +60,6 @@ pub struct Wait {
 }
 
 impl Wait {
-    /// The message with which a step that has done nothing yet hands back to the script's locator handlers.
-    pub const NOT_READY: &str = "not ready";
-
     /// A timeout of 0 means none.
     pub fn new(tab: TabId, timeout_ms: u64) -> Self {
         let timeout = Duration::from_millis(
@@ -81,7 +78,8 @@ impl Wait {
     }
 
     fn late(&self, kind: FaultKind, why: &str) -> Fault {
-        kind.because(format!("Timeout {}ms exceeded: {why}.", self.timeout.as_millis()))
+        let message = format!("Timeout {}ms exceeded: {why}.", self.timeout.as_millis());
+        Fault { wait: Some(WaitOutcome::TimedOut), ..kind.because(message) }
     }
 
     /// Waits for something other than an element.
@@ -108,13 +106,14 @@ impl Visit {
         self.tab_session(wait.tab)?;
         let elapsed = wait.started.elapsed();
         if elapsed >= wait.timeout {
-            return Err(wait.late(FaultKind::Element, &obstacle.reason));
+            let outcome = if obstacle.missing { WaitOutcome::NoMatch } else { WaitOutcome::TimedOut };
+            return Err(Fault { wait: Some(outcome), ..wait.late(FaultKind::Element, &obstacle.reason) });
         }
         if target.is_some() && (obstacle.covered || wait.slices > 0) {
             self.dismiss_consent(wait.tab, target, obstacle.covered).await?;
         }
         if wait.patience.is_some_and(|patience| elapsed >= patience) {
-            return Err(FaultKind::Wait.because(Wait::NOT_READY));
+            return Err(Fault { wait: Some(WaitOutcome::Yielded), ..FaultKind::Wait.because("not ready") });
         }
         wait.slices += 1;
         Ok(())

@@ -110,11 +110,14 @@ pub struct Obstacle {
     pub reason: String,
     /// Something lies over the element.
     pub covered: bool,
+    /// No element matches.
+    #[serde(default)]
+    pub missing: bool,
 }
 
 impl Obstacle {
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), covered: false }
+        Self { reason: reason.into(), ..Self::default() }
     }
 }
 

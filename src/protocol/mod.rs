@@ -8,6 +8,7 @@ mod models;
 mod pages;
 mod remote;
 mod reply;
+mod task_change;
 mod tools;
 mod views;
 
@@ -18,6 +19,7 @@ pub use pages::*;
 pub use remote::*;
 pub use reply::{ChatReply, Reply};
 use serde::{Deserialize, Serialize};
+pub use task_change::TaskChange;
 pub use tools::*;
 pub use views::*;
 

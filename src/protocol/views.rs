@@ -87,7 +87,7 @@ impl BatchRow {
     pub fn facts(rows: &[Self]) -> Vec<(&'static str, String)> {
         let mut facts = Vec::new();
         for fact in rows.iter().filter_map(Self::ready).flat_map(Proposal::facts) {
-            let is_shared = ["Written by", "May do", "Schedule", "Habits"].contains(&fact.0)
+            let is_shared = ["Written by", "May do", "Schedule", "Options"].contains(&fact.0)
                 || fact.0 == "Next" && facts.iter().all(|(label, _)| *label != "Next");
             if is_shared && !facts.contains(&fact) {
                 facts.push(fact);
@@ -174,24 +174,6 @@ pub enum Amendment {
     /// The user's own edit of the script.
     Source(String),
     Grant(Grant),
-}
-
-/// Only what is given changes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TaskChange {
-    pub name: Option<Name>,
-    pub url: Option<Url>,
-    pub source: Option<String>,
-    pub schedule: Option<Schedule>,
-    pub enabled: Option<bool>,
-    pub options: Option<PageOptions>,
-    pub task_options: Option<TaskOptions>,
-    pub rows: Option<Vec<Inputs>>,
-    /// Hosts, paths, secrets, a login or a workspace, as they are spelled when granted.
-    pub revoke: Vec<String>,
-    pub grant: Grants,
-    /// An empty value removes its key.
-    pub inputs: Inputs,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -335,8 +317,8 @@ impl TaskDetail {
             ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
             ("May do", task.task_options.powers(&self.script.abilities, &task.url, &task.grants)),
             ("Grants", task.grants.flags().join(" ")),
-            ("Habits", text::settings(task.task_options.fields())),
-            ("Options", text::settings(task.options.fields())),
+            ("Options", text::settings(task.task_options.fields())),
+            ("Browser", text::settings(task.options.fields())),
             ("Inputs", text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
             (
                 "Rows",

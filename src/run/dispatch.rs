@@ -14,7 +14,7 @@ use super::{
     trace::{Tracer, Use},
 };
 use crate::{
-    domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, text::shorten},
+    domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, WaitOutcome, text::shorten},
     lock::Lock,
     page::{TabId, Target, Text, Visit, Wait},
     policy::security::scrub::Scrubber,
@@ -22,8 +22,6 @@ use crate::{
 };
 
 const MOST_MESSAGES: usize = 100;
-/// How the error of a step ends that never found its element.
-const NO_MATCH: &str = "exceeded: no element matches.";
 
 pub struct Dispatcher<'a> {
     pub visit: &'a Visit,
@@ -96,7 +94,7 @@ impl Dispatcher<'_> {
                 let probing =
                     self.tracer.as_ref().map(|tracer| (tracer, tracer.locked().before(tab, &mut target, usage, parts)));
                 let answer = wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await;
-                if action.is_some() && answer.as_ref().is_err_and(|fault| fault.message.ends_with(NO_MATCH)) {
+                if action.is_some() && answer.as_ref().is_err_and(|fault| fault.wait == Some(WaitOutcome::NoMatch)) {
                     self.progress.locked().actions -= 1;
                 }
                 if let Some((tracer, probing)) = probing {

@@ -14,9 +14,9 @@ use super::{
     trace::Tracer,
 };
 use crate::{
-    domain::{Fault, FaultKind, text::shorten},
+    domain::{Fault, FaultKind, WaitOutcome, text::shorten},
     lock::Lock,
-    page::{BrowserSlot, PageEvent, Wait},
+    page::{BrowserSlot, PageEvent},
     policy::task::news::Success,
     sandbox::{FromWorker, ToWorker, Worker, WorkerJob},
 };
@@ -194,7 +194,7 @@ fn from_script(fault: Fault) -> Fault {
     } else {
         Script
     };
-    Fault { kind, grant: None, ..fault }
+    Fault { kind, grant: None, wait: None, ..fault }
 }
 
 async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call: Value) -> ToWorker {
@@ -207,7 +207,7 @@ async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call
             ToWorker::Value { id, value }
         }
         Err(mut error) => {
-            if let Some(step) = step.filter(|_| error.message != Wait::NOT_READY) {
+            if let Some(step) = step.filter(|_| error.wait != Some(WaitOutcome::Yielded)) {
                 error.message = format!("{step}: {}", error.message);
             }
             scrubber.text(&mut error.message);

@@ -10,8 +10,8 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use crate::{
-    domain::{Fault, FaultKind, table::cell, text},
-    workspace::{Place, Workspace, digest_of, unmarked_encoding},
+    domain::{Fault, FaultKind, encoding, table::cell, text},
+    workspace::{Place, Workspace, digest_of},
 };
 
 /// A workspace, or a run's own folder.
@@ -155,7 +155,7 @@ pub fn read_text((mut file, path): (File, PathBuf), memory_mb: usize) -> Result<
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(failed(&name))?;
-    Ok(unmarked_encoding(&bytes).decode(&bytes).0.into_owned())
+    Ok(encoding::decode(&bytes).text.into_owned())
 }
 
 #[cfg(test)]

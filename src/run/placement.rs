@@ -1,22 +1,25 @@
 //! Where a script runs, and running it again elsewhere when that browser is lost.
 
 use super::{Observer, Outcome, RunSpec, Runner, Script, execution::cancelled};
-use crate::{domain::FaultKind, page::BrowserConfigs};
+use crate::{
+    domain::{ApiUse, FaultKind},
+    page::BrowserConfigs,
+};
 
 /// Besides one for each browser.
 const SPARE_TRIES: usize = 2;
 
 /// With none, it stays on this machine.
-fn fit_for(browsers: &BrowserConfigs, spec: &RunSpec, source: &str) -> BrowserConfigs {
+fn fit_for(browsers: &BrowserConfigs, spec: &RunSpec, uses: &ApiUse) -> BrowserConfigs {
     let (grants, options) = (&spec.page.grants, &spec.page.options);
     // Files are those of the browser's machine.
-    let has_files = grants.workspace.is_some() || source.split(['"', '\'', '`']).any(|text| text == "download");
+    let has_files = grants.workspace.is_some() || uses.downloads;
     let has_secrets = !grants.secrets.is_empty()
         || grants.login.is_some()
         || options.http_auth.is_some()
         || options.proxy_auth.is_some()
         || !options.headers.is_empty()
-        || source.contains("handOver");
+        || uses.hand_over;
     let mut fit = browsers.clone();
     fit.retain(|_, remote| !has_files && (remote.trusted || !has_secrets));
     fit
@@ -33,11 +36,14 @@ impl Runner {
         if browsers.is_empty() {
             return self.execute(spec, script, observer).await;
         }
-        let fit = fit_for(browsers, spec, &script.source);
+        let fit = match self.workers.check(&script.source, spec.limits).await {
+            Ok(abilities) => fit_for(browsers, spec, &abilities.uses),
+            Err(fault) => return Outcome::unstarted(fault),
+        };
         let mut tries_left = fit.len() + SPARE_TRIES;
         loop {
-            let seating = self.fleet.slot(&fit, spec.limits.parallel_runs);
-            let Some(slot) = script.cancel.run_until_cancelled(seating).await else {
+            let free_slot = self.fleet.slot(&fit, spec.limits.parallel_runs);
+            let Some(slot) = script.cancel.run_until_cancelled(free_slot).await else {
                 return Outcome::unstarted(cancelled());
             };
             observer.log(slot.name().map_or_else(

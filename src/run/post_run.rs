@@ -83,14 +83,13 @@ async fn reject_error_page(
 ) -> Result<(), Fault> {
     let (visit, expectation) = (dispatcher.visit, &script.expectation);
     let (is_first, has_acted) = (expectation.baseline().is_none(), dispatcher.acted.initialized());
-    let minds_status = [".status(", ".ok("].iter().any(|call| script.source.contains(call));
     let page = match is_new || is_first {
         true => timeout(LOOK_TIME, visit.diagnose()).await.unwrap_or_default(),
         false => Default::default(),
     };
     let asks_to_sign_in = page.asks_password && page.bare && dispatcher.abilities.secrets.is_empty();
     success.looks_odd = page.outage || asks_to_sign_in;
-    let trouble = match visit.status().filter(|status| *status >= 400 && !minds_status) {
+    let trouble = match visit.status().filter(|status| *status >= 400 && !dispatcher.abilities.uses.status) {
         Some(status) => format!("answered HTTP {status}"),
         None if success.looks_odd && !is_first && !expectation.looks_odd => {
             if page.outage { "shows an error page, or nothing" } else { "asks to sign in" }.into()

@@ -11,7 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{journal::Journal, worker::Places};
 use crate::{
-    domain::{Fault, FaultKind, text},
+    domain::{Fault, FaultKind, encoding, text},
     workspace::{TextFormat, Workspace},
 };
 
@@ -130,13 +130,17 @@ impl Call {
     /// The same, but Windows-1252 is turned into UTF-8 too. That takes a pass over all of it first.
     pub fn decoded(&mut self, path: Option<&str>) -> Result<impl BufRead + use<>, Fault> {
         let mut input = self.input(path)?;
-        let (mut is_utf8, mut has_zero) = (true, false);
+        let mut encoding = None;
         for line in BufReader::new(&input).split(b'\n') {
             let line = line.map_err(broken)?;
-            (is_utf8, has_zero) = (is_utf8 && str::from_utf8(&line).is_ok(), has_zero || line.contains(&0));
+            let decoded = encoding::decode(&line);
+            if !decoded.is_text() {
+                encoding = None;
+                break;
+            }
+            encoding = encoding.or((!decoded.is_unicode()).then_some(decoded.encoding));
         }
         input.rewind().map_err(broken)?;
-        let encoding = (!is_utf8 && !has_zero).then_some(encoding_rs::WINDOWS_1252);
         Ok(BufReader::new(
             DecodeReaderBytesBuilder::new()
                 .encoding(encoding)

@@ -19,10 +19,7 @@ use super::{
     call::{Call, Done, broken},
     reading::Source,
 };
-use crate::{
-    domain::{Fault, text},
-    workspace::{TextFormat, unmarked_encoding},
-};
+use crate::domain::{Fault, encoding, text};
 
 const USUAL_LINES: usize = 10;
 
@@ -79,8 +76,7 @@ pub fn grep(call: &mut Call, Grep { pattern, path, ignore_case, invert, line_num
     let pattern = RegexBuilder::new(&pattern).case_insensitive(ignore_case).build().map_err(bad)?;
     for (number, line) in (1_u64..).zip(call.lines(path.as_deref())?) {
         let line = line?;
-        let recoded = str::from_utf8(&line).err().and_then(|_| TextFormat::decode(&line));
-        if pattern.is_match(bare(recoded.as_ref().map_or(&line, |(text, _)| text.as_bytes()))) != invert {
+        if pattern.is_match(encoding::decode(bare(&line)).text.as_bytes()) != invert {
             call.say(if line_numbers { [format!("{number}:").into(), line].concat() } else { line })?;
         }
     }
@@ -194,7 +190,7 @@ pub fn cut(call: &mut Call, Cut { path, fields, characters, delimiter }: Cut) ->
     let delimiter = delimiter.unwrap_or_else(|| "\t".into());
     for line in call.lines(path.as_deref())? {
         let line = line?;
-        let line = unmarked_encoding(&line).decode_without_bom_handling(bare(&line)).0;
+        let line = encoding::decode(bare(&line)).text;
         call.say(match fields {
             None => line.chars().zip(1..).filter(|(_, number)| is_wanted(*number)).map(|(c, _)| c).collect(),
             Some(_) if !line.contains(&delimiter) => line.into_owned(),
@@ -223,7 +219,7 @@ pub fn fuzzy(call: &mut Call, Fuzzy { query, path, limit }: Fuzzy) -> Done {
     let (mut best, mut room) = (BinaryHeap::new(), Vec::new());
     for (number, line) in call.lines(path.as_deref())?.enumerate() {
         let line = line?;
-        let text = unmarked_encoding(&line).decode_without_bom_handling(bare(&line)).0;
+        let text = encoding::decode(bare(&line)).text;
         if let Some(score) = pattern.score(Utf32Str::new(&text, &mut room), &mut matcher) {
             best.push((Reverse(score), line.len(), number, line));
         }

@@ -7,10 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, Done, broken, not};
-use crate::{
-    domain::{Fault, table, text},
-    workspace::unmarked_encoding,
-};
+use crate::domain::{Fault, encoding, table, text};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -44,7 +41,7 @@ impl Table {
             .has_headers(false)
             .flexible(true)
             .from_reader(Cursor::new(start).chain(input));
-        let decode = |cell: &[u8]| unmarked_encoding(cell).decode_without_bom_handling(cell).0.into_owned();
+        let decode = |cell: &[u8]| encoding::decode(cell).text.into_owned();
         let mut rows =
             reader.into_byte_records().map(move |row| Ok(row.map_err(not("CSV"))?.iter().map(decode).collect()));
         Ok(Self { header: rows.next().transpose()?.unwrap_or_default(), rows: Box::new(rows) })

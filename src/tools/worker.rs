@@ -21,7 +21,7 @@ use super::{
     packages::Packages,
 };
 use crate::{
-    domain::{Fault, FaultKind, Limits, ToolCall, ToolOutcome, text},
+    domain::{Fault, FaultKind, Limits, ToolCall, ToolOutcome, encoding, text},
     workspace::{TextFormat, Workspace},
 };
 
@@ -132,14 +132,9 @@ fn as_text(output: std::fs::File) -> io::Result<String> {
     let (size, mut bytes) = (output.metadata()?.len(), Vec::new());
     let is_cut = (output.take(ToolOutcome::LONGEST as u64).read_to_end(&mut bytes)? as u64) < size;
     // Half a character would make the whole look like another encoding.
-    if is_cut
-        && encoding_rs::Encoding::for_bom(&bytes).is_some()
-        && TextFormat::decode(&bytes).is_none()
-        && bytes[0] != 0xef
-    {
-        bytes.truncate(bytes.len() - 2);
-    } else if let Some(cut_short) = str::from_utf8(&bytes).err().filter(|error| is_cut && error.error_len().is_none()) {
-        bytes.truncate(cut_short.valid_up_to());
+    let is_whole = |end: &usize| encoding::decode(&bytes[..*end]).is_unicode();
+    if is_cut && let Some(end) = (bytes.len().saturating_sub(3)..=bytes.len()).rev().find(is_whole) {
+        bytes.truncate(end);
     }
     Ok(match TextFormat::decode(&bytes) {
         Some((text, _)) if is_cut => {

@@ -2,7 +2,7 @@
 
 use std::{io::IsTerminal, process::Command};
 
-use crate::domain::{Fault, text};
+use crate::domain::{Fault, encoding};
 
 pub fn edit_script(source: &str) -> Result<String, Fault> {
     let chosen =
@@ -26,5 +26,5 @@ pub fn edit_script(source: &str) -> Result<String, Fault> {
             Command::new("sh").arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file.path()).status()?;
         if status.success() { std::fs::read(file.path()) } else { Err(std::io::Error::other(status.to_string())) }
     };
-    text::decode(&edit().map_err(|error| failed(error.to_string()))?).map_err(|why| failed(why.into()))
+    encoding::decode_unicode(&edit().map_err(|error| failed(error.to_string()))?).map_err(|why| failed(why.into()))
 }

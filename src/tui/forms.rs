@@ -8,31 +8,20 @@ use crate::{
     domain::*,
     files,
     policy::task::{
-        timetable::{Calendar, next_times},
+        timetable::{Calendar, has_same_timing, next_times},
         wording::split_schedule,
     },
     protocol::{Brief, Command, TaskChange},
 };
 
-const SWITCHES: [&str; 9] = [
-    "all-sites",
-    "until-alert",
-    "safe-to-repeat",
-    "tell-every-run",
-    "screenshot",
-    "empty-ok",
-    "accept-self-signed",
-    "keep-consent",
-    "human-pace",
-];
-
-const FLAGS: &str = "mode columns out name url urls input inputs every cron workspace allow allow-path secret login";
+/// The flags of a request that are not options of a task or its browser.
+const FLAGS: &str =
+    "all-sites mode columns out name url urls input inputs every cron workspace allow allow-path secret login";
 
 /// A request can speak of another program's `--verbose`. A slip such as `--alow` is taken for a flag, and so refused.
 fn start_of_flags(request: &str) -> Option<usize> {
-    let Brief { task_options, options, .. } = Brief::default();
-    let fields = task_options.fields().into_iter().chain(options.fields()).map(|(name, _)| name);
-    let known: Vec<&str> = fields.chain(FLAGS.split(' ')).chain(SWITCHES).collect();
+    let options = TaskOptions::SPECS.iter().chain(PageOptions::SPECS).map(|spec| spec.name);
+    let known: Vec<&str> = options.chain(FLAGS.split(' ')).collect();
     let is_flag =
         |word: &str| known.iter().any(|name| strsim::damerau_levenshtein(name, word) <= usize::from(name.len() > 4));
     let words = text::pattern(r"(?:^|\s)--([a-z-]+)");
@@ -51,27 +40,29 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
         let malformed =
             || Fault::usage("Flags go at the end, each with its value, like --allow shop.example or --tag home.");
         let flag = word.strip_prefix("--").ok_or_else(malformed)?;
-        let value = if SWITCHES.contains(&flag) { "on".into() } else { words.next().ok_or_else(malformed)? };
-        match (flag, brief.task_options.fields().into_iter().find(|(name, _)| *name == flag)) {
-            ("tag" | "channel" | "ignore", Some((_, earlier))) => {
-                brief.task_options.set(flag, &format!("{earlier}\n{value}"))?
-            }
-            (_, Some(_)) => brief.task_options.set(flag, &value)?,
-            ("mode", _) => brief.job.mode = Some(value.parse()?),
-            ("columns", _) => brief.job.set_columns(&value)?,
-            ("all-sites", _) => brief.job.all_sites = true,
-            ("out", _) if path_of(&value).exists() => {
+        let (of_task, of_page) = (TaskOptions::spec(flag), PageOptions::spec(flag));
+        let kind = of_task.or(of_page).map(|spec| spec.kind);
+        let is_switch = flag == "all-sites" || matches!(kind, Some(OptionKind::Switch(_)));
+        let value = if is_switch { "on".into() } else { words.next().ok_or_else(malformed)? };
+        let is_list = matches!(kind, Some(OptionKind::List(_) | OptionKind::GrowingList(_)));
+        let edit = if is_list { OptionOperation::Add } else { OptionOperation::Set }.of(flag, &value);
+        match flag {
+            _ if of_task.is_some() => brief.task_options.apply(&edit)?,
+            _ if of_page.is_some() => brief.options.apply(&edit)?,
+            "mode" => brief.job.mode = Some(value.parse()?),
+            "columns" => brief.job.set_columns(&value)?,
+            "all-sites" => brief.job.all_sites = true,
+            "out" if path_of(&value).exists() => {
                 return Err(Fault::usage(format!("{value} is there already. Give another name.")));
             }
-            ("out", _) => brief.job.set_out(Some(files::place_for_output(&path_of(&value))?))?,
-            ("name", _) => brief.name = Some(value.parse()?),
-            ("url", _) => brief.url = Some(parse_address(&value)?),
-            ("urls", _) => urls = files::read_addresses(&path_of(&value))?,
-            ("inputs", _) => brief.rows = files::read_rows(&path_of(&value))?,
-            ("input", _) => brief.inputs.extend([table::input_in(&value)?]),
-            ("every" | "cron", _) => brief.schedule = Some(parse_schedule(&value, zone)?),
-            ("workspace", _) => brief.grants.workspace = Some(files::find_workspace(&path_of(&value))?),
-            _ if brief.options.fields().iter().any(|(name, _)| *name == flag) => brief.options.set(flag, &value)?,
+            "out" => brief.job.set_out(Some(files::place_for_output(&path_of(&value))?))?,
+            "name" => brief.name = Some(value.parse()?),
+            "url" => brief.url = Some(parse_address(&value)?),
+            "urls" => urls = files::read_addresses(&path_of(&value))?,
+            "inputs" => brief.rows = files::read_rows(&path_of(&value))?,
+            "input" => brief.inputs.extend([table::input_in(&value)?]),
+            "every" | "cron" => brief.schedule = Some(parse_schedule(&value, zone)?),
+            "workspace" => brief.grants.workspace = Some(files::find_workspace(&path_of(&value))?),
             _ => brief.grants.set(flag, &value)?,
         }
     }
@@ -118,9 +109,8 @@ fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
 
 /// What the fields that were `edited` change of a task.
 fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result<TaskChange, Fault> {
-    let (mut change, mut task_options, mut options) =
-        (TaskChange::default(), task.task_options.clone(), task.options.clone());
     let zone = if let Schedule::Cron { zone, .. } = &task.schedule { zone } else { local_zone };
+    let mut change = TaskChange { default_zone: Some(zone.into()), ..TaskChange::default() };
     for (label, value) in edited {
         let value = value.trim().replace(" | ", "\n");
         match *label {
@@ -151,12 +141,11 @@ fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result
             "inputs (CSV)" => {
                 change.rows = Some(if value.is_empty() { Vec::new() } else { files::read_rows(&path_of(&value))? })
             }
-            _ if task_options.fields().iter().any(|(name, _)| name == label) => task_options.set(label, &value)?,
-            _ => options.set(label, &value)?,
+            _ => change.options.push(OptionOperation::Set.of(label, value)),
         }
     }
-    change.task_options = Some(task_options.in_zone(zone)).filter(|task_options| *task_options != task.task_options);
-    change.options = Some(options).filter(|options| *options != task.options);
+    let options_alone = TaskChange { options: change.options.clone(), ..TaskChange::default() };
+    options_alone.apply_to(&mut task.clone())?;
     Ok(change)
 }
 
@@ -185,13 +174,11 @@ impl Form {
             tasks.iter().map(command).collect::<Result<_, Fault>>().map(super::dialog::Submit::Send)
         };
         let upcoming = move |values: &[String]| {
-            let TaskChange { schedule, task_options, .. } = change_of(&first, &edited_too(values), &own_zone).ok()?;
-            let calendar = Calendar {
-                schedule: schedule.as_ref().unwrap_or(&first.schedule),
-                task_options: task_options.as_ref().unwrap_or(&first.task_options),
-            };
+            let mut changed = first.clone();
+            change_of(&first, &edited_too(values), &own_zone).ok()?.apply_to(&mut changed).ok()?;
+            let calendar = Calendar::of(&changed);
             let times = next_times(calendar, calendar.slots(now).next(), &TimeZone::get(&own_zone).ok()?);
-            (!times.is_empty() && (schedule.is_some() || task_options.is_some())).then(|| format!("Next: {times}"))
+            (!times.is_empty() && !has_same_timing(&first, &changed)).then(|| format!("Next: {times}"))
         };
         let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
         Some(

@@ -148,13 +148,13 @@ impl Vault {
             .await
     }
 
-    /// Where the key is, in words; none before the first secret is saved.
-    pub async fn key_place(&self) -> Result<Option<String>, Fault> {
+    /// None before the first secret is saved.
+    pub async fn key_place(&self) -> Result<Option<KeyPlace>, Fault> {
         self.read().await?;
-        Ok(self.unlocked.locked().as_ref().map(|unlocked| self.describe(unlocked.place)))
+        Ok(self.unlocked.locked().as_ref().map(|unlocked| unlocked.place))
     }
 
-    fn describe(&self, place: KeyPlace) -> String {
+    pub fn describe(&self, place: KeyPlace) -> String {
         match place {
             KeyPlace::Keyring => "the desktop's keyring".into(),
             KeyPlace::File => self.key_file().display().to_string(),

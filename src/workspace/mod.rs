@@ -3,8 +3,8 @@
 //! A path is resolved once, to an open folder and a name in it. All that follows goes through that handle and follows
 //! no link, so a link that is swapped in meanwhile leads nowhere.
 
-mod encoding;
 mod place;
+mod text_format;
 mod walk;
 
 use std::{
@@ -17,8 +17,8 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, Metadata, MetadataExt},
 };
-pub use encoding::{TextFormat, unmarked_encoding};
 pub use place::{Place, digest_of};
+pub use text_format::TextFormat;
 pub use walk::Entry;
 
 /// A file's device and inode, which no other spelling of its path changes.

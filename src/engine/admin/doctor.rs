@@ -44,18 +44,12 @@ impl Engine {
             .check("function run() {}", config.limits)
             .await
             .map(|_| "scripts run in a locked-down process".into());
-        let vault = self
-            .runner
-            .vault
-            .key_place()
-            .await
-                        .map(|place| match place {
-                Some(file) if file.ends_with(".key") && config.vault_key == KeyPlace::Keyring => {
-                    format!("its key is in {file}, as there was no unlocked keyring; a copy of errand's home gives the secrets away")
-                }
-                Some(place) => format!("its key is in {place}"),
-                None => "empty".into(),
-            });
+        let vault = self.runner.vault.key_place().await.map(|place| {
+            let Some(place) = place else { return "empty".into() };
+            let is_fallback = place == KeyPlace::File && config.vault_key == KeyPlace::Keyring;
+            let warning = ", as there was no unlocked keyring; a copy of errand's home gives the secrets away";
+            format!("its key is in {}{}", self.runner.vault.describe(place), if is_fallback { warning } else { "" })
+        });
         let store = self.store().clone();
         let store = match tokio::task::spawn_blocking(move || store.dump(std::io::sink())).await {
             Ok(Ok(_)) if self.store().has_failed() => {

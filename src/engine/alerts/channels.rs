@@ -7,8 +7,9 @@ use super::delivery::unknown_channel;
 use crate::{
     domain::*,
     engine::{Caller, Engine},
-    notify::{self},
+    notify,
     protocol::{ChannelView, Event},
+    store::Store,
 };
 
 impl Engine {
@@ -31,16 +32,6 @@ impl Engine {
         Ok(all)
     }
 
-    pub(in crate::engine) fn require_channels<'a>(
-        &self,
-        names: impl IntoIterator<Item = &'a Name>,
-    ) -> Result<(), Fault> {
-        let known = self.store().channels()?;
-        let is_known =
-            |name: &&Name| Channel::BUILT_IN.contains(&name.as_str()) || known.iter().any(|view| view.name == **name);
-        names.into_iter().find(|name| !is_known(name)).map_or(Ok(()), |name| Err(unknown_channel(name)))
-    }
-
     /// Adding a name again replaces it, and what was waiting for it is tried at once.
     pub(in crate::engine) async fn add_channel(&self, name: Name, channel: Channel) -> Result<(), Fault> {
         if Channel::BUILT_IN.contains(&name.as_str()) {
@@ -60,7 +51,7 @@ impl Engine {
     }
 
     pub(in crate::engine) async fn remove_channel(&self, name: Name) -> Result<(), Fault> {
-        self.require_channels([&name])?;
+        require_channels(self.store(), [&name])?;
         if Channel::BUILT_IN.contains(&name.as_str()) {
             return Err(Fault::usage(format!("{name} is built in. To leave it out, give tasks their own --channel.")));
         }
@@ -70,7 +61,7 @@ impl Engine {
     }
 
     pub(in crate::engine) async fn test_channel(&self, name: Name, caller: &Caller) -> Result<String, Fault> {
-        self.require_channels([&name])?;
+        require_channels(self.store(), [&name])?;
         let body = format!("This is a test of the channel {name}.");
         let alert = Alert {
             id: self.store().new_id(),
@@ -90,4 +81,11 @@ impl Engine {
         self.send_alert(&name, &alert, &caller.environment).await.map_err(|failure| failure.fault)?;
         Ok(format!("{name} accepted the test."))
     }
+}
+
+pub fn require_channels<'a>(store: &Store, names: impl IntoIterator<Item = &'a Name>) -> Result<(), Fault> {
+    let known = store.channels()?;
+    let is_known =
+        |name: &&Name| Channel::BUILT_IN.contains(&name.as_str()) || known.iter().any(|view| view.name == **name);
+    names.into_iter().find(|name| !is_known(name)).map_or(Ok(()), |name| Err(unknown_channel(name)))
 }

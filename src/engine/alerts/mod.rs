@@ -7,6 +7,7 @@ mod routing;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub use channels::require_channels;
 use jiff::{SignedDuration, Timestamp};
 use tokio::{sync::mpsc, task::JoinSet};
 

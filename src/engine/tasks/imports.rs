@@ -10,7 +10,7 @@ use crate::{
     actor::unblock,
     authoring::{Subject, review},
     domain::*,
-    engine::{Caller, Engine, caller::ProgressReporter},
+    engine::{Caller, Engine, alerts::require_channels, caller::ProgressReporter},
     policy::task::{
         timetable,
         transfer::{self, ImportedTasks, PortableTask},
@@ -63,7 +63,9 @@ impl Engine {
             let author = parcel.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
             let script = Version { author, first_match: parcel.first_match, ..checked.clone() };
             let (mut task, states) = parcel.unpack(self.store().new_id(), Timestamp::now());
-            for channel in task.task_options.channels.extract_if(.., |name| self.require_channels([name]).is_err()) {
+            for channel in
+                task.task_options.channels.extract_if(.., |name| require_channels(self.store(), [name]).is_err())
+            {
                 notes.push(format!("{}: there is no channel {channel} here", task.name));
             }
             imported.push(ImportedTask { task, script, states });

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 pub use drafts::Drafts;
 use jiff::Timestamp;
 
-use super::Engine;
+use super::{Engine, alerts::require_channels};
 use crate::{
     domain::*,
     policy::task::timetable,
@@ -78,7 +78,7 @@ impl Engine {
         version: Version,
         from: Option<(ProposalId, Landmarks)>,
     ) -> Result<Box<TaskDetail>, Fault> {
-        self.require_channels(&task.task_options.channels)?;
+        require_channels(self.store(), &task.task_options.channels)?;
         task.approve(&version.source);
         plan(&mut task)?;
         let saved = self.store().commit(move |store, changes| {
@@ -114,12 +114,6 @@ impl Engine {
             Some(source) => Some(Version { first_match, ..self.users_version(source).await? }),
             None => None,
         };
-        self.require_channels(
-            change
-                .task_options
-                .iter()
-                .flat_map(|task_options| task_options.channels.difference(&old.task_options.channels)),
-        )?;
         self.complete_grants(&mut change.grant).await?;
         self.rewrite(old.id, change, edit, None).await
     }
@@ -144,7 +138,11 @@ impl Engine {
                 script = edit.succeeding(&script);
                 changes.adopt_version(store, &mut task, &script, kept)?;
             }
-            apply(&mut task, change)?;
+            change.apply_to(&mut task)?;
+            require_channels(store, task.task_options.channels.difference(&old.task_options.channels))?;
+            if !timetable::has_same_timing(&old, &task) {
+                plan(&mut task)?;
+            }
             if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
                 // Another page's result is not a change of this one's, and its elements are not this one's moved.
                 changes.map_memories(store, id, |Memory { state, failing, .. }| Memory {
@@ -181,48 +179,4 @@ fn plan(task: &mut Task) -> Result<(), Fault> {
         return Err(Fault::usage("The schedule never comes within the active hours. Change one of them."));
     }
     Ok(())
-}
-
-fn apply(task: &mut Task, change: TaskChange) -> Result<(), Fault> {
-    let timing_of = |Task { schedule, enabled, task_options, .. }: &Task| {
-        (
-            schedule.clone(),
-            *enabled,
-            task_options.hours,
-            task_options.zone.clone(),
-            task_options.jitter_seconds,
-            task_options.once_per,
-        )
-    };
-    let timing = timing_of(task);
-    task.name = change.name.unwrap_or_else(|| task.name.clone());
-    task.url = change.url.unwrap_or_else(|| task.url.clone());
-    task.schedule = change.schedule.unwrap_or_else(|| timing.0.clone());
-    task.enabled = change.enabled.unwrap_or(task.enabled);
-    task.options = change.options.unwrap_or_else(|| task.options.clone());
-    task.task_options = change.task_options.unwrap_or_else(|| task.task_options.clone());
-    task.rows = change.rows.unwrap_or_else(|| task.rows.clone());
-    for (key, value) in change.inputs {
-        if value.is_empty() {
-            task.inputs.remove(&key)
-        } else {
-            task.inputs.insert(key, value)
-        };
-    }
-    for word in &change.revoke {
-        let (before, grants) = (task.grants.clone(), &mut task.grants);
-        grants.hosts.retain(|host| host.to_string() != *word);
-        grants.paths.remove(word);
-        grants.secrets.retain(|name| name.as_str() != word);
-        grants.login.take_if(|name| name.as_str() == word);
-        grants.workspace.take_if(|folder| folder.as_os_str() == word.as_str());
-        if before == *grants {
-            return Err(Fault::usage(format!(
-                "{0} has no grant {word:?}. `errand show {0}` lists its grants.",
-                task.name
-            )));
-        }
-    }
-    task.grants.merge(change.grant);
-    if timing == timing_of(task) { Ok(()) } else { plan(task) }
 }

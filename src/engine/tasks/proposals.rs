@@ -8,7 +8,7 @@ use crate::{
     authoring::{Draft, Drafter},
     config::Config,
     domain::*,
-    engine::{Caller, Engine, caller::ProgressReporter},
+    engine::{Caller, Engine, alerts::require_channels, caller::ProgressReporter},
     protocol::{Amendment, BatchRow, Brief, OutlineView, PageSpec, TaskChange, TaskDetail},
     run::RunSpec,
 };
@@ -20,7 +20,7 @@ impl Engine {
 
     pub(in crate::engine) async fn propose(&self, mut brief: Brief, caller: &Caller) -> Result<Box<Proposal>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
-        self.require_channels(&brief.task_options.channels)?;
+        require_channels(self.store(), &brief.task_options.channels)?;
         let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
         let drafter = self.drafter(&config, &reporter);
         if let Some(job) = brief.from_job {
@@ -45,7 +45,7 @@ impl Engine {
         caller: &Caller,
     ) -> Result<Vec<BatchRow>, Fault> {
         self.complete_grants(&mut brief.grants).await?;
-        self.require_channels(&brief.task_options.channels)?;
+        require_channels(self.store(), &brief.task_options.channels)?;
         let (config, reporter, tasks) = (self.config()?, ProgressReporter::new(self, caller), self.store().tasks()?);
         let (drafter, stem) = (self.drafter(&config, &reporter), brief.name.take());
         let (mut rows, mut names, mut earlier) = (Vec::new(), Vec::new(), None::<Draft>);

@@ -1,4 +1,4 @@
-//! When a task runs next: its schedule, bent by its habits and by how its runs have gone.
+//! When a task runs next: its schedule, adjusted by its options and by how its runs have gone.
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
@@ -74,6 +74,14 @@ fn aim_at(task: &mut Task, slot: Option<Timestamp>) {
 pub fn plan(task: &mut Task, now: Timestamp) {
     task.plan.retry_at = None;
     aim_at(task, task.schedule.next_after(now));
+}
+
+/// False if a change to the task calls for a new plan.
+pub fn has_same_timing(old: &Task, new: &Task) -> bool {
+    let timing = |Task { schedule, enabled, task_options: options, .. }: &Task| {
+        (schedule.clone(), *enabled, options.hours, options.zone.clone(), options.jitter_seconds, options.once_per)
+    };
+    timing(old) == timing(new)
 }
 
 /// A clock that is set back by less is waited for, so that no time runs twice. One set back by more was wrong.
@@ -157,7 +165,7 @@ mod tests {
     use jiff::{ToSpan, ZonedDateTime, civil::date};
 
     use super::*;
-    use crate::domain::Name;
+    use crate::domain::{Name, Options};
 
     const ZONES: [&str; 6] =
         ["Europe/Oslo", "America/New_York", "America/Santiago", "Australia/Lord_Howe", "Asia/Kolkata", "UTC"];

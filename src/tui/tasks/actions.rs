@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::{Export, Order};
 use crate::{
-    domain::{Fault, Grant, Name, Task, TaskId, Version, table, text},
+    domain::{Fault, Grant, Name, OptionOperation, Task, TaskId, Version, table, text},
     policy::task::results,
     protocol::{Command, Reply, RowState, TaskChange, TaskDetail},
     tui::{
@@ -87,15 +87,8 @@ impl App {
             }
             Action::Tag | Action::Untag => {
                 let tag: Name = argument.trim_start_matches('#').parse()?;
-                each(&|task| {
-                    let mut task_options = task.task_options.clone();
-                    if action == Action::Tag {
-                        task_options.tags.insert(tag.clone())
-                    } else {
-                        task_options.tags.remove(&tag)
-                    };
-                    change(task, TaskChange { task_options: Some(task_options), ..TaskChange::default() })
-                })
+                let operation = if action == Action::Tag { OptionOperation::Add } else { OptionOperation::Remove };
+                each(&|task| change(task, TaskChange::of_option(operation.of("tag", &tag))))
             }
             Action::Delete => {
                 self.tell(

@@ -87,17 +87,13 @@ impl<'s> Inspector<'s> {
         self.abilities.actions.extend(action_of(name));
         self.abilities.notifies |= name == "notify";
         self.abilities.asks |= matches!(name, "ask" | "handOver");
+        self.abilities.uses.hand_over |= name == "handOver";
     }
 
     /// A call on what may be a part of the API. When in doubt, it counts.
     fn method_call(&mut self, owner: Owner, name: &str, call: &CallExpression) {
         if matches!(name, "secret" | "totp") {
-            let written = match call.arguments.first() {
-                Some(Argument::StringLiteral(secret)) => Some(secret.value.to_string()),
-                Some(Argument::TemplateLiteral(secret)) => secret.single_quasi().map(|text| text.to_string()),
-                _ => None,
-            };
-            match written {
+            match call.arguments.first().and_then(literal_text) {
                 Some(secret) => drop(self.abilities.secrets.insert(secret)),
                 _ => self.refuse(
                     call.span,
@@ -105,6 +101,15 @@ impl<'s> Inspector<'s> {
                     "its name must be written out, for the approval to show",
                 ),
             }
+        }
+        let uses = &mut self.abilities.uses;
+        match (name, call.arguments.first()) {
+            ("goto", _) => uses.gotos += 1,
+            ("status" | "ok", None) => uses.status = true,
+            ("waitForEvent" | "on" | "once", Some(event)) => {
+                uses.downloads |= literal_text(event).is_none_or(|event| event == "download");
+            }
+            _ => {}
         }
         let runs_page_code = name.starts_with("evaluate") || name.ends_with("$eval");
         if let Some(instead) = api::replacement(name).filter(|_| runs_page_code && owner == Owner::Unknown) {
@@ -114,6 +119,14 @@ impl<'s> Inspector<'s> {
         if name != "type" || !call.arguments.is_empty() {
             self.member_used(name);
         }
+    }
+}
+
+fn literal_text(argument: &Argument) -> Option<String> {
+    match argument {
+        Argument::StringLiteral(text) => Some(text.value.to_string()),
+        Argument::TemplateLiteral(text) => text.single_quasi().map(|text| text.to_string()),
+        _ => None,
     }
 }
 

@@ -46,7 +46,7 @@ pub fn check(source: &str) -> Result<Abilities, Fault> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::Action;
+    use crate::domain::{Action, ApiUse};
 
     fn check_body(body: &str) -> Result<Abilities, Fault> {
         check(&format!("async function run(page, context) {{\n{body}\n}}"))
@@ -109,6 +109,14 @@ mod tests {
         assert_eq!(abilities.actions, [Action::Click, Action::Type].into());
         assert_eq!(abilities.secrets, ["bank".to_owned()].into());
         assert!(abilities.notifies);
+    }
+
+    #[test]
+    fn api_use_comes_from_calls_and_not_from_text() {
+        let uses = |body| check_body(body).unwrap().uses;
+        assert_eq!(uses("return ['download', 'a.status()'] // page.goto(url); context.handOver()"), ApiUse::default());
+        let all = "page.on(`download`, () => {}); context.handOver('x'); return (await page.goto(context.url)) . ok ()";
+        assert_eq!(uses(all), ApiUse { downloads: true, hand_over: true, status: true, gotos: 1 });
     }
 
     #[test]

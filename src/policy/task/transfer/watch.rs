@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ImportedTasks, PortableTask};
 use crate::{
-    domain::{Name, PageOptions, Schedule, TaskOptions, parse_address, text},
+    domain::{Name, Options, PageOptions, Schedule, TaskOptions, parse_address, text},
     policy::script::template,
 };
 

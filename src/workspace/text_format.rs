@@ -1,6 +1,8 @@
-//! How a text file is written down, so that a change can be written the same way.
+//! A text file's encoding and line ends, so that a change can be written the same way.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::domain::encoding::{self, Decoded};
 
 #[derive(Clone, Copy)]
 pub struct TextFormat {
@@ -16,18 +18,13 @@ impl Default for TextFormat {
     }
 }
 
-/// Text that is not Unicode is nearly always Windows-1252, which also gives every byte back unchanged.
-pub fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
-    if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }
-}
-
 impl TextFormat {
     /// The text as it stands, line ends too. None for what is not text.
     pub fn decode(bytes: &[u8]) -> Option<(String, Self)> {
-        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked_encoding(bytes), 0));
-        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])?.into_owned();
+        let decoded = Some(encoding::decode(bytes)).filter(Decoded::is_text)?;
+        let (text, has_mark) = (decoded.text.into_owned(), Encoding::for_bom(bytes).is_some());
         let is_crlf = text.contains('\n') && text.matches("\r\n").count() == text.matches('\n').count();
-        (!text.contains('\0')).then_some((text, Self { encoding, has_mark: mark > 0, is_crlf }))
+        Some((text, Self { encoding: decoded.encoding, has_mark, is_crlf }))
     }
 
     pub fn with_its_line_ends(self, text: &str) -> String {
