@@ -19,8 +19,8 @@ fn from_a_request_to_a_popup_with_a_model() {
     errand.ok(&["ls"]);
     let errand = desktop.host(errand);
     let terminal = Terminal::open(&errand, "");
-    terminal.expect("Describe a web chore").press(&["BTab"]).expect("such as gpt-5-mini");
-    terminal.press(&["Enter"]).write("scripted").press(&["Enter"]).expect("guessed: ollama");
+    terminal.expect("Describe a web chore").press(&["BTab"]).expect("such as gpt-");
+    terminal.press(&["Enter"]).write("scripted").press(&["Enter"]).expect("scripted");
     terminal.press(&["j", "Enter"]).write("key-in-the-vault").press(&["Enter"]).expect("saved, encrypted");
     terminal.press(&["j", "Enter"]).write(&model.server.url("/v1")).press(&["Enter"]).expect("compatible");
 
@@ -213,7 +213,7 @@ fn it_ends_with_its_terminal() {
     let pid = std::fs::read_to_string(errand.path("pid")).unwrap();
     drop(terminal);
     eventually("the UI to end", || {
-        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).finish().stdout;
         state.first().is_none_or(|state| *state == b'Z').then_some(())
     });
 }

@@ -21,12 +21,19 @@ function spring(event) {
 
 // What has come under the resting pointer since it last moved, such as a menu that opened there.
 let underRestingPointer = null;
-let hasSeenPointer = false;
+let lastSeen = null;
 
 function notePointer(event) {
   if (!event.isTrusted) return;
-  underRestingPointer = event.type === 'mouseover' && hasSeenPointer ? event.composedPath() : null;
-  hasSeenPointer = true;
+  underRestingPointer = event.type === 'mouseover' && lastSeen ? event.composedPath() : null;
+  lastSeen = { x: event.clientX, y: event.clientY, element: event.target };
+}
+
+// The browser reports such a hover only after a delay, so the page is also checked for one that is still to come.
+function needsNudge(target) {
+  if (underRestingPointer) return !underRestingPointer.includes(target);
+  const under = lastSeen?.element.isConnected && document.elementFromPoint(lastSeen.x, lastSeen.y);
+  return Boolean(under) && under !== lastSeen.element && !target.contains(under);
 }
 
 export function listenForPresses() {
@@ -142,7 +149,7 @@ export async function aimAt(element, { position, force, presses, checked, trappe
   const hit = elementAt(point);
   // A press on a frame is delivered inside it, where no trap is set.
   if (trapped) arm(force || isFrame(hit) ? window : target, element);
-  return { ...point, frame: isFrame(hit) ? hold(hit) : null, scroll: [scrollX, scrollY], stir: underRestingPointer?.includes(target) === false };
+  return { ...point, frame: isFrame(hit) ? hold(hit) : null, scroll: [scrollX, scrollY], nudge: needsNudge(target) };
 }
 
 // Where a frame's content starts, and how far it is scaled.
