@@ -8,7 +8,7 @@
 //! tui                                        the terminal UI
 //! daemon                                     the socket, and starting on demand
 //! remote                                     the HTTP API and the relay
-//! engine                                     tasks, runs, the schedule, the outbox
+//! engine                                     the actors, and the handlers of commands
 //! agent mend                                 carries out a job; repairs a script after its site has changed
 //! authoring                                  from words to a script
 //! run tools                                  one execution of a script; the tools and their gate
@@ -17,9 +17,9 @@
 //! notion vault voice
 //! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
-//! policy                                     the rules, as pure functions
+//! actor policy                               the mailbox; shared rules, as pure functions
 //! domain                                     plain data
-//! bundle lock                                two small tools
+//! bundle lock logging                        small tools
 //! ```
 
 mod actor;

@@ -104,15 +104,15 @@ fn unattended_a_question_waits_notifies_and_outlives_the_daemon() {
     fs::create_dir(errand.path("w")).unwrap();
     assert_has(errand.fails(3, &["do", "write it", "--workspace", "w"]), "--yes");
     let job = errand.json(&["do", "write it", "--workspace", "w", "--detach"]);
-    let told = eventually("the notification", || errand.json(&["inbox"]).get(0).cloned());
+    let told = errand.during_job("the notification", || errand.json(&["inbox"]).get(0).cloned());
     assert_eq!(told["kind"], "question");
     assert_lacks(&told, "private words");
     errand.shell(&format!("kill -9 {}", errand.json(&["daemon", "status"])["pid"]));
-    let question = eventually("the question again", || errand.json(&["answer"]).get(0).cloned());
+    let question = errand.job_question();
     let id = question["id"].as_str().unwrap();
     assert_eq!((errand.feed(&["answer", id], "perhaps").code, errand.shell("ls w")), (2, String::new()));
     assert_eq!(errand.feed(&["answer", id], "always").code, 0);
-    eventually("the end", || (errand.json(&["inbox"])[0]["kind"] == "done").then_some(()));
+    errand.during_job("the end", || (errand.json(&["inbox"])[0]["kind"] == "done").then_some(()));
     assert_eq!(errand.json(&["jobs", job["id"].as_str().unwrap()])["answer"], "Written.");
     assert_eq!(errand.shell("cat w/b.txt; rm w/*"), "private words");
     errand.ok(&["do", "write it", "--workspace", "w"]);
@@ -135,7 +135,7 @@ fn a_job_is_begun_once_however_many_clients_come_meanwhile() {
     errand.ok(&["ls"]);
     let clients: Vec<_> = (0..12).map(|_| errand.spawn(&["do", "tidy up", "--detach", "--json"])).collect();
     for client in clients {
-        errand.job_when_over(&serde_json::from_slice(&client.wait_with_output().unwrap().stdout).unwrap());
+        errand.job_when_over(&serde_json::from_slice(&client.finish().stdout).unwrap());
     }
     assert_eq!(model.requests("agent").len(), 12);
 }
@@ -181,7 +181,7 @@ fn skills_are_listed_loaded_called_and_written() {
         .write("the books")
         .press(&["Enter"]);
     assert_has(
-        said_in(&eventually("the request", || model.requests("agent").get(2).cloned())),
+        said_in(&errand.during_job("the request", || model.requests("agent").get(2).cloned())),
         "Shelve the books by colour.",
     );
 }

@@ -9,7 +9,7 @@ use crate::support::*;
 const SAY: &str = "await context.notify(context.inputs.say ?? 'Hello')";
 
 fn get(url: &str) -> String {
-    String::from_utf8_lossy(&Command::new("curl").args(["-s", "--noproxy", "*", url]).output().unwrap().stdout).into()
+    String::from_utf8_lossy(&Command::new("curl").args(["-s", "--noproxy", "*", url]).finish().stdout).into()
 }
 
 fn posts(site: &Site, path: &str, count: usize) -> Vec<Value> {

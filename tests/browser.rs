@@ -8,7 +8,7 @@ use crate::support::*;
 
 fn kill(processes: &[String]) {
     assert!(!processes.is_empty());
-    Command::new("kill").arg("-9").args(processes).output().unwrap();
+    Command::new("kill").arg("-9").args(processes).finish();
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_crash_or_a_hang_fails_only_its_own_run() {
         let waiting = errand.spawn(&["run", "waits", "--json"]);
         eventually("the page", || (site.hits("/shown").len() > loads).then_some(()));
         kill(&errand.browser_processes(victims));
-        let run = String::from_utf8(waiting.wait_with_output().unwrap().stdout).unwrap();
+        let run = String::from_utf8(waiting.finish().stdout).unwrap();
         assert_has(&run, r#""status":"failed""#);
         assert_has(&run, mention);
         assert_eq!(errand.result(&site, "return page.title()", &[]), "Fine");
@@ -62,7 +62,7 @@ fn a_killed_daemon_leaves_an_interrupted_run_and_no_browser() {
     let waiting = errand.spawn(&["run", "sends"]);
     eventually("the click", || site.hits("/sent").pop());
     kill(&[errand.json(&["daemon", "status"])["pid"].to_string()]);
-    assert_eq!(waiting.wait_with_output().unwrap().status.code(), Some(1));
+    assert_eq!(waiting.finish().status.code(), Some(1));
     eventually("the browser to exit", || errand.browser_processes("").is_empty().then_some(()));
     let task = errand.json(&["show", "sends"]);
     assert_eq!(
@@ -139,7 +139,7 @@ fn a_self_signed_certificate_is_accepted_only_on_request() {
     let pem = errand.path("site.pem");
     let request =
         ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1", "-keyout", &pem, "-out", &pem];
-    assert!(Command::new("openssl").args(request).output().unwrap().status.success());
+    assert!(Command::new("openssl").args(request).finish().status.success());
     let _server = Program::serving(
         Command::new("openssl").args([
             "s_server",

@@ -23,7 +23,7 @@ fn stock(site: &Site, [tea, pot]: [&str; 2]) {
 
 /// Answers the next question, and gives its text.
 fn answer(errand: &Errand, word: &str) -> String {
-    let question = eventually("a question", || errand.json(&["answer"]).get(0).cloned());
+    let question = errand.job_question();
     assert_eq!(errand.feed(&["answer", question["id"].as_str().unwrap()], word).code, 0);
     question["text"].as_str().unwrap().into()
 }
@@ -168,7 +168,7 @@ fn a_denied_purchase_never_reaches_the_server_by_any_way() {
     ] {
         assert_has(answer(&errand, "no"), deed);
     }
-    eventually("the last question", || errand.json(&["answer"]).get(0).cloned());
+    errand.job_question();
     assert!(site.hits("/order").is_empty() && site.hits("/buy").is_empty());
     answer(&errand, "yes");
     assert_eq!(errand.job_when_over(&job)["answer"], "Ordered.");
@@ -204,7 +204,7 @@ fn a_new_site_asks_once_and_a_sensitive_page_every_time() {
         ScriptedModel::cast(&[("look about", &steps), ("second", &again), ("third", &again), ("fourth", &again)]);
     let errand = model.errand();
     let job = errand.json(&["do", "look about", "--url", &site.url("/"), "--detach"]);
-    eventually("the question", || errand.json(&["answer"]).get(0).cloned());
+    errand.job_question();
     assert!(site.hits("/partner").is_empty());
     assert_has(answer(&errand, "30"), "use localhost?");
     ["yes", "no"].iter().for_each(|word| assert_has(answer(&errand, word), "sensitive page"));
@@ -278,7 +278,7 @@ fn a_job_resumes_after_a_kill_and_can_be_run_again_from_a_step() {
         "--detach",
     ]);
     let id = job["id"].as_str().unwrap();
-    eventually("the wait", || {
+    errand.during_job("the wait", || {
         (errand.json(&["jobs", id])["history"][2]["calls"][1]["state"] == "running").then_some(())
     });
     errand.shell(&format!("kill -9 {}", errand.json(&["daemon", "status"])["pid"]));
@@ -342,7 +342,7 @@ fn the_user_pauses_steers_and_takes_the_page_over() {
         .press(&["Enter"])
         .expect("^T take over");
     terminal.press(&["C-s"]).expect("Paused");
-    eventually("the pause", || (errand.json(&["jobs"])[0]["status"] == "paused").then_some(()));
+    errand.during_job("the pause", || (errand.json(&["jobs"])[0]["status"] == "paused").then_some(()));
     terminal.write("the pot, I mean").press(&["Enter", "C-t"]).expect("Iron pot").point("f", "Iron pot").expect("$30");
     terminal.press(&["C-y"]).expect("The pot is $30.");
 }

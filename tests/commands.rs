@@ -66,7 +66,7 @@ fn clients_share_one_daemon_and_a_task_never_overlaps_itself() {
     assert_eq!(errand.ok(&["config", "limits.runs_kept"]), "4\n");
     errand.ok(&["daemon", "stop"]);
     let clients: Vec<_> = (0..4).map(|_| errand.spawn(&["run", "count"])).collect();
-    let mut counts: Vec<_> = clients.into_iter().map(|client| client.wait_with_output().unwrap().stdout).collect();
+    let mut counts: Vec<_> = clients.into_iter().map(|client| client.finish().stdout).collect();
     counts.sort();
     assert_eq!(counts, [b"1\n", b"2\n", b"3\n", b"4\n"]);
     errand.ok(&["run", "count"]);
@@ -82,8 +82,8 @@ fn a_question_waits_for_any_client_and_the_log_can_be_followed() {
     assert_eq!(errand.json(&["answer"])[0]["text"], "The code?");
     let following = errand.spawn(&["logs", "-f", "bank"]);
     assert_eq!(errand.feed(&["answer", "bank"], "4711\n").code, 0);
-    assert_has(String::from_utf8(running.wait_with_output().unwrap().stderr).unwrap(), "console: got 4711");
-    let log = String::from_utf8(following.wait_with_output().unwrap().stdout).unwrap();
+    assert_has(String::from_utf8(running.finish().stderr).unwrap(), "console: got 4711");
+    let log = String::from_utf8(following.finish().stdout).unwrap();
     assert_eq!(log, errand.ok(&["logs", "bank"]));
     assert_eq!(log.lines().count(), 3);
 }
@@ -98,7 +98,7 @@ fn the_clock_stops_while_a_question_is_open() {
     let running = errand.spawn(&["run", "asks"]);
     eventually("the limit to pass", || errand.call(&["logs", "asks"]).out.contains("past the limit").then_some(()));
     errand.feed(&["answer"], "fine");
-    assert_eq!(running.wait_with_output().unwrap().stdout, b"fine\n");
+    assert_eq!(running.finish().stdout, b"fine\n");
 }
 
 #[test]

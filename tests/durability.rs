@@ -104,7 +104,7 @@ fn a_stalled_client_and_a_replaced_binary_stop_no_run() {
     let copy = errand.path("errand");
     // By another process, since one that has held the file open for writing cannot run it at once.
     errand.shell(&format!("cp {} {copy}", Errand::BINARY));
-    assert!(Command::new(&copy).arg("ls").env_clear().envs(&errand.env).output().unwrap().status.success());
+    assert!(Command::new(&copy).arg("ls").env_clear().envs(&errand.env).finish().status.success());
     errand.shell(&format!("rm {copy} && echo exit 1 > {copy}"));
     let mut stalled = std::os::unix::net::UnixStream::connect(errand.path("home/daemon.sock")).unwrap();
     std::io::Write::write_all(&mut stalled, b"{\"id\": 1, \"command\": \"subscribe\"}\n").unwrap();

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn fetch(url: &str) -> Value {
-    serde_json::from_slice(&Command::new("curl").args(["-s", "--noproxy", "*", url]).output().unwrap().stdout)
+    serde_json::from_slice(&Command::new("curl").args(["-s", "--noproxy", "*", url]).finish().stdout)
         .unwrap_or_default()
 }
 
@@ -48,7 +48,7 @@ fn await_arrivals(site: &Site, count: usize) {
 
 fn start_all(errand: &Errand, names: &[String]) -> impl FnOnce() -> Vec<Value> + use<> {
     let runs: Vec<_> = names.iter().map(|name| errand.spawn(&["run", name, "--json"])).collect();
-    || runs.into_iter().map(|run| serde_json::from_slice(&run.wait_with_output().unwrap().stdout).unwrap()).collect()
+    || runs.into_iter().map(|run| serde_json::from_slice(&run.finish().stdout).unwrap()).collect()
 }
 
 #[test]

@@ -1,14 +1,18 @@
 //! Imports point down only, and each outside crate has one home.
 
-use std::{fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use regex::Regex;
 
 /// From the bottom. Modules on one line do not know each other.
 const LAYERS: &[&[&str]] = &[
-    &["bundle", "lock"],
+    &["bundle", "lock", "logging"],
     &["domain"],
-    &["policy"],
+    &["actor", "policy"],
     &["protocol"],
     &["config", "files", "workspace"],
     &["browser", "sandbox", "llm", "mcp", "notify", "notion", "store", "vault", "voice"],
@@ -115,5 +119,35 @@ fn the_lowest_layers_have_no_io_and_no_clock() {
         for impure in ["tokio", "fs::", "env::", "process::", "::now()"] {
             assert!(!code.contains(impure), "{impure} in {module}");
         }
+    }
+}
+
+/// The files and folders of `folder` that each of them imports.
+fn sibling_imports(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let root = Path::new("src").join(folder);
+    let stem =
+        |entry: std::io::Result<fs::DirEntry>| entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+    let names: BTreeSet<String> = fs::read_dir(&root).unwrap().map(stem).filter(|name| name != "mod").collect();
+    let of = |name: &String| {
+        let path = root.join(name);
+        // In a folder, `super` leads to a sibling only from its mod.rs.
+        let near = sources(&if path.is_dir() { path.join("mod") } else { path.clone() });
+        let far = Regex::new(&format!(r"\b{}::", folder.rsplit('/').next().unwrap())).unwrap();
+        let code = [near.replace("crate::", "").replace("super::", "crate::"), sources(&path).replace("crate::", "")];
+        let code = [code[0].clone(), far.replace_all(&code[1], "crate::").into()];
+        code.iter().flat_map(|code| imports(code)).filter(|other| other != name && names.contains(other)).collect()
+    };
+    names.iter().map(|name| (name.clone(), of(name))).collect()
+}
+
+#[test]
+fn siblings_do_not_import_each_other_in_a_circle() {
+    assert!(sibling_imports("engine")["scheduler"].contains("runs"));
+    for folder in ["agent", "cli", "daemon", "engine", "engine/jobs", "engine/runs", "policy", "remote"] {
+        let mut left = sibling_imports(folder);
+        while let Some(leaf) = left.keys().find(|name| left[*name].iter().all(|other| !left.contains_key(other))) {
+            left.remove(&leaf.clone());
+        }
+        assert!(left.is_empty(), "in {folder}: {left:?}");
     }
 }

@@ -19,8 +19,7 @@ fn dokuwiki(errand: &Errand, port: u16) -> Program {
     errand.file("wiki/acl.auth.php", "*\t@ALL\t0\n*\t@user\t1\n");
     let hash = Command::new("php")
         .args(["-r", &format!("echo password_hash('{PASSWORD}', PASSWORD_BCRYPT);")])
-        .output()
-        .unwrap()
+        .finish()
         .stdout;
     errand.file("wiki/users.auth.php", format!("ada:{}:Ada:ada@wiki.test:user\n", String::from_utf8(hash).unwrap()));
     let prepend = format!(

@@ -243,7 +243,7 @@ fn a_subscription_is_refreshed_once_and_a_cut_off_stream_is_an_error() {
     });
 
     for call in [errand.spawn(&["do", "say OK"]), errand.spawn(&["do", "say OK"])] {
-        let output = call.wait_with_output().unwrap();
+        let output = call.finish();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     errand.ok(&["daemon", "stop"]);

@@ -33,8 +33,7 @@ impl Caller {
     }
 
     fn curl(&self, path: &str, flags: &[&str]) -> (u16, Value) {
-        let said =
-            String::from_utf8(self.command(path, flags).arg("-w\n%{http_code}").output().unwrap().stdout).unwrap();
+        let said = String::from_utf8(self.command(path, flags).arg("-w\n%{http_code}").finish().stdout).unwrap();
         let (body, status) = said.rsplit_once('\n').unwrap();
         (status.parse().unwrap(), serde_json::from_str(body).unwrap_or_else(|_| body.into()))
     }
@@ -281,4 +280,19 @@ fn an_mcp_client_runs_tasks_reads_results_and_proposes() {
     errand.ok(&["approve", "head", "--yes"]);
     assert_eq!(call("run_head", json!({}))["structuredContent"]["result"], "Tea");
     assert_has(client.ask(json!(["changed"])), "list_changed");
+}
+
+#[test]
+fn a_waiting_call_ends_when_its_token_is_removed() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    errand.add("asks", &site, "return context.ask('Go on?')", &[]);
+    let caller = Caller::enable(&errand);
+    std::thread::scope(|scope| {
+        let call = scope.spawn(|| caller.post("/tasks/asks/runs", json!({})));
+        eventually("the question", || errand.json(&["answer"]).get(0).cloned());
+        errand.ok(&["remote", "token", "rm", "default"]);
+        assert_eq!(call.join().unwrap().0, 401);
+    });
+    errand.feed(&["answer"], "yes");
+    assert_eq!(eventually("the run", || errand.ended_runs("asks").pop())["result"], "yes");
 }

@@ -55,7 +55,7 @@ fn loops_that_quickjs_cannot_interrupt_are_ended() {
     let waiting = errand.spawn(&["run", "spin"]);
     eventually("the loop", || errand.call(&["logs", "spin"]).out.contains("spinning").then_some(()));
     assert_eq!(errand.json(&["cancel", "spin"])["status"], "cancelled");
-    assert_eq!(waiting.wait_with_output().unwrap().status.code(), Some(1));
+    assert_eq!(waiting.finish().status.code(), Some(1));
 
     errand.ok(&["config", "limits.run_seconds", "1"]);
     for script in ["for (;;) await null", "await new Promise(() => {})", "/(a+)+$/.test('a'.repeat(99) + '!')"] {

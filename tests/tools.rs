@@ -25,10 +25,10 @@ fn the_line_tools_agree_with_their_namesakes() {
         ("uniq", json!({"repeated": true}), "uniq -d"),
     ] {
         args["path"] = json!("a.txt");
-        let theirs = Command::new("sh").args(["-c", &format!("< {file} {line}")]).env("LC_ALL", "C").output().unwrap();
+        let theirs = Command::new("sh").args(["-c", &format!("< {file} {line}")]).env("LC_ALL", "C").finish();
         assert_eq!(errand.tool(tool, args), String::from_utf8(theirs.stdout).unwrap(), "{line}");
     }
-    assert_has(errand.tool_error("grep", json!({"path": "a.txt", "patern": "x"})), "'patern' was unexpected");
+    assert_has(errand.tool_error("grep", json!({"path": "a.txt", "patern": "x"})), "'patern' not allowed");
 }
 
 #[test]

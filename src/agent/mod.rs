@@ -106,7 +106,7 @@ impl<'a> Agent<'a> {
 
     /// Refreshed before each step and call, since the user may change a permission while the job runs.
     fn config(&self) -> Result<Arc<Config>, Fault> {
-        self.runner().config.current()
+        self.runner().config.valid()
     }
 
     /// The error is why the job is not done. It may have an answer all the same.

@@ -9,7 +9,10 @@ use std::{
 use chromiumoxide_types::Command;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
 
 use super::{
     Event,
@@ -21,8 +24,12 @@ use crate::{
 };
 
 const DIVERTED_BUFFERED: usize = 4096;
-/// In which a frame of errand's own becomes known.
-const NEWS_TIME: Duration = Duration::from_millis(200);
+/// How long a request from an unknown frame is held before it is refused.
+const HOLD_TIME: Duration = Duration::from_secs(30);
+/// On a shared browser, it is then let through instead, as one of the owner's own.
+const SHARED_HOLD_TIME: Duration = Duration::from_millis(200);
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BrowserError {
@@ -220,22 +227,13 @@ impl Session {
             Event::Crashed {} => self.abandon(session),
             _ if claimed => {}
             Event::Attached { session_id, .. } => self.child(session_id).send(RunIfWaitingForDebuggerParams {}),
-            // Every page is known before it asks for anything, so this is a frame whose news is still on its way.
-            Event::RequestPaused(paused) if paused.request.method == "GET" => {
+            // On a shared browser this is most likely one of the owner's own tabs.
+            Event::RequestPaused(paused) if is_shared && paused.request.method == "GET" => {
                 from.send(fetch::ContinueRequestParams::new(paused.request_id.clone()));
             }
-            // Or a form in one of the owner's own tabs.
-            Event::RequestPaused(paused) if is_shared => {
-                let onward = fetch::ContinueRequestParams::new(paused.request_id.clone());
-                tokio::spawn(async move {
-                    tokio::time::sleep(NEWS_TIME).await;
-                    if !from.is_claimed(from.id(), &event) {
-                        from.send(onward);
-                    }
-                });
-            }
             Event::RequestPaused(paused) => {
-                from.send(fetch::FailRequestParams::new(paused.request_id.clone(), ErrorReason::Aborted));
+                let request = paused.request_id.clone();
+                tokio::spawn(from.hold_until_claimed(event, request, is_shared));
             }
             Event::AuthRequired { request_id, .. } => {
                 use fetch::AuthChallengeResponseResponse as Answer;
@@ -244,6 +242,23 @@ impl Session {
                 from.send(fetch::ContinueWithAuthParams::new(request_id.clone(), answer));
             }
             _ => {}
+        }
+    }
+
+    /// A frame's request can arrive before the event that announces the frame. Until then, no guard knows it.
+    async fn hold_until_claimed(self, event: Event, request: String, is_shared: bool) {
+        let (end, mut pause) = (Instant::now() + if is_shared { SHARED_HOLD_TIME } else { HOLD_TIME }, FIRST_PAUSE);
+        while Instant::now() < end && self.is_connected() {
+            tokio::time::sleep(pause).await;
+            if self.is_claimed(self.id(), &event) {
+                return;
+            }
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+        if is_shared {
+            self.send(fetch::ContinueRequestParams::new(request));
+        } else {
+            self.send(fetch::FailRequestParams::new(request, ErrorReason::Aborted));
         }
     }
 
@@ -263,5 +278,44 @@ impl Session {
         routes.diverted.clear();
         drop(routes);
         self.announce(None, Event::Disconnected);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use serde_json::json;
+
+    use super::*;
+
+    /// Lets a request through once it knows the frame.
+    struct Guard(Session, AtomicBool);
+
+    impl Listener for Guard {
+        fn on_event(&self, _: Option<&str>, _: &Event) -> bool {
+            let knows_frame = self.1.load(Ordering::Relaxed);
+            if knows_frame {
+                self.0.send(fetch::ContinueRequestParams::new("by the guard".to_owned()));
+            }
+            knows_frame
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_request_from_an_unknown_frame_waits_for_its_guard_or_is_refused() {
+        let (root, mut sent) = Session::open(false);
+        let guard = Arc::new(Guard(root.clone(), AtomicBool::new(false)));
+        root.listen(Arc::downgrade(&guard) as Weak<dyn Listener>);
+        let request = json!({"url": "http://a.test", "method": "GET", "headers": {}});
+        let params = json!({"requestId": "r", "request": request, "frameId": "f", "resourceType": "Document"});
+        let paused = json!({"method": "Fetch.requestPaused", "params": params}).to_string();
+
+        root.receive(paused.as_bytes());
+        assert!(sent.recv().await.unwrap().contains("Fetch.failRequest"));
+        root.receive(paused.as_bytes());
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        guard.1.store(true, Ordering::Relaxed);
+        assert!(sent.recv().await.unwrap().contains("by the guard"));
     }
 }

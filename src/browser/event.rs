@@ -61,7 +61,7 @@ pub enum Event {
     #[serde(rename = "Browser.downloadWillBegin")]
     DownloadBegan { frame_id: String, guid: String, url: String, suggested_filename: String },
     #[serde(rename = "Browser.downloadProgress")]
-    DownloadProgress { guid: String, state: String },
+    DownloadProgress { guid: String, state: String, received_bytes: f64, total_bytes: f64 },
     /// The browser has gone.
     #[serde(skip)]
     Disconnected,

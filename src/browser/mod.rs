@@ -6,6 +6,7 @@
 mod connection;
 mod event;
 mod find;
+mod memory;
 mod process;
 mod remote;
 

@@ -6,10 +6,15 @@ use std::{
     os::fd::{AsRawFd, OwnedFd},
     path::{Path, PathBuf},
     process::Stdio,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
     time::Duration,
 };
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde::de::IgnoredAny;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::unix::pipe,
@@ -20,12 +25,15 @@ use tokio::{
 
 use super::{
     BrowserError, Session,
-    cdp::{browser::GetVersionParams, fetch, network::ResourceType, target},
+    cdp::{browser::GetVersionParams, fetch, network::ResourceType, storage, target},
+    memory::MemoryWatch,
 };
 use crate::domain::text::{one_line, shorten};
 
 const START_TIME: Duration = Duration::from_secs(60);
 const EXIT_TIME: Duration = Duration::from_secs(2);
+const PROBE_TIME: Duration = Duration::from_secs(5);
+const MOST_TIMEOUTS: u32 = 3;
 
 pub(super) const FLAGS: &[&str] = &[
     "--no-first-run",
@@ -87,7 +95,7 @@ pub struct Launch {
 pub(super) struct Process {
     launch: Launch,
     profile: PathBuf,
-    group: Option<Pid>,
+    memory: Arc<MemoryWatch>,
 }
 
 pub struct Browser {
@@ -96,13 +104,19 @@ pub struct Browser {
     pub user_agent: String,
     /// None for one on another machine.
     process: Option<Process>,
+    /// How many runs in a row have timed out.
+    timeouts: AtomicU32,
     /// Dropping it starts the clean-up.
     _alive: oneshot::Sender<()>,
 }
 
 impl Browser {
-    /// Starts a browser with a new profile under `scratch`.
-    pub async fn start(launch: Launch, scratch: &Path) -> Result<Self, BrowserError> {
+    /// Starts a browser with a new profile under `scratch`. `memory_mb` gives the current limit on a page's memory.
+    pub async fn start(
+        launch: Launch,
+        scratch: &Path,
+        memory_mb: impl Fn() -> u64 + Send + 'static,
+    ) -> Result<Self, BrowserError> {
         let failed = |why: String| BrowserError::Launch { path: launch.program.display().to_string(), why };
         let profile = new_profile(scratch).map_err(|error| failed(error.to_string()))?;
         let (mut child, root) = spawn(&launch, profile.path()).map_err(|error| failed(error.to_string()))?;
@@ -110,16 +124,21 @@ impl Browser {
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let (alive, dropped) = oneshot::channel();
         let (folder, connection) = (profile.path().to_owned(), root.clone());
+        let memory = Arc::new(MemoryWatch::new(group));
+        let watch = memory.clone().enforce(memory_mb);
         tokio::spawn(async move {
-            let _ = dropped.await;
-            connection.disconnect();
-            if timeout(EXIT_TIME, child.wait()).await.is_err() {
-                let _ = group.map(|group| kill_process_group(group, Signal::KILL));
-                let _ = child.wait().await;
+            tokio::select! {
+                _ = dropped => {}
+                () = watch => {}
             }
+            connection.disconnect();
+            let _ = timeout(EXIT_TIME, child.wait()).await;
+            // A hung process outlives even a main process that has exited by itself.
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            let _ = child.wait().await;
             tokio::task::spawn_blocking(move || drop(profile));
         });
-        let process = Process { launch: launch.clone(), profile: folder, group };
+        let process = Process { launch: launch.clone(), profile: folder, memory };
         let Ok(Ok(browser)) = timeout(START_TIME, Self::handshake(root, Some(process), alive)).await else {
             let said = timeout(EXIT_TIME * 2, said).await.ok().and_then(Result::ok).unwrap_or_default();
             if said.to_lowercase().contains("sandbox") {
@@ -144,7 +163,7 @@ impl Browser {
         root.call(fetch::EnableParams { patterns: Some(vec![documents]), handle_auth_requests: Some(true) }).await?;
         root.call(Self::attach_to("page")).await?;
         let (product, user_agent) = (version.product, version.user_agent);
-        Ok(Self { root, product, user_agent, process, _alive: alive })
+        Ok(Self { root, product, user_agent, process, timeouts: AtomicU32::new(0), _alive: alive })
     }
 
     pub fn is_of(&self, launch: &Launch) -> bool {
@@ -165,20 +184,34 @@ impl Browser {
 
     /// The memory that its processes do not share with others. It is 0 where there is no /proc.
     pub fn memory_mb(&self) -> u64 {
-        let group = self
-            .process
-            .as_ref()
-            .and_then(|process| process.group)
-            .map(|group| group.as_raw_nonzero().get().unsigned_abs().into());
-        let private_kb = |process: PathBuf| {
-            let status = std::fs::read_to_string(process.join("status")).ok()?;
-            let field = |name: &str| {
-                status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok())
-            };
-            field("RssAnon:").filter(|_| field("NSpgid:") == group)
-        };
-        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        processes.filter_map(|entry| private_kb(entry.path())).sum::<u64>() / 1024
+        self.process.as_ref().map_or(0, |process| process.memory.total_mb())
+    }
+
+    /// The limit for which a page's process has just been killed, if one has.
+    pub fn exceeded_memory_limit(&self) -> Option<u64> {
+        self.process.as_ref()?.memory.just_exceeded()
+    }
+
+    /// False once it has gone, or seems to have a hung process. New runs then get a new browser.
+    pub fn is_usable(&self) -> bool {
+        self.root.is_connected() && self.timeouts.load(Ordering::Relaxed) < MOST_TIMEOUTS
+    }
+
+    /// Any of a browser's processes can hang, and most show it only by making runs time out.
+    pub fn note_run(&self, has_timed_out: bool) {
+        let count = |timeouts| (timeouts < MOST_TIMEOUTS).then_some(if has_timed_out { timeouts + 1 } else { 0 });
+        let _ = self.timeouts.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count);
+    }
+
+    /// Asks for cookies, which takes both the main process and the network process.
+    pub async fn is_hung(&self, context: &str) -> bool {
+        let probe = storage::GetCookiesParams { browser_context_id: Some(context.to_owned().into()) };
+        let is_hung = timeout(PROBE_TIME, self.root.call_as::<_, IgnoredAny>(probe)).await.is_err();
+        if is_hung {
+            tracing::warn!("the browser has hung, and will be replaced");
+            self.timeouts.store(MOST_TIMEOUTS, Ordering::Relaxed);
+        }
+        is_hung
     }
 }
 

@@ -1,6 +1,6 @@
 //! `errand inbox`: what has been told, and what is told from now on, here or on another machine.
 
-use std::{process::Stdio, time::Duration};
+use std::{collections::BTreeSet, process::Stdio, time::Duration};
 
 use clap::Args;
 use jiff::Timestamp;
@@ -26,6 +26,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct Inbox {
+    /// How many entries that you have already read to show; unread ones are always shown
+    #[arg(long, short = 'n', default_value_t = 500, conflicts_with = "follow")]
+    limit: usize,
     /// Keep printing alerts as they go out; with --json, one to a line
     #[arg(long, short)]
     follow: bool,
@@ -64,13 +67,28 @@ pub async fn run(shell: &mut Shell, inbox: Inbox) -> Result<Output, Fault> {
         None if inbox.follow => return follow(shell, &inbox).await,
         None => {}
     }
-    let entries = shell.call(request::Inbox { mark_read: true }).await?;
-    // The newest last, where the eye is.
-    let shown =
-        entries.iter().rev().map(|entry| in_words(if entry.read { ' ' } else { '*' }, entry.at, &entry.notification));
-    let trouble = entries.iter().find(|entry| !entry.read).and_then(|entry| entry.undelivered.as_ref());
-    let text: String = shown.chain(trouble.map(|why| format!("\n{why}"))).collect();
-    Ok(Output::new(&entries, if entries.is_empty() { "The inbox is empty.".into() } else { text }))
+    let mut entries = shell.call(request::Inbox { mark_read: true }).await?;
+    let mut read = 0;
+    entries.retain(|entry| {
+        read += usize::from(entry.read);
+        !entry.read || read <= inbox.limit
+    });
+    if let Some(older @ 1..) = read.checked_sub(inbox.limit) {
+        output::tell(&format!(
+            "{older} older entries that you have read are not shown. `errand inbox -n {read}` shows all."
+        ));
+    }
+    // The newest comes last, next to the prompt.
+    let mut text = String::new();
+    for entry in entries.iter().rev() {
+        text += &in_words(if entry.read { ' ' } else { '*' }, entry.at, &entry.notification);
+    }
+    // A channel that is down gives the same reason for many entries.
+    let unread = entries.iter().filter(|entry| !entry.read);
+    let reasons: BTreeSet<_> =
+        unread.filter_map(|entry| entry.undelivered.as_ref()).flat_map(|why| why.lines()).collect();
+    text.extend(reasons.iter().map(|why| format!("\n{why}")));
+    Ok(Output::new(&entries, if entries.is_empty() && read == 0 { "The inbox is empty.".into() } else { text }))
 }
 
 async fn show(alert: &Alert, inbox: &Inbox, json: bool) {

@@ -28,7 +28,6 @@ mod tools;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::Parser;
 use serde_json::json;
 
 use self::{
@@ -176,7 +175,13 @@ impl Shell {
     async fn link(&mut self) -> Result<&mut (Client, Events), Fault> {
         let link = match self.link.take() {
             Some(link) => link,
-            None => daemon::connect(&self.home, daemon::environment()).await?,
+            None => {
+                let link = daemon::connect(&self.home, daemon::environment()).await?;
+                if link.0.has_config_error {
+                    output::tell("config.toml has an error, so the last good config is in use. See `errand doctor`.");
+                }
+                link
+            }
         };
         Ok(self.link.insert(link))
     }

@@ -69,6 +69,10 @@ async fn follow(
             }
             Some(Event::Log { run, .. }) if run != id => continue,
             Some(Event::Log { .. } | Event::Lagged) | None => client.call(request::Log { run: id, from: next }).await?,
+            Some(Event::Run(run)) if run.id == id && run.waiting_for.is_some() => {
+                output::tell(&run.summary());
+                continue;
+            }
             Some(Event::Questions(open)) => {
                 for question in open.into_iter().filter(|question| question.run == Some(id)) {
                     relay(client, question);

@@ -22,6 +22,7 @@ pub struct Home {
 
 impl Home {
     pub const VARIABLE: &str = "ERRAND_HOME";
+    pub const LAST_GOOD_CONFIG: &str = "last-good-config.toml";
 
     pub fn find() -> Result<Self, Fault> {
         let lost = || FaultKind::Config.because("There is no home folder. Set ERRAND_HOME to a folder for errand.");
@@ -82,6 +83,11 @@ impl Home {
 
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
+    }
+
+    /// A copy of the config file from when it last had no error.
+    pub fn last_good_config(&self) -> PathBuf {
+        self.data.join(Self::LAST_GOOD_CONFIG)
     }
 
     /// The user's own, each as NAME.toml.

@@ -49,6 +49,8 @@ pub struct Client {
     outgoing: mpsc::UnboundedSender<Envelope>,
     pending: Arc<Pending>,
     last_id: Arc<AtomicU64>,
+    /// As the daemon reported it when this client connected.
+    pub has_config_error: bool,
 }
 
 impl Client {
@@ -78,7 +80,7 @@ impl Client {
             }
             waiting.locked().take();
         });
-        (Self { outgoing, pending, last_id: Arc::default() }, Events(events))
+        (Self { outgoing, pending, last_id: Arc::default(), has_config_error: false }, Events(events))
     }
 
     pub async fn call<R: Request>(&self, request: R) -> Result<R::Reply, Fault> {

@@ -4,6 +4,7 @@ mod client;
 mod connection;
 mod server;
 pub mod service;
+mod socket;
 mod start;
 
 pub use client::{Client, Events};

@@ -1,21 +1,20 @@
-//! The daemon's life: its lock, its socket, and stopping when idle.
+//! The daemon's life: starting, serving, and stopping when idle.
 
 use std::{
-    fs::{self, File, TryLockError},
-    os::unix::fs::PermissionsExt,
+    fs::{self, File},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use futures::StreamExt;
 use tokio::{
-    net::UnixListener,
+    signal::unix::{Signal, SignalKind, signal},
     task::JoinSet,
     time::{Instant, sleep, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 
+use super::socket::{CHECK_SOCKET, Socket, try_lock};
 use crate::{
     config::Home,
     domain::{Fault, FaultKind},
@@ -24,23 +23,14 @@ use crate::{
 };
 
 const IDLE_TIME: Duration = Duration::from_secs(600);
-const TEND_EVERY: Duration = Duration::from_secs(2);
+const CHECK_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Daemon {
     home: Home,
     engine: Arc<Engine>,
-    listener: UnixListener,
-    _lock: File,
-}
-
-/// None while a daemon holds it. The system frees it however that one dies.
-pub(super) fn try_lock(home: &Home) -> Result<Option<File>, Fault> {
-    let file = File::create(home.data().join("daemon.lock")).map_err(|error| home.unusable(&error))?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(home.unusable(&error)),
-    }
+    socket: Socket,
+    check_socket: Signal,
+    lock: File,
 }
 
 impl Daemon {
@@ -57,13 +47,10 @@ impl Daemon {
         logging::start(home.log_file()).map_err(|error| home.unusable(&error))?;
         tracing::info!(version = crate::VERSION, pid = std::process::id(), "the daemon is starting");
         let engine = Engine::start(home.clone(), super::own_program(), super::environment(), stays).await?;
-        let bind = || {
-            let _ = fs::remove_file(home.socket());
-            let listener = UnixListener::bind(home.socket())?;
-            fs::set_permissions(home.socket(), fs::Permissions::from_mode(0o600)).map(|()| listener)
-        };
-        let listener = bind().map_err(|error| home.unusable(&error))?;
-        Ok(Self { home, engine, listener, _lock: lock })
+        let check_socket =
+            signal(SignalKind::from_raw(CHECK_SOCKET.as_raw())).map_err(|error| home.unusable(&error))?;
+        let socket = Socket::bind(&home, &lock).map_err(|error| home.unusable(&error))?;
+        Ok(Self { home, engine, socket, check_socket, lock })
     }
 
     /// Cancelling it stops the daemon.
@@ -72,14 +59,14 @@ impl Daemon {
     }
 
     /// Serves until it is stopped, has been idle for long, or its home has been removed. True if it is to be started afresh.
-    pub async fn serve(self) -> bool {
+    pub async fn serve(mut self) -> bool {
         tokio::spawn(self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone())));
         let (mut connections, mut events) = (JoinSet::new(), self.engine.events.subscribe());
-        let (mut busy_at, mut tend_at, mut activity) = (Instant::now(), Instant::now(), Activity::Busy);
+        let (mut busy_at, mut check_at, mut activity) = (Instant::now(), Instant::now(), Activity::Busy);
         while activity != Activity::Stuck && busy_at.elapsed() < IDLE_TIME {
             tokio::select! {
                 () = self.engine.stopping.cancelled() => break,
-                accepted = self.listener.accept() => match accepted {
+                accepted = self.socket.listener.accept() => match accepted {
                     Ok((socket, _)) if super::is_own_user(&socket) => _ = connections.spawn(super::connection::serve(self.engine.clone(), socket)),
                     Ok(_) => {}
                     // Most likely out of descriptors; some will be freed.
@@ -87,21 +74,26 @@ impl Daemon {
                 },
                 Some(_) = connections.join_next() => busy_at = Instant::now(),
                 _ = events.recv() => {}
-                () = sleep_until(tend_at) => {
+                _ = self.check_socket.recv() => {
+                    check_at = Instant::now();
+                    continue;
+                }
+                () = sleep_until(check_at) => {
                     if !self.home.data().exists() {
                         break;
                     }
+                    self.socket.restore_if_missing(&self.home, &self.lock);
                     activity = self.engine.close_idle_resources().await;
                     if activity != Activity::Idle || !connections.is_empty() {
                         busy_at = Instant::now();
                     }
-                    tend_at = if activity == Activity::Busy { Instant::now() + TEND_EVERY } else { next_minute() };
+                    check_at = if activity == Activity::Busy { Instant::now() + CHECK_EVERY } else { next_minute() };
                     continue;
                 }
             }
-            tend_at = tend_at.min(Instant::now() + TEND_EVERY);
+            check_at = check_at.min(Instant::now() + CHECK_EVERY);
         }
-        let _ = fs::remove_file(self.home.socket());
+        self.socket.close(&self.home, &self.lock);
         self.engine.stop().await;
         // Time for the last replies to be written, and for the browser to tidy its profile away.
         let is_tidy = || fs::read_dir(self.home.scratch()).map_or(true, |mut entries| entries.next().is_none());

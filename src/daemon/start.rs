@@ -8,10 +8,13 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Client, Events, server::try_lock};
+use super::{
+    Client, Events,
+    socket::{request_socket, try_lock},
+};
 use crate::{
     config::Home,
-    domain::{Fault, FaultKind},
+    domain::{Fault, FaultKind, RunStatus},
     protocol::{Environment, Status, request},
 };
 
@@ -30,7 +33,15 @@ pub async fn connect_if_running(
     home: &Home,
     environment: Environment,
 ) -> Result<Option<(Client, Events, Status)>, Fault> {
-    let Ok(socket) = UnixStream::connect(home.socket()).await else { return Ok(None) };
+    let deadline = Instant::now() + START_TIME;
+    let socket = loop {
+        match UnixStream::connect(home.socket()).await {
+            Ok(socket) => break socket,
+            Err(_) if !request_socket(home) => return Ok(None),
+            Err(_) if Instant::now() > deadline => return Err(stuck(home)),
+            Err(_) => sleep(POLL * 10).await,
+        }
+    };
     if !super::is_own_user(&socket) {
         return Err(FaultKind::Daemon.because(format!(
             "{} belongs to another user. Set ERRAND_HOME to a folder of your own.",
@@ -44,14 +55,20 @@ pub async fn connect_if_running(
 }
 
 pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, Events), Fault> {
-    let (deadline, mut child) = (Instant::now() + START_TIME, None::<Child>);
+    let (mut deadline, mut child) = (Instant::now() + START_TIME, None::<Child>);
     while Instant::now() < deadline {
-        if let Some((client, events, status)) = connect_if_running(home, environment.clone()).await? {
+        if let Some((mut client, events, status)) = connect_if_running(home, environment.clone()).await? {
+            if is_older(&status.version) && !status.stays {
+                stop_when_idle(home, &client).await?;
+                deadline = Instant::now() + START_TIME;
+                continue;
+            }
             if status.version != crate::VERSION {
                 let versions =
                     format!("The daemon is errand {}, and this is errand {}", status.version, crate::VERSION);
                 return Err(FaultKind::Daemon.because(format!("{versions}. Run `errand daemon stop` and try again.")));
             }
+            client.has_config_error = status.has_config_error;
             return Ok((client, events));
         }
         if let Some(ended) = child.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
@@ -70,6 +87,33 @@ pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, E
         sleep(POLL).await;
     }
     Err(stuck(home))
+}
+
+fn is_older(version: &str) -> bool {
+    let numbers = |version: &str| version.split('.').map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>();
+    numbers(version) < numbers(crate::VERSION)
+}
+
+/// Stops the daemon of an earlier version, after giving its runs some time to end.
+async fn stop_when_idle(home: &Home, client: &Client) -> Result<(), Fault> {
+    let deadline = Instant::now() + START_TIME;
+    while Instant::now() < deadline
+        && let Ok(runs) = client.call(request::Runs { task: None, limit: 100 }).await
+        && runs.iter().any(|run| run.status == RunStatus::Running)
+    {
+        sleep(POLL * 40).await;
+    }
+    let _ = client.call(request::Stop).await;
+    // Another client may start the new daemon at once, so the lock need never be seen free.
+    while let Ok(Some((_, _, status))) = connect_if_running(home, super::environment()).await
+        && is_older(&status.version)
+    {
+        if Instant::now() > deadline + START_TIME {
+            return Err(stuck(home));
+        }
+        sleep(POLL).await;
+    }
+    Ok(())
 }
 
 async fn startup_error(child: Child) -> Option<Fault> {

@@ -45,8 +45,8 @@ pub fn is_public(url: &Url) -> bool {
     !is_local(url) && url.domain().and_then(|name| psl::suffix(name.as_bytes())).is_some_and(|suffix| suffix.is_known())
 }
 
-/// Such hosts seldom have a certificate.
-fn is_local(url: &Url) -> bool {
+/// An IP address, or a name on this machine or its network.
+pub fn is_local(url: &Url) -> bool {
     url.domain().is_none_or(|name| !name.contains('.') || name.ends_with(".localhost") || name.ends_with(".local"))
 }
 

@@ -109,4 +109,14 @@ pub struct Delivery {
     pub due: Timestamp,
     /// Why the last attempt failed.
     pub error: Option<String>,
+    /// The channel answered the last attempt, so the fault may lie with this alert and not with the channel.
+    #[serde(default)]
+    pub was_refused: bool,
+}
+
+impl Delivery {
+    /// Alerts keep their order while a channel is down, but one that is refused twice lets later ones pass.
+    pub fn blocks_channel(&self) -> bool {
+        !self.was_refused || self.attempts < 2
+    }
 }

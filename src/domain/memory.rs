@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Inputs, Landmarks};
+use super::{Inputs, Landmarks, OutageCause};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +31,10 @@ pub struct Memory {
     pub landmarks: Landmarks,
     /// How often a model has been asked for a repair since the last good run.
     pub model_asks: u32,
+    /// The cause of the failure that the user was told of, so that the recovery is grouped with it.
+    pub outage: Option<OutageCause>,
+    /// How often the user has reset it. A run that began before a reset must not write its state back.
+    pub resets: u32,
 }
 
 /// One number of a task's history.

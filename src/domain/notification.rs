@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{ConversationId, Name, NotificationId, Priority, Run, RunId, TaskId};
+use super::{ConversationId, Host, Name, NotificationId, Priority, Run, RunId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notification {
@@ -36,6 +36,38 @@ impl NotificationKind {
     pub fn is_news(self) -> bool {
         matches!(self, Self::Change | Self::Message)
     }
+
+    /// A run sends at most one of this kind, for all of its rows together.
+    pub fn is_once_per_run(self) -> bool {
+        matches!(self, Self::Failure | Self::Recovery | Self::Done)
+    }
+}
+
+/// A cause of failure that many tasks can share. Their alerts are grouped by it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutageCause {
+    /// This machine has no connection.
+    Offline,
+    Browser,
+    Unreachable(Host),
+    /// The host answers with errors, challenges or too slowly.
+    Unavailable(Host),
+}
+
+/// A notification that a run has produced, on its way to the inbox.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Notice {
+    pub notification: Notification,
+    pub picture: Option<PathBuf>,
+    pub outage: Option<OutageCause>,
+    pub is_posted: bool,
+}
+
+impl Notice {
+    pub fn new(kind: NotificationKind, title: String, body: String) -> Self {
+        Self { notification: Notification { kind, title, body }, picture: None, outage: None, is_posted: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +89,9 @@ pub struct InboxEntry {
     /// Why a channel has not taken it.
     #[serde(default)]
     pub undelivered: Option<String>,
+    /// For a failure or a recovery.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageCause>,
 }
 
 impl InboxEntry {
@@ -73,9 +108,9 @@ impl InboxEntry {
         Self { conversation: Some(conversation), ..Self::bare(id, notification, at) }
     }
 
-    fn bare(id: NotificationId, notification: Notification, at: Timestamp) -> Self {
-        let (task, task_id, run, conversation, picture, undelivered) = Default::default();
-        Self { id, at, task, task_id, run, conversation, notification, picture, read: false, undelivered }
+    pub fn bare(id: NotificationId, notification: Notification, at: Timestamp) -> Self {
+        let (task, task_id, run, conversation, picture, undelivered, outage) = Default::default();
+        Self { id, at, task, task_id, run, conversation, notification, picture, read: false, undelivered, outage }
     }
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, FaultKind, Inputs, Name, Notification, RunId, Task, TaskId};
+use super::{Fault, FaultKind, Inputs, Name, Notice, Notification, RunId, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -43,6 +43,27 @@ pub struct Run {
     /// Given for this run alone. It then stands apart: it has no state or baseline, and leaves none.
     #[serde(default, skip_serializing_if = "Inputs::is_empty")]
     pub inputs: Inputs,
+    /// What a queued run waits for, such as "a free slot".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+    /// The row that has begun to act and has not ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acting_row: Option<Inputs>,
+}
+
+/// A row that has ended. It is stored until its run ends, so that a crash does not forget it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RowRecord {
+    pub row: RowRun,
+    pub result: Value,
+    pub files: Vec<PathBuf>,
+    pub changes: Vec<String>,
+    pub notices: Vec<Notice>,
+    pub acted: bool,
+    /// It has done its job, and is not to be repeated.
+    pub is_done: bool,
+    /// If it is to be tried again, how many retries it has had.
+    pub retries: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +99,8 @@ impl Run {
             changes: Vec::new(),
             rows: Vec::new(),
             inputs: Inputs::new(),
+            waiting_for: None,
+            acting_row: None,
         }
     }
 
@@ -115,7 +138,7 @@ impl Run {
         match &self.error {
             Some(fault) => fault.located(),
             None if self.status.is_over() => super::text::value_in_words(&self.result),
-            None => String::new(),
+            None => self.waiting_for.as_ref().map(|what| format!("waiting for {what}")).unwrap_or_default(),
         }
     }
 }

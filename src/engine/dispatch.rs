@@ -25,8 +25,8 @@ fn reply_to<R: Request>(reply: R::Reply) -> Reply {
 
 impl Engine {
     pub async fn handle(self: &Arc<Self>, command: Command, caller: &Caller) -> Result<Reply, Fault> {
-        self.runner.config.refresh().await;
-        let store = self.store();
+        let (store, config) = (self.store(), &self.runner.config);
+        config.refresh().await;
         Ok(route! { command;
             Hello { environment } => self.hello(environment).await,
             // The connection handles these three itself.
@@ -44,7 +44,7 @@ impl Engine {
             Discard { proposal } => self.drafts.discard(proposal),
             Suggest { brief, source } => caller.may_interrupt(self.suggest(brief, source, caller)).await?,
 
-            Check { source } => self.runner.workers.check(&source, self.config()?.limits).await?,
+            Check { source } => self.runner.workers.check(&source, config.valid()?.limits).await?,
             Add { name, source, page, inputs, rows, schedule, task_options } => {
                 self.add(Task { inputs, rows, schedule, task_options, ..self.new_task(name, page) }, source).await?
             },
@@ -99,10 +99,10 @@ impl Engine {
             ClosePage { page } => self.pages.close(page).await,
             Ask { question, about } => caller.may_interrupt(self.answer_question(&question, about, caller)).await?,
 
-            Tools => self.toolbox.tools(&*self.config()?).await,
+            Tools => self.toolbox.tools(&*config.valid()?).await,
             Tool { name } => Box::new(self.toolbox.find(&name).await?),
-            CallTool(order) => caller.may_interrupt(self.toolbox.call(order, &*self.config()?)).await?,
-            InstallTool { archive } => Box::new(self.toolbox.install(archive, &*self.config()?).await?),
+            CallTool(order) => caller.may_interrupt(self.toolbox.call(order, &*config.valid()?)).await?,
+            InstallTool { archive } => Box::new(self.toolbox.install(archive, &*config.valid()?).await?),
             RemoveTool { name } => self.remove_tool(&name).await?,
             Servers { probing } => caller.until_closed(self.servers(probing)).await?,
             AddServer { name, server } => Box::pin(self.add_server(name, server, caller)).await?,
@@ -174,6 +174,13 @@ impl Engine {
     async fn hello(&self, environment: Environment) -> Status {
         self.environment.update(&environment);
         self.jobs.resume(environment).await;
-        Status { running: true, pid: std::process::id(), version: crate::VERSION.into(), stays: self.stays }
+        let has_config_error = self.runner.config.valid().is_err() && self.config().is_ok();
+        Status {
+            has_config_error,
+            running: true,
+            pid: std::process::id(),
+            version: crate::VERSION.into(),
+            stays: self.stays,
+        }
     }
 }

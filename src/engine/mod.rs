@@ -78,7 +78,7 @@ impl Engine {
         let (jobs, jobs_actor) = jobs::new();
         let (pages, pages_actor) = pages::new();
         let (vault, browsers, workers) =
-            (Vault::new(home.clone()), Browsers::new(home.scratch()), Workers::new(program.clone()));
+            (Vault::new(home.clone()), Browsers::new(home.scratch(), config.clone()), Workers::new(program.clone()));
         let engine = Arc::new(Self {
             toolbox: Toolbox::new(home.clone(), program.clone(), vault.clone()),
             runner: Runner { home, config, store, vault, browsers, fleet: Default::default(), workers },

@@ -44,7 +44,13 @@ pub async fn send(
         transport(server, password)?.send(message).await?;
         Ok::<_, Box<dyn std::error::Error + Send + Sync>>(())
     };
-    attempt.await.map_err(|error| explained(&*error))
+    attempt.await.map_err(|error| {
+        let code = error.downcast_ref().and_then(lettre::transport::smtp::Error::status);
+        match code {
+            Some(code) => SendError::Smtp(code.into(), text::shorten(&text::one_line(&error.to_string()), 200)),
+            None => explained(&*error),
+        }
+    })
 }
 
 /// Nothing goes unencrypted but to this machine.

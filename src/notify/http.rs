@@ -39,12 +39,12 @@ async fn deliver(request: RequestBuilder) -> Result<(), SendError> {
     let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()).map(str::to_owned);
     let said = response.chunk().await.ok().flatten().unwrap_or_default();
     let said = text::shorten(&text::one_line(&String::from_utf8_lossy(&said)), 120);
-    Err(SendError::Refused { status: response.status().as_u16(), said, retry_after })
+    Err(SendError::Http { status: response.status().as_u16(), said, retry_after })
 }
 
 /// A server that takes no picture still gets the words.
 fn is_settled(sent: &Result<(), SendError>) -> bool {
-    !matches!(sent, Err(SendError::Refused { status: 400 | 413, .. }))
+    !matches!(sent, Err(SendError::Http { status: 400 | 413, .. }))
 }
 
 pub async fn ntfy(

@@ -9,6 +9,7 @@ pub mod terminal;
 use std::time::Duration;
 
 pub use desktop::{pop_up, show_from_stdin};
+use futures::future::OptionFuture;
 pub use http::heartbeat;
 use serde_json::{Value, json};
 
@@ -21,11 +22,37 @@ const CUT_MARK: &str = "…\n(the rest is in `errand inbox`)";
 #[derive(Debug, thiserror::Error)]
 pub enum SendError {
     #[error("it answered HTTP {status} {said}")]
-    Refused { status: u16, said: String, retry_after: Option<String> },
+    Http { status: u16, said: String, retry_after: Option<String> },
     #[error("it gave no answer in {} s", SEND_TIME.as_secs())]
     Silent,
     #[error("{0}")]
     Failed(String),
+    /// A mail server's answer, with its code.
+    #[error("{1}")]
+    Smtp(u16, String),
+    /// A command ended with an error.
+    #[error("{0}")]
+    Exit(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FailureKind {
+    /// The channel is down or busy, and would fail with any alert.
+    Unavailable,
+    /// The cause may be the channel or this alert.
+    Refused,
+    /// This alert will never be accepted.
+    Final,
+}
+
+impl SendError {
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            Self::Http { status: 400 | 413 | 422, .. } | Self::Smtp(552 | 554, _) => FailureKind::Final,
+            Self::Http { status: 408 | 429 | 502..=504, .. } | Self::Failed(_) => FailureKind::Unavailable,
+            Self::Http { .. } | Self::Smtp(..) | Self::Exit(_) | Self::Silent => FailureKind::Refused,
+        }
+    }
 }
 
 impl From<SendError> for Fault {
@@ -46,7 +73,7 @@ pub fn validate(channel: &Channel) -> Result<(), Fault> {
 
 pub async fn send(channel: &Channel, alert: &Alert) -> Result<(), SendError> {
     // A picture that retention has removed meanwhile is done without.
-    let picture = alert.picture.as_ref().and_then(|file| std::fs::read(file).ok());
+    let picture = OptionFuture::from(alert.picture.as_ref().map(tokio::fs::read)).await.and_then(Result::ok);
     let sending = async {
         match channel {
             Channel::Ntfy { topic, token } => http::ntfy(topic, token.as_ref(), alert, picture).await,

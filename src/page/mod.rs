@@ -2,6 +2,7 @@
 
 mod capture;
 mod consent;
+mod downloads;
 mod fields;
 mod fleet;
 mod formatter;
@@ -29,7 +30,7 @@ pub use fields::Text;
 pub use fleet::{BrowserConfigs, BrowserSlot, Fleet};
 pub use guest::Picked;
 pub use hold::HeldRequest;
-pub use model::{Credentials, LoadState, PageEvent, Setup, TabId};
+pub use model::{Credentials, LoadState, NetworkError, PageEvent, Setup, TabId};
 pub use navigation::Destination;
 pub use pointer::PointerOptions;
 pub use pool::Browsers;

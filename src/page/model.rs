@@ -38,6 +38,8 @@ pub struct Setup {
     pub is_relayed: bool,
     /// The requests of its pages' scripts can be held.
     pub sees_requests: bool,
+    /// The most that all of its downloads may take together.
+    pub download_mb: Option<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -166,8 +168,29 @@ pub struct Frame {
 pub struct Download {
     pub id: String,
     pub name: String,
-    /// Whether it arrived whole, once it has ended.
-    pub whole: Option<bool>,
+    pub state: DownloadState,
+    pub bytes: f64,
+    /// It followed an action or a `goto`, and was not started by the page alone.
+    pub was_requested: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DownloadState {
+    InProgress,
+    Complete,
+    Broken,
+    TooLarge,
+}
+
+/// Why a navigation got no response.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NetworkError {
+    /// This machine has no network.
+    Offline,
+    /// The name did not resolve, or nothing answered. Either end can be the cause.
+    NoAnswer,
+    /// Something answered, but not with a page.
+    Refused,
 }
 
 #[derive(Default)]
@@ -177,6 +200,8 @@ pub struct Model {
     pub frames: HashMap<FrameId, Frame>,
     pub sessions: HashMap<String, TabId>,
     pub downloads: Vec<Download>,
+    /// That of the latest navigation that the script asked for.
+    pub network_error: Option<NetworkError>,
     pub clipboard: String,
     pub events: Option<mpsc::UnboundedSender<PageEvent>>,
     /// What ends the run, whatever the script catches: a block, or a crash.

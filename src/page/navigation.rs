@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::{
-    LoadState, TabId, Visit, Wait,
+    LoadState, NetworkError, TabId, Visit, Wait,
     model::{Frame, FrameId, Model, Navigation, Response},
 };
 use crate::{
@@ -50,19 +50,27 @@ impl Visit {
         let arrival = match to {
             Destination::Url(address) => {
                 let address = self.admit_destination(address)?;
+                // This stands if the wait times out.
+                self.tracker.model().network_error = Some(NetworkError::NoAnswer);
                 let reply =
                     wait.for_the("the site to answer", session.call(page::NavigateParams::new(&address))).await?;
+                self.tracker.model().network_error = None;
                 self.admit(&frame)?;
                 let reply = reply?;
                 if reply.is_download == Some(true) {
-                    let began = self.tracker.until(|model| (model.downloads.len() > downloads).then_some(None));
-                    return wait.for_the("the download", began).await;
+                    let began = self.tracker.until(|model| (model.downloads.len() > downloads).then_some(()));
+                    wait.for_the("the download", began).await?;
+                    for download in &mut self.tracker.model().downloads[downloads..] {
+                        download.was_requested = true;
+                    }
+                    return Ok(None);
                 }
                 // For an error with an empty body, Chromium shows a page of its own; the status still counts.
                 if let Some(error) = reply.error_text.filter(|error| error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE") {
                     if error != "net::ERR_ABORTED" {
                         let _ = timeout(START_TIME, self.until_main_frame(tab, |frame| frame.loader != loader)).await;
                     }
+                    self.tracker.model().network_error = Some(classify(&error));
                     return Err(unreachable(&address, &error));
                 }
                 reply.loader_id.map_or(Arrival::WithinDocument, |loader| Arrival::Loader(loader.into()))
@@ -160,8 +168,23 @@ impl Visit {
     }
 }
 
+/// `code` is one of Chromium's network errors.
+fn classify(code: &str) -> NetworkError {
+    match code.trim_start_matches("net::ERR_") {
+        "INTERNET_DISCONNECTED" => NetworkError::Offline,
+        "NAME_NOT_RESOLVED"
+        | "NAME_RESOLUTION_FAILED"
+        | "ADDRESS_UNREACHABLE"
+        | "CONNECTION_TIMED_OUT"
+        | "TIMED_OUT"
+        | "NETWORK_CHANGED" => NetworkError::NoAnswer,
+        _ => NetworkError::Refused,
+    }
+}
+
 fn unreachable(address: &str, error: &str) -> Fault {
     let advice = match error {
+        _ if classify(error) == NetworkError::Offline => "This machine is offline. Check its network.",
         _ if error.contains("CERT") => {
             "Its certificate is not trusted. For a site of your own, use --accept-self-signed."
         }

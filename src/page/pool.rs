@@ -12,11 +12,13 @@ use tokio::{sync::Mutex, time::Instant};
 use super::{Setup, TabId, Visit, Wait};
 use crate::{
     browser::{Browser, Launch, find_browser},
+    config::ConfigHandle,
     domain::{Fault, Limits, PageOptions},
 };
 
 pub struct Browsers {
     scratch: PathBuf,
+    config: ConfigHandle,
     current: Mutex<Option<Current>>,
 }
 
@@ -28,11 +30,17 @@ struct Current {
 }
 
 impl Browsers {
-    pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, current: Mutex::new(None) }
+    pub fn new(scratch: PathBuf, config: ConfigHandle) -> Self {
+        Self { scratch, config, current: Mutex::new(None) }
+    }
+
+    async fn start(&self, launch: Launch) -> Result<Browser, Fault> {
+        let config = self.config.clone();
+        Ok(Browser::start(launch, &self.scratch, move || limits_in(&config).browser_memory_mb).await?)
     }
 
     pub async fn visit(&self, program: Option<&Path>, setup: Setup) -> Result<Visit, Fault> {
+        let setup = Setup { download_mb: Some(limits_in(&self.config).download_mb), ..setup };
         let launch = Launch { program: find_browser(program, false)?, window: None };
         // A browser can die between two runs without errand having heard of it yet.
         match self.try_visit(&launch, setup.clone()).await {
@@ -48,13 +56,12 @@ impl Browsers {
     /// A failure names the browser that it happened in, if that was an old one.
     async fn try_visit(&self, launch: &Launch, setup: Setup) -> Result<Visit, (Option<Arc<Browser>>, Fault)> {
         let mut slot = self.current.lock().await;
-        slot.take_if(|current| !current.browser.is_of(launch) || !current.browser.root.is_connected());
+        slot.take_if(|current| !current.browser.is_of(launch) || !current.browser.is_usable());
         let is_old = slot.is_some();
         let current = match &mut *slot {
             Some(current) => current,
             None => {
-                let browser =
-                    Browser::start(launch.clone(), &self.scratch).await.map_err(|error| (None, error.into()))?;
+                let browser = self.start(launch.clone()).await.map_err(|fault| (None, fault))?;
                 slot.insert(Current { browser: Arc::new(browser), spare: None, last_used: Instant::now() })
             }
         };
@@ -74,16 +81,15 @@ impl Browsers {
     /// A browser of its own, with a window on the given display.
     pub async fn window(&self, program: Option<&Path>, display: BTreeMap<String, String>) -> Result<Visit, Fault> {
         let launch = Launch { program: find_browser(program, true)?, window: Some(display) };
-        Visit::open(
-            Arc::new(Browser::start(launch, &self.scratch).await?),
-            Setup { attended: true, in_window: true, ..Setup::default() },
-        )
-        .await
+        Visit::open(Arc::new(self.start(launch).await?), Setup { attended: true, in_window: true, ..Setup::default() })
+            .await
     }
 
     /// Opens a visit for the next run, if the browser is up.
     pub async fn warm(&self) {
-        if let Some(current) = self.current.lock().await.as_mut().filter(|current| current.spare.is_none()) {
+        let mut slot = self.current.lock().await;
+        slot.take_if(|current| !current.browser.is_usable());
+        if let Some(current) = slot.as_mut().filter(|current| current.spare.is_none()) {
             current.spare = Visit::open(current.browser.clone(), Setup::default()).await.ok();
             if let Some(spare) = &current.spare {
                 let wait = Wait::new(TabId::default(), 1000);
@@ -121,4 +127,8 @@ impl Browsers {
     pub async fn close(&self) {
         self.current.lock().await.take();
     }
+}
+
+fn limits_in(config: &ConfigHandle) -> Limits {
+    config.current().map(|config| config.limits).unwrap_or_default()
 }

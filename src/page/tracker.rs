@@ -5,13 +5,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use super::{
-    model::{Download, Frame, FrameId, LoadState, Model, Navigation, PageEvent, Tab, TabId, World},
+    model::{Download, DownloadState, Frame, FrameId, LoadState, Model, Navigation, PageEvent, Tab, TabId, World},
     network, world,
 };
 use crate::{
     browser::{
         Browser, BrowserError, Event, Listener, Session, TargetInfo,
-        cdp::{emulation, fetch, network::EnableParams as EnableNetwork, page, runtime, security},
+        cdp::{
+            browser::CancelDownloadParams, emulation, fetch, network::EnableParams as EnableNetwork, page, runtime,
+            security,
+        },
     },
     domain::{FaultKind, text::shorten},
     lock::Lock,
@@ -68,7 +71,7 @@ impl Tracker {
             }
             (None, Event::Attached { session_id, target_info }) => {
                 (target_info.browser_context_id.as_ref() == Some(&self.context)).then_some(())?;
-                // A tap is a second session on a tab that is known.
+                // A relay has a second session on a tab that is known.
                 if !model.is_main(&target_info.target_id) {
                     self.add_tab(model, root.child(session_id), target_info);
                 }
@@ -92,12 +95,14 @@ impl Tracker {
                 let tab =
                     Some(frame.tab).filter(|tab| model.tabs[tab.0].announced).unwrap_or(model.tabs[frame.tab.0].opener);
                 let (id, name) = (guid.clone(), suggested_filename.clone());
-                model.downloads.push(Download { id: id.clone(), name: name.clone(), whole: None });
+                let (state, was_requested) = (DownloadState::InProgress, model.acted);
+                model.downloads.push(Download { id: id.clone(), name: name.clone(), state, bytes: 0.0, was_requested });
                 model.emit(PageEvent::Download { tab, id, name, url: url.clone() });
             }
-            (_, Event::DownloadProgress { guid, state }) => {
-                let download = model.downloads.iter_mut().find(|download| download.id == *guid)?;
-                download.whole = (state != "inProgress").then(|| state == "completed");
+            (_, Event::DownloadProgress { guid, state, received_bytes, total_bytes }) => {
+                if let Some(cancel) = model.note_download(guid, state, received_bytes.max(*total_bytes))? {
+                    root.send(CancelDownloadParams { browser_context_id: Some(self.context.clone().into()), ..cancel });
+                }
             }
             (None, _) => return None,
             (Some(id), _) => {
@@ -119,8 +124,14 @@ impl Tracker {
                 self.prepare(model, &session.child(session_id), false);
             }
             Event::Crashed {} if model.tabs[tab.0].session.id() == session.id() => {
-                model
-                    .fail(FaultKind::Browser.because("The page crashed, most likely out of memory. Other runs go on."));
+                model.fail(match self.browser.exceeded_memory_limit() {
+                    Some(limit) => FaultKind::Limit.because(format!(
+                        "The page used more than {limit} MB of memory, and was closed. Raise limits.browser_memory_mb."
+                    )),
+                    None => {
+                        FaultKind::Browser.because("The page crashed, most likely out of memory. Other runs go on.")
+                    }
+                });
             }
             Event::RequestPaused(paused) => network::pass_request(model, session, paused),
             Event::RequestBegan { request_id, request, r#type } => {

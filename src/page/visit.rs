@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    path::PathBuf,
     sync::{Arc, Mutex, Weak},
     time::Duration,
 };
@@ -10,7 +9,7 @@ use std::{
 use tokio::{sync::mpsc, time::timeout};
 
 use super::{
-    PageEvent, Setup, TabId,
+    NetworkError, PageEvent, Setup, TabId,
     model::{FrameId, Model},
     pace::Pace,
     tracker::Tracker,
@@ -207,25 +206,16 @@ impl Visit {
             .await;
     }
 
-    pub fn download_ids(&self) -> Vec<String> {
-        self.tracker.model().downloads.iter().map(|download| download.id.clone()).collect()
+    pub fn network_error(&self) -> Option<NetworkError> {
+        self.tracker.model().network_error
     }
 
-    /// Waits for a download, and gives the name that the site suggests and the file that it arrived in.
-    pub async fn downloaded(&self, id: &str) -> Result<(String, PathBuf), Fault> {
-        let elsewhere = || {
-            Fault::script(
-                "A browser on another machine takes no downloads. Wait for it with page.waitForEvent('download'), and the run stays here.",
-            )
-        };
-        let folder = self.tracker.browser.download_folder().ok_or_else(elsewhere)?;
-        let ended = |model: &Model| match model.downloads.iter().find(|download| download.id == id) {
-            Some(download) => download.whole.map(|whole| whole.then(|| download.name.clone())),
-            None => Some(None),
-        };
-        let name =
-            self.tracker.until(ended).await.ok_or_else(|| FaultKind::Navigation.because("The download broke off."))?;
-        Ok((name, folder.join(id)))
+    pub async fn is_browser_hung(&self) -> bool {
+        self.tracker.browser.is_hung(&self.tracker.context).await
+    }
+
+    pub fn note_run(&self, has_timed_out: bool) {
+        self.tracker.browser.note_run(has_timed_out);
     }
 }
 
@@ -240,8 +230,9 @@ impl Drop for Visit {
         // The tracker lives on until the pages are gone, so that the guard does too.
         runtime.spawn(async move {
             let _ = timeout(OPEN_TIME, disposed).await;
-            for download in &tracker.model().downloads {
-                let _ = tracker.browser.download_folder().map(|folder| std::fs::remove_file(folder.join(&download.id)));
+            let downloads: Vec<_> = tracker.model().downloads.iter().map(|download| download.id.clone()).collect();
+            for file in downloads.iter().filter_map(|id| Some(tracker.browser.download_folder()?.join(id))) {
+                let _ = tokio::fs::remove_file(file).await;
             }
         });
     }

@@ -184,6 +184,9 @@ pub struct Status {
     /// It is a service, and does not exit when idle.
     #[serde(default)]
     pub stays: bool,
+    /// config.toml has an error, and the last good config is in use.
+    #[serde(default)]
+    pub has_config_error: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -215,7 +218,10 @@ pub struct OutlineView {
 pub struct TaskView {
     #[serde(flatten)]
     pub task: Task,
+    /// It has a run that is queued or running.
     pub running: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
     pub has_repair: bool,
     /// The latest of a numeric result, oldest first.
     #[serde(default)]
@@ -250,9 +256,11 @@ impl TaskView {
 
     pub fn state(&self) -> String {
         match &self.last_run {
+            _ if self.waiting_for.is_some() => "waiting".into(),
             _ if self.running => "running".into(),
             _ if self.task.approval.is_empty() => "unapproved".into(),
             _ if self.has_repair => "repair waits".into(),
+            Some(run) if !self.task.enabled && run.acted && run.status == RunStatus::Interrupted => run.state(),
             _ if !self.task.enabled => "disabled".into(),
             _ if self.task.plan.retry_at.is_some() => "retrying".into(),
             Some(run) => run.state(),
@@ -309,6 +317,7 @@ impl TaskDetail {
                     }),
                 ),
             ),
+            ("Waiting for", text::list(&self.view.waiting_for)),
             ("Flagged", text::list(last_run.and_then(|run| run.flag.as_ref()))),
             ("Request", task.request.clone().unwrap_or_default()),
             ("Page", task.url.to_string()),

@@ -75,7 +75,7 @@ fn secret_in(request: &Request) -> Option<String> {
     })
 }
 
-async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result<Request, ApiError> {
+async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result<(Request, Token), ApiError> {
     let unread = |_| FaultKind::Config.because("errand cannot read its config. Run `errand doctor`.");
     let settings = api.engine.fresh_config().await.map_err(unread)?.remote.clone();
     if !settings.enabled {
@@ -93,8 +93,21 @@ async fn admit(api: &Api, request: Request, bearer: &mut Option<Name>) -> Result
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, Fault::usage("The body did not arrive in time."));
     let large = |_| ApiError(StatusCode::PAYLOAD_TOO_LARGE, Fault::usage("A body can be 1 MB at most."));
     let body = timeout(READ_TIME, to_bytes(body, LARGEST_BODY)).await.map_err(late)?.map_err(large)?;
-    head.extensions.insert(token);
-    Ok(Request::from_parts(head, Body::from(body)))
+    head.extensions.insert(token.clone());
+    Ok((Request::from_parts(head, Body::from(body)), token))
+}
+
+/// A call that waits, as for a run, ends with its token. Its work is left to finish, so that nothing is half done.
+async fn answer(api: &Api, token: &Token, request: Request, next: Next) -> Response {
+    tokio::select! {
+        biased;
+        () = api.engine.until_invalid(token) => {
+            ApiError(StatusCode::UNAUTHORIZED, FaultKind::Refused.because("That token is no longer valid.")).into_response()
+        }
+        response = tokio::spawn(next.run(request)) => {
+            response.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+        }
+    }
 }
 
 pub async fn guard(
@@ -108,7 +121,7 @@ pub async fn guard(
     let answering = tokio::spawn(async move {
         let mut token = None;
         let response = match admit(&api, request, &mut token).await {
-            Ok(request) => next.run(request).await,
+            Ok((request, token)) => answer(&api, &token, request, next).await,
             Err(refusal) => refusal.into_response(),
         };
         api.engine.audit(RemoteCall { at, peer, token, call, status: response.status().as_u16() }).await;

@@ -14,6 +14,7 @@ use super::{
     trace::{Tracer, Use},
 };
 use crate::{
+    actor::unblock,
     domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, WaitOutcome, text::shorten},
     lock::Lock,
     page::{TabId, Target, Text, Visit, Wait},
@@ -36,6 +37,7 @@ pub struct Dispatcher<'a> {
     pub progress: Mutex<Progress>,
     pub tracer: Option<Mutex<Tracer>>,
     pub acted: OnceCell<()>,
+    pub file_turn: tokio::sync::Mutex<()>,
     pub formatter: OnceCell<Visit>,
 }
 
@@ -108,7 +110,7 @@ impl Dispatcher<'_> {
                 wait.clone().bound(pauses, self.on_tab(tab, wait, operation)).await
             }
             Call::Download { id, want } => self.of_download(&id, want).await,
-            Call::File { path, operation } => self.on_file(&path, operation),
+            Call::File { path, operation } => self.on_file(path, operation).await,
             Call::Sleep { ms } => Ok(json!(tokio::time::sleep(Duration::from_millis(ms)).await)),
             Call::Format { args } => {
                 self.formatter.get_or_try_init(|| self.visit.open_formatter()).await?.format(&args).await
@@ -177,10 +179,10 @@ impl Dispatcher<'_> {
             OnTab::Navigate { to, until } => return Ok(json!(visit.navigate(&wait, &to, until).await?)),
             OnTab::Read { what } => return self.read(wait, None, &what, &json!([])).await,
             OnTab::Screenshot { file, full_page, jpeg } => {
-                return self.keep_picture(file, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?);
+                return self.keep_picture(file, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?).await;
             }
             OnTab::Pdf { file, paper } => {
-                return self.keep_picture(file, visit.pdf(tab, &paper, &self.secrets()).await?);
+                return self.keep_picture(file, visit.pdf(tab, &paper, &self.secrets()).await?).await;
             }
             OnTab::Load { until } => visit.wait_for_load(&wait, until).await?,
             OnTab::Scroll { pixels } => visit.scroll(wait, pixels).await?,
@@ -224,14 +226,23 @@ impl Dispatcher<'_> {
         self.workspace.as_ref().ok_or_else(none)
     }
 
-    fn keep_picture(&self, file: Option<NewFile>, encoded: String) -> Result<Value, Fault> {
+    async fn keep_picture(&self, file: Option<NewFile>, encoded: String) -> Result<Value, Fault> {
         if let Some(NewFile { path, overwrite }) = file {
-            let folder = self.workspace.as_ref().unwrap_or(&self.folder);
-            let file =
-                folder.keep(&path, Cursor::new(BASE64_STANDARD.decode(&encoded).unwrap_or_default()), overwrite)?;
+            let folder = self.workspace.as_ref().unwrap_or(&self.folder).clone();
+            let picture = Cursor::new(BASE64_STANDARD.decode(&encoded).unwrap_or_default());
+            let file = self.with_files(move || folder.keep(&path, picture, overwrite)).await?;
             self.progress.locked().files.push(file);
         }
         Ok(encoded.into())
+    }
+
+    /// Runs file operations off the thread that serves the browser, one at a time and in the script's order.
+    async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let _turn = self.file_turn.lock().await;
+        unblock(work).await
     }
 
     /// Waits for a download, and moves it into the run's folder.
@@ -251,13 +262,14 @@ impl Dispatcher<'_> {
 
     async fn of_download(&self, id: &str, want: OfDownload) -> Result<Value, Fault> {
         let file = self.keep_download(id).await?;
-        let open = || self.folder.open(&file.file_name().unwrap_or_default().to_string_lossy());
+        let (folder, name) = (self.folder.clone(), file.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let memory_mb = self.spec.limits.memory_mb;
         Ok(match want {
             OfDownload::Path => file.to_string_lossy().into(),
-            OfDownload::Text => files::read_text(open()?, self.spec.limits.memory_mb)?.into(),
+            OfDownload::Text => self.with_files(move || files::read_text(folder.open(&name)?, memory_mb)).await?.into(),
             OfDownload::Copy(NewFile { path, overwrite }) => {
-                let (workspace, kept) = (self.workspace()?, open()?.0);
-                let kept = workspace.keep(&path, kept, overwrite)?;
+                let (workspace, to) = (self.workspace()?, self.workspace()?.clone());
+                let kept = self.with_files(move || to.keep(&path, folder.open(&name)?.0, overwrite)).await?;
                 let kept = kept.strip_prefix(&workspace.path).unwrap_or(&kept).to_string_lossy();
                 self.log(format!("Saved {kept}"));
                 kept.into()
@@ -265,16 +277,16 @@ impl Dispatcher<'_> {
         })
     }
 
-    fn on_file(&self, path: &str, operation: OnFile) -> Result<Value, Fault> {
-        let workspace = self.workspace()?;
-        match operation {
-            OnFile::Read => {
-                return Ok(files::read_text(workspace.open(path)?, self.spec.limits.memory_mb)?.into());
+    async fn on_file(&self, path: String, operation: OnFile) -> Result<Value, Fault> {
+        let (workspace, memory_mb) = (self.workspace()?.clone(), self.spec.limits.memory_mb);
+        let work = move || match operation {
+            OnFile::Read => files::read_text(workspace.open(&path)?, memory_mb).map(Value::from),
+            OnFile::Write { content, overwrite } => {
+                workspace.write(&path, content.as_bytes(), overwrite).map(Value::from)
             }
-            OnFile::Write { content, overwrite } => workspace.write(path, content.as_bytes(), overwrite)?,
-            OnFile::AppendCsv(rows) => workspace.append_csv(path, &rows)?,
-        }
-        Ok(Value::Null)
+            OnFile::AppendCsv(rows) => workspace.append_csv(&path, &rows).map(Value::from),
+        };
+        self.with_files(work).await
     }
 
     fn notify(&self, text: String) -> Result<Value, Fault> {

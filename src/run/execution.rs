@@ -76,6 +76,7 @@ impl Runner {
             progress: Mutex::default(),
             tracer: script.landmarks.clone().map(Tracer::new).map(Mutex::new),
             acted: tokio::sync::OnceCell::new(),
+            file_turn: tokio::sync::Mutex::default(),
             formatter: tokio::sync::OnceCell::new(),
         };
         let mut line = None;
@@ -83,8 +84,14 @@ impl Runner {
             biased;
             () = script.cancel.cancelled() => Err(cancelled()),
             fault = out_of_time(&dispatcher) => Err(fault),
-            ending = converse(worker, &dispatcher, &mut line) => ending,
+            ending = serve_script(worker, &dispatcher, &mut line) => ending,
         };
+        let ending = script
+            .cancel
+            .run_until_cancelled(post_run::check_browser(&dispatcher, &ending))
+            .await
+            .flatten()
+            .map_or(ending, Err);
         let mut outcome =
             Outcome::new(ending.map_err(|fault| if fault.kind == FaultKind::Script { fault } else { fault.at(line) }));
         if let (Ok(success), Some(tracer)) = (&mut outcome.ending, &dispatcher.tracer) {
@@ -104,7 +111,15 @@ impl Runner {
             }
         }
         let Progress { files, downloads, actions, .. } = std::mem::take(&mut *dispatcher.progress.locked());
-        Outcome { acted: actions > 0, files, has_downloads: !downloads.is_empty(), ..outcome }
+        let (was_answered, network_error) = (visit.status().is_some(), visit.network_error());
+        Outcome {
+            acted: actions > 0,
+            was_answered,
+            network_error,
+            files,
+            has_downloads: !downloads.is_empty(),
+            ..outcome
+        }
     }
 }
 
@@ -131,7 +146,11 @@ async fn out_of_time(dispatcher: &Dispatcher<'_>) -> Fault {
 }
 
 /// Serves the script until it ends. `line` follows its latest call, for a failure that comes from elsewhere.
-async fn converse(mut worker: Worker, dispatcher: &Dispatcher<'_>, line: &mut Option<u32>) -> Result<Success, Fault> {
+async fn serve_script(
+    mut worker: Worker,
+    dispatcher: &Dispatcher<'_>,
+    line: &mut Option<u32>,
+) -> Result<Success, Fault> {
     let mut events = dispatcher.visit.events();
     let mut calls = FuturesUnordered::new();
     let mut failed = std::pin::pin!(dispatcher.visit.failed());
@@ -171,14 +190,25 @@ async fn converse(mut worker: Worker, dispatcher: &Dispatcher<'_>, line: &mut Op
         }
     };
     drop(worker);
-    // A notify that was not awaited has been heard, but may not have had its turn.
-    while let Some(Some(_)) = futures::FutureExt::now_or_never(calls.next()) {}
+    // A notify or a file write that was not awaited has been received, but may not have had its turn.
+    loop {
+        while let Some(Some(_)) = futures::FutureExt::now_or_never(calls.next()) {}
+        if dispatcher.file_turn.try_lock().is_ok() || calls.next().await.is_none() {
+            break;
+        }
+    }
     drop(calls);
-    for id in dispatcher.visit.download_ids() {
+    for (id, was_requested) in dispatcher.visit.downloads() {
+        if !was_requested && !dispatcher.abilities.uses.downloads {
+            dispatcher.log("a download that the page started by itself was not kept".into());
+            continue;
+        }
         tokio::select! {
             fault = &mut failed => return Err(fault),
-            kept = timeout(DOWNLOAD_TIME, dispatcher.keep_download(&id)) => if !matches!(kept, Ok(Ok(_))) {
-                dispatcher.log("a download was not kept: it broke off, or the script did not wait for it".into());
+            kept = timeout(DOWNLOAD_TIME, dispatcher.keep_download(&id)) => match kept {
+                Ok(Ok(_)) => {}
+                Ok(Err(fault)) if fault.kind == FaultKind::Limit => return Err(fault),
+                _ => dispatcher.log("a download was not kept: it broke off, or the script did not wait for it".into()),
             },
         }
     }

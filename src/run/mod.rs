@@ -28,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     config::{ConfigHandle, Home},
     domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
-    page::{BrowserSlot, Browsers, Credentials, Fleet, Setup, Visit},
+    page::{BrowserSlot, Browsers, Credentials, Fleet, NetworkError, Setup, Visit},
     policy::{
         security::scrub::Scrubber,
         task::news::{Expectation, Success},
@@ -100,6 +100,9 @@ pub struct Outcome {
     /// The header of a site that turned the run away.
     pub retry_after: Option<String>,
     pub lost_element: Option<LostElement>,
+    /// The site sent a response.
+    pub was_answered: bool,
+    pub network_error: Option<NetworkError>,
 }
 
 impl Outcome {
@@ -121,6 +124,8 @@ impl Outcome {
             failure_class,
             retry_after: None,
             lost_element: None,
+            was_answered: false,
+            network_error: None,
         }
     }
 

@@ -14,15 +14,29 @@ use super::{
     search::{LostElement, Search},
 };
 use crate::{
+    actor::unblock,
     domain::{Fault, FaultKind},
     lock::Lock,
-    page::TabId,
+    page::{NetworkError, TabId},
     policy::{script::relocate::is_list, task::news::Success},
 };
 
 /// A failed page may be hung, so the looks at it are brief.
 const LOOK_TIME: Duration = Duration::from_secs(5);
 const SEARCH_TIME: Duration = Duration::from_secs(20);
+
+/// Returns a fault if it was the browser that timed out, so that the site is not blamed.
+pub async fn check_browser(dispatcher: &Dispatcher<'_>, ending: &Result<Success, Fault>) -> Option<Fault> {
+    let visit = dispatcher.visit;
+    let has_timed_out = match ending {
+        Err(fault) => matches!(fault.kind, FaultKind::Wait | FaultKind::Timeout | FaultKind::Element),
+        // The script has caught the timeout, and may have taken it for the site's.
+        Ok(_) => visit.network_error() == Some(NetworkError::NoAnswer) && !dispatcher.acted.initialized(),
+    };
+    visit.note_run(has_timed_out);
+    let why = "The browser stopped responding, so this says nothing about the site. The next run gets a new browser.";
+    (has_timed_out && visit.is_browser_hung().await).then(|| FaultKind::Browser.because(why))
+}
 
 pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut Outcome) {
     let Dispatcher { visit, spec, abilities, .. } = dispatcher;
@@ -109,8 +123,8 @@ async fn reject_error_page(
 
 async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
     let encoded = dispatcher.visit.screenshot(TabId::default(), false, true, &dispatcher.secrets()).await.ok()?;
-    let file =
-        dispatcher.folder.keep(Outcome::PAGE_FILE, Cursor::new(BASE64_STANDARD.decode(encoded).ok()?), true).ok()?;
+    let (folder, picture) = (dispatcher.folder.clone(), BASE64_STANDARD.decode(encoded).ok()?);
+    let file = unblock(move || folder.keep(Outcome::PAGE_FILE, Cursor::new(picture), true)).await.ok()?;
     dispatcher.progress.locked().files.push(file);
     Some(())
 }
@@ -122,9 +136,11 @@ async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<PageSnapshot> {
         .await
         .ok()?
         .ok()?;
-    let outline = dispatcher.folder.keep(Outcome::OUTLINE_FILE, Cursor::new(snapshot.to_string()), true);
-    let picture =
-        snapshot.picture().map(|picture| dispatcher.folder.keep(Outcome::PICTURE_FILE, Cursor::new(picture), true));
-    dispatcher.progress.locked().files.extend(picture.into_iter().chain([outline]).flatten());
+    let picture = snapshot.picture().map(|picture| (Outcome::PICTURE_FILE, picture));
+    for (name, content) in picture.into_iter().chain([(Outcome::OUTLINE_FILE, snapshot.to_string().into_bytes())]) {
+        let folder = dispatcher.folder.clone();
+        let kept = unblock(move || folder.keep(name, Cursor::new(content), true)).await;
+        dispatcher.progress.locked().files.extend(kept);
+    }
     Some(snapshot)
 }

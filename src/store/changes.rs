@@ -11,7 +11,7 @@ use serde::{
 use super::{Key, Store, StoreError};
 use crate::{
     domain::*,
-    policy::alerts::limits::Sent,
+    policy::alerts::{limits::Sent, outages::Outages},
     protocol::{ChannelView, TaskView},
 };
 
@@ -45,7 +45,7 @@ impl Changes {
             let has_repair = self.get::<IgnoredAny>(store, &Key::repair(id))?.is_some();
             self.put(
                 Key::task_line(id),
-                &TaskView { task, running: false, has_repair, trend: Vec::new(), last_run }.line(),
+                &TaskView { task, running: false, waiting_for: None, has_repair, trend: Vec::new(), last_run }.line(),
             );
         }
         Ok(self.writes.into_iter())
@@ -157,6 +157,7 @@ impl Changes {
         }
         self.remove(Key::trashed(task));
         self.remove(Key::repair(task));
+        self.remove(Key::finished_rows(task));
         for start in [Key::versions(task), Key::memories(task), Key::points(task)] {
             self.trim(store, &start, 0)?;
         }
@@ -259,9 +260,25 @@ impl Changes {
             let (key, run) = entry?;
             [key, Key::run(run), Key::open_run(run)].into_iter().for_each(|key| self.remove(key));
             self.trim(store, &Key::log(run), 0)?;
+            self.remove_row_records(store, run)?;
             removed.push(run);
         }
         Ok(removed)
+    }
+
+    pub fn put_row_record(&mut self, run: RunId, index: usize, record: &RowRecord) {
+        self.put(Key::row_record(run, index), record);
+    }
+
+    pub fn remove_row_records(&mut self, store: &Store, run: RunId) -> Result<(), StoreError> {
+        self.trim(store, &Key::row_records(run), 0)
+    }
+
+    pub fn put_finished_rows(&mut self, task: TaskId, rows: &[Inputs]) {
+        match rows {
+            [] => self.remove(Key::finished_rows(task)),
+            _ => self.put(Key::finished_rows(task), &rows),
+        }
     }
 
     pub fn put_log(&mut self, run: RunId, lines: &[LogLine]) {
@@ -284,8 +301,16 @@ impl Changes {
         self.put(Key::outbox_entry(id), &(id, true));
     }
 
-    pub fn sorted(&mut self, id: NotificationId) {
+    pub fn remove_from_outbox(&mut self, id: NotificationId) {
         self.remove(Key::outbox_entry(id));
+    }
+
+    pub fn put_outages(&mut self, outages: &Outages) {
+        self.put(Key::outages(), outages);
+    }
+
+    pub fn put_config_error(&mut self, error: Option<&str>) {
+        self.put(Key::config_error(), &error);
     }
 
     pub fn put_sent(&mut self, sent: &Sent) {

@@ -38,6 +38,10 @@ keys! {
     history_entry(task: TaskId, run: RunId) = "history/{task}/{run}";
     open_runs() = "open/";
     open_run(run: RunId) = "open/{run}";
+    all_row_records() = "row/";
+    row_records(run: RunId) = "row/{run}/";
+    row_record(run: RunId, index: usize) = "row/{run}/{index:010}";
+    finished_rows(task: TaskId) = "finished-rows/{task}";
     log(run: RunId) = "log/{run}/";
     log_batch(run: RunId, first: u32) = "log/{run}/{first:010}";
     inbox() = "inbox/";
@@ -45,6 +49,8 @@ keys! {
     outbox() = "outbox/";
     outbox_entry(id: NotificationId) = "outbox/{id}";
     sent() = "sent";
+    outages() = "outages";
+    config_error() = "config-error";
     trash() = "trash/";
     trashed(task: TaskId) = "trash/{task}";
     conversations() = "conversation/";

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use super::{Key, Store, StoreError};
 use crate::{
     domain::*,
-    policy::alerts::limits::Sent,
+    policy::alerts::{limits::Sent, outages::Outages},
     protocol::{ChannelView, TaskLine},
 };
 
@@ -131,13 +131,29 @@ impl Store {
         self.values(&Key::open_runs()).filter_map(|id| id.and_then(|id| self.run(id)).transpose()).collect()
     }
 
+    /// The rows that an unfinished run has committed, in order.
+    pub fn row_records(&self, run: RunId) -> Found<Vec<RowRecord>> {
+        self.values(&Key::row_records(run)).collect()
+    }
+
+    /// The rows that an interrupted run finished, which the task's next run skips.
+    pub fn finished_rows(&self, task: TaskId) -> Found<Vec<Inputs>> {
+        Ok(self.get(&Key::finished_rows(task))?.unwrap_or_default())
+    }
+
+    /// True if the user has been notified of a failure, and the task has not recovered.
+    pub fn is_failing(&self, id: TaskId) -> Found<bool> {
+        let Some(task) = self.task(id)? else { return Ok(false) };
+        task.each_row().iter().try_fold(false, |found, row| Ok(found || self.memory(id, row)?.failing))
+    }
+
     pub fn log(&self, run: RunId) -> Found<Vec<LogLine>> {
         Ok(self.values(&Key::log(run)).collect::<Found<Vec<Vec<LogLine>>>>()?.concat())
     }
 
     /// Newest first.
-    pub fn inbox(&self, limit: usize) -> Found<Vec<InboxEntry>> {
-        self.values(&Key::inbox()).rev().take(limit).collect()
+    pub fn inbox(&self) -> Found<Vec<InboxEntry>> {
+        self.values(&Key::inbox()).rev().collect()
     }
 
     pub fn inbox_entry(&self, id: NotificationId) -> Found<Option<InboxEntry>> {
@@ -221,6 +237,15 @@ impl Store {
 
     pub fn steps(&self, job: JobId) -> Found<Vec<JobStep>> {
         self.values(&Key::steps(job)).collect()
+    }
+
+    pub fn outages(&self) -> Found<Outages> {
+        Ok(self.get(&Key::outages())?.unwrap_or_default())
+    }
+
+    /// The error in config.toml that the user was last notified of, until it is corrected.
+    pub fn config_error(&self) -> Found<Option<String>> {
+        Ok(self.get(&Key::config_error())?.flatten())
     }
 
     pub fn sent(&self) -> Found<Sent> {

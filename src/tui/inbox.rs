@@ -21,7 +21,7 @@ use crate::{
     protocol::{Command, Reply, TaskView},
 };
 
-const ENTRIES_KEPT: usize = 500;
+const ENTRIES_KEPT: usize = 5000;
 
 #[derive(Default)]
 pub struct Inbox {

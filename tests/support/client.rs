@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::Errand;
+use super::{Errand, waiting_on};
 
 pub struct NodeClient(Child, BufReader<ChildStdout>);
 
@@ -23,7 +23,7 @@ impl NodeClient {
     /// Null once it has ended.
     pub fn ask(&mut self, request: Value) -> Value {
         let (_, mut line) = (writeln!(self.0.stdin.as_ref().unwrap(), "{request}"), String::new());
-        self.1.read_line(&mut line).unwrap();
+        waiting_on(self.0.id(), || self.1.read_line(&mut line)).unwrap();
         serde_json::from_str(&line).unwrap_or_default()
     }
 
@@ -35,6 +35,6 @@ impl NodeClient {
 impl Drop for NodeClient {
     fn drop(&mut self) {
         drop(self.0.stdin.take());
-        let _ = self.0.wait();
+        let _ = waiting_on(self.0.id(), || self.0.wait());
     }
 }

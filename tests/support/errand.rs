@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::Site;
+use super::{Finish, Site};
 
 pub struct Errand {
     folder: tempfile::TempDir,
@@ -56,6 +56,24 @@ impl Errand {
         super::eventually("the job's end", || Some(self.json(&["jobs", job["id"].as_str().unwrap()])).filter(is_over))
     }
 
+    /// Like `eventually`, for something that the latest job is to bring about. It fails as soon as that job has.
+    #[track_caller]
+    pub fn during_job<T>(&self, what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+        super::eventually(what, || {
+            let jobs = self.json(&["jobs"]);
+            let latest = jobs.as_array()?.iter().find(|job| job["parent"].is_null());
+            let (failed, found) = (latest.filter(|job| job["status"] == "failed"), look());
+            assert!(found.is_some() || failed.is_none(), "the job failed before {what}: {failed:?}");
+            found
+        })
+    }
+
+    /// The question that the latest job asks.
+    #[track_caller]
+    pub fn job_question(&self) -> Value {
+        self.during_job("a question", || self.json(&["answer"]).get(0).cloned())
+    }
+
     pub fn path(&self, name: &str) -> String {
         self.folder.path().join(name).to_str().unwrap().into()
     }
@@ -82,7 +100,7 @@ impl Errand {
     pub fn feed(&self, args: &[&str], input: &str) -> Said {
         let mut child = self.spawn(args);
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        let output = child.wait_with_output().unwrap();
+        let output = child.finish();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Said { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
@@ -185,7 +203,7 @@ impl Errand {
 
     /// The ids of this errand's browser processes whose command line has `part`.
     pub fn browser_processes(&self, part: &str) -> Vec<String> {
-        let listing = Command::new("ps").args(["axww", "-o", "pid=,pgid=,args="]).output().unwrap().stdout;
+        let listing = Command::new("ps").args(["axww", "-o", "pid=,pgid=,args="]).finish().stdout;
         let (listing, profile) = (String::from_utf8_lossy(&listing), format!("--user-data-dir={}", self.path("home")));
         let field = |line: &str, at| line.split_whitespace().nth(at).unwrap().to_owned();
         let groups: Vec<_> =
@@ -205,6 +223,6 @@ impl Drop for Errand {
                 eprintln!("errand {}:\n{out}{err}", args.join(" "));
             }
         }
-        let _ = self.spawn(&["daemon", "stop"]).wait();
+        self.spawn(&["daemon", "stop"]).finish();
     }
 }

@@ -1,4 +1,5 @@
 mod client;
+mod deadline;
 mod errand;
 mod model;
 mod programs;
@@ -6,28 +7,13 @@ mod site;
 mod tools;
 pub mod wire;
 
-use std::time::{Duration, Instant};
-
 pub use client::NodeClient;
+pub use deadline::{Finish, eventually, waiting_on};
 pub use errand::{Errand, Said};
 pub use model::{ScriptedModel, finish, offered, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
 pub use tools::pipe;
-
-/// Polls until `look` gives something. The limit only keeps a broken test from hanging.
-#[track_caller]
-pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now()
-        + Duration::from_secs(std::env::var("PATIENCE_S").map_or(120, |seconds| seconds.parse().unwrap()));
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(25));
-    }
-}
 
 #[track_caller]
 pub fn assert_has(text: impl ToString, part: &str) {

@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use super::{Errand, eventually};
+use super::{Errand, Finish, eventually, waiting_on};
 
 pub struct Program(Child);
 
@@ -35,12 +35,8 @@ impl Program {
 
     /// Reads its stderr up to a line with `text`.
     pub fn until_it_says(&mut self, text: &str) {
-        assert!(
-            BufReader::with_capacity(1, self.0.stderr.as_mut().unwrap())
-                .lines()
-                .any(|line| line.unwrap().contains(text)),
-            "{text}"
-        );
+        let (pid, stderr) = (self.0.id(), BufReader::with_capacity(1, self.0.stderr.as_mut().unwrap()));
+        assert!(waiting_on(pid, || stderr.lines().any(|line| line.unwrap().contains(text))), "{text}");
     }
 
     /// With all that it has started, as when its machine dies.
@@ -49,14 +45,14 @@ impl Program {
     }
 
     pub fn first_line(&mut self) -> String {
-        BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+        waiting_on(self.0.id(), || BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next()).unwrap().unwrap()
     }
 }
 
 impl Drop for Program {
     fn drop(&mut self) {
         let _ = Command::new("kill").arg(self.0.id().to_string()).stderr(Stdio::null()).status();
-        let _ = self.0.wait();
+        let _ = waiting_on(self.0.id(), || self.0.wait());
         self.kill_all();
     }
 }
@@ -116,7 +112,7 @@ impl Desktop {
             "org.freedesktop.DBus.GetNameOwner",
             &format!("string:{name}"),
         ];
-        eventually(name, || self.command("dbus-send").args(ask).output().unwrap().status.success().then_some(()));
+        eventually(name, || self.command("dbus-send").args(ask).finish().status.success().then_some(()));
         self
     }
 
@@ -139,7 +135,7 @@ impl Desktop {
 
     /// What dunst has shown, as JSON text.
     pub fn popups(&self) -> String {
-        self.command("dunstctl").arg("close-all").output().unwrap();
+        self.command("dunstctl").arg("close-all").finish();
         let list = [
             "--session",
             "--print-reply",
@@ -147,7 +143,7 @@ impl Desktop {
             "/org/freedesktop/Notifications",
             "org.dunstproject.cmd0.NotificationListHistory",
         ];
-        String::from_utf8(self.command("dbus-send").args(list).output().unwrap().stdout).unwrap()
+        String::from_utf8(self.command("dbus-send").args(list).finish().stdout).unwrap()
     }
 
     pub fn host(&self, errand: Errand) -> Errand {
@@ -255,7 +251,7 @@ impl Terminal {
     }
 
     fn tmux(&self, args: &[&str]) -> std::process::Output {
-        Command::new("tmux").args(["-u", "-S", &self.socket]).args(args).output().unwrap()
+        Command::new("tmux").args(["-u", "-S", &self.socket]).args(args).finish()
     }
 
     pub fn press(&self, keys: &[&str]) -> &Self {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Errand;
+use super::{Errand, Finish};
 
 impl Errand {
     pub fn tool_with(&self, tool: &str, args: Value, flags: &[&str]) -> Value {
@@ -27,7 +27,7 @@ impl Errand {
     #[track_caller]
     pub fn shell(&self, line: &str) -> String {
         let mut shell = std::process::Command::new("sh");
-        let said = shell.args(["-c", line]).env("LC_ALL", "C").current_dir(self.path("")).output().unwrap();
+        let said = shell.args(["-c", line]).env("LC_ALL", "C").current_dir(self.path("")).finish();
         assert!(said.status.success(), "{line}: {}", String::from_utf8_lossy(&said.stderr));
         String::from_utf8(said.stdout).unwrap()
     }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const CONFIG: &[&str] = &["config.toml", "themes", "skills"];
-const DATA: &[&str] = &["files", "packages", "undo", "written"];
+const DATA: &[&str] = &["files", "packages", "undo", "written", Home::LAST_GOOD_CONFIG];
 /// These go in and come out by other ways than as they lie.
 const MADE: &[&str] = &["format", "store", "vault.json", "vault.key"];
 
@@ -97,7 +97,7 @@ pub fn unpack(home: &Home, file: &Path) -> Result<Unpacked, Fault> {
     let (records, data) = (File::open(staging.path().join("records")).map_err(unread)?, staging.path().join("data"));
     Store::check_format(&staging.path().join("format"))?;
     fs::create_dir_all(&data).map_err(unread)?;
-    Store::open(&Home::at(&data))?.fill(BufReader::new(records))?;
+    Store::open(&Home::at(&data))?.fill(BufReader::new(records), home)?;
     Ok(Unpacked(staging))
 }
 

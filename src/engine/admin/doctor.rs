@@ -22,8 +22,8 @@ impl Engine {
     }
 
     pub(in crate::engine) async fn doctor(&self, caller: &Caller) -> Vec<Finding> {
-        let (loaded, environment) = (self.config(), &caller.environment);
-        let config = loaded.clone().unwrap_or_default();
+        let (loaded, environment) = (self.runner.config.valid(), &caller.environment);
+        let config = self.config().unwrap_or_default();
         let root = std::path::Path::new("/");
         let browser = async {
             let chosen = config.browser(environment);
@@ -134,6 +134,7 @@ impl Engine {
             finding("model", Health::Note, model),
             finding("programs", Health::Note, programs),
         ];
+        findings.extend(self.channel_findings().await);
         findings.extend(remote);
         findings
     }

@@ -12,7 +12,7 @@ use crate::{
 
 impl Engine {
     pub(in crate::engine) async fn settings(&self, caller: &Caller) -> Result<Box<SettingsView>, Fault> {
-        let config = self.config()?;
+        let config = self.runner.config.valid()?;
         // A vault that is locked must not lock the user out of the settings.
         let vault = self.runner.vault.read().await.unwrap_or_default();
         let view = |(name, config): (&Name, &ModelConfig)| ModelView {

@@ -53,7 +53,7 @@ impl Engine {
     pub(in crate::engine) async fn send_heartbeats(self: Arc<Self>) {
         let (mut last, mut config) = (None, self.runner.config.clone());
         loop {
-            // With a broken config file or store nothing runs, and the silence tells the monitor so.
+            // With no usable config or store nothing runs, and the silence tells the monitor so.
             let alerts = &self.fresh_config().await.unwrap_or_default().alerts;
             let pause = Duration::from_secs(alerts.heartbeat_minutes.get().saturating_mul(60));
             let is_due = |url: &url::Url| {
@@ -74,8 +74,8 @@ impl Engine {
 
     pub(in crate::engine) async fn trim_hourly(self: Arc<Self>) {
         loop {
-            // The defaults may keep less than the user's file would, were it readable.
-            if let Ok(config) = self.fresh_config().await {
+            self.runner.config.refresh().await;
+            if let Ok(config) = self.runner.config.valid() {
                 let trimmed = self
                     .store()
                     .commit_unsynced(move |store, changes| Ok(changes.trim_history(store, config.limits.points_kept)?));

@@ -1,16 +1,17 @@
 //! The commands that list, add, test and remove channels.
 
-use futures::StreamExt;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::delivery::unknown_channel;
 use crate::{
     domain::*,
     engine::{Caller, Engine},
     notify,
-    protocol::{ChannelView, Event},
+    protocol::{ChannelView, Event, Finding, Health},
     store::Store,
 };
+
+const DROPPED_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(72);
 
 impl Engine {
     pub(in crate::engine) fn channels(&self) -> Result<Vec<ChannelView>, Fault> {
@@ -30,6 +31,24 @@ impl Engine {
             }
         }
         Ok(all)
+    }
+
+    /// For `errand doctor`: each channel that has alerts waiting on an error, or has lately dropped one.
+    pub(in crate::engine) async fn channel_findings(&self) -> Vec<Finding> {
+        let mut recent = self.store().scan(Store::inbox).await.unwrap_or_default();
+        recent.retain(|entry| Timestamp::now().duration_since(entry.at) < DROPPED_SHOWN_FOR);
+        let finding = |view: ChannelView| {
+            let (name, lead) = (&view.name, format!("{}: ", view.name));
+            let mut lines = recent.iter().filter_map(|entry| entry.undelivered.as_ref()).flat_map(|text| text.lines());
+            let (health, detail) = match (&view.error, lines.find_map(|line| line.strip_prefix(&lead))) {
+                (Some(_), _) => (Health::Failed, format!("{name} has {}", view.backlog())),
+                (_, Some(why)) => (Health::Note, format!("{name} dropped an alert, which is in `errand inbox`. {why}")),
+                _ => return None,
+            };
+            Some(Finding { name: "channel".into(), health, detail })
+        };
+        let own = self.channels().unwrap_or_default().into_iter().skip(Channel::BUILT_IN.len());
+        own.filter_map(finding).collect()
     }
 
     /// Adding a name again replaces it, and what was waiting for it is tried at once.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     domain::*,
     engine::Engine,
-    notify::{self, SendError},
+    notify::{self, FailureKind, SendError},
     policy::{alerts::limits, task::timetable},
     protocol::Environment,
 };
@@ -14,7 +14,7 @@ use crate::{
 pub struct DeliveryError {
     pub fault: Fault,
     not_before: Option<Timestamp>,
-    is_final: bool,
+    kind: FailureKind,
 }
 
 impl Engine {
@@ -22,9 +22,13 @@ impl Engine {
     pub(super) async fn deliver(&self, delivery: Delivery) -> Name {
         let (channel, environment) = (delivery.channel.clone(), self.environment.get());
         let failure = self.send_alert(&channel, &delivery.alert, &environment).await.err();
+        if let Some(failure) = &failure {
+            tracing::debug!(%channel, alert = %delivery.alert.id, kind = ?failure.kind, "an alert was not delivered");
+        }
         let recorded = self.store().commit_unsynced(move |store, changes| {
             let (attempts, now) = (delivery.attempts + 1, Timestamp::now());
-            let retry = failure.as_ref().filter(|failure| !failure.is_final);
+            let retry = failure.as_ref().filter(|failure| failure.kind != FailureKind::Final);
+            let was_refused = retry.is_some_and(|failure| failure.kind == FailureKind::Refused);
             let due = retry.and_then(|failure| {
                 Some(limits::next_attempt(&delivery.alert, attempts, now)?.max(failure.not_before.unwrap_or(now)))
             });
@@ -42,7 +46,7 @@ impl Engine {
                 });
             }
             match due {
-                Some(due) => changes.put_delivery(&Delivery { attempts, due, error, ..delivery }),
+                Some(due) => changes.put_delivery(&Delivery { attempts, due, error, was_refused, ..delivery }),
                 None => changes.remove_delivery(&delivery),
             }
             Ok(())
@@ -61,21 +65,21 @@ impl Engine {
         alert: &Alert,
         environment: &Environment,
     ) -> Result<(), DeliveryError> {
-        let failure = |is_final| move |fault| DeliveryError { fault, not_before: None, is_final };
+        let failure = |kind| move |fault| DeliveryError { fault, not_before: None, kind };
         if name.as_str() == Channel::DESKTOP {
             // A popup that comes days late is of no use, and the inbox has it.
-            return notify::pop_up(&self.program, environment.desktop(), Some(alert)).await.map_err(failure(true));
+            return notify::pop_up(&self.program, environment.desktop(), Some(alert))
+                .await
+                .map_err(failure(FailureKind::Final));
         }
-        let mut channels = self.runner.vault.read().await.map_err(failure(false))?.channels;
-        let channel = channels.remove(name).ok_or_else(|| unknown_channel(name)).map_err(failure(true))?;
+        let mut channels = self.runner.vault.read().await.map_err(failure(FailureKind::Unavailable))?.channels;
+        let channel =
+            channels.remove(name).ok_or_else(|| unknown_channel(name)).map_err(failure(FailureKind::Final))?;
         self.note_channel_contact(channel.host()).await;
         notify::send(&channel, alert).await.map_err(|error| {
-            let header =
-                if let SendError::Refused { retry_after, .. } = &error { retry_after.as_deref() } else { None };
+            let header = if let SendError::Http { retry_after, .. } = &error { retry_after.as_deref() } else { None };
             let not_before = header.and_then(|header| timetable::retry_after(header, Timestamp::now()));
-            // It is this message that is refused, and it must not hold up those behind it.
-            let is_final = matches!(error, SendError::Refused { status: 400 | 413 | 422, .. });
-            DeliveryError { fault: error.into(), not_before, is_final }
+            DeliveryError { kind: error.kind(), fault: error.into(), not_before }
         })
     }
 

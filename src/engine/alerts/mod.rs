@@ -14,7 +14,7 @@ use tokio::{sync::mpsc, task::JoinSet};
 use super::{Engine, timer::sleep_toward};
 use crate::{
     actor::{self, Mailbox},
-    domain::Name,
+    domain::{InboxEntry, Name, Notification, NotificationKind},
     protocol::Event,
     store::Store,
 };
@@ -50,6 +50,7 @@ pub struct AlertsActor {
 impl AlertsActor {
     pub async fn run(mut self, engine: Arc<Engine>) {
         let mut config = engine.runner.config.clone();
+        report_config_error(&engine).await;
         let mut next_routing = route_outbox(&engine).await;
         loop {
             let next_delivery = self.start_deliveries(&engine).await;
@@ -61,7 +62,7 @@ impl AlertsActor {
                 }
                 () = sleep_toward(next_delivery) => {}
                 () = sleep_toward(next_routing) => {}
-                () = config.changed() => {}
+                () = config.changed() => report_config_error(&engine).await,
                 Some(Message::Wake) = self.inbox.recv() => while self.inbox.try_recv().is_ok() {},
             }
             next_routing = route_outbox(&engine).await;
@@ -73,10 +74,14 @@ impl AlertsActor {
         let Ok(deliveries) = engine.store().scan(Store::deliveries).await else { return Some(Timestamp::MAX) };
         let (now, mut next, mut blocked) = (Timestamp::now(), None::<Timestamp>, self.busy.clone());
         for delivery in deliveries {
-            if !blocked.insert(delivery.channel.clone()) {
+            if blocked.contains(&delivery.channel) {
                 continue;
             }
-            if delivery.due > now && delivery.due.duration_since(now) <= LONGEST_DELAY {
+            let is_due = delivery.due <= now || delivery.due.duration_since(now) > LONGEST_DELAY;
+            if is_due || delivery.blocks_channel() {
+                blocked.insert(delivery.channel.clone());
+            }
+            if !is_due {
                 next = next.into_iter().chain([delivery.due]).min();
             } else {
                 self.busy.insert(delivery.channel.clone());
@@ -90,8 +95,9 @@ impl AlertsActor {
 
 /// Returns when the first notification that is held back may be sent.
 async fn route_outbox(engine: &Engine) -> Option<Timestamp> {
-    let config = engine.fresh_config().await.unwrap_or_default();
-    match engine.store().commit_unsynced(move |store, changes| routing::route(store, changes, &config)).await {
+    let config = engine.fresh_config().await.ok();
+    match engine.store().commit_unsynced(move |store, changes| routing::route(store, changes, config.as_deref())).await
+    {
         Ok(sorted) => {
             for alert in sorted.alerts {
                 engine.events.publish(Event::Alert(Box::new(alert)));
@@ -103,4 +109,26 @@ async fn route_outbox(engine: &Engine) -> Option<Timestamp> {
             Some(Timestamp::MAX)
         }
     }
+}
+
+/// Notifies the user once of each error in config.toml, also across restarts.
+async fn report_config_error(engine: &Engine) {
+    let error = engine.runner.config.valid().err().map(|fault| fault.message);
+    if engine.store().config_error().is_ok_and(|reported| reported == error) {
+        return;
+    }
+    let meanwhile = match engine.config() {
+        Ok(_) => "Tasks and alerts go on with the last good config.",
+        Err(_) => "No task can run until then.",
+    };
+    let reported = engine.store().commit(move |store, changes| {
+        changes.put_config_error(error.as_deref());
+        let Some(error) = error else { return Ok(Vec::new()) };
+        let (title, body) = ("config.toml has an error".into(), format!("{error} {meanwhile}"));
+        let notification = Notification { kind: NotificationKind::Failure, title, body };
+        let entry = InboxEntry::bare(store.new_id(), notification, Timestamp::now());
+        changes.post(&entry);
+        Ok(vec![entry])
+    });
+    engine.publish_notifications(reported.await.unwrap_or_default());
 }

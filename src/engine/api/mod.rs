@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-use super::Engine;
+use super::{Engine, timer::sleep_toward};
 use crate::{
     config::Config,
     domain::*,
@@ -29,6 +29,8 @@ const MOST_RELAYS: usize = 8;
 #[derive(Default)]
 pub struct Access {
     listener: watch::Sender<Option<Arc<TcpListener>>>,
+    /// Marked as changed whenever a token is removed.
+    removals: watch::Sender<()>,
     /// Held while the port is moved, which takes several steps.
     moving: tokio::sync::Mutex<()>,
     visitors: Mutex<BTreeMap<PageId, Connection>>,
@@ -45,7 +47,7 @@ pub struct Admission {
     engine: Arc<Engine>,
     id: PageId,
     dismissed: CancellationToken,
-    expires_at: Timestamp,
+    token: Token,
 }
 
 impl Access {
@@ -163,10 +165,10 @@ impl Engine {
                     .because(format!("There is no token {name}. `errand remote status` lists them.")));
             }
             changes.remove_token(&name);
-            Ok(name)
+            Ok(())
         });
-        let name = removed.await?;
-        self.access.dismiss(|visitor| visitor.token == name);
+        removed.await?;
+        self.access.removals.send_replace(());
         Ok(())
     }
 
@@ -174,6 +176,18 @@ impl Engine {
         match self.access.dismiss(|visitor| visitor.id == id) {
             0 => Err(FaultKind::NotFound.because("No one is connected by that id. `errand remote status` lists them.")),
             _ => Ok(()),
+        }
+    }
+
+    /// Returns when the token has been removed or has expired.
+    pub async fn until_invalid(&self, token: &Token) {
+        let mut removals = self.access.removals.subscribe();
+        let is_stored = || self.store().tokens().is_ok_and(|all| all.iter().any(|other| other.digest == token.digest));
+        while is_stored() && Timestamp::now() < token.expires_at {
+            tokio::select! {
+                _ = removals.changed() => {}
+                () = sleep_toward(Some(token.expires_at)) => {}
+            }
         }
     }
 
@@ -196,7 +210,7 @@ impl Engine {
             RemoteClient { id, token: token.name.clone(), peer: peer.into(), has_page, since: Timestamp::now() };
         self.access.visitors.locked().insert(id, Connection { visitor, live_page: None, dismissed: dismissed.clone() });
         self.events.publish(Event::Visitors(self.access.visitors()));
-        Ok(Admission { engine: self.clone(), id, dismissed, expires_at: token.expires_at })
+        Ok(Admission { engine: self.clone(), id, dismissed, token: token.clone() })
     }
 
     pub async fn audit(&self, call: RemoteCall) {
@@ -221,11 +235,11 @@ impl Admission {
     /// Returns the reason. The time of idleness counts from this call.
     pub async fn ended(&self) -> &'static str {
         let idle = std::time::Duration::from_secs(self.engine.config().unwrap_or_default().remote.idle_seconds);
-        let left = self.expires_at.duration_since(Timestamp::now()).try_into().unwrap_or_default();
         tokio::select! {
+            biased;
             () = self.dismissed.cancelled() => "errand has ended this session.",
             () = tokio::time::sleep(idle) => "This session has been idle for too long.",
-            () = tokio::time::sleep(left) => "The token has expired.",
+            () = self.engine.until_invalid(&self.token) => "The token has expired, or was removed.",
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A run that is queued or running. Only the task that executes it changes it; anyone can read it.
+//! A run that is queued or running. The runs actor changes it until it starts, and then the task that executes it.
 
 use std::sync::{Arc, Mutex};
 

@@ -15,11 +15,12 @@ use tracing::Instrument;
 
 use super::{
     ActiveRun, Message, RunRequest, Table, lifecycle,
+    outage::SilentSites,
     queue::{Entry, Queue, QueueLimits},
 };
 use crate::{
     config::Config,
-    domain::{Host, Run, RunId, Trigger},
+    domain::{Host, Run, RunId, RunStatus, Trigger},
     engine::Engine,
     protocol::Event,
 };
@@ -35,11 +36,12 @@ pub struct RunsActor {
     queue: Queue,
     /// Tells a queued run's task that it may start.
     turns: HashMap<RunId, oneshot::Sender<()>>,
+    silent_sites: SilentSites,
 }
 
 impl RunsActor {
     pub(super) fn new(inbox: mpsc::Receiver<Message>, table: watch::Sender<Table>) -> Self {
-        Self { inbox, table, queue: Queue::default(), turns: HashMap::new() }
+        Self { inbox, table, queue: Queue::default(), turns: HashMap::new(), silent_sites: SilentSites::default() }
     }
 
     pub async fn run(mut self, engine: Arc<Engine>) {
@@ -65,6 +67,8 @@ impl RunsActor {
             Message::Ended { run, is_kept } => self.end(engine, run, is_kept),
             Message::Forget(run) => self.table.send_modify(|table| drop(table.active.remove(&run))),
             Message::PauseHost(host, time) => self.queue.pause_host(&host, time, Instant::now()),
+            Message::Answered => self.silent_sites.clear(),
+            Message::Unanswered(host, responder) => _ = responder.send(self.silent_sites.add(host)),
         }
     }
 
@@ -98,6 +102,11 @@ impl RunsActor {
             if let Some(turn) = self.turns.remove(&run) {
                 let _ = turn.send(());
             }
+        }
+        for (run, reason) in self.queue.new_wait_reasons(&limits, now) {
+            let Some(active) = self.table.borrow().active.get(&run).cloned() else { continue };
+            active.update(|run| run.waiting_for = (run.status == RunStatus::Queued).then(|| reason.to_string()));
+            engine.events.publish(Event::Run(active.snapshot()));
         }
     }
 

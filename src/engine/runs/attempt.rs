@@ -1,4 +1,4 @@
-//! The work of one run: its script for each row, a second load to tell news from noise, and mending.
+//! The work of one run: its script for each row, a second load to tell changes from noise, and mending.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use super::{
     ActiveRun,
     log::RunLog,
     report::{Row, RunReport, may_retry},
+    rows::commit_rows,
 };
 use crate::{
     authoring::Models,
@@ -36,51 +37,81 @@ pub struct RunAttempt<'a> {
 
 impl RunAttempt<'_> {
     pub async fn run_rows(&self, report: &mut RunReport) -> Result<(), Fault> {
+        report.pending = self.rows_to_run(report)?.into();
+        let mend_after = report.pending.len().min(ROWS_BEFORE_MENDING);
+        while let Some(inputs) = report.pending.front().cloned() {
+            let row = self.attempt_row(report, inputs).await?;
+            let is_cancelled = row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled);
+            report.pending.pop_front();
+            report.rows.push(row);
+            let looks_changed = |row: &Row| row.outcome.failure_class == FailureClass::PageChanged;
+            if report.records.is_empty() && report.rows_ended() <= mend_after && report.rows.iter().all(looks_changed) {
+                if report.rows.len() < mend_after {
+                    continue;
+                }
+                self.mend(report).await?;
+            }
+            if let Some(question) = report.task.task_options.judge.clone() {
+                Box::pin(self.judge(report, &question)).await?;
+            }
+            if is_cancelled {
+                report.pending.clear();
+            } else if self.active.task.is_some() && !report.pending.is_empty() {
+                commit_rows(self.engine, self.active, report, self.config.limits).await?;
+            } else if let Some(Row { outcome, .. }) = report.rows.last_mut() {
+                // These are large, and only mending needed them.
+                (outcome.snapshot, outcome.lost_element) = (None, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn rows_to_run(&self, report: &RunReport) -> Result<Vec<Inputs>, Fault> {
         let (mut rows, trigger) = (report.task.each_row(), self.active.snapshot().trigger);
+        if !report.task.rows.is_empty() {
+            for finished in self.engine.store().finished_rows(report.task.id)? {
+                if let Some(at) = rows.iter().position(|row| *row == finished) {
+                    let label = table::row_label(&rows.remove(at));
+                    self.run_log.log(format!("skipping a row that the interrupted run finished: {label}"));
+                }
+            }
+        }
         if trigger != Trigger::Manual && report.task.task_options.once_per.is_some() {
             rows.retain(|row| !self.memory(report, row).is_ok_and(|memory| memory.done_until > Some(Timestamp::now())));
         }
-        if trigger == Trigger::Retry {
-            let is_owed = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
-            rows = Some(rows.iter().filter(|row| is_owed(row)).cloned().collect::<Vec<_>>())
-                .filter(|owed| !owed.is_empty())
-                .unwrap_or(rows);
+        let awaits_retry = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
+        if trigger == Trigger::Retry && rows.iter().any(awaits_retry) {
+            rows.retain(awaits_retry);
         }
-        let mend_after = rows.len().min(ROWS_BEFORE_MENDING);
-        for inputs in rows {
-            let outcome = match report.task.task_options.agent.clone() {
-                Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
-                None => self.run_row(report, &inputs).await?,
-            };
-            let not_before =
-                outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, Timestamp::now()));
-            report.not_before = report.not_before.max(not_before);
-            report.rows.push(Row { inputs, outcome });
-            if report.rows.len() == mend_after
-                && report.rows.iter().all(|row| row.outcome.failure_class == FailureClass::PageChanged)
-            {
-                self.mend(report).await?;
-            }
-            if report.rows.len() >= mend_after {
-                report.rows.iter_mut().for_each(|row| (row.outcome.snapshot, row.outcome.lost_element) = (None, None));
-            }
-            if report
-                .rows
-                .last()
-                .is_some_and(|row| row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled))
-            {
-                break;
-            }
+        Ok(rows)
+    }
+
+    async fn attempt_row(&self, report: &mut RunReport, inputs: Inputs) -> Result<Row, Fault> {
+        self.run_log.begin_row(&inputs);
+        if !inputs.is_empty() && report.rows_ended() > 0 && report.not_before.is_none() {
+            let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
+            self.active.cancel.run_until_cancelled(tokio::time::sleep(gap)).await;
         }
-        match report.task.task_options.judge.clone() {
-            Some(question) => Box::pin(self.judge(report, &question)).await,
-            None => Ok(()),
+        let memory = self.memory(report, &inputs)?;
+        let mut outcome = match report.task.task_options.agent.clone() {
+            Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
+            None => self.run_script(report, &inputs, &memory).await,
+        };
+        self.active.update(|run| run.acting_row = None);
+        let now = Timestamp::now();
+        let not_before = outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, now));
+        report.not_before = report.not_before.max(not_before);
+        if let (Err(fault), Some(time)) = (&mut outcome.ending, not_before.and(report.long_wait())) {
+            fault.message +=
+                &format!(" The site asked errand to wait, so the next try is {}.", text::relative(time, now));
         }
+        let outage = self.engine.runs.outage_of(&report.task.url, &mut outcome).await;
+        Ok(Row { outage, ..Row::new(inputs, memory, outcome) })
     }
 
     fn memory(&self, report: &RunReport, row: &Inputs) -> Result<Memory, Fault> {
-        let stands_apart = !self.active.snapshot().inputs.is_empty();
-        Ok(if stands_apart { Memory::default() } else { self.engine.store().memory(report.task.id, row)? })
+        let has_own_inputs = !self.active.snapshot().inputs.is_empty();
+        Ok(if has_own_inputs { Memory::default() } else { self.engine.store().memory(report.task.id, row)? })
     }
 
     fn spec(&self, task: &Task) -> RunSpec {
@@ -115,46 +146,41 @@ impl RunAttempt<'_> {
         }
     }
 
-    async fn run_row(&self, report: &RunReport, row: &Inputs) -> Result<Outcome, Fault> {
+    async fn run_script(&self, report: &RunReport, row: &Inputs, memory: &Memory) -> Outcome {
         if report.not_before.is_some_and(|time| time > Timestamp::now()) {
-            return Ok(Outcome::unstarted(
-                FaultKind::Navigation.because("The site has asked to be left alone for a while."),
-            ));
+            return Outcome::unstarted(FaultKind::Navigation.because("The site has asked errand to wait."));
         }
         if !row.is_empty() {
-            let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
-            self.active.cancel.run_until_cancelled(tokio::time::sleep(gap * u32::from(!report.rows.is_empty()))).await;
             self.run_log.log(format!("row: {}", table::row_label(row)));
         }
-        let (memory, spec) = (self.memory(report, row)?, self.spec(&report.task));
-        let script = self.script(report, row, &memory);
+        let (spec, script) = (self.spec(&report.task), self.script(report, row, memory));
         let had_acted = self.active.snapshot().acted;
         let mut first =
             self.engine.runner.execute_among(&self.config.browsers, &spec, script.clone(), self.run_log).await;
         self.active.update(|run| run.acted = had_acted || first.acted);
-        let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return Ok(first) };
+        let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return first };
         let (task, abilities) = (&report.task, &report.current().abilities);
         let comparison = Comparison::new(&task.task_options.ignore, &task.url);
         let has_effects = first.acted || abilities.asks || task.grants.workspace.is_some() || first.has_downloads;
-        let is_new = !comparison.same(baseline, &success.result) && Self::is_proven(report.current(), &memory);
+        let is_new = !comparison.same(baseline, &success.result) && Self::is_proven(report.current(), memory);
         if !is_new || success.decides_itself || has_effects || first.retry_after.is_some() {
-            return Ok(first);
+            return first;
         }
         self.run_log.log("the result has changed; loading again, to tell news from noise".into());
         let second = self.engine.runner.execute_among(&self.config.browsers, &spec, script, self.run_log).await;
         match &second.ending {
-            _ if success.doubt.is_some() && second.is_good() => return Ok(second),
+            _ if success.doubt.is_some() && second.is_good() => return second,
             Ok(again) if second.is_good() && !comparison.same(&success.result, &again.result) => {
                 success.steadied = Some(steady(&comparison, baseline, &success.result, &again.result));
             }
             _ => {}
         }
-        Ok(first)
+        first
     }
 
     async fn mend(&self, report: &mut RunReport) -> Result<(), Fault> {
         let (run, store) = (self.active.snapshot(), self.engine.store());
-        let Row { inputs, outcome } = &report.rows[0];
+        let Row { inputs, outcome, .. } = &report.rows[0];
         let memory = self.memory(report, inputs)?;
         if run.task_id.is_none() || !Self::is_proven(&report.script, &memory) || store.repair(report.task.id)?.is_some()
         {
@@ -186,11 +212,14 @@ impl RunAttempt<'_> {
                 let (version, outcome) = *done;
                 (report.mended, report.rows[0].outcome) = (Some(version), outcome);
                 for at in 1..report.rows.len() {
-                    report.rows[at].outcome = self.run_row(report, &report.rows[at].inputs).await?;
+                    let Row { inputs, memory, .. } = &report.rows[at];
+                    self.run_log.begin_row(inputs);
+                    report.rows[at].outcome = self.run_script(report, inputs, memory).await;
+                    self.active.update(|run| run.acting_row = None);
                 }
             }
             Some(Mending::Waiting(repair)) => report.repair = Some(*repair),
-            None => self.run_log.log("mending: nothing on the page can safely stand in".into()),
+            None => self.run_log.log("mending: no replacement for the missing element was found".into()),
         }
         Ok(())
     }

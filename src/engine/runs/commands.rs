@@ -57,7 +57,11 @@ impl Engine {
 
     pub(in crate::engine) fn list_runs(&self, task: Option<&str>, limit: usize) -> Result<Vec<Run>, Fault> {
         let task = task.map(|name| self.store().task_named(name)).transpose()?;
-        Ok(self.store().runs(task.map(|task| task.id), limit)?)
+        let mut runs = self.store().runs(task.map(|task| task.id), limit)?;
+        for run in runs.iter_mut().filter(|run| run.status == RunStatus::Queued) {
+            run.waiting_for = self.runs.get(run.id).and_then(|active| active.snapshot().waiting_for);
+        }
+        Ok(runs)
     }
 
     pub(in crate::engine) fn find_run(&self, of: Option<&str>) -> Result<Box<Run>, Fault> {

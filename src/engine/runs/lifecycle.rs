@@ -1,6 +1,6 @@
 //! One run, from when it leaves the queue until it is committed.
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use super::{
     commit::{self, interrupted},
     log::RunLog,
     report::{Row, RunReport},
+    rows::task_removed,
 };
 use crate::{
     domain::{Fault, FaultKind, Host, Run, RunStatus, Trigger},
@@ -19,6 +20,9 @@ use crate::{
     protocol::{Environment, Event},
     run::Outcome,
 };
+
+/// A short Retry-After is a rate limit, which concerns the whole host. A longer one delays only its own task.
+const LONGEST_HOST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Leaves the final record in `active`. `exec` is the script of a run that has no task.
 pub async fn execute(
@@ -29,21 +33,40 @@ pub async fn execute(
     environment: &Environment,
 ) {
     if is_admitted {
-        active.update(|run| (run.status, run.started_at) = (RunStatus::Running, Timestamp::now()));
+        active
+            .update(|run| (run.status, run.started_at, run.waiting_for) = (RunStatus::Running, Timestamp::now(), None));
         tracing::debug!("started");
     }
     let committed = attempt_and_commit(engine, active, is_admitted, exec, environment).await;
-    active.update(|run| {
-        match committed {
-            Ok(committed) => *run = committed,
-            Err(fault) => run.fail(fault),
-        }
-        // The message of an error can quote the page, so only its kind is logged.
-        match &run.error {
-            Some(fault) => tracing::info!(status = %run.status, kind = ?fault.kind, ms = run.duration_ms, "ended"),
-            None => tracing::debug!(status = %run.status, ms = run.duration_ms, "ended"),
-        }
-    });
+    let run = match committed {
+        Ok(run) => run,
+        Err(fault) => end_without_commit(engine, *active.snapshot(), fault).await,
+    };
+    // The message of an error can quote the page, so only its kind is logged.
+    match &run.error {
+        Some(fault) => tracing::info!(status = %run.status, kind = ?fault.kind, ms = run.duration_ms, "ended"),
+        None => tracing::debug!(status = %run.status, ms = run.duration_ms, "ended"),
+    }
+    active.update(|active| *active = run);
+}
+
+/// For a run whose task is gone or unreadable, or whose store has failed.
+async fn end_without_commit(engine: &Engine, mut run: Run, fault: Fault) -> Run {
+    run.fail(fault);
+    run.waiting_for = None;
+    let ended = run.clone();
+    // A run that acted stays open, so that the next daemon pauses its task.
+    let _ = engine
+        .store()
+        .commit_unsynced(move |store, changes| {
+            if !ended.acted && store.run(ended.id)?.is_some() {
+                changes.remove_row_records(store, ended.id)?;
+                changes.put_run(&ended);
+            }
+            Ok(())
+        })
+        .await;
+    run
 }
 
 async fn attempt_and_commit(
@@ -67,10 +90,11 @@ async fn attempt_and_commit(
         run_log.flushing(attempt.run_rows(&mut report)).await
     };
     if let Err(fault) = AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(|_| Err(Fault::bug())) {
-        for inputs in report.task.each_row() {
-            if report.rows.iter().all(|row| row.inputs != inputs) {
-                report.rows.push(Row { inputs, outcome: Outcome::unstarted(fault.clone()) });
-            }
+        let acting_row = active.snapshot().acting_row;
+        for inputs in std::mem::take(&mut report.pending) {
+            let outcome = Outcome { acted: acting_row.as_ref() == Some(&inputs), ..Outcome::unstarted(fault.clone()) };
+            let memory = engine.store().memory(report.task.id, &inputs).unwrap_or_default();
+            report.rows.push(Row::new(inputs, memory, outcome));
         }
     }
     run_log.flush().await;
@@ -82,16 +106,17 @@ async fn attempt_and_commit(
     }
     if let Some((host, time)) = Host::of(&report.task.url).zip(report.not_before) {
         let pause = time.duration_since(Timestamp::now()).try_into().unwrap_or_default();
-        engine.runs.mailbox.send(Message::PauseHost(host, pause)).await;
+        if pause <= LONGEST_HOST_PAUSE {
+            engine.runs.mailbox.send(Message::PauseHost(host, pause)).await;
+        }
     }
     commit::finish(engine, run, report, limits).await
 }
 
 /// The task is read only now, so that a run that was queued sees what the one before it left.
 fn load(engine: &Engine, active: &ActiveRun) -> Result<RunReport, Fault> {
-    let gone = || FaultKind::Cancelled.because("The task has been removed.");
     let Run { task_id, inputs, .. } = *active.snapshot();
-    let mut task = engine.store().task(task_id.ok_or_else(gone)?)?.ok_or_else(gone)?;
+    let mut task = engine.store().task(task_id.ok_or_else(task_removed)?)?.ok_or_else(task_removed)?;
     if !inputs.is_empty() {
         task.inputs.extend(inputs);
         task.rows.clear();

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
@@ -13,8 +13,9 @@ use tokio::time::{Instant, sleep};
 
 use super::ActiveRun;
 use crate::{
-    domain::{Fault, text::shorten},
+    domain::{Fault, Inputs, text::shorten},
     engine::Engine,
+    lock::Lock,
     protocol::Event,
     run::{LivePage, Observer},
 };
@@ -31,6 +32,8 @@ pub struct RunLog<'a> {
     most_kb: usize,
     bytes: AtomicUsize,
     flushed: AtomicUsize,
+    /// The row that is running.
+    row: Mutex<Inputs>,
 }
 
 impl<'a> RunLog<'a> {
@@ -42,7 +45,12 @@ impl<'a> RunLog<'a> {
             most_kb,
             bytes: AtomicUsize::new(0),
             flushed: AtomicUsize::new(0),
+            row: Mutex::default(),
         }
+    }
+
+    pub fn begin_row(&self, row: &Inputs) {
+        self.row.locked().clone_from(row);
     }
 
     pub async fn flushing<T>(&self, work: impl Future<Output = T>) -> T {
@@ -96,7 +104,7 @@ impl Observer for RunLog<'_> {
 
     /// On the disk before the first click, so that a crash cannot hide that the run may have done something.
     fn acting(&self) -> BoxFuture<'_, Result<(), Fault>> {
-        self.active.update(|run| run.acted = true);
+        self.active.update(|run| (run.acted, run.acting_row) = (true, Some(self.row.locked().clone())));
         let run = self.active.snapshot();
         match run.task_id {
             Some(_) => self

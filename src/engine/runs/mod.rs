@@ -7,8 +7,11 @@ mod commands;
 mod commit;
 mod lifecycle;
 mod log;
+mod outage;
 mod queue;
 mod report;
+mod retention;
+mod rows;
 mod with_model;
 
 use std::{
@@ -56,6 +59,9 @@ enum Message {
     /// Drops a run that was kept after its end.
     Forget(RunId),
     PauseHost(Host, Duration),
+    Answered,
+    /// A site gave no answer. The reply is whether this machine seems to be offline.
+    Unanswered(Host, Responder<bool>),
 }
 
 /// The runs that have ended since the daemon started.

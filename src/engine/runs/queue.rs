@@ -1,7 +1,8 @@
-//! Decides which queued run starts next.
+//! Decides which queued run starts next: manual runs first, and no host with more than its share of the slots.
 
 use std::{
     collections::HashMap,
+    fmt,
     time::{Duration, Instant},
 };
 
@@ -17,6 +18,30 @@ pub struct Entry {
 pub struct QueueLimits {
     pub slots: usize,
     pub host_gap: Duration,
+}
+
+impl QueueLimits {
+    /// How many slots one host's scheduled runs may take, so that a site that hangs cannot hold up all the others.
+    fn host_share(&self) -> usize {
+        self.slots.div_ceil(2)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum WaitReason {
+    OwnTask,
+    Host(Host),
+    Slot(usize),
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OwnTask => write!(f, "the task's previous run"),
+            Self::Host(host) => write!(f, "its turn on {host}"),
+            Self::Slot(slots) => write!(f, "a free slot ({slots} in use)"),
+        }
+    }
 }
 
 /// Until when scheduled runs leave each host alone. It uses the monotonic clock.
@@ -43,6 +68,7 @@ pub struct Queue {
     /// The running runs that wait for a person. They use no processor, so they take no slot.
     asking: Vec<RunId>,
     throttle: HostThrottle,
+    reasons: HashMap<RunId, WaitReason>,
 }
 
 impl Queue {
@@ -53,6 +79,7 @@ impl Queue {
     pub fn remove(&mut self, id: RunId) {
         self.waiting.retain(|entry| entry.id != id);
         self.running.retain(|entry| entry.id != id);
+        self.reasons.remove(&id);
     }
 
     pub fn set_asking(&mut self, runs: Vec<RunId>) {
@@ -69,12 +96,25 @@ impl Queue {
 
     /// Marks the next run as running, if any can start.
     pub fn start_next(&mut self, limits: &QueueLimits, now: Instant) -> Option<RunId> {
-        let at = self.waiting.iter().position(|entry| self.can_start(entry, limits, now))?;
+        if self.working().count() >= limits.slots {
+            return None;
+        }
+        let ready = self.waiting.iter().enumerate().filter(|(_, entry)| self.wait_reason(entry, limits, now).is_none());
+        let (at, _) = ready.min_by_key(|(_, entry)| (!entry.is_manual).then(|| self.working_on_host_of(entry)))?;
         let entry = self.waiting.remove(at);
         if let Some(host) = entry.host.as_ref().filter(|_| !entry.is_manual) {
             self.throttle.pause(host, limits.host_gap, now);
         }
         Some(self.running.push_mut(entry).id)
+    }
+
+    /// The waiting runs whose reasons have changed since this was last called.
+    pub fn new_wait_reasons(&mut self, limits: &QueueLimits, now: Instant) -> Vec<(RunId, WaitReason)> {
+        let reason = |entry: &Entry| Some((entry.id, self.wait_reason(entry, limits, now)?));
+        let is_new = |(id, reason): &(RunId, WaitReason)| self.reasons.get(id) != Some(reason);
+        let changed: Vec<_> = self.waiting.iter().filter_map(reason).filter(is_new).collect();
+        self.reasons.extend(changed.clone());
+        changed
     }
 
     /// When the first host that a run waits for is free again.
@@ -86,9 +126,67 @@ impl Queue {
         self.running.iter().filter(|entry| !self.asking.contains(&entry.id))
     }
 
-    fn can_start(&self, entry: &Entry, limits: &QueueLimits, now: Instant) -> bool {
-        self.working().count() < limits.slots
-            && (entry.task.is_none() || self.running.iter().all(|other| other.task != entry.task))
-            && self.throttle.paused_until(entry, now).is_none()
+    fn working_on_host_of(&self, entry: &Entry) -> usize {
+        self.working().filter(|other| !other.is_manual && other.host == entry.host).count()
+    }
+
+    /// None if the run can start.
+    fn wait_reason(&self, entry: &Entry, limits: &QueueLimits, now: Instant) -> Option<WaitReason> {
+        let working = self.working().count();
+        let host_is_busy = || {
+            !entry.is_manual && self.working_on_host_of(entry) >= limits.host_share()
+                || self.throttle.paused_until(entry, now).is_some()
+        };
+        if entry.task.is_some() && self.running.iter().any(|other| other.task == entry.task) {
+            Some(WaitReason::OwnTask)
+        } else if let Some(host) = entry.host.as_ref().filter(|_| host_is_busy()) {
+            Some(WaitReason::Host(host.clone()))
+        } else {
+            (working >= limits.slots).then_some(WaitReason::Slot(working))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: QueueLimits = QueueLimits { slots: 4, host_gap: Duration::ZERO };
+
+    fn push(queue: &mut Queue, id: u64, host: &str, is_manual: bool) {
+        queue.push(Entry { id: id.into(), task: Some(id.into()), host: host.parse().ok(), is_manual });
+    }
+
+    fn start(queue: &mut Queue, now: Instant) -> Vec<u64> {
+        std::iter::from_fn(|| queue.start_next(&LIMITS, now)).map(u64::from).collect()
+    }
+
+    #[test]
+    fn a_host_gets_half_the_slots_and_a_manual_run_goes_first() {
+        let (queue, now) = (&mut Queue::default(), Instant::now());
+        for (id, host) in (1..).zip(["a.test", "a.test", "a.test", "b.test", "b.test", "b.test"]) {
+            push(queue, id, host, false);
+        }
+        assert_eq!(start(queue, now), [1, 4, 2, 5]);
+        push(queue, 7, "c.test", false);
+        push(queue, 8, "a.test", true);
+        let reasons: Vec<_> = queue.new_wait_reasons(&LIMITS, now).iter().map(|(_, why)| why.to_string()).collect();
+        assert_eq!(reasons[1..3], ["its turn on b.test", "a free slot (4 in use)"]);
+        assert_eq!(queue.new_wait_reasons(&LIMITS, now), []);
+        for (ended, next) in [(4, 8), (5, 6), (1, 7), (2, 3)] {
+            queue.remove(ended.into());
+            assert_eq!(start(queue, now), [next]);
+        }
+    }
+
+    #[test]
+    fn a_paused_host_holds_only_its_scheduled_runs() {
+        let (queue, now, pause) = (&mut Queue::default(), Instant::now(), Duration::from_secs(5));
+        queue.pause_host(&"a.test".parse().unwrap(), pause, now);
+        for (id, host, is_manual) in [(1, "a.test", false), (2, "b.test", false), (3, "a.test", true)] {
+            push(queue, id, host, is_manual);
+        }
+        assert_eq!((start(queue, now), queue.next_wake(now)), (vec![3, 2], Some(now + pause)));
+        assert_eq!(start(queue, now + pause), [1]);
     }
 }

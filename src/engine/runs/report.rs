@@ -1,57 +1,93 @@
-//! What a run has produced and has yet to commit.
+//! What a run has produced so far.
 
-use jiff::Timestamp;
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     domain::*,
     run::{FailureClass, Outcome},
 };
 
+/// A site that asks for a longer wait is reported at once, since the task will be silent until then.
+const LONGEST_SILENT_WAIT: SignedDuration = SignedDuration::from_mins(10);
+
+/// A row that has ended and is not committed yet.
 pub struct Row {
     pub inputs: Inputs,
     pub outcome: Outcome,
+    /// As it was when the row began.
+    pub memory: Memory,
+    pub outage: Option<OutageCause>,
 }
 
-/// All that a run leaves to be committed.
+impl Row {
+    pub fn new(inputs: Inputs, memory: Memory, outcome: Outcome) -> Self {
+        Self { inputs, outcome, memory, outage: None }
+    }
+}
+
 pub struct RunReport {
     pub task: Task,
-    /// The one that the run started with.
+    /// The version that the run started with.
     pub script: Version,
+    /// The rows that have yet to end.
+    pub pending: VecDeque<Inputs>,
     pub rows: Vec<Row>,
+    /// The rows that are committed.
+    pub records: Vec<RowRecord>,
     pub mended: Option<Version>,
     pub repair: Option<Repair>,
     pub model_asks: u32,
     /// What the model calls were booked to.
     pub account: Option<ProposalId>,
-    /// When the site asked to be tried again.
+    /// The time in the site's Retry-After header.
     pub not_before: Option<Timestamp>,
 }
 
 impl RunReport {
     pub fn new(task: Task, script: Version) -> Self {
+        let (rows, records, mended, repair, model_asks, account, not_before) = Default::default();
+        let pending = task.each_row().into();
+        Self { task, script, pending, rows, records, mended, repair, model_asks, account, not_before }
+    }
+
+    /// Moves the uncommitted rows into a report of their own.
+    pub fn take_rows(&mut self) -> Self {
         Self {
-            task,
-            script,
-            rows: Vec::new(),
-            mended: None,
-            repair: None,
-            model_asks: 0,
-            account: None,
-            not_before: None,
+            task: self.task.clone(),
+            script: self.script.clone(),
+            pending: VecDeque::new(),
+            rows: std::mem::take(&mut self.rows),
+            records: Vec::new(),
+            mended: self.mended.clone(),
+            repair: self.repair.clone(),
+            ..*self
         }
     }
 
     pub fn current(&self) -> &Version {
         self.mended.as_ref().unwrap_or(&self.script)
     }
+
+    pub fn rows_ended(&self) -> usize {
+        self.records.len() + self.rows.len()
+    }
+
+    /// The end of a wait that the site has asked for, if it is a long one.
+    pub fn long_wait(&self) -> Option<Timestamp> {
+        self.not_before.filter(|time| time.duration_since(Timestamp::now()) > LONGEST_SILENT_WAIT)
+    }
 }
 
-/// Whether a failure is tried again before it is told.
+pub fn is_repeatable(run: &Run, task: &Task) -> bool {
+    (!run.acted || task.task_options.safe_to_repeat) && task.plan.next_run.is_some()
+}
+
+/// Whether a failure is retried before the user is told.
 pub fn may_retry(run: &Run, task: &Task, memory: &Memory, failure_class: FailureClass, limits: &Limits) -> bool {
-    let is_repeatable = !run.acted || task.task_options.safe_to_repeat;
     run.trigger != Trigger::Manual
-        && is_repeatable
+        && is_repeatable(run, task)
         && failure_class != FailureClass::Permanent
         && memory.retries < limits.retries
-        && task.plan.next_run.is_some()
 }

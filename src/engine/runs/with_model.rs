@@ -16,7 +16,7 @@ use crate::{
 
 impl RunAttempt<'_> {
     /// A result that was judged last time is not judged again. If the model fails the run does, so that it is next time.
-    pub(in crate::engine) async fn judge(&self, report: &mut RunReport, question: &str) -> Result<(), Fault> {
+    pub(super) async fn judge(&self, report: &mut RunReport, question: &str) -> Result<(), Fault> {
         let (runner, task) = (&self.engine.runner, &report.task);
         let account = *report.account.get_or_insert_with(|| runner.store.new_id());
         let (config, environment, observer) = (self.config, self.environment, self.run_log);
@@ -45,7 +45,7 @@ impl RunAttempt<'_> {
     }
 
     /// The task has a conversation of its own, so each job knows what the last ones found.
-    pub(in crate::engine) async fn run_agent(
+    pub(super) async fn run_agent(
         &self,
         report: &mut RunReport,
         goal: &str,

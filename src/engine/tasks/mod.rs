@@ -6,12 +6,12 @@ mod imports;
 mod proposals;
 mod trash;
 
-use std::collections::HashSet;
+use std::{collections::HashMap, sync::Arc};
 
 pub use drafts::Drafts;
 use jiff::Timestamp;
 
-use super::{Engine, alerts::require_channels};
+use super::{Engine, alerts::require_channels, runs::ActiveRun};
 use crate::{
     domain::*,
     policy::task::timetable,
@@ -29,22 +29,29 @@ impl Engine {
 
     pub(in crate::engine) fn task_lines(&self) -> Result<Vec<TaskLine>, Fault> {
         let mut lines = self.store().task_lines()?;
-        let running: HashSet<_> = self.runs.all().iter().filter_map(|active| active.task).collect();
-        lines
-            .iter_mut()
-            .filter(|line| running.contains(&line.id))
-            .for_each(|line| line.state = RunStatus::Running.to_string());
+        let mut active = HashMap::<_, Vec<_>>::new();
+        for run in self.runs.all() {
+            active.entry(run.task).or_default().push(run);
+        }
+        for line in &mut lines {
+            match active.get(&Some(line.id)).map(|runs| waiting_for(runs)) {
+                Some(Some(what)) => (line.state, line.summary) = ("waiting".into(), format!("waiting for {what}")),
+                Some(None) => line.state = RunStatus::Running.to_string(),
+                None => {}
+            }
+        }
         lines.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(lines)
     }
 
     pub(in crate::engine) fn view(&self, task: Task) -> Result<TaskView, Fault> {
-        let active = self.runs.of_task(task.id).len();
+        let active = self.runs.of_task(task.id);
         let last_run = self.store().last_run(task.id)?;
         let points = self.store().points(task.id, if task.rows.is_empty() { TREND_POINTS } else { 0 })?;
         Ok(TaskView {
             trend: points.iter().map(|point| point.value).collect(),
-            running: active > 0,
+            running: !active.is_empty(),
+            waiting_for: waiting_for(&active),
             has_repair: self.store().repair(task.id)?.is_some(),
             last_run,
             task,
@@ -145,12 +152,18 @@ impl Engine {
             }
             if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
                 // Another page's result is not a change of this one's, and its elements are not this one's moved.
-                changes.map_memories(store, id, |Memory { state, failing, .. }| Memory {
+                changes.map_memories(store, id, |Memory { state, failing, outage, resets, .. }| Memory {
                     state,
                     failing,
+                    outage,
+                    resets,
                     ..Memory::default()
                 })?;
                 changes.put_repair(id, None);
+            }
+            // A retry that finds none of its rows would run them all.
+            if !old.rows.is_empty() && (&task.url, &task.inputs, &task.rows) != (&old.url, &old.inputs, &old.rows) {
+                task.plan.retry_at = None;
             }
             // A new question has not been asked of the old result.
             if task.task_options.judge.is_some()
@@ -171,6 +184,11 @@ impl Engine {
         });
         self.announce(saved.await?).await
     }
+}
+
+/// None unless all of a task's runs are queued.
+fn waiting_for(runs: &[Arc<ActiveRun>]) -> Option<String> {
+    runs.iter().map(|run| run.snapshot().waiting_for).collect::<Option<Vec<_>>>()?.pop()
 }
 
 fn plan(task: &mut Task) -> Result<(), Fault> {

@@ -1,6 +1,5 @@
 //! Proposals, from the request until the user accepts or discards them.
 
-use futures::FutureExt;
 use jiff::Timestamp;
 use url::Url;
 

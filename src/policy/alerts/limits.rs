@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use url::Url;
 
-use crate::domain::{Alert, Hours, InboxEntry, Name, Notification, NotificationKind, Priority, TaskId};
+use crate::domain::{Alert, Hours, InboxEntry, Name, Notification, NotificationId, NotificationKind, Priority, TaskId};
 
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(2);
@@ -14,6 +14,8 @@ const RETRIED_FOR: SignedDuration = SignedDuration::from_hours(72);
 /// A notification in the outbox.
 pub struct Waiting {
     pub entry: InboxEntry,
+    /// The inbox entries that it stands for: its own, or those of a group.
+    pub entries: Vec<NotificationId>,
     pub channels: BTreeSet<Name>,
     pub priority: Priority,
     pub url: Option<Url>,
@@ -34,7 +36,9 @@ pub type Sent = HashMap<TaskId, Vec<Timestamp>>;
 pub struct Sorted {
     /// Each has the id of its last entry.
     pub alerts: Vec<Alert>,
-    /// When the first of the rest may go.
+    /// The entries that are held back.
+    pub held: Vec<NotificationId>,
+    /// When the first of those may go.
     pub next: Option<Timestamp>,
 }
 
@@ -50,6 +54,7 @@ impl AlertLimits {
             let joins_digest = item.held && digested.contains(&item.entry.task_id);
             if let Some(until) = self.held_until(&item, if joins_digest { &[] } else { times }, now) {
                 sorted.next = Some(sorted.next.map_or(until, |next| next.min(until)));
+                sorted.held.extend(item.entries);
                 continue;
             }
             times.extend((!joins_digest).then_some(now));
@@ -87,7 +92,7 @@ impl AlertLimits {
             title: format!("{} alerts were held back", items.len()),
             body,
         };
-        let entries = items.iter().map(|item| item.entry.id).collect();
+        let entries = items.iter().flat_map(|item| item.entries.clone()).collect();
         let priority = items.iter().map(|item| item.priority).max()?;
         Some(Alert {
             at: now,
@@ -102,9 +107,9 @@ impl AlertLimits {
     }
 }
 
-fn alone(Waiting { entry, channels, priority, url, .. }: Waiting) -> Alert {
+fn alone(Waiting { entry, entries, channels, priority, url, .. }: Waiting) -> Alert {
     let InboxEntry { id, at, task, notification, picture, .. } = entry;
-    Alert { id, at, task, notification, url, priority, picture, channels, entries: vec![id] }
+    Alert { id, at, task, notification, url, priority, picture, channels, entries }
 }
 
 /// When to try again after `attempts` have failed, unless it is time to give up.
@@ -127,7 +132,7 @@ mod tests {
         let one = |id: u64| {
             let notification = Notification { kind: NotificationKind::Change, title: "t".into(), body: id.to_string() };
             let entry = InboxEntry::new(id.into(), &run, notification, Timestamp::UNIX_EPOCH);
-            Waiting { entry, channels: BTreeSet::new(), priority, url: None, held }
+            Waiting { entries: vec![entry.id], entry, channels: BTreeSet::new(), priority, url: None, held }
         };
         ids.map(one).collect()
     }

@@ -1,3 +1,4 @@
 //! When notifications are sent to their channels.
 
 pub mod limits;
+pub mod outages;

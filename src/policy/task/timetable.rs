@@ -141,6 +141,13 @@ pub fn plan_retry(task: &mut Task, retries: u32, not_before: Timestamp, limits: 
     task.plan.retry_at = now.checked_add(delay).ok().map(|time| time.max(not_before));
 }
 
+/// Skips the scheduled runs that would come before `time`.
+pub fn defer(task: &mut Task, time: Timestamp) {
+    if let Some(slot) = task.plan.slot.filter(|slot| *slot < time) {
+        aim_at(task, task.schedule.first_from(slot, time));
+    }
+}
+
 /// The time that a Retry-After header names, held to a day.
 pub fn retry_after(header: &str, now: Timestamp) -> Option<Timestamp> {
     let time = match header.trim().parse::<u32>() {

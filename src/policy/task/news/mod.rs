@@ -53,7 +53,6 @@ pub struct Judge<'a> {
     pub version: Option<u32>,
     /// A failure now would be tried again.
     pub may_retry: bool,
-    pub has_acted: bool,
 }
 
 impl Judge<'_> {
@@ -126,12 +125,6 @@ impl Judge<'_> {
     /// A failure moves neither the state nor the baseline.
     pub fn failure(&self, memory: &mut Memory, fault: &Fault) -> Assessment {
         match fault.kind {
-            // Only the user can find out whether it went through.
-            FaultKind::Interrupted if self.has_acted && self.version.is_some() => Assessment {
-                notifications: vec![(NotificationKind::Failure, fault.located())],
-                reason: "it was cut off while acting".into(),
-                ..Assessment::default()
-            },
             FaultKind::Cancelled | FaultKind::Interrupted => {
                 Assessment { reason: "the run was stopped".into(), ..Assessment::default() }
             }
@@ -171,13 +164,7 @@ mod tests {
         let (mut memory, task_options, page) =
             (Memory::default(), TaskOptions::default(), "http://a.test".parse().unwrap());
         let step = |(result, may_retry): &(Option<Value>, bool)| {
-            let judge = Judge {
-                task_options: &task_options,
-                page: &page,
-                version: Some(1),
-                may_retry: *may_retry,
-                has_acted: false,
-            };
+            let judge = Judge { task_options: &task_options, page: &page, version: Some(1), may_retry: *may_retry };
             let assessment = match result.clone() {
                 Some(result) => {
                     let doubt = Expectation::of(&memory, &task_options).doubt(&result);
