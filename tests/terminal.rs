@@ -20,7 +20,7 @@ fn from_a_request_to_a_popup_with_a_model() {
     let errand = desktop.host(errand);
     let terminal = Terminal::open(&errand, "");
     terminal.expect("Describe a web chore").press(&["BTab"]).expect("such as gpt-");
-    terminal.press(&["Enter"]).write("scripted").press(&["Enter"]).expect("scripted");
+    terminal.press(&["Enter"]).write("scripted").press(&["Enter"]).expect("unknown: choose one");
     terminal.press(&["j", "Enter"]).write("key-in-the-vault").press(&["Enter"]).expect("saved, encrypted");
     terminal.press(&["j", "Enter"]).write(&model.server.url("/v1")).press(&["Enter"]).expect("compatible");
 
