@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const COUNT: &str = "return context.state.n = (context.state.n ?? 0) + 1";
-const PAY: &str = "await page.fill('input', context.inputs.who); await page.click('button'); await page.waitForURL('**/pay*'); await context.notify('paid')";
+const PAY: &str = "if (!await page.isVisible('input')) throw 'no form'; await page.fill('input', context.inputs.who); await page.click('button'); await page.waitForURL('**/pay*'); await context.notify('paid')";
 const FORM: &str = "<form action=/pay><input name=who><button>Pay</button></form>";
 
 fn length(list: Value) -> usize {
@@ -77,6 +77,10 @@ fn rows_that_acted_before_a_crash_are_not_repeated() {
         for part in ["pay (b)", "went through: c", "errand enable pay"] {
             assert_has(&inbox, part);
         }
+        site.page("/", Page::from("down").status(503));
+        errand.ok(&["set", "pay", "--manual"]);
+        assert_eq!(errand.run("pay")["status"], "failed");
+        site.page("/", FORM);
         let paid = || site.hits("/pay").iter().map(|hit| hit.path.replace("/pay?who=", "")).collect::<String>();
         errand.ok(&["run", "pay"]);
         let expected = if victim == "daemon" { "abccd" } else { "abcdc" };
@@ -84,6 +88,39 @@ fn rows_that_acted_before_a_crash_are_not_repeated() {
         errand.ok(&["run", "pay"]);
         assert_eq!(paid(), format!("{expected}abcd"));
     }
+}
+
+#[test]
+fn a_cut_off_run_names_every_row_in_doubt_and_cancels_what_is_queued() {
+    let (errand, site) = (Errand::new().configured("limits.host_gap_seconds = 0"), Site::new(FORM));
+    site.in_turn("/pay", vec!["<title>declined</title>".into(), Page::from("").slow(600_000), "ok".into()]);
+    let script = format!("{PAY}; if (await page.title()) throw new Error('card declined')");
+    errand.add("pay", &site, &script, &["--inputs", &errand.file("rows.csv", "who\na\nb")]);
+    let first = errand.spawn(&["run", "pay"]);
+    eventually("the second row", || site.hits("/pay").get(1).cloned());
+    let mut second = Program::of(&errand, &["run", "pay"]);
+    second.until_it_says("waiting for the task's previous run");
+    signal("-9", &errand.browser_processes(""));
+    first.finish();
+    second.until_it_says("cancelled");
+    let inbox = errand.ok(&["inbox"]);
+    for part in ["card declined", "went through: a", "went through: b"] {
+        assert_has(&inbox, part);
+    }
+    assert_eq!(site.hits("/pay").len(), 2);
+}
+
+#[test]
+fn a_retry_runs_only_its_own_rows() {
+    let errand = Errand::new().configured("[limits]\nhost_gap_seconds = 0\nretry_seconds = 1");
+    let site = Site::new("");
+    let busy = Page::from("busy").status(503);
+    site.in_turn("/", vec![busy.clone(), FORM.into(), busy.header("retry-after", "1"), FORM.into()]).page("/pay", "ok");
+    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(8)).strftime("%S %M %H %d %m *").to_string();
+    let rows = errand.file("rows.csv", "who\na\nb");
+    errand.add("pay", &site, PAY, &["--inputs", &rows, "--cron", &soon, "--tz", "UTC"]);
+    eventually("two retries", || (errand.ended_runs("pay").len() == 3).then_some(()));
+    assert_eq!(site.hits("/pay").iter().map(|hit| &hit.path).collect::<Vec<_>>(), ["/pay?who=b", "/pay?who=a"]);
 }
 
 #[test]
@@ -115,7 +152,8 @@ fn a_reset_outlasts_a_run_that_is_under_way() {
         errand.feed(&["answer"], "yes");
         String::from_utf8(client.finish().stdout).unwrap()
     };
-    assert_eq!([run(&["ls"]), run(&["state", "t", "--reset", "--yes"]), run(&["ls"])], ["1\n", "2\n", "1\n"]);
+    let reset = ["state", "t", "--reset", "--yes"];
+    assert_eq!([run(&reset), run(&["ls"]), run(&reset), run(&["ls"])], ["1\n", "1\n", "2\n", "1\n"]);
 }
 
 #[test]

@@ -113,9 +113,13 @@ impl Home {
         self.data.join("scratch")
     }
 
+    pub fn files(&self) -> PathBuf {
+        self.data.join("files")
+    }
+
     /// The files of a task's runs, or of runs without a task.
     pub fn task_folder(&self, task: Option<TaskId>) -> PathBuf {
-        self.data.join("files").join(task.map_or_else(|| "exec".into(), |task| task.to_string()))
+        self.files().join(task.map_or_else(|| "exec".into(), |task| task.to_string()))
     }
 
     pub fn run_folder(&self, task: Option<TaskId>, run: RunId) -> PathBuf {

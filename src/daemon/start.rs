@@ -19,6 +19,7 @@ use crate::{
 };
 
 const START_TIME: Duration = Duration::from_secs(60);
+const IDLE_WAIT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
 
 fn stuck(home: &Home) -> Fault {
@@ -58,8 +59,8 @@ pub async fn connect(home: &Home, environment: Environment) -> Result<(Client, E
     let (mut deadline, mut child) = (Instant::now() + START_TIME, None::<Child>);
     while Instant::now() < deadline {
         if let Some((mut client, events, status)) = connect_if_running(home, environment.clone()).await? {
-            if is_older(&status.version) && !status.stays {
-                stop_when_idle(home, &client).await?;
+            if is_older(&status.version) && !status.stays && becomes_idle(&client).await {
+                stop_older(home, &client).await?;
                 deadline = Instant::now() + START_TIME;
                 continue;
             }
@@ -94,21 +95,27 @@ fn is_older(version: &str) -> bool {
     numbers(version) < numbers(crate::VERSION)
 }
 
-/// Stops the daemon of an earlier version, after giving its runs some time to end.
-async fn stop_when_idle(home: &Home, client: &Client) -> Result<(), Fault> {
-    let deadline = Instant::now() + START_TIME;
-    while Instant::now() < deadline
-        && let Ok(runs) = client.call(request::Runs { task: None, limit: 100 }).await
-        && runs.iter().any(|run| run.status == RunStatus::Running)
-    {
+/// False if a run is still under way after a short wait. A daemon is never replaced in the middle of one.
+async fn becomes_idle(client: &Client) -> bool {
+    let deadline = Instant::now() + IDLE_WAIT;
+    while Instant::now() < deadline {
+        let runs = client.call(request::Runs { task: None, limit: 1000 }).await.unwrap_or_default();
+        if runs.iter().all(|run| run.status != RunStatus::Running) {
+            return true;
+        }
         sleep(POLL * 40).await;
     }
+    false
+}
+
+async fn stop_older(home: &Home, client: &Client) -> Result<(), Fault> {
+    let deadline = Instant::now() + START_TIME;
     let _ = client.call(request::Stop).await;
     // Another client may start the new daemon at once, so the lock need never be seen free.
     while let Ok(Some((_, _, status))) = connect_if_running(home, super::environment()).await
         && is_older(&status.version)
     {
-        if Instant::now() > deadline + START_TIME {
+        if Instant::now() > deadline {
             return Err(stuck(home));
         }
         sleep(POLL).await;

@@ -33,8 +33,13 @@ pub struct Memory {
     pub model_asks: u32,
     /// The cause of the failure that the user was told of, so that the recovery is grouped with it.
     pub outage: Option<OutageCause>,
-    /// How often the user has reset it. A run that began before a reset must not write its state back.
-    pub resets: u32,
+}
+
+impl Memory {
+    /// What survives a change of the task's address or inputs. The old baseline and elements say nothing of a new page.
+    pub fn for_another_page(self) -> Self {
+        Self { state: self.state, failing: self.failing, outage: self.outage, ..Self::default() }
+    }
 }
 
 /// One number of a task's history.

@@ -113,7 +113,7 @@ pub use question::{ApprovalAnswer, PendingCall, Question};
 pub use recording::{Element, RecordedAction, Step, StepEdit};
 pub use records::{Contact, ContactKind, Purpose, Usage};
 pub use remote::{BrowserKind, BrowserView, Metrics, RemoteBrowser, RemoteCall, RemoteClient, Scope, Token};
-pub use run::{LogLine, RowRecord, RowRun, Run, RunStatus, Trigger};
+pub use run::{FinishedRows, LogLine, RowRecord, RowRun, Run, RunStatus, Trigger};
 pub use schedule::Schedule;
 pub use secret::{Secret, SiteSecret};
 pub use task::{Inputs, Name, Plan, Task};

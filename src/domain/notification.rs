@@ -53,6 +53,7 @@ pub enum OutageCause {
     Unreachable(Host),
     /// The host answers with errors, challenges or too slowly.
     Unavailable(Host),
+    LoginExpired(Name),
 }
 
 /// A notification that a run has produced, on its way to the inbox.

@@ -51,6 +51,14 @@ pub struct Run {
     pub acting_row: Option<Inputs>,
 }
 
+/// The rows that an interrupted run finished, which later runs skip until the rest are done.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FinishedRows {
+    pub rows: Vec<Inputs>,
+    /// Set once a later run has failed, so that a row that always fails cannot hold back the others for ever.
+    pub expires_at: Option<Timestamp>,
+}
+
 /// A row that has ended. It is stored until its run ends, so that a crash does not forget it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RowRecord {

@@ -69,6 +69,7 @@ impl Engine {
     ) -> Result<Arc<Self>, Fault> {
         let store = Store::open(&home)?;
         let _ = std::fs::remove_dir_all(home.scratch());
+        let _ = std::fs::create_dir_all(home.files());
         let config = ConfigHandle::spawn(home.clone()).map_err(|error| home.unusable(&error))?;
         runs::recover_interrupted(&store).await?;
 

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 use super::{Engine, runs::RunRequest, timer::sleep_toward};
 use crate::{
     actor::{self, Mailbox},
-    domain::{Fault, Run, TaskId},
+    domain::{Fault, FaultKind, Run, TaskId},
     policy::task::timetable,
     protocol::Event,
     store::Store,
@@ -121,6 +121,8 @@ impl SchedulerActor {
 }
 
 async fn start_due(engine: &Engine, id: TaskId) -> Result<(), Fault> {
+    // The user has been told of this once. The task stays due, rather than fail and send an alert of its own.
+    engine.fresh_config().await.map_err(|_| FaultKind::Config.because("There is no usable config."))?;
     let is_free = engine.runs.of_task(id).is_empty();
     // The run is stored with the schedule's step, so that a crash between the two cannot skip it unnoticed.
     let advanced = engine.store().commit_unsynced(move |store, changes| {

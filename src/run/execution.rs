@@ -111,15 +111,8 @@ impl Runner {
             }
         }
         let Progress { files, downloads, actions, .. } = std::mem::take(&mut *dispatcher.progress.locked());
-        let (was_answered, network_error) = (visit.status().is_some(), visit.network_error());
-        Outcome {
-            acted: actions > 0,
-            was_answered,
-            network_error,
-            files,
-            has_downloads: !downloads.is_empty(),
-            ..outcome
-        }
+        let (status, network_error) = (visit.status(), visit.network_error());
+        Outcome { acted: actions > 0, status, network_error, files, has_downloads: !downloads.is_empty(), ..outcome }
     }
 }
 

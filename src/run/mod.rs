@@ -100,8 +100,8 @@ pub struct Outcome {
     /// The header of a site that turned the run away.
     pub retry_after: Option<String>,
     pub lost_element: Option<LostElement>,
-    /// The site sent a response.
-    pub was_answered: bool,
+    /// The HTTP status of the last page, if the site answered.
+    pub status: Option<u16>,
     pub network_error: Option<NetworkError>,
 }
 
@@ -124,7 +124,7 @@ impl Outcome {
             failure_class,
             retry_after: None,
             lost_element: None,
-            was_answered: false,
+            status: None,
             network_error: None,
         }
     }

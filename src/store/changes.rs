@@ -156,8 +156,9 @@ impl Changes {
             return Ok(false);
         }
         self.remove(Key::trashed(task));
-        self.remove(Key::repair(task));
-        self.remove(Key::finished_rows(task));
+        for key in [Key::repair(task), Key::finished_rows(task), Key::retry_rows(task), Key::resets(task)] {
+            self.remove(key);
+        }
         for start in [Key::versions(task), Key::memories(task), Key::points(task)] {
             self.trim(store, &start, 0)?;
         }
@@ -274,11 +275,18 @@ impl Changes {
         self.trim(store, &Key::row_records(run), 0)
     }
 
-    pub fn put_finished_rows(&mut self, task: TaskId, rows: &[Inputs]) {
-        match rows {
-            [] => self.remove(Key::finished_rows(task)),
-            _ => self.put(Key::finished_rows(task), &rows),
-        }
+    pub fn put_finished_rows(&mut self, task: TaskId, finished: &FinishedRows) {
+        self.put(Key::finished_rows(task), finished);
+    }
+
+    pub fn put_retry_rows(&mut self, task: TaskId, rows: &[Inputs]) {
+        self.put(Key::retry_rows(task), &rows);
+    }
+
+    pub fn note_reset(&mut self, store: &Store, task: TaskId) -> Result<(), StoreError> {
+        self.remove(Key::finished_rows(task));
+        self.put(Key::resets(task), &(store.resets(task)? + 1));
+        Ok(())
     }
 
     pub fn put_log(&mut self, run: RunId, lines: &[LogLine]) {

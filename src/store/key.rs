@@ -42,6 +42,8 @@ keys! {
     row_records(run: RunId) = "row/{run}/";
     row_record(run: RunId, index: usize) = "row/{run}/{index:010}";
     finished_rows(task: TaskId) = "finished-rows/{task}";
+    retry_rows(task: TaskId) = "retry-rows/{task}";
+    resets(task: TaskId) = "resets/{task}";
     log(run: RunId) = "log/{run}/";
     log_batch(run: RunId, first: u32) = "log/{run}/{first:010}";
     inbox() = "inbox/";

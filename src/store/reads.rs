@@ -136,9 +136,19 @@ impl Store {
         self.values(&Key::row_records(run)).collect()
     }
 
-    /// The rows that an interrupted run finished, which the task's next run skips.
-    pub fn finished_rows(&self, task: TaskId) -> Found<Vec<Inputs>> {
-        Ok(self.get(&Key::finished_rows(task))?.unwrap_or_default())
+    pub fn finished_rows(&self, task: TaskId) -> Found<FinishedRows> {
+        let is_current = |rows: &FinishedRows| rows.expires_at.is_none_or(|time| time > jiff::Timestamp::now());
+        Ok(self.get(&Key::finished_rows(task))?.filter(is_current).unwrap_or_default())
+    }
+
+    /// The rows that the planned retry is for. None for a retry that errand 0.1 planned.
+    pub fn retry_rows(&self, task: TaskId) -> Found<Option<Vec<Inputs>>> {
+        self.get(&Key::retry_rows(task))
+    }
+
+    /// How often the user has reset the task's state. A row that began before a reset must not write its state back.
+    pub fn resets(&self, task: TaskId) -> Found<u64> {
+        Ok(self.get(&Key::resets(task))?.unwrap_or(0))
     }
 
     /// True if the user has been notified of a failure, and the task has not recovered.

@@ -37,12 +37,24 @@ impl Engine {
     pub(in crate::engine) async fn channel_findings(&self) -> Vec<Finding> {
         let mut recent = self.store().scan(Store::inbox).await.unwrap_or_default();
         recent.retain(|entry| Timestamp::now().duration_since(entry.at) < DROPPED_SHOWN_FOR);
+        let alerts = self.store().scan(Store::alerts).await.unwrap_or_default();
         let finding = |view: ChannelView| {
             let (name, lead) = (&view.name, format!("{}: ", view.name));
-            let mut lines = recent.iter().filter_map(|entry| entry.undelivered.as_ref()).flat_map(|text| text.lines());
-            let (health, detail) = match (&view.error, lines.find_map(|line| line.strip_prefix(&lead))) {
+            let reason_in = |entry: &InboxEntry| {
+                Some((
+                    entry.id,
+                    entry.undelivered.as_ref()?.lines().find_map(|line| line.strip_prefix(&lead))?.to_owned(),
+                ))
+            };
+            let (health, detail) = match (&view.error, recent.iter().find_map(reason_in)) {
                 (Some(_), _) => (Health::Failed, format!("{name} has {}", view.backlog())),
-                (_, Some(why)) => (Health::Note, format!("{name} dropped an alert, which is in `errand inbox`. {why}")),
+                (_, Some((entry, why))) => {
+                    // A channel that has accepted nothing since may be rejecting everything.
+                    let latest = alerts.iter().rfind(|alert| alert.channels.contains(name));
+                    let is_latest = latest.is_some_and(|alert| alert.entries.contains(&entry));
+                    let health = if is_latest { Health::Failed } else { Health::Note };
+                    (health, format!("{name} rejected an alert, which is in `errand inbox`. {why}"))
+                }
                 _ => return None,
             };
             Some(Finding { name: "channel".into(), health, detail })

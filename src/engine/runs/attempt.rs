@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{
     ActiveRun,
     log::RunLog,
-    report::{Row, RunReport, may_retry},
+    report::{Row, RowStart, RunReport, may_retry},
     rows::commit_rows,
 };
 use crate::{
@@ -39,17 +39,19 @@ impl RunAttempt<'_> {
     pub async fn run_rows(&self, report: &mut RunReport) -> Result<(), Fault> {
         report.pending = self.rows_to_run(report)?.into();
         let mend_after = report.pending.len().min(ROWS_BEFORE_MENDING);
+        let mut all_look_changed = true;
         while let Some(inputs) = report.pending.front().cloned() {
             let row = self.attempt_row(report, inputs).await?;
             let is_cancelled = row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled);
+            let has_acted = row.outcome.acted && !report.task.task_options.safe_to_repeat;
+            all_look_changed &= row.outcome.failure_class == FailureClass::PageChanged;
             report.pending.pop_front();
             report.rows.push(row);
-            let looks_changed = |row: &Row| row.outcome.failure_class == FailureClass::PageChanged;
-            if report.records.is_empty() && report.rows_ended() <= mend_after && report.rows.iter().all(looks_changed) {
-                if report.rows.len() < mend_after {
-                    continue;
-                }
+            if all_look_changed && report.rows_ended() == mend_after {
                 self.mend(report).await?;
+            } else if all_look_changed && report.rows_ended() < mend_after && !has_acted {
+                // The row stays uncommitted, since a repair would run it again.
+                continue;
             }
             if let Some(question) = report.task.task_options.judge.clone() {
                 Box::pin(self.judge(report, &question)).await?;
@@ -69,7 +71,7 @@ impl RunAttempt<'_> {
     fn rows_to_run(&self, report: &RunReport) -> Result<Vec<Inputs>, Fault> {
         let (mut rows, trigger) = (report.task.each_row(), self.active.snapshot().trigger);
         if !report.task.rows.is_empty() {
-            for finished in self.engine.store().finished_rows(report.task.id)? {
+            for finished in self.engine.store().finished_rows(report.task.id)?.rows {
                 if let Some(at) = rows.iter().position(|row| *row == finished) {
                     let label = table::row_label(&rows.remove(at));
                     self.run_log.log(format!("skipping a row that the interrupted run finished: {label}"));
@@ -79,9 +81,13 @@ impl RunAttempt<'_> {
         if trigger != Trigger::Manual && report.task.task_options.once_per.is_some() {
             rows.retain(|row| !self.memory(report, row).is_ok_and(|memory| memory.done_until > Some(Timestamp::now())));
         }
-        let awaits_retry = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
-        if trigger == Trigger::Retry && rows.iter().any(awaits_retry) {
-            rows.retain(awaits_retry);
+        if trigger == Trigger::Retry {
+            let awaits_retry = |row: &Inputs| self.memory(report, row).is_ok_and(|memory| memory.retries > 0);
+            match self.engine.store().retry_rows(report.task.id)? {
+                Some(wanted) => rows.retain(|row| wanted.contains(row)),
+                None if rows.iter().any(awaits_retry) => rows.retain(awaits_retry),
+                None => {}
+            }
         }
         Ok(rows)
     }
@@ -92,6 +98,7 @@ impl RunAttempt<'_> {
             let gap = Duration::from_secs(self.config.limits.host_gap_seconds.into());
             self.active.cancel.run_until_cancelled(tokio::time::sleep(gap)).await;
         }
+        let resets = self.engine.store().resets(report.task.id)?;
         let memory = self.memory(report, &inputs)?;
         let mut outcome = match report.task.task_options.agent.clone() {
             Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
@@ -105,8 +112,8 @@ impl RunAttempt<'_> {
             fault.message +=
                 &format!(" The site asked errand to wait, so the next try is {}.", text::relative(time, now));
         }
-        let outage = self.engine.runs.outage_of(&report.task.url, &mut outcome).await;
-        Ok(Row { outage, ..Row::new(inputs, memory, outcome) })
+        let outage = self.engine.runs.outage_of(&report.task, &mut outcome).await;
+        Ok(Row { inputs, outcome, start: RowStart { memory, resets }, outage })
     }
 
     fn memory(&self, report: &RunReport, row: &Inputs) -> Result<Memory, Fault> {
@@ -207,14 +214,15 @@ impl RunAttempt<'_> {
         };
         let mending = self.active.cancel.run_until_cancelled(Box::pin(mender.mend(outcome))).await.flatten();
         (report.model_asks, report.account) = (asks - mender.asks_left, Some(account));
+        report.has_new_repair = mending.is_some();
         match mending {
             Some(Mending::Done(done)) => {
                 let (version, outcome) = *done;
                 (report.mended, report.rows[0].outcome) = (Some(version), outcome);
                 for at in 1..report.rows.len() {
-                    let Row { inputs, memory, .. } = &report.rows[at];
+                    let Row { inputs, start, .. } = &report.rows[at];
                     self.run_log.begin_row(inputs);
-                    report.rows[at].outcome = self.run_script(report, inputs, memory).await;
+                    report.rows[at].outcome = self.run_script(report, inputs, &start.memory).await;
                     self.active.update(|run| run.acting_row = None);
                 }
             }

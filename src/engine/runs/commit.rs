@@ -1,7 +1,8 @@
 //! The end of a run. Its last rows, its outcome, its notifications and the task's next time are committed as one.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
+use tokio::task::spawn_blocking;
 
 use super::{
     report::{RunReport, is_repeatable},
@@ -9,12 +10,19 @@ use super::{
     rows::{RunCommit, task_removed},
 };
 use crate::{
-    actor::unblock,
     domain::*,
     engine::Engine,
     policy::task::timetable,
     store::{Changes, Store},
 };
+
+const FINISHED_ROWS_KEPT: SignedDuration = SignedDuration::from_hours(12);
+
+struct Ended {
+    run: Run,
+    entries: Vec<InboxEntry>,
+    needs_user: bool,
+}
 
 pub fn interrupted(acted: bool) -> Fault {
     let advice = if acted {
@@ -31,9 +39,9 @@ pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits
     let kept = engine.runner.config.valid().map_or(usize::MAX, |config| config.limits.runs_kept);
     if run.task_id.is_none() {
         let (store, changes, task) = (engine.store(), &mut Changes::default(), report.task.clone());
-        let (run, _) = RunCommit { store, changes, limits, run, task }.finish(report)?;
+        let Ended { run, .. } = RunCommit { store, changes, limits, run, task }.finish(report)?;
         if !run.files.is_empty() {
-            unblock(move || Ok(retention::trim_exec_files(&home.task_folder(None), kept))).await?;
+            let _ = spawn_blocking(move || retention::trim_exec_files(&home.task_folder(None), kept)).await;
         }
         return Ok(run);
     }
@@ -42,12 +50,16 @@ pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits
         let expired = changes.trim_runs(store, task_id, kept)?;
         Ok((RunCommit { store, changes, limits, run, task }.finish(report)?, expired))
     });
-    let ((run, entries), expired) = committed.await?;
+    let (Ended { run, entries, needs_user }, expired) = committed.await?;
+    // A run that is queued behind this one would repeat the row in doubt before the user has looked.
+    for other in engine.runs.of_task(task_id).iter().filter(|other| needs_user && other.id != run.id) {
+        other.cancel.cancel();
+    }
     engine.publish_notifications(entries);
     engine.task_changed(task_id).await;
     for old in expired {
         let folder = home.run_folder(Some(task_id), old);
-        unblock(move || Ok(retention::remove_evidence(&folder))).await?;
+        let _ = spawn_blocking(move || retention::remove_evidence(&folder)).await;
     }
     Ok(run)
 }
@@ -70,16 +82,17 @@ pub async fn recover_interrupted(store: &Store) -> Result<(), Fault> {
     Ok(())
 }
 
-/// The row acted and then lost its browser, its sandbox or errand itself, so no one knows whether that went through.
-fn is_in_doubt(record: &RowRecord) -> bool {
-    use FaultKind::{Browser, Daemon, Interrupted};
-    record.acted && record.row.error.as_ref().is_some_and(|fault| matches!(fault.kind, Browser | Daemon | Interrupted))
+/// The row acted and was then cut off by a crash or a limit, so no one knows whether that went through.
+fn was_cut_off(record: &RowRecord) -> bool {
+    use FaultKind::{Browser, Daemon, Interrupted, Limit};
+    record.acted
+        && record.row.error.as_ref().is_some_and(|fault| matches!(fault.kind, Browser | Daemon | Interrupted | Limit))
 }
 
 impl RunCommit<'_> {
-    fn finish(mut self, mut report: RunReport) -> Result<(Run, Vec<InboxEntry>), Fault> {
+    fn finish(mut self, mut report: RunReport) -> Result<Ended, Fault> {
         let mut records = std::mem::take(&mut report.records);
-        records.extend(self.assess_rows(&mut report, records.is_empty())?);
+        records.extend(self.assess_rows(&mut report)?);
         if let Some(account) = report.account {
             self.run.tokens = self.store.usage(Some(account))?.iter().map(Usage::tokens).sum();
         }
@@ -103,17 +116,17 @@ impl RunCommit<'_> {
         self.run.fail(fault);
         self.run.reason = reason;
         if self.needs_rerun() {
-            self.task.plan.retry_at = Some(self.run.started_at);
+            self.plan_rerun();
         }
         self.save(records).map(drop)
     }
 
-    fn save(mut self, records: Vec<RowRecord>) -> Result<(Run, Vec<InboxEntry>), Fault> {
+    fn save(mut self, records: Vec<RowRecord>) -> Result<Ended, Fault> {
         let mut notices = merge_notices(&records);
         let is_interrupted = self.run.status == RunStatus::Interrupted && self.run.acted;
         let needs_user = self.run.task_id.is_some()
             && !self.task.task_options.safe_to_repeat
-            && (is_interrupted || records.iter().any(is_in_doubt));
+            && (is_interrupted || records.iter().any(was_cut_off));
         let finished = self.update_finished_rows(&records, needs_user)?;
         if needs_user {
             self.wait_for_user(&records, finished, &mut notices);
@@ -127,33 +140,38 @@ impl RunCommit<'_> {
             changes.put_task(store, &task)?;
             changes.put_run(&run);
         }
-        Ok((run, entries))
+        Ok(Ended { run, entries, needs_user })
     }
 
-    /// Keeps the list of rows that the next run must skip, until a run gets to its end. Returns its length.
+    /// Returns how many rows the next run will skip.
     fn update_finished_rows(&mut self, records: &[RowRecord], needs_user: bool) -> Result<usize, Fault> {
-        if !self.run.inputs.is_empty() {
-            return Ok(0);
-        }
         let mut finished = self.store.finished_rows(self.task.id)?;
-        if finished.is_empty() && !needs_user {
+        if !self.run.inputs.is_empty() || finished.rows.is_empty() && !needs_user {
             return Ok(0);
         }
-        if needs_user || matches!(self.run.status, RunStatus::Cancelled | RunStatus::Interrupted | RunStatus::Refused) {
-            finished.extend(records.iter().filter(|record| record.is_done).map(|record| record.row.inputs.clone()));
-        } else {
-            finished.clear();
+        finished.rows.extend(records.iter().filter(|record| record.is_done).map(|record| record.row.inputs.clone()));
+        match self.run.status {
+            _ if needs_user => finished.expires_at = None,
+            RunStatus::Ok => finished = FinishedRows::default(),
+            RunStatus::Cancelled | RunStatus::Interrupted => {}
+            _ => finished.expires_at = finished.expires_at.or(Timestamp::now().checked_add(FINISHED_ROWS_KEPT).ok()),
         }
         self.changes.put_finished_rows(self.task.id, &finished);
-        Ok(finished.len())
+        Ok(finished.rows.len())
     }
 
     /// Pauses the schedule, because only the user can find out what went through.
     fn wait_for_user(&mut self, records: &[RowRecord], finished: usize, notices: &mut Vec<Notice>) {
         let mut body = self.run.summary();
-        let in_doubt = records.iter().filter(|record| is_in_doubt(record) && !record.row.inputs.is_empty());
-        for record in in_doubt {
-            body += &format!("\nCheck whether this row went through: {}", table::row_label(&record.row.inputs));
+        for record @ RowRecord { row, .. } in records.iter().filter(|record| !record.row.inputs.is_empty()) {
+            let label = table::row_label(&row.inputs);
+            let error = row.error.as_ref().filter(|fault| fault.kind != FaultKind::Interrupted).map(Fault::located);
+            if let Some(trouble) = error.or(row.flag.clone()).filter(|trouble| !body.contains(trouble)) {
+                body += &format!("\n{label}: {}", text::shorten(&trouble, 300));
+            }
+            if record.acted && !record.is_done {
+                body += &format!("\nCheck whether this row went through: {label}");
+            }
         }
         if finished > 0 {
             body += &format!("\nThe next run skips the {} that finished.", text::count(finished, "row"));
@@ -175,20 +193,31 @@ impl RunCommit<'_> {
         run.status == RunStatus::Interrupted && run.trigger != Trigger::Manual && is_repeatable(run, &self.task)
     }
 
-    fn plan(&mut self, records: &[RowRecord], report: &RunReport) {
-        let (now, needs_rerun, task) = (Timestamp::now(), self.needs_rerun(), &mut self.task);
-        let can_repeat = is_repeatable(&self.run, task);
-        task.plan.retry_at = None;
-        // A retry runs only the rows that await it, so it is safe even if a later row has acted.
-        if let Some(retries) = records.iter().filter_map(|record| record.retries).max().filter(|_| task.enabled) {
-            timetable::plan_retry(task, retries, report.not_before.unwrap_or(now), &self.limits, now);
-        } else if needs_rerun {
-            task.plan.retry_at = Some(now);
-        } else if records.iter().all(|record| record.is_done) {
-            timetable::after_success(task, now);
-        } else if can_repeat {
-            task.plan.retry_at = report.long_wait();
+    /// An interrupted retry keeps its own rows.
+    fn plan_rerun(&mut self) {
+        self.task.plan.retry_at = Some(self.run.started_at);
+        if self.run.trigger != Trigger::Retry {
+            self.changes.put_retry_rows(self.task.id, &self.task.each_row());
         }
+    }
+
+    fn plan(&mut self, records: &[RowRecord], report: &RunReport) {
+        let (now, long_wait) = (Timestamp::now(), report.long_wait());
+        let is_safe = |record: &RowRecord| !record.acted || self.task.task_options.safe_to_repeat;
+        let is_retried =
+            |record: &&RowRecord| record.retries.is_some() || long_wait.is_some() && !record.is_done && is_safe(record);
+        let retried: Vec<_> = records.iter().filter(is_retried).map(|record| record.row.inputs.clone()).collect();
+        self.task.plan.retry_at = None;
+        if self.needs_rerun() {
+            self.plan_rerun();
+        } else if !retried.is_empty() && self.task.plan.next_run.is_some() {
+            let retries = records.iter().filter_map(|record| record.retries).max().unwrap_or(0);
+            timetable::plan_retry(&mut self.task, retries, report.not_before.unwrap_or(now), &self.limits, now);
+            self.changes.put_retry_rows(self.task.id, &retried);
+        } else if records.iter().all(|record| record.is_done) {
+            timetable::after_success(&mut self.task, now);
+        }
+        let task = &mut self.task;
         if let Some(time) = report.not_before {
             timetable::defer(task, time);
         }

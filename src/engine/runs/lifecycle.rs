@@ -11,7 +11,7 @@ use super::{
     attempt::RunAttempt,
     commit::{self, interrupted},
     log::RunLog,
-    report::{Row, RunReport},
+    report::{Row, RowStart, RunReport},
     rows::task_removed,
 };
 use crate::{
@@ -93,8 +93,8 @@ async fn attempt_and_commit(
         let acting_row = active.snapshot().acting_row;
         for inputs in std::mem::take(&mut report.pending) {
             let outcome = Outcome { acted: acting_row.as_ref() == Some(&inputs), ..Outcome::unstarted(fault.clone()) };
-            let memory = engine.store().memory(report.task.id, &inputs).unwrap_or_default();
-            report.rows.push(Row::new(inputs, memory, outcome));
+            let start = RowStart { resets: engine.store().resets(report.task.id)?, ..RowStart::default() };
+            report.rows.push(Row { inputs, outcome, start, outage: None });
         }
     }
     run_log.flush().await;

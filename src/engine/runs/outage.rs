@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use url::Url;
-
 use super::{Message, Runs};
 use crate::{
-    domain::{FaultKind, Host, OutageCause, is_local},
+    domain::{FaultKind, Host, OutageCause, Task, is_local},
     page::NetworkError,
     run::{FailureClass, Outcome},
 };
@@ -33,14 +31,17 @@ impl SilentSites {
 
 impl Runs {
     /// Call this for each row that ends, since a success shows that the machine is online.
-    pub(super) async fn outage_of(&self, url: &Url, outcome: &mut Outcome) -> Option<OutageCause> {
-        let (host, is_remote) = (Host::of(url)?, !is_local(url));
-        if is_remote && outcome.was_answered {
+    pub(super) async fn outage_of(&self, task: &Task, outcome: &mut Outcome) -> Option<OutageCause> {
+        let (host, is_remote) = (Host::of(&task.url)?, !is_local(&task.url));
+        if is_remote && outcome.status.is_some() {
             self.mailbox.send(Message::Answered).await;
         }
         let fault = outcome.ending.as_mut().err()?;
         match outcome.network_error {
             _ if fault.kind == FaultKind::Browser => Some(OutageCause::Browser),
+            _ if fault.kind == FaultKind::LoginExpired && task.grants.login.is_some() => {
+                task.grants.login.clone().map(OutageCause::LoginExpired)
+            }
             Some(NetworkError::Offline) => Some(OutageCause::Offline),
             Some(NetworkError::NoAnswer)
                 if is_remote
@@ -50,7 +51,10 @@ impl Runs {
                 Some(OutageCause::Offline)
             }
             Some(_) => Some(OutageCause::Unreachable(host)),
-            None if outcome.failure_class == FailureClass::Transient || fault.kind == FaultKind::Challenge => {
+            None if outcome.failure_class == FailureClass::Transient
+                || fault.kind == FaultKind::Challenge
+                || outcome.status >= Some(400) =>
+            {
                 Some(OutageCause::Unavailable(host))
             }
             None => None,

@@ -16,15 +16,15 @@ const LONGEST_SILENT_WAIT: SignedDuration = SignedDuration::from_mins(10);
 pub struct Row {
     pub inputs: Inputs,
     pub outcome: Outcome,
-    /// As it was when the row began.
-    pub memory: Memory,
+    pub start: RowStart,
     pub outage: Option<OutageCause>,
 }
 
-impl Row {
-    pub fn new(inputs: Inputs, memory: Memory, outcome: Outcome) -> Self {
-        Self { inputs, outcome, memory, outage: None }
-    }
+/// What the store held when a row began.
+#[derive(Default)]
+pub struct RowStart {
+    pub memory: Memory,
+    pub resets: u64,
 }
 
 pub struct RunReport {
@@ -38,6 +38,8 @@ pub struct RunReport {
     pub records: Vec<RowRecord>,
     pub mended: Option<Version>,
     pub repair: Option<Repair>,
+    /// `mended` or `repair` has yet to be committed.
+    pub has_new_repair: bool,
     pub model_asks: u32,
     /// What the model calls were booked to.
     pub account: Option<ProposalId>,
@@ -47,9 +49,9 @@ pub struct RunReport {
 
 impl RunReport {
     pub fn new(task: Task, script: Version) -> Self {
-        let (rows, records, mended, repair, model_asks, account, not_before) = Default::default();
+        let (rows, records, mended, repair, has_new_repair, model_asks, account, not_before) = Default::default();
         let pending = task.each_row().into();
-        Self { task, script, pending, rows, records, mended, repair, model_asks, account, not_before }
+        Self { task, script, pending, rows, records, mended, repair, has_new_repair, model_asks, account, not_before }
     }
 
     /// Moves the uncommitted rows into a report of their own.

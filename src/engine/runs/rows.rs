@@ -41,7 +41,7 @@ pub async fn commit_rows(
     let committed = engine.store().commit(move |store, changes| {
         let task = store.task(batch.task.id)?.ok_or_else(task_removed)?;
         let mut commit = RunCommit { store, changes, limits, run, task: task.clone() };
-        let (mut records, mut entries) = (commit.assess_rows(&mut batch, first == 0)?, Vec::new());
+        let (mut records, mut entries) = (commit.assess_rows(&mut batch)?, Vec::new());
         for (record, index) in records.iter_mut().zip(first..) {
             let own = record.notices.iter_mut().filter(|notice| !notice.notification.kind.is_once_per_run());
             entries.extend(commit.post(own)?);
@@ -57,7 +57,7 @@ pub async fn commit_rows(
     let (committed, batch, records, entries, is_task_changed) = committed.await?;
     active.update(|run| *run = committed);
     report.records.extend(records);
-    (report.mended, report.repair) = (batch.mended, batch.repair);
+    (report.mended, report.repair, report.has_new_repair) = (batch.mended, batch.repair, false);
     engine.publish_notifications(entries);
     if is_task_changed {
         engine.task_changed(report.task.id).await;
@@ -70,9 +70,8 @@ pub fn task_removed() -> Fault {
 }
 
 impl RunCommit<'_> {
-    /// Mending happens before any row is committed, so only the first rows bring a repair.
-    pub fn assess_rows(&mut self, report: &mut RunReport, are_first: bool) -> Result<Vec<RowRecord>, Fault> {
-        let of_repair = if are_first { self.save_repair(report)? } else { None };
+    pub fn assess_rows(&mut self, report: &mut RunReport) -> Result<Vec<RowRecord>, Fault> {
+        let of_repair = if report.has_new_repair { self.save_repair(report)? } else { None };
         let rows = std::mem::take(&mut report.rows);
         let mut records = rows.into_iter().map(|row| self.assess(row, report)).collect::<Result<Vec<_>, _>>()?;
         if let Some(first) = records.first_mut() {
@@ -130,15 +129,12 @@ impl RunCommit<'_> {
         Ok(Some(self.notice(NotificationKind::Approval, body)))
     }
 
-    fn assess(&mut self, Row { inputs, outcome, memory, outage }: Row, report: &RunReport) -> Result<RowRecord, Fault> {
+    fn assess(&mut self, Row { inputs, outcome, start, outage }: Row, report: &RunReport) -> Result<RowRecord, Fault> {
         let has_own_inputs = !self.run.inputs.is_empty();
-        let stored = self.store.memory(self.task.id, &inputs)?;
-        // A run that overlaps a reset counts as having come before it. So does one whose page or inputs were changed.
-        let is_outdated = stored.resets != memory.resets
-            || self.task.url != report.task.url
-            || self.task.inputs != report.task.inputs;
-        let is_kept = !has_own_inputs && !is_outdated;
-        let mut memory = if is_kept { stored } else { memory };
+        // A row that overlaps a reset, or a change of the address or inputs, counts as having come before that.
+        let is_kept = !has_own_inputs && self.store.resets(self.task.id)? == start.resets;
+        let is_same_page = self.task.url == report.task.url && self.task.inputs == report.task.inputs;
+        let mut memory = if is_kept && is_same_page { self.store.memory(self.task.id, &inputs)? } else { start.memory };
         memory.model_asks += report.model_asks;
 
         let awaits_repair = report.repair.is_some()
@@ -184,7 +180,9 @@ impl RunCommit<'_> {
             }
             notices.push(notice);
         }
+        let retries = assessment.retry.then(|| memory.retries - 1);
         if is_kept {
+            let memory = if is_same_page { memory } else { memory.for_another_page() };
             self.changes.put_memory(self.task.id, &inputs, &memory);
         }
         let (changed, flag, reason) = (!assessment.changes.is_empty(), assessment.flag, assessment.reason);
@@ -196,7 +194,7 @@ impl RunCommit<'_> {
             notices,
             acted: outcome.acted,
             is_done,
-            retries: assessment.retry.then(|| memory.retries - 1),
+            retries,
         })
     }
 

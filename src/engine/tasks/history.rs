@@ -58,17 +58,11 @@ impl Engine {
     /// The next run is then a first run. What mending goes by is kept.
     pub(in crate::engine) async fn reset_state(&self, name: String) -> Result<Box<TaskDetail>, Fault> {
         let reset = self.store().commit(move |store, changes| {
-            let mut task = store.task_named(&name)?;
-            task.plan.retry_at = None;
-            changes.put_task(store, &task)?;
-            let forget = |Memory { landmarks, good_version, resets, .. }| Memory {
-                landmarks,
-                good_version,
-                resets: resets.wrapping_add(1),
-                ..Memory::default()
-            };
+            let task = store.task_named(&name)?;
+            let forget =
+                |Memory { landmarks, good_version, .. }| Memory { landmarks, good_version, ..Memory::default() };
             changes.map_memories(store, task.id, forget)?;
-            changes.put_finished_rows(task.id, &[]);
+            changes.note_reset(store, task.id)?;
             Ok(task)
         });
         self.announce(reset.await?).await

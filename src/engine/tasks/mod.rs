@@ -151,19 +151,8 @@ impl Engine {
                 plan(&mut task)?;
             }
             if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
-                // Another page's result is not a change of this one's, and its elements are not this one's moved.
-                changes.map_memories(store, id, |Memory { state, failing, outage, resets, .. }| Memory {
-                    state,
-                    failing,
-                    outage,
-                    resets,
-                    ..Memory::default()
-                })?;
+                changes.map_memories(store, id, Memory::for_another_page)?;
                 changes.put_repair(id, None);
-            }
-            // A retry that finds none of its rows would run them all.
-            if !old.rows.is_empty() && (&task.url, &task.inputs, &task.rows) != (&old.url, &old.inputs, &old.rows) {
-                task.plan.retry_at = None;
             }
             // A new question has not been asked of the old result.
             if task.task_options.judge.is_some()

@@ -149,6 +149,7 @@ fn failure_title(cause: &OutageCause, tasks: usize) -> String {
         OutageCause::Browser => format!("The browser is not working: {tasks} cannot run"),
         OutageCause::Unreachable(host) => format!("{tasks} on {host} cannot be reached"),
         OutageCause::Unavailable(host) => format!("{host} is not working for {tasks}"),
+        OutageCause::LoginExpired(login) => format!("The login {login} has expired: {tasks} cannot run"),
     }
 }
 
@@ -157,6 +158,7 @@ fn recovery_title(cause: &OutageCause, recovered: usize, still_failing: usize) -
         OutageCause::Offline => "This machine is online again".into(),
         OutageCause::Browser => "The browser works again".into(),
         OutageCause::Unreachable(host) | OutageCause::Unavailable(host) => format!("{host} works again"),
+        OutageCause::LoginExpired(login) => format!("The login {login} works again"),
     };
     match still_failing {
         0 => format!("{what}: all tasks have recovered"),
@@ -185,6 +187,8 @@ fn merge(mut items: Vec<Waiting>, title: String, is_failing: impl Fn(TaskId) -> 
     let entries = items.iter().map(|item| item.entry.id).collect();
     let last = items.pop()?;
     let entry = InboxEntry::bare(last.entry.id, Notification { kind, title, body }, last.entry.at);
+    // It counts against the hourly limit of one of its tasks.
+    let entry = InboxEntry { task_id: last.entry.task_id, ..entry };
     Some(Waiting { entry, entries, channels: last.channels, priority, url: None, held })
 }
 
