@@ -1,4 +1,4 @@
-//! What the daemon does by itself: retries, courtesy to hosts, and stopping.
+//! What the daemon does by itself: retries, the gap between runs on a host, and stopping.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};

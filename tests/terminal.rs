@@ -28,6 +28,9 @@ fn from_a_request_to_a_popup_with_a_model() {
         .press(&["1"])
         .write(&format!("tell me when {} drops below $20, every second", site.url("/")))
         .press(&["Enter"])
+        .expect("built-in price recipe")
+        .write("use the model")
+        .press(&["Enter"])
         .expect("ok: 0");
     terminal
         .write("use the real price")

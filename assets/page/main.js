@@ -1,4 +1,4 @@
-// The one door into errand's isolated world. The extras add their operations when they are first needed.
+// The one entry point of errand's isolated world. The extras add their operations when they are first needed.
 import { Mistake, forget } from './dom.js';
 import { fieldOperations, listenToFields, markSecretFields } from './fields.js';
 import { traceOf } from './fingerprint.js';

@@ -113,16 +113,16 @@ impl Agent<'_> {
     async fn act(&mut self, verb: &str, args: &Value, before: &Before, trail: &mut Trail) -> Result<String, Fault> {
         let mut intent = self.resolve_action(verb, args.clone()).await?;
         if let Some(risk) = intent.risk {
-            self.confirm_risk(risk, &intent.deed, intent.motion.around()).await?;
+            self.confirm_risk(risk, &intent.description, intent.motion.around()).await?;
             // The page may have changed while the user was deciding.
             let agreed = std::mem::replace(&mut intent, self.resolve_action(verb, args.clone()).await?);
-            if (&agreed.deed, agreed.risk) != (&intent.deed, intent.risk) {
+            if (&agreed.description, agreed.risk) != (&intent.description, intent.risk) {
                 return Err(FaultKind::Element.because("Not made: the element changed while the user was deciding."));
             }
         }
         let is_weighty = self.make_move(&intent, intent.risk.is_some()).await?;
         let needs_effect = matches!(intent.motion, Move::Click(_) | Move::ClickAt(_) | Move::Press(_) | Move::Back);
-        let (news, verdict) = self.verify(before, &intent.deed, needs_effect, is_weighty).await;
+        let (news, verdict) = self.verify(before, &intent.description, needs_effect, is_weighty).await;
         self.leave_passed_pages();
         let agent_page = self.agent_page()?;
         let awaited = [(news.has_download, "download", "download"), (news.has_popup, "page", "popup")]
@@ -162,7 +162,7 @@ impl Agent<'_> {
                 let requests = text::shorten(&text::list(held.iter().map(|request| &request.what)), 300);
                 self.confirm_risk(
                     first.risk,
-                    &format!("{}, which sends {requests}", intent.deed),
+                    &format!("{}, which sends {requests}", intent.description),
                     intent.motion.around(),
                 )
                 .await?;
@@ -177,7 +177,7 @@ impl Agent<'_> {
                 (false, true) if !is_agreed => {
                     self.confirm_risk(
                         Risk::Sending,
-                        &format!("{}, which sends a form", intent.deed),
+                        &format!("{}, which sends a form", intent.description),
                         intent.motion.around(),
                     )
                     .await?;

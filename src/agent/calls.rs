@@ -37,7 +37,7 @@ impl Agent<'_> {
                 _ => return self.call_own(at, call).await.map(ToolOutcome::Output),
             }
         }
-        if self.steps.last().is_some_and(|step| !matches!(step.stance, StepMode::Act | StepMode::See)) {
+        if self.steps.last().is_some_and(|step| !matches!(step.step_mode, StepMode::Act | StepMode::See)) {
             return Err(Fault::usage(format!("{} cannot be called in this step.", call.tool)));
         }
         self.toolbox.call(self.order(call, consent).await?, &config).await

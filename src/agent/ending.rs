@@ -101,21 +101,22 @@ impl Agent<'_> {
             || !self.job.settings.columns.is_empty();
         let was_asked = self.steps.iter().rev().nth(1).is_some_and(|step| step.calls.is_empty());
         let finish = last.calls.iter().find(|call| call.call.tool == FINISH && call.state == CallState::Ok);
-        let Finish { answer, complete, sources } =
-            match finish.and_then(|call| parse_arguments(self.check_own(&call.call).ok()?).ok()) {
-                Some(finish) => finish,
-                // Plain words do not say whether a job on the web is done, so it is asked once.
-                None if last.calls.is_empty() && last.stance != StepMode::Conclude && is_on_the_web && !was_asked => {
-                    self.news.push("Call finish, and say there whether the job is complete.".into());
-                    return None;
-                }
-                None if last.calls.is_empty() || last.stance == StepMode::Conclude => {
-                    let sources = self.pages().iter().rev().take(5).rev().map(Url::to_string).collect();
-                    let complete = self.job.settings.columns.is_empty() || !self.rows().is_empty();
-                    Finish { answer: last.thought.clone(), complete, sources }
-                }
-                None => return None,
-            };
+        let Finish { answer, complete, sources } = match finish
+            .and_then(|call| parse_arguments(self.check_own(&call.call).ok()?).ok())
+        {
+            Some(finish) => finish,
+            // Plain words do not say whether a job on the web is done, so it is asked once.
+            None if last.calls.is_empty() && last.step_mode != StepMode::Conclude && is_on_the_web && !was_asked => {
+                self.news.push("Call finish, and say there whether the job is complete.".into());
+                return None;
+            }
+            None if last.calls.is_empty() || last.step_mode == StepMode::Conclude => {
+                let sources = self.pages().iter().rev().take(5).rev().map(Url::to_string).collect();
+                let complete = self.job.settings.columns.is_empty() || !self.rows().is_empty();
+                Finish { answer: last.thought.clone(), complete, sources }
+            }
+            None => return None,
+        };
         let why = step_mode::next(
             &self.steps[..self.steps.len() - 1],
             self.config().map_or(0, |config| config.limits.job_steps),
@@ -123,7 +124,7 @@ impl Agent<'_> {
         .1;
         let lost = self.job.progress.nodes.iter().filter(|node| node.state != NodeState::Ok);
         let lost = text::list(lost.map(|node| format!("{} ({})", node.title, node.state)));
-        let shortfall = match last.stance {
+        let shortfall = match last.step_mode {
             StepMode::Conclude if finish.is_none() || !complete => {
                 Some(FaultKind::Limit.because(format!("The job is not done. {why}")))
             }

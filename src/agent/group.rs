@@ -1,4 +1,4 @@
-//! What a job and its nodes share: one cap on their spend, and the user's word on each site.
+//! What a job and its nodes share: one cap on their spend, and the user's decision on each site.
 
 use std::{
     collections::{BTreeMap, HashMap},

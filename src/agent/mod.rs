@@ -197,10 +197,10 @@ impl<'a> Agent<'a> {
     }
 
     /// Those that it may call, and each by one name.
-    async fn tools(&self, stance: StepMode) -> Result<Vec<Tool>, Fault> {
-        let (mut tools, config) = (own_tools::offered(&self.job, stance), self.config()?);
+    async fn tools(&self, step_mode: StepMode) -> Result<Vec<Tool>, Fault> {
+        let (mut tools, config) = (own_tools::offered(&self.job, step_mode), self.config()?);
         tools.retain(|tool| own_tools::permission(&tool.name, &config) != Permission::Never);
-        if matches!(stance, StepMode::Act | StepMode::See) {
+        if matches!(step_mode, StepMode::Act | StepMode::See) {
             tools.extend(self.toolbox.tools(&config).await.into_iter().filter(|tool| {
                 tool.permission != Permission::Never
                     && !crate::tools::is_second_name(&tool.name)
@@ -223,20 +223,21 @@ impl<'a> Agent<'a> {
         Ok(chosen.iter().map(|lesson| recall::line(&lesson.teaching)).collect())
     }
 
-    fn stance(&self) -> Result<(StepMode, String), Fault> {
-        let (stance, why) = step_mode::next(&self.steps, self.config()?.limits.job_steps);
+    fn step_mode(&self) -> Result<(StepMode, String), Fault> {
+        let (step_mode, why) = step_mode::next(&self.steps, self.config()?.limits.job_steps);
         let is_to_split = self.job.settings.mode == Some(Mode::Swarm) && self.job.progress.nodes.is_empty();
-        Ok((if is_to_split && stance == StepMode::Act { StepMode::Split } else { stance }, why))
+        Ok((if is_to_split && step_mode == StepMode::Act { StepMode::Split } else { step_mode }, why))
     }
 
     async fn think(&mut self, heard: Vec<String>) -> Result<JobStep, Fault> {
-        let (stance, why) = self.stance()?;
-        let wants_picture = std::mem::take(&mut self.wants_picture) || stance == StepMode::See;
+        let (step_mode, why) = self.step_mode()?;
+        let wants_picture = std::mem::take(&mut self.wants_picture) || step_mode == StepMode::See;
         let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
         let snapshot = self.look(wants_picture && has_eyes).await;
-        let stance = if stance == StepMode::Act && snapshot.screenshot.is_some() { StepMode::See } else { stance };
+        let step_mode =
+            if step_mode == StepMode::Act && snapshot.screenshot.is_some() { StepMode::See } else { step_mode };
         let (notes, news) = (self.recall()?, std::mem::take(&mut self.news));
-        let situation = StepContext { stance, why, snapshot: &snapshot, notes, news }.in_words(&self.steps);
+        let situation = StepContext { step_mode, why, snapshot: &snapshot, notes, news }.in_words(&self.steps);
 
         let home = &self.runner().home;
         let workspace =
@@ -244,7 +245,7 @@ impl<'a> Agent<'a> {
         let skills = skills::all(workspace.as_ref(), &home.skills()).into_iter().map(|found| found.skill).collect();
         let transcript = Transcript { job: &self.job, skills, earlier: &self.earlier };
         let (system, history, tools) =
-            (transcript.system(), transcript.history(&self.steps, &heard), self.tools(stance).await?);
+            (transcript.system(), transcript.history(&self.steps, &heard), self.tools(step_mode).await?);
         let read = |text: &str| self.host.thinking(text);
         let image = snapshot.screenshot.as_deref();
         let prompt = Prompt {
@@ -266,7 +267,7 @@ impl<'a> Agent<'a> {
             number,
             at: Timestamp::now(),
             heard,
-            stance,
+            step_mode,
             page: snapshot.url.parse().ok(),
             outline: snapshot.outline,
             thought: completion.text.trim().into(),

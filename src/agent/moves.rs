@@ -53,7 +53,7 @@ pub struct Intent {
     /// The same, for a script.
     pub code: String,
     /// In words, as in `click "Pay"`.
-    pub deed: String,
+    pub description: String,
     pub risk: Option<Risk>,
     pub accepts_dialog: bool,
 }
@@ -65,14 +65,14 @@ fn named(element: &ChosenElement) -> String {
 }
 
 impl Intent {
-    fn new(motion: Move, code: String, deed: String) -> Self {
-        Self { motion, code, deed, risk: None, accepts_dialog: false }
+    fn new(motion: Move, code: String, description: String) -> Self {
+        Self { motion, code, description, risk: None, accepts_dialog: false }
     }
 
     pub fn go(url: Url) -> Self {
-        let (code, deed, risk) =
+        let (code, description, risk) =
             (format!("page.goto({})", quote(url.as_str())), format!("open {url}"), risk::of_address(&url));
-        Self { risk, ..Self::new(Move::Go(url), code, deed) }
+        Self { risk, ..Self::new(Move::Go(url), code, description) }
     }
 }
 
@@ -81,8 +81,8 @@ impl Agent<'_> {
         let live_page = self.agent_page()?.live_page.clone();
         let (visit, tab) = (live_page.visit(), self.agent_page()?.tab()?);
         let find = async |reference: String| visit.indicate(tab, &ElementChoice::Reference(reference)).await;
-        let on = |element: &ChosenElement, call: &str, deed: &str| {
-            (format!("{}.{call}", element.locator), format!("{deed} {}", named(element)))
+        let on = |element: &ChosenElement, call: &str, description: &str| {
+            (format!("{}.{call}", element.locator), format!("{description} {}", named(element)))
         };
         Ok(match verb {
             "goto" => Intent::go(self.resolve(&parse_arguments::<Go>(args)?.url)?),
@@ -90,21 +90,26 @@ impl Agent<'_> {
             "click" => {
                 let Click { r#ref, accept_dialog } = parse_arguments(args)?;
                 let element = find(r#ref).await?;
-                let (code, deed) = on(&element, "click()", if accept_dialog { "click, and confirm," } else { "click" });
+                let (code, description) =
+                    on(&element, "click()", if accept_dialog { "click, and confirm," } else { "click" });
                 let risk = risk::of_click(&element.control).or(accept_dialog.then_some(Risk::Sending));
-                Intent { motion: Move::Click(element), code, deed, risk, accepts_dialog: accept_dialog }
+                Intent { motion: Move::Click(element), code, description, risk, accepts_dialog: accept_dialog }
             }
             "click_at" => {
                 let ClickAt { x, y } = parse_arguments(args)?;
                 let element = visit.indicate(tab, &ElementChoice::Point([x, y])).await?;
                 let [left, top] = element.offset.unwrap_or_default().map(f64::round);
-                let (code, deed) = on(&element, &format!("click({{ position: {{ x: {left}, y: {top} }} }})"), "click");
-                Intent { risk: risk::of_click(&element.control), ..Intent::new(Move::ClickAt([x, y]), code, deed) }
+                let (code, description) =
+                    on(&element, &format!("click({{ position: {{ x: {left}, y: {top} }} }})"), "click");
+                Intent {
+                    risk: risk::of_click(&element.control),
+                    ..Intent::new(Move::ClickAt([x, y]), code, description)
+                }
             }
             "hover" => {
                 let element = find(parse_arguments::<Reference>(args)?.r#ref).await?;
-                let (code, deed) = on(&element, "hover()", "hover over");
-                Intent::new(Move::Hover(element), code, deed)
+                let (code, description) = on(&element, "hover()", "hover over");
+                Intent::new(Move::Hover(element), code, description)
             }
             "type" => {
                 let Fill { r#ref, text, secret, totp } = parse_arguments(args)?;
@@ -117,25 +122,28 @@ impl Agent<'_> {
                     ),
                     _ => return Err(Fault::usage("Give either text or secret.")),
                 };
-                let (code, deed) = on(&element, &format!("fill({spelled})"), "type in");
-                Intent::new(Move::Fill(element, typed), code, deed)
+                let (code, description) = on(&element, &format!("fill({spelled})"), "type in");
+                Intent::new(Move::Fill(element, typed), code, description)
             }
             "select" => {
                 let Select { r#ref, option } = parse_arguments(args)?;
                 let element = find(r#ref).await?;
-                let (code, deed) = on(
+                let (code, description) = on(
                     &element,
                     &format!("selectOption({{ label: {} }})", quote(&option)),
                     &format!("choose {option:?} in"),
                 );
-                Intent::new(Move::Select(element, option), code, deed)
+                Intent::new(Move::Select(element, option), code, description)
             }
             "press" => {
                 let (Press { key }, element) =
                     (parse_arguments(args)?, visit.indicate(tab, &ElementChoice::Focus).await?);
-                let (code, deed) =
+                let (code, description) =
                     (format!("page.keyboard.press({})", quote(&key)), format!("press {key} in {}", named(&element)));
-                Intent { risk: risk::of_key(&element.control, &key), ..Intent::new(Move::Press(key), code, deed) }
+                Intent {
+                    risk: risk::of_key(&element.control, &key),
+                    ..Intent::new(Move::Press(key), code, description)
+                }
             }
             "scroll" => {
                 let Scroll { pixels } = parse_arguments(args)?;
@@ -144,9 +152,9 @@ impl Agent<'_> {
             "upload" => {
                 let Upload { r#ref, path } = parse_arguments(args)?;
                 let (element, file) = (find(r#ref).await?, self.agent_page()?.file(self.runner(), &path)?);
-                let (code, deed) =
+                let (code, description) =
                     on(&element, &format!("setInputFiles({})", quote(&path)), &format!("upload {path:?} to"));
-                Intent { risk: Some(Risk::Sending), ..Intent::new(Move::Upload(element, file), code, deed) }
+                Intent { risk: Some(Risk::Sending), ..Intent::new(Move::Upload(element, file), code, description) }
             }
             _ => {
                 let Pause { seconds } = parse_arguments(args)?;

@@ -113,17 +113,17 @@ pub fn is_own(name: &str) -> bool {
 }
 
 /// The same for every ordinary step of a job, since a change of tools empties the provider's cache.
-pub fn offered(job: &Job, stance: StepMode) -> Vec<Tool> {
-    let is_offered = |tool: &Tool| match (tool.name.as_str(), stance) {
+pub fn offered(job: &Job, step_mode: StepMode) -> Vec<Tool> {
+    let is_offered = |tool: &Tool| match (tool.name.as_str(), step_mode) {
         (FINISH, _) => true,
-        ("add_rows", _) => !job.settings.columns.is_empty() && stance != StepMode::Split,
+        ("add_rows", _) => !job.settings.columns.is_empty() && step_mode != StepMode::Split,
         (_, StepMode::Conclude) => false,
         ("ask_user", _) => true,
-        (PLAN, _) => stance != StepMode::Split,
+        (PLAN, _) => step_mode != StepMode::Split,
         (_, StepMode::Replan) => false,
         (SPAWN, _) => job.parent.is_none() && job.task.is_none(),
         (_, StepMode::Split) => false,
-        (page_tools::CLICK_AT, _) => stance == StepMode::See,
+        (page_tools::CLICK_AT, _) => step_mode == StepMode::See,
         (SAVE_DOWNLOAD | page_tools::UPLOAD, _) => job.grants.workspace.is_some(),
         ("make_task" | "revise_task" | "list_tasks", _) => {
             job.parent.is_none() && job.task.is_none() && !job.settings.then_task
@@ -136,9 +136,9 @@ pub fn offered(job: &Job, stance: StepMode) -> Vec<Tool> {
 impl Agent<'_> {
     /// Fails for a tool that this step was not offered, which a model can call all the same.
     pub(super) fn check_own(&self, ToolCall { tool, args }: &ToolCall) -> Result<Value, Fault> {
-        let stance = self.steps.last().map(|step| step.stance).unwrap_or_default();
+        let step_mode = self.steps.last().map(|step| step.step_mode).unwrap_or_default();
         let is_too_early = tool == SPAWN && self.job.settings.mode == Some(Mode::Single) && self.steps.len() <= 1;
-        let offered = offered(&self.job, stance).into_iter().find(|each| each.name == *tool && !is_too_early);
+        let offered = offered(&self.job, step_mode).into_iter().find(|each| each.name == *tool && !is_too_early);
         check_arguments(
             &offered.ok_or_else(|| Fault::usage(format!("{tool} cannot be called in this step.")))?,
             args.clone(),

@@ -91,12 +91,12 @@ impl Agent<'_> {
     }
 
     /// Every time: neither `--yes` nor any setting answers it.
-    pub(super) async fn confirm_risk(&mut self, risk: Risk, deed: &str, around: &str) -> Result<(), Fault> {
+    pub(super) async fn confirm_risk(&mut self, risk: Risk, description: &str, around: &str) -> Result<(), Fault> {
         let place = self.job.progress.page.as_ref().map(|url| format!(" on {}", guard::without_query(url.as_str())));
         let around = self.agent_page()?.cleaned(around.into());
         let around = if around.is_empty() { around } else { format!("\nThere the page says: {around}") };
         self.confirm(
-            format!("Let the agent {deed}{}? That looks like {risk}.{around}", place.unwrap_or_default()),
+            format!("Let the agent {description}{}? That looks like {risk}.{around}", place.unwrap_or_default()),
             "that",
         )
         .await

@@ -1,4 +1,4 @@
-//! What the agent's next step is asked for: to act, to recover by sight, to plan again, or to stop and say what it has.
+//! What the agent's next step is asked for: to act, to recover with a screenshot, to plan again, or to stop and say what it has.
 
 use crate::domain::{CallState, JobStep, StepCall, StepMode};
 
@@ -12,7 +12,7 @@ pub fn next(steps: &[JobStep], most_steps: usize) -> (StepMode, String) {
         return (StepMode::Conclude, format!("It has used its {most_steps} steps (limits.job_steps)."));
     }
     // The user's words are a fresh start too.
-    let start = steps.iter().rposition(|step| step.stance == StepMode::Replan || !step.heard.is_empty());
+    let start = steps.iter().rposition(|step| step.step_mode == StepMode::Replan || !step.heard.is_empty());
     let recent = &steps[start.map_or(0, |at| at + 1)..];
     let failure_in = |step: &JobStep| {
         step.calls.iter().find(|call| call.state == CallState::Failed).map(|call| call.trail.is_some())
@@ -24,7 +24,7 @@ pub fn next(steps: &[JobStep], most_steps: usize) -> (StepMode, String) {
         [true, ..] => return (StepMode::See, String::new()),
         _ => return (StepMode::Act, String::new()),
     };
-    match steps.iter().filter(|step| step.stance == StepMode::Replan).count() {
+    match steps.iter().filter(|step| step.step_mode == StepMode::Replan).count() {
         MOST_REPLANS.. => (StepMode::Conclude, format!("{trouble} {MOST_REPLANS} new plans have not helped.")),
         _ => (StepMode::Replan, trouble.into()),
     }
@@ -46,7 +46,7 @@ mod tests {
     use crate::domain::{ToolCall, Trail};
 
     /// A letter is an action on the page, which fails if it is a capital; a digit is a tool that fails.
-    fn stances(actions: &str, most_steps: usize) -> String {
+    fn step_modes(actions: &str, most_steps: usize) -> String {
         let mut steps: Vec<JobStep> = Vec::new();
         for action in actions.chars() {
             let call = StepCall {
@@ -55,18 +55,28 @@ mod tests {
                 ..StepCall::queued(String::new(), ToolCall::parse(&action.to_string(), "").unwrap())
             };
             let (heard, page, outline, thought, reasoning, at) = Default::default();
-            let stance = next(&steps, most_steps).0;
-            steps.push(JobStep { number: 0, at, heard, stance, page, outline, thought, calls: vec![call], reasoning });
+            let step_mode = next(&steps, most_steps).0;
+            steps.push(JobStep {
+                number: 0,
+                at,
+                heard,
+                step_mode,
+                page,
+                outline,
+                thought,
+                calls: vec![call],
+                reasoning,
+            });
         }
-        steps.iter().map(|step| format!("{:?}", step.stance).remove(0)).collect()
+        steps.iter().map(|step| format!("{:?}", step.step_mode).remove(0)).collect()
     }
 
     #[test]
     fn it_looks_then_replans_then_concludes() {
-        assert_eq!(stances("aBcd", 100), "AASA");
-        assert_eq!(stances("ABpCDpEFpGHz", 100), "ASRASRASRASC");
-        assert_eq!(stances("123p", 100), "AAAR");
-        assert_eq!(stances("ababap", 100), "AAAAAR");
-        assert_eq!(stances("abc", 3), "AAC");
+        assert_eq!(step_modes("aBcd", 100), "AASA");
+        assert_eq!(step_modes("ABpCDpEFpGHz", 100), "ASRASRASRASC");
+        assert_eq!(step_modes("123p", 100), "AAAR");
+        assert_eq!(step_modes("ababap", 100), "AAAAAR");
+        assert_eq!(step_modes("abc", 3), "AAC");
     }
 }

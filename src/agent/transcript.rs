@@ -137,7 +137,7 @@ fn in_short(step: &JobStep) -> String {
 
 /// What holds now, and is told last.
 pub struct StepContext<'a> {
-    pub stance: StepMode,
+    pub step_mode: StepMode,
     pub why: String,
     pub snapshot: &'a PageSnapshot,
     /// Lessons.
@@ -165,7 +165,7 @@ impl StepContext<'_> {
                 .then(|| format!("The page now:\n{}", fenced("page", &self.snapshot.to_string()))),
         );
         let why = self.why;
-        parts.extend(match self.stance {
+        parts.extend(match self.step_mode {
             StepMode::See if self.snapshot.screenshot.is_some() => Some(
                 "Look at the screenshot. Where a reference does not work, page_click_at clicks by position.".into(),
             ),

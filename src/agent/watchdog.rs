@@ -50,7 +50,7 @@ impl Agent<'_> {
     pub(super) async fn verify(
         &self,
         before: &Before,
-        deed: &str,
+        description: &str,
         needs_effect: bool,
         is_weighty: bool,
     ) -> (News, Result<String, Fault>) {
@@ -67,7 +67,7 @@ impl Agent<'_> {
         let status = agent_page
             .visit()
             .status()
-            .filter(|status| *status >= 400 && !news.has_popup && (has_moved || deed.starts_with("open")));
+            .filter(|status| *status >= 400 && !news.has_popup && (has_moved || description.starts_with("open")));
         let by_rule = match (&now.url, status) {
             _ if news.has_download => Ok(String::new()),
             _ if news.has_dismissed_dialog => {
@@ -83,10 +83,10 @@ impl Agent<'_> {
         let verdict = match by_rule {
             // Only its pixels can show what a canvas has done.
             Err(fault) if is_unchanged && before.looks.is_some() && agent_page.looks().await != before.looks => {
-                self.ask_model(agent_page, deed, Some(fault)).await
+                self.ask_model(agent_page, description, Some(fault)).await
             }
             Ok(seen) if is_weighty && !news.has_download => {
-                self.ask_model(agent_page, deed, None).await.map(|reason| format!("{seen} {reason}"))
+                self.ask_model(agent_page, description, None).await.map(|reason| format!("{seen} {reason}"))
             }
             verdict => verdict,
         };
@@ -98,14 +98,19 @@ impl Agent<'_> {
     }
 
     /// `unless_seen` is the verdict for a model that takes no pictures, where only a picture could tell.
-    async fn ask_model(&self, agent_page: &AgentPage, deed: &str, unless_seen: Option<Fault>) -> Result<String, Fault> {
+    async fn ask_model(
+        &self,
+        agent_page: &AgentPage,
+        description: &str,
+        unless_seen: Option<Fault>,
+    ) -> Result<String, Fault> {
         let has_eyes = self.models.choose(Purpose::Agent, None)?.config.takes_images();
         if let Some(fault) = unless_seen.filter(|_| !has_eyes) {
             return Err(fault);
         }
         let (snapshot, meant) =
             (agent_page.see(None, has_eyes).await?, self.steps.last().map(JobStep::summary).unwrap_or_default());
-        let page = fenced("page", &format!("The action: {}\n{snapshot}", agent_page.cleaned(deed.into())));
+        let page = fenced("page", &format!("The action: {}\n{snapshot}", agent_page.cleaned(description.into())));
         let user = format!("The job: {}\nThe agent said: {meant}\n{page}", self.job.goal);
         let schema = schema(json!({"reason": {"type": "string"}, "worked": {"type": "boolean"}}));
         let (system, image) = (include_str!("../../assets/prompts/verify.md"), snapshot.screenshot.as_deref());

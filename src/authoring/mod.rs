@@ -137,12 +137,12 @@ impl Drafter<'_> {
                 None => return outcome.map(|()| draft),
             }
         }
-        self.write_afresh(&mut draft).await?;
+        self.write_new_script(&mut draft).await?;
         Ok(draft)
     }
 
     /// Has the model write the script, with no regard to what a recipe has made.
-    async fn write_afresh(&self, draft: &mut Draft) -> Result<(), Fault> {
+    async fn write_new_script(&self, draft: &mut Draft) -> Result<(), Fault> {
         self.models(draft.proposal.id).choose(Purpose::Write, None)?;
         draft.proposal.source.clear();
         (draft.proposal.trial, draft.tries_left) = (Trial::Waiting { reason: String::new() }, TRIES);

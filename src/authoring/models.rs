@@ -257,7 +257,7 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         .map_err(|error| text::shorten(&error.to_string(), 200))
 }
 
-/// Puts a stranger's text between marks that it cannot forge.
+/// Puts untrusted text between marks that it cannot forge.
 pub fn fenced(kind: &str, text: &str) -> String {
     let mark = format!("{kind}-{:08x}", fastrand::u32(..));
     format!("<{mark}>\n{}\n</{mark}>", text.trim_end())

@@ -35,7 +35,7 @@ impl Drafter<'_> {
         }
         if draft.proposal.offers_model && [Proposal::USE_MODEL, "model"].contains(&words.trim().to_lowercase().as_str())
         {
-            return self.write_afresh(draft).await;
+            return self.write_new_script(draft).await;
         }
         let ((timing, rest), has_model) = (split_schedule(&words, &draft.brief.zone), self.has_model()?);
         let is_timing_unclear = matches!(timing, Timing::Unclear(_));

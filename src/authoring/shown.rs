@@ -72,8 +72,11 @@ impl Drafter<'_> {
         if TimeZone::get(&brief.zone).is_err() {
             brief.zone = "UTC".into();
         }
-        let last_read =
-            shown.steps.iter().rfind(|step| step.deed == RecordedAction::Read).and_then(|step| step.element.as_ref());
+        let last_read = shown
+            .steps
+            .iter()
+            .rfind(|step| step.recorded_action == RecordedAction::Read)
+            .and_then(|step| step.element.as_ref());
         if let Some(element) = last_read {
             brief.request = brief.request.replace("this text", &format!("\"{}\"", element.text.replace('"', "'")));
         }
@@ -90,7 +93,7 @@ impl Drafter<'_> {
         }
         let acts = shown.steps.iter().any(|step| {
             !matches!(
-                step.deed,
+                step.recorded_action,
                 RecordedAction::Go(_) | RecordedAction::Scroll(_) | RecordedAction::Read | RecordedAction::ReadList
             )
         });

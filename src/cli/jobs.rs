@@ -151,7 +151,7 @@ fn call_in_words(StepCall { call, state, output, .. }: &StepCall) -> String {
     format!("  {} {}{output}", state.mark(), text::shorten(&call.to_string(), 400))
 }
 
-/// Shows its steps on stderr, and sees to its questions, until it is over.
+/// Shows its steps on stderr, and asks its questions, until it is over.
 async fn follow(shell: &mut Shell, mut job: Box<Job>) -> Result<Box<Job>, Fault> {
     let (id, conversation, is_agreed) = (job.id, job.conversation, shell.yes);
     let (client, events) = shell.link().await?;

@@ -51,7 +51,7 @@ struct Propose {
     script: Option<String>,
 }
 
-/// Clients take fewer characters than a task's name may have. What does not fit goes by the task's id too.
+/// Clients take fewer characters than a task's name may have. A name that does not fit gets the task's id too.
 fn tool_name(task: &Task) -> String {
     let fit: String = task
         .name

@@ -85,7 +85,7 @@ pub async fn daemon(shell: &Shell, verb: DaemonVerb) -> Result<Output, Fault> {
                 .arg0("errand")
                 .args(std::env::args_os().skip(1))
                 .exec();
-            return Err(FaultKind::Daemon.because(format!("The daemon could not start itself afresh: {error}.")));
+            return Err(FaultKind::Daemon.because(format!("The daemon could not restart itself: {error}.")));
         }
         return Ok(stopped("The daemon has stopped."));
     }
@@ -121,7 +121,7 @@ pub async fn doctor(shell: &mut Shell) -> Result<Output, Fault> {
         text::list(findings.iter().filter(|finding| finding.health == Health::Failed).map(|finding| &finding.name));
     let output =
         Output::new(&json!({"ok": failed.is_empty(), "checks": findings}), findings.iter().map(line).collect());
-    Ok(if failed.is_empty() { output } else { output.failing(1, format!("see to the {failed} first.")) })
+    Ok(if failed.is_empty() { output } else { output.failing(1, format!("fix the {failed} first.")) })
 }
 
 pub async fn back_up(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {

@@ -291,11 +291,9 @@ pub async fn import(shell: &mut Shell, file: &Path, url: Option<String>) -> Resu
     let report = shell.call(command).await?;
     let advice = match &report.imported[..] {
         [] => String::new(),
-        [only] => format!("\nLook it over with `errand approve {}`.", only.task.name),
-        _ => {
-            "\nLook them over with `errand approve NAME`. `errand approve --all` takes another tool's watches at once."
-                .into()
-        }
+        [only] => format!("\nReview it with `errand approve {}`.", only.task.name),
+        _ => "\nReview them with `errand approve NAME`. `errand approve --all` takes another tool's watches at once."
+            .into(),
     };
     Ok(Output::new(&report, report.in_words() + &advice))
 }
@@ -318,7 +316,7 @@ pub async fn approve(shell: &mut Shell, task: String) -> Result<Output, Fault> {
     saved(shell, approved).await
 }
 
-/// A stranger's script must be read, so it is never approved in bulk.
+/// An imported script must be read, so it is never approved in bulk.
 pub async fn approve_all(shell: &mut Shell) -> Result<Output, Fault> {
     let (mut recipes, mut others) = (Vec::new(), Vec::new());
     for view in shell.call(request::Tasks).await?.into_iter().filter(TaskView::awaits_approval) {

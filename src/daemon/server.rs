@@ -58,7 +58,7 @@ impl Daemon {
         self.engine.stopping.clone()
     }
 
-    /// Serves until it is stopped, has been idle for long, or its home has been removed. True if it is to be started afresh.
+    /// Serves until it is stopped, has been idle for long, or its home has been removed. True if it is to be restarted.
     pub async fn serve(mut self) -> bool {
         tokio::spawn(self.stopper().run_until_cancelled_owned(crate::remote::serve(self.engine.clone())));
         let (mut connections, mut events) = (JoinSet::new(), self.engine.events.subscribe());

@@ -14,7 +14,8 @@ pub struct JobStep {
     /// What the user has said since the step before.
     pub heard: Vec<String>,
     #[serde(default)]
-    pub stance: StepMode,
+    #[serde(rename = "stance")]
+    pub step_mode: StepMode,
     /// The page that the model was shown.
     pub page: Option<Url>,
     #[serde(default)]
@@ -144,7 +145,7 @@ impl JobStep {
         self.calls.iter().all(|call| call.state.is_over())
     }
 
-    /// What the output of one of its calls goes by.
+    /// The handle of the output of one of its calls.
     pub fn handle(&self, at: usize) -> String {
         format!("{}.{}", self.number, at + 1)
     }

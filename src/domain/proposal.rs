@@ -1,4 +1,4 @@
-//! A script that waits for the user's word.
+//! A script that awaits the user's approval.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -122,7 +122,7 @@ impl Proposal {
             }
         }
         if self.revises.is_none() && self.schedule != Schedule::Manual && matches!(self.trial, Trial::Ok { .. }) {
-            rows.push(("Baseline", "not the trial: changes count from its first run".into()));
+            rows.push(("Baseline", "set by the first run, not by the trial".into()));
         }
         rows.retain(|(_, value)| !value.is_empty());
         rows

@@ -36,7 +36,7 @@ pub struct PendingCall {
     pub preview: String,
 }
 
-/// The user's word on some calls.
+/// The user's decision on some calls.
 #[derive(Debug, PartialEq)]
 pub struct ApprovalAnswer {
     pub allowed: Vec<bool>,

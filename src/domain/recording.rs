@@ -11,7 +11,8 @@ pub struct Step {
     pub id: u32,
     /// 0 is the first; those that open from it count up.
     pub tab: usize,
-    pub deed: RecordedAction,
+    #[serde(rename = "deed")]
+    pub recorded_action: RecordedAction,
     pub element: Option<Element>,
     pub note: String,
     /// The tab that it opened.
@@ -45,7 +46,7 @@ pub enum RecordedAction {
 #[serde(default)]
 pub struct Element {
     pub locator: String,
-    /// A locator that does not go by its text, for when that is what is read.
+    /// A locator that does not depend on its text, for when that is what is read.
     pub reading: String,
     pub tag: String,
     pub role: String,
@@ -70,7 +71,7 @@ impl fmt::Display for Step {
         let name =
             [&element.name, &element.text, &element.label, &element.tag].into_iter().find(|words| !words.is_empty());
         let it = format!("\"{}\"", shorten(name.map_or("", String::as_str), 40));
-        match &self.deed {
+        match &self.recorded_action {
             RecordedAction::Go(url) => write!(f, "go to {url}"),
             RecordedAction::Click => write!(f, "click {it}"),
             RecordedAction::DoubleClick => write!(f, "double-click {it}"),

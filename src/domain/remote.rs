@@ -55,7 +55,7 @@ impl Token {
 /// A connection that stays: a stream of events, or a relay.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RemoteClient {
-    /// A relay's page goes by it too.
+    /// A relay's page has the same id.
     pub id: PageId,
     pub token: Name,
     pub peer: String,

@@ -95,7 +95,7 @@ impl Task {
 
     pub fn require_approval(&self, source: &str) -> Result<(), Fault> {
         let why = format!(
-            "You have not approved this script with these grants. Look them over with `errand approve {}`.",
+            "You have not approved this script with these grants. Review them with `errand approve {}`.",
             self.name
         );
         if self.approval == self.digest(source) { Ok(()) } else { Err(super::FaultKind::Approval.because(why)) }

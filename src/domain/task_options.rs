@@ -67,7 +67,7 @@ const PATTERNS: TextForm<Vec<String>> = TextForm {
 };
 
 impl TaskOptions {
-    /// What a task may do: what its script can, unless the agent stands in for that.
+    /// What a task may do: what its script can, unless the agent runs in its place.
     pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
         let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
         if self.agent.is_some() { words.into() } else { abilities.in_words(url, grants).join(" ") }

@@ -1,4 +1,4 @@
-//! Strangers' text, made safe and short enough to show.
+//! Untrusted text, made safe and short enough to show.
 
 use std::{collections::BTreeSet, fmt::Display};
 

@@ -57,7 +57,7 @@ impl Version {
     }
 }
 
-/// A mended script that may not be tried without the user's word.
+/// A mended script that may not be tried without approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repair {
     pub script: Version,

@@ -107,7 +107,7 @@ pub fn read_servers(path: &Path) -> Result<Vec<ImportedServer>, Fault> {
     Ok(table.iter().map(|(name, entry)| (Name::from_words(name), server_of_entry(entry.clone()))).collect())
 }
 
-/// For the user to look over: a file may name any program.
+/// For the user to review: a file may name any program.
 pub fn servers_in_words(servers: &[ImportedServer]) -> String {
     let line = |(name, server): &ImportedServer| match server {
         Ok(McpServer::Program { program, arguments, .. }) => format!("{name}: {program} {}\n", arguments.join(" ")),

@@ -156,7 +156,7 @@ impl Servers {
                 "The server {name} did not answer in {seconds} s. Try again, or raise limits.tool_seconds."
             )),
         };
-        // It is looked over before its next call, and started afresh if it is stuck.
+        // It is checked before its next call, and restarted if it is stuck.
         link.state.locked().listing = None;
         Err(outcome)
     }

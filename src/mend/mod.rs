@@ -101,7 +101,7 @@ impl Mender<'_> {
         Some(patched)
     }
 
-    /// The user's word that a script is safe to repeat does not cover what a new one does beyond it.
+    /// The `--safe-to-repeat` option does not cover what a new one does beyond it.
     fn may_try(&self, candidate: &Candidate) -> bool {
         let (old, new) = (&self.broken.abilities, &candidate.script.abilities);
         let is_harmless = !new.acts() || self.task.task_options.safe_to_repeat && new.actions.is_subset(&old.actions);

@@ -60,7 +60,7 @@ impl Notion {
 
     /// To `page`, or else to a new row of `source`. Returns the page.
     pub async fn put_row(&self, source: &str, page: Option<&str>, teaching: &LessonContent) -> Result<String, Fault> {
-        // The title's column goes by this id, whatever the user has named it.
+        // The title's column has this id, whatever the user has named it.
         let properties =
             json!({"title": {"title": rich_text(&teaching.subject)}, TEXT: {"rich_text": rich_text(&teaching.text)}});
         let answer = match page {

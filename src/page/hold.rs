@@ -1,4 +1,4 @@
-//! Keeps back the requests with which a page's script answers the agent's action, if they look like a deed.
+//! Keeps back the requests with which a page's script answers the agent's action, if they look risky.
 
 use std::{collections::BTreeSet, time::Duration};
 

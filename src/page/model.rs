@@ -34,7 +34,7 @@ pub struct Setup {
     /// It is a person's, who goes where they please.
     pub attended: bool,
     pub in_window: bool,
-    /// An outside tool drives it. Raw commands could read or click a stranger's frame, so none loads; and a block ends nothing.
+    /// An outside tool drives it. Raw commands could read or click a third party's frame, so none loads; and a block ends nothing.
     pub is_relayed: bool,
     /// The requests of its pages' scripts can be held.
     pub sees_requests: bool,

@@ -43,12 +43,12 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
         return Some(());
     }
     // A page's own frames load freely, but a form that it sends into one is still a form post.
-    let from_a_stranger =
+    let is_third_party =
         paused.request.headers.get("Origin").is_some_and(|origin| {
             origin.starts_with("http") && guard::admit_host(&model.setup.grants, origin).is_err()
         });
     let guarded =
-        is_main || model.setup.is_relayed || (frame.submits_form || paused.request.method != "GET") && !from_a_stranger;
+        is_main || model.setup.is_relayed || (frame.submits_form || paused.request.method != "GET") && !is_third_party;
     let (posts, is_first) = (paused.request.method != "GET", model.failure.is_none());
     let held = || {
         FaultKind::Blocked

@@ -326,7 +326,7 @@ impl Tracker {
 fn moved(model: &mut Model, id: &FrameId, url: String) -> Option<()> {
     let is_main = model.is_main(id);
     let frame = model.frames.get_mut(id)?;
-    // A stranger's frame does not become the page's own by moving to an address that has no host.
+    // A third party's frame does not become the page's own by moving to an address that has no host.
     if is_main || url.starts_with("http") || !frame.url.starts_with("http") {
         frame.url.clone_from(&url);
     }

@@ -1,4 +1,4 @@
-//! Waiting for an element: in slices, so that frames are found afresh and obstacles dealt with between them.
+//! Waiting for an element: in slices, so that frames are looked up again and obstacles dealt with between them.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -160,7 +160,7 @@ impl Visit {
         }
     }
 
-    /// An operation that changes nothing, by its name in `assets/page`. The caller vouches for the name.
+    /// An operation that changes nothing, by its name in `assets/page`. The caller has checked the name.
     pub async fn read(
         &self,
         mut wait: Wait,

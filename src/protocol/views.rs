@@ -39,7 +39,7 @@ pub struct Brief {
     pub use_model: bool,
     /// The task that the request is a change to.
     pub revises: Option<String>,
-    /// It stands in for `url`.
+    /// It replaces `url`.
     pub from_page: Option<super::FromPage>,
     /// The job that is to become a task. The request then adds to its goal.
     pub from_job: Option<JobId>,

@@ -54,7 +54,7 @@ fn check_place(request: &Request, names: &[String]) -> Result<(), Fault> {
         url.domain().is_none_or(|name| name == "localhost" || names.iter().any(|own| own.eq_ignore_ascii_case(name)))
     });
     if !is_ours {
-        return Err(FaultKind::Refused.because("errand does not go by that host name. Add it to remote.names."));
+        return Err(FaultKind::Refused.because("errand does not answer to that host name. Add it to remote.names."));
     }
     match header(request, "origin") {
         Some(origin) if origin.split_once("://").is_none_or(|(_, own)| own != host) => {

@@ -108,7 +108,7 @@ impl Api {
         if token.covers(run.task_id) { Ok(run) } else { Err(beyond(token)) }
     }
 
-    /// Those of scripts. What the agent asks leave for is for the user alone.
+    /// Those of scripts. The agent's requests for approval are for the user alone.
     async fn questions(&self, token: &Token, scope: Scope) -> Result<Vec<Question>, Fault> {
         token.require(scope)?;
         let mut own = Vec::new();

@@ -107,7 +107,7 @@ impl LivePage {
         while let Some(event) = events.recv().await
             && let Some(live_page) = live_page.upgrade()
         {
-            // Asked afresh while the frame is there, and remembered for the click that takes it away.
+            // Asked again while the frame is there, and remembered for the click that takes it away.
             if let PageEvent::Heard { frame, .. } = &event
                 && live_page.state.locked().recording.is_some()
                 && let Ok(Some(scope)) = timeout(PAUSES[1], live_page.visit.scope_of(frame)).await
@@ -218,8 +218,8 @@ impl LivePage {
             .get_mut("container")
             .into_iter()
             .for_each(|code| *code = format!("{scope}{}", code.as_str().unwrap_or_default()).into());
-        let deed = if pick.as_list { RecordedAction::ReadList } else { RecordedAction::Read };
-        let heard = RecorderEvent { deed, element: Some(picked.element.clone()), key: 0, secret: false };
+        let recorded_action = if pick.as_list { RecordedAction::ReadList } else { RecordedAction::Read };
+        let heard = RecorderEvent { recorded_action, element: Some(picked.element.clone()), key: 0, secret: false };
         Ok((picked, move |recording: &mut Recording| recording.on_event(tab.into(), &scope, &url, heard)))
     }
 
@@ -276,7 +276,7 @@ impl State {
         match (event, &mut self.recording) {
             (PageEvent::Heard { tab, frame, url, payload }, recording) => {
                 let Ok(heard) = serde_json::from_str::<RecorderEvent>(&payload) else { return };
-                if !matches!(heard.deed, RecordedAction::Scroll(_)) {
+                if !matches!(heard.recorded_action, RecordedAction::Scroll(_)) {
                     (self.is_used, self.is_altered, self.last_step_at) = (true, true, Instant::now());
                 }
                 if let Some(recording) = recording {

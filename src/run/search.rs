@@ -17,7 +17,7 @@ use crate::{
 
 const ANSWER_MS: u64 = 5000;
 
-/// A locator that used to find something, and what could stand in for it.
+/// A locator that used to find something, and what could replace it.
 pub struct LostElement {
     pub lost: String,
     pub was: Landmark,

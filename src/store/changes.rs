@@ -26,7 +26,7 @@ type Write = Option<serde_json::Result<Vec<u8>>>;
 #[derive(Default)]
 pub struct Changes {
     writes: BTreeMap<Key, Write>,
-    /// The tasks whose lines are to be made afresh, each with any run that has ended.
+    /// The tasks whose lines are to be rebuilt, each with any run that has ended.
     touched: BTreeMap<TaskId, Option<Run>>,
 }
 

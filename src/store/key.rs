@@ -91,7 +91,7 @@ keys! {
 }
 
 impl Key {
-    /// A row goes by its values, so that it keeps its memory when the CSV is reordered.
+    /// A row is keyed by its values, so that it keeps its memory when the CSV is reordered.
     pub fn memory(task: TaskId, row: &Inputs) -> Self {
         let suffix =
             if row.is_empty() { String::new() } else { format!("/{}", checksum(&serde_json::json!(row).to_string())) };

@@ -27,7 +27,7 @@ pub struct Edits {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Edit {
-    /// Text that stands in the file once, unless replace_all is set.
+    /// Text that occurs in the file once, unless replace_all is set.
     old_text: Option<String>,
     #[serde(default)]
     replace_all: bool,

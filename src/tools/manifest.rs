@@ -25,7 +25,7 @@ pub struct Manifest {
 struct Parameters {
     #[serde(default)]
     required: Vec<String>,
-    /// In the order in which they are written, which a positional tool goes by.
+    /// In the order in which they are written, which is a positional tool's order of arguments.
     properties: Map<String, Value>,
 }
 

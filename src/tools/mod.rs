@@ -56,7 +56,7 @@ pub struct Toolbox {
 
 enum Screened {
     Cleared(Cleared),
-    /// It needs the user's word, or its rehearsal was all that there is to it.
+    /// It needs approval, or its rehearsal was all that there is to it.
     Settled(ToolOutcome),
 }
 
@@ -145,7 +145,7 @@ impl Toolbox {
         self.servers.find(&server_name, &server, name).await?.ok_or_else(|| no_such_tool(name))
     }
 
-    /// A misspelled "never" would forbid nothing, so no tool runs while `[tools]` has a name that none goes by.
+    /// A misspelled "never" would forbid nothing, so an unknown name in `[tools]` disables all tools.
     pub async fn check_names(&self, config: &Config) -> Result<(), Fault> {
         let tools = [self.local_tools(), notion::tools().into()].concat();
         let is_unknown = |name: &&String| !Tool::is_the_agents(name) && tools.iter().all(|tool| tool.name != **name);

@@ -1,4 +1,4 @@
-//! The dialog for what the agent needs leave for: calls, each with its exact arguments and what it would change, or a
+//! The dialog for what needs the user's approval: calls, each with its exact arguments and what it would change, or a
 //! choice.
 //!
 //! It can come up while the user is about to type something else. So no single key answers it: an answer is a word and

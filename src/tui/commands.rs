@@ -150,7 +150,7 @@ entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking(
     entry(ClosePage, "close", &[Page], "X", "", "close the page"),
 
     entry(Undo, "undo", &[Tasks], "u", "undo", "bring back what was deleted"),
-    entry(Accept, "approve", &[Tasks], "A", "approve", "look over an import or a repair"),
+    entry(Accept, "approve", &[Tasks], "A", "approve", "review an import or a repair"),
     entry(Grant, "allow", &[Tasks, Runs], "a", "allow", "grant what was blocked"),
     entry(RenewLogin, "renew-login", &[Tasks], "l", "sign in", "sign in again for its login"),
     entry(Run, "run", &[Tasks, Runs], "r", "run", "run now"),
@@ -180,7 +180,7 @@ entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking(
     entry(NextMatch, "next-match", &[Runs], "n", "next", "the next match"),
     entry(PreviousMatch, "previous-match", &[Runs], "N", "", "the previous match"),
 
-    entry(Open, "see-to", &[Inbox], "Enter", "open", "see to it, or show its run"),
+    entry(Open, "see-to", &[Inbox], "Enter", "open", "act on it, or show its run"),
 
     entry(Open, "set", &[Settings], "Enter", "change", "change it"),
     entry(Delete, "unset", &[Settings], "d", "remove", "remove it, or restore its default"),

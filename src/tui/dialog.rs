@@ -166,7 +166,7 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// `about` is what the user is to look over first.
+    /// `about` is what the user should read first.
     pub fn confirm(question: &str, mut about: Vec<Passage>, submit: Submit) -> Self {
         about.insert(0, Passage::Text(question.into()));
         Self::Text { title: "Are you sure?".into(), passages: about, offset: 0, submit: Some(submit) }

@@ -81,7 +81,7 @@ impl Item<'_> {
 }
 
 impl App {
-    /// All that awaits the user's word.
+    /// All that needs the user's decision.
     pub(super) fn waiting(&self) -> Vec<Item<'_>> {
         let of_task = |view| match TaskView::trouble(view) {
             _ if view.awaits_approval() => Some(Item::Approval(view)),

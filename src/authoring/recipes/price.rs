@@ -38,10 +38,10 @@ static SHARE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Words that ask for more than the recipe does.
 static BEYOND: LazyLock<Regex> = LazyLock::new(|| {
-    let deeds = "buy|order|purchase|add|click|book|bid|submit|fill|download|save|export|e-?mail|post|sign|log ?in|compare|search|find";
+    let actions = "buy|order|purchase|add|click|book|bid|submit|fill|download|save|export|e-?mail|post|sign|log ?in|compare|search|find";
     let conditions = "above|over|more|higher|exceeds?|rises?|up|increases?|between|percent|half|stock|available|unless|except|not|never|or";
     let others = "cheapest|lowest|average|all|any|each|every|prices|shipping|delivery|rating|reviews?|weekdays?|weekends?|until|twice|times|month|monthly|daily|year|[0-9]+ ?[ap]m";
-    pattern(&format!(r"%|\p{{Sc}}|\b(?:{deeds}|{conditions}|{others})\b"))
+    pattern(&format!(r"%|\p{{Sc}}|\b(?:{actions}|{conditions}|{others})\b"))
 });
 static PRICE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:price|costs?|cheaper|on sale)\b"));
 static DROP_WORD: LazyLock<Regex> =

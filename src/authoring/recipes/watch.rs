@@ -67,7 +67,7 @@ impl WatchRequest {
         let (source, note) = match self {
             Self::InStock => (
                 include_str!("../../../assets/recipes/stock.js.template").into(),
-                "It goes by the page's product data, or else by its buy button and its words for sold out.".into(),
+                "It uses the page's product data, or else its buy button and its words for sold out.".into(),
             ),
             Self::AnyChange => (
                 include_str!("../../../assets/recipes/change.js.template").into(),

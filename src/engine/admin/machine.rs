@@ -21,7 +21,7 @@ pub fn browser_advice(root: &Path, browser: Option<&Path>) -> Option<&'static st
         )
     } else if says(&kernel.join("kernel/apparmor_restrict_unprivileged_userns"), "1") {
         Some(
-            "AppArmor denies user namespaces here, as Ubuntu's does since 23.10. Install Google Chrome's .deb, which has leave, or give your Chromium a profile with `userns`.",
+            "AppArmor denies user namespaces here, as Ubuntu's does since 23.10. Install Google Chrome's .deb, which is allowed them, or give your Chromium a profile with `userns`.",
         )
     } else if says(&kernel.join("kernel/unprivileged_userns_clone"), "0")
         || says(&kernel.join("user/max_user_namespaces"), "0")

@@ -1,4 +1,4 @@
-//! The agent's lessons and the user's word on sites, as the user manages them.
+//! The agent's lessons and the user's decisions on sites, as the user manages them.
 
 use jiff::Timestamp;
 

@@ -150,7 +150,7 @@ impl Engine {
     }
 
     async fn make_move(&self, notion: &Notion, link: &NotionLink, each: Move) -> Result<(), Fault> {
-        // The user may have changed it since the plan was made, and the next one sees to that.
+        // The user may have changed it since the plan was made, and the next sync handles that.
         let is_as_planned =
             |store: &Store, old: &Lesson| store.lesson(old.id).is_ok_and(|now| now.teaching == old.teaching);
         match each {

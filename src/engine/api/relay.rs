@@ -23,7 +23,7 @@ pub struct Relay {
     pub messages: mpsc::Receiver<String>,
 }
 
-/// It is written out afresh, so that the browser reads exactly what was checked.
+/// It is serialised again, so that the browser reads exactly what was checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RelayCommand {

@@ -31,7 +31,8 @@ impl Engine {
             _ => {
                 let scene = scene?;
                 notes.extend(scene.is_altered.then(|| {
-                    "It opens this address afresh. If what you did on the page matters, record it instead.".into()
+                    "It opens this address in a new page. If what you did on the page matters, record it instead."
+                        .into()
                 }));
                 (Recording::new(scene.url), live_page.site_data_if_used().await?)
             }
@@ -48,7 +49,7 @@ impl Engine {
         if from.part == PagePart::Recording {
             (shown.steps, shown.secrets) = (recording.steps(), self.keep_passwords(&recording).await?);
             brief.grants.merge(Grants { secrets: shown.secrets.values().cloned().collect(), ..live_page.places() });
-            let is_masked = |step: &Step| matches!(&step.deed, RecordedAction::Go(text) | RecordedAction::Fill(text) if text.contains(MASK));
+            let is_masked = |step: &Step| matches!(&step.recorded_action, RecordedAction::Go(text) | RecordedAction::Fill(text) if text.contains(MASK));
             notes.extend(
                 shown
                     .steps

@@ -68,7 +68,7 @@ impl RunAttempt<'_> {
             title: name.to_string(),
             task: Some(name),
             instructions: Some(format!(
-                "This is one run of that, and its schedule is seen to. Its inputs: {}",
+                "This is one run of that, and errand handles its schedule. Its inputs: {}",
                 json!(inputs)
             )),
             settings: JobSettings { mode: Some(Mode::Single), ..job.settings },

@@ -55,7 +55,7 @@ impl Engine {
         task.each_row().into_iter().map(state).collect()
     }
 
-    /// The next run is then a first run. What mending goes by is kept.
+    /// The next run is then a first run. The fingerprints that mending needs are kept.
     pub(in crate::engine) async fn reset_state(&self, name: String) -> Result<Box<TaskDetail>, Fault> {
         let reset = self.store().commit(move |store, changes| {
             let task = store.task_named(&name)?;

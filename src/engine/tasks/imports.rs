@@ -48,21 +48,21 @@ impl Engine {
 
     /// The tasks arrive disabled and unapproved, under a number if their name is taken.
     pub(in crate::engine) async fn import(&self, text: String, url: Option<Url>) -> Result<ImportReport, Fault> {
-        let ImportedTasks { parcels, mut notes } = unblock(move || transfer::import(&text, url.as_ref())).await?;
+        let ImportedTasks { tasks, mut notes } = unblock(move || transfer::import(&text, url.as_ref())).await?;
         let (mut imported, mut checked) = (Vec::new(), None::<Version>);
-        for parcel in parcels {
+        for portable in tasks {
             let whose = |fault: Fault| Fault {
-                message: format!("{} That is in {}; nothing was imported.", fault.message, parcel.name),
+                message: format!("{} That is in {}; nothing was imported.", fault.message, portable.name),
                 ..fault
             };
             // Tasks in a row often share a script.
-            let checked = match checked.take().filter(|last| last.source == parcel.source) {
+            let checked = match checked.take().filter(|last| last.source == portable.source) {
                 Some(last) => checked.insert(last),
-                None => checked.insert(self.users_version(parcel.source.clone()).await.map_err(whose)?),
+                None => checked.insert(self.users_version(portable.source.clone()).await.map_err(whose)?),
             };
-            let author = parcel.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
-            let script = Version { author, first_match: parcel.first_match, ..checked.clone() };
-            let (mut task, states) = parcel.unpack(self.store().new_id(), Timestamp::now());
+            let author = portable.recipe.map_or(Author::Import, |recipe| Author::Recipe(recipe.into()));
+            let script = Version { author, first_match: portable.first_match, ..checked.clone() };
+            let (mut task, states) = portable.unpack(self.store().new_id(), Timestamp::now());
             for channel in
                 task.task_options.channels.extract_if(.., |name| require_channels(self.store(), [name]).is_err())
             {
@@ -142,8 +142,8 @@ fn admit(store: &Store, changes: &mut Changes, imported: Vec<ImportedTask>) -> R
     let (mut tasks, mut skipped, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
     for ImportedTask { mut task, script, states } in imported {
         // Two of one file that differ in anything but their names were meant to.
-        let (own, manner) = (identity(&task, &script), json!([task.schedule, task.options, task.task_options]));
-        if present.contains(&own) || !present.insert(format!("{own} {manner}")) {
+        let (own, settings) = (identity(&task, &script), json!([task.schedule, task.options, task.task_options]));
+        if present.contains(&own) || !present.insert(format!("{own} {settings}")) {
             skipped.push(task.name);
             continue;
         }

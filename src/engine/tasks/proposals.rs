@@ -31,7 +31,7 @@ impl Engine {
         let Some(name) = &brief.revises else { return Ok(self.drafts.keep(drafter.propose(brief).await?)) };
         let task = self.store().task_named(name)?;
         let script = self.store().script(&task)?;
-        // A revision is tried, and would run a stranger's script with it.
+        // A revision is tried, and would run an imported script with it.
         task.require_approval(&script.source)?;
         Ok(self.drafts.keep(drafter.revise_task(task, script, brief).await?))
     }

@@ -128,8 +128,8 @@ mod tests {
                 ..StepCall::queued(String::new(), ToolCall::parse("", "").unwrap())
             });
         }
-        let (heard, page, outline, thought, reasoning, at, stance) = Default::default();
-        let steps = [JobStep { number: 1, at, heard, stance, page, outline, thought, calls, reasoning }];
+        let (heard, page, outline, thought, reasoning, at, step_mode) = Default::default();
+        let steps = [JobStep { number: 1, at, heard, step_mode, page, outline, thought, calls, reasoning }];
         let kept = without_dead_ends(&steps, &sources.split(' ').map(address).collect::<Vec<_>>());
         kept.iter().map(|trail| trail.to.as_str()).collect::<Vec<_>>().join(" ")
     }

@@ -15,7 +15,8 @@ const MOST_STEPS: usize = 500;
 /// One event, as `assets/page/extras/recorder.js` reports it.
 #[derive(Deserialize)]
 pub struct RecorderEvent {
-    pub deed: RecordedAction,
+    #[serde(rename = "deed")]
+    pub recorded_action: RecordedAction,
     pub element: Option<Element>,
     /// The same for one element.
     pub key: u64,
@@ -55,27 +56,29 @@ impl Recording {
         tab: usize,
         scope: &str,
         url: &str,
-        RecorderEvent { deed, element, key, secret }: RecorderEvent,
+        RecorderEvent { recorded_action, element, key, secret }: RecorderEvent,
     ) {
         let host = url.parse().ok().and_then(|url| Host::of(&url));
         self.hosts.extend(host.clone());
-        let (deed, password) = match deed {
+        let (recorded_action, password) = match recorded_action {
             RecordedAction::Fill(text) if secret && !text.is_empty() => (RecordedAction::Password, Some(text)),
-            deed => (deed, None),
+            recorded_action => (recorded_action, None),
         };
         let (tab, is_same) =
             (self.tabs.get(&tab).copied().unwrap_or(0), std::mem::replace(&mut self.last_key, key) == key);
         let has_room = self.steps.len() < MOST_STEPS;
         let last = self.steps.last_mut().filter(|last| is_same && last.tab == tab && last.opens.is_none());
-        match (last.map(|last| &mut last.deed), deed) {
+        match (last.map(|last| &mut last.recorded_action), recorded_action) {
             (Some(RecordedAction::Scroll(sum)), RecordedAction::Scroll(more)) => *sum = sum.saturating_add(more),
             (
                 Some(last @ (RecordedAction::Fill(_) | RecordedAction::Password | RecordedAction::Code)),
-                deed @ (RecordedAction::Fill(_) | RecordedAction::Password | RecordedAction::Code),
+                recorded_action @ (RecordedAction::Fill(_) | RecordedAction::Password | RecordedAction::Code),
             )
-            | (Some(last @ RecordedAction::Click), deed @ RecordedAction::DoubleClick)
-            | (Some(last @ RecordedAction::Choose(_)), deed @ RecordedAction::Choose(_)) => *last = deed,
-            (_, deed) if has_room => {
+            | (Some(last @ RecordedAction::Click), recorded_action @ RecordedAction::DoubleClick)
+            | (Some(last @ RecordedAction::Choose(_)), recorded_action @ RecordedAction::Choose(_)) => {
+                *last = recorded_action
+            }
+            (_, recorded_action) if has_room => {
                 let scoped = |element: Element| Element {
                     locator: format!("{scope}{}", element.locator),
                     reading: format!("{scope}{}", element.reading),
@@ -85,7 +88,7 @@ impl Recording {
                 self.steps.push(Step {
                     id: self.last_id,
                     tab,
-                    deed,
+                    recorded_action,
                     element: element.map(scoped),
                     note: String::new(),
                     opens: None,
@@ -107,7 +110,7 @@ impl Recording {
                 tab,
                 "",
                 url,
-                RecorderEvent { deed: RecordedAction::Go(url.into()), element: None, key: 0, secret: false },
+                RecorderEvent { recorded_action: RecordedAction::Go(url.into()), element: None, key: 0, secret: false },
             );
         }
     }
@@ -119,7 +122,7 @@ impl Recording {
             Some(last)
                 if follows_a_step
                     && last.opens.is_none()
-                    && matches!(last.deed, RecordedAction::Click | RecordedAction::Press(_)) =>
+                    && matches!(last.recorded_action, RecordedAction::Click | RecordedAction::Press(_)) =>
             {
                 last.opens = Some(number);
                 self.tabs.insert(tab, number);
@@ -130,7 +133,7 @@ impl Recording {
 
     pub fn downloaded(&mut self) {
         let cause = self.steps.iter_mut().rfind(|step| {
-            !matches!(step.deed, RecordedAction::Scroll(_) | RecordedAction::Read | RecordedAction::ReadList)
+            !matches!(step.recorded_action, RecordedAction::Scroll(_) | RecordedAction::Read | RecordedAction::ReadList)
         });
         cause.into_iter().filter(|step| step.opens.is_none()).for_each(|step| step.downloads = true);
     }
@@ -147,7 +150,7 @@ impl Recording {
             .ok_or_else(|| FaultKind::NotFound.because("That step is gone."))?;
         let is_needed = self.steps.iter().any(|other| Some(other.tab) == self.steps[at].opens);
         let step = &mut self.steps[at];
-        match (edit, &step.deed) {
+        match (edit, &step.recorded_action) {
             (StepEdit::Delete | StepEdit::ToggleRead, _) if is_needed => {
                 return Err(Fault::usage("Later steps are in the tab that this one opens. Delete them first."));
             }
@@ -155,9 +158,10 @@ impl Recording {
             (StepEdit::Note(note), _) if note.trim().is_empty() => step.note.clear(),
             (StepEdit::Note(note), _) => step.note = text::one_line(&format!("{} {note}", step.note)),
             (StepEdit::ToggleRead, RecordedAction::Click | RecordedAction::DoubleClick) => {
-                (step.deed, step.opens, step.accepts, step.downloads) = (RecordedAction::Read, None, None, false)
+                (step.recorded_action, step.opens, step.accepts, step.downloads) =
+                    (RecordedAction::Read, None, None, false)
             }
-            (StepEdit::ToggleRead, RecordedAction::Read) => step.deed = RecordedAction::Click,
+            (StepEdit::ToggleRead, RecordedAction::Read) => step.recorded_action = RecordedAction::Click,
             (StepEdit::ToggleRead, _) => return Err(Fault::usage("Only a click can become a read.")),
         }
         self.last_key = u64::MAX;
@@ -166,7 +170,7 @@ impl Recording {
 
     /// Those of the steps that are left, by step.
     pub fn passwords(&self) -> impl Iterator<Item = (u32, &SiteSecret)> {
-        let typed = self.steps.iter().filter(|step| step.deed == RecordedAction::Password);
+        let typed = self.steps.iter().filter(|step| step.recorded_action == RecordedAction::Password);
         typed.filter_map(|step| Some((step.id, self.passwords.get(&step.id)?)))
     }
 
@@ -183,9 +187,12 @@ impl Recording {
     /// A password that has found its way into an address, another field or a note is masked.
     pub fn steps(&self) -> Vec<Step> {
         let (mut steps, scrubber) = (self.steps.clone(), self.scrubber());
-        for Step { deed, element, note, accepts, .. } in &mut steps {
-            let typed =
-                if let RecordedAction::Go(text) | RecordedAction::Fill(text) = deed { Some(text) } else { None };
+        for Step { recorded_action, element, note, accepts, .. } in &mut steps {
+            let typed = if let RecordedAction::Go(text) | RecordedAction::Fill(text) = recorded_action {
+                Some(text)
+            } else {
+                None
+            };
             let shown =
                 element.iter_mut().flat_map(|element| [&mut element.text, &mut element.name, &mut element.label]);
             shown.chain(typed).chain(accepts).chain([note]).for_each(|text| scrubber.text(text));
@@ -225,7 +232,7 @@ impl Body {
     fn add(&mut self, step: &Step, secret: Option<&Name>) {
         let (page, element) = (tab_name(step.tab), step.element.clone().unwrap_or_default());
         let it = format!("{page}.{}", element.locator);
-        let call = match &step.deed {
+        let call = match &step.recorded_action {
             RecordedAction::Go(url) => format!("{page}.goto({})", quote(url)),
             RecordedAction::Click => format!("{it}.click()"),
             RecordedAction::DoubleClick => format!("{it}.dblclick()"),
@@ -270,7 +277,7 @@ impl Body {
 
     /// The value is named after its note or its label.
     fn read(&mut self, step: &Step, locator: &str, label: &str) {
-        let is_list = step.deed == RecordedAction::ReadList;
+        let is_list = step.recorded_action == RecordedAction::ReadList;
         let words = Name::from_words(if step.note.is_empty() { label } else { &step.note }).to_string();
         let is_named = words != "task" && !(is_list && step.note.is_empty());
         let stem = if is_named {
@@ -347,7 +354,7 @@ mod tests {
     fn keystrokes_become_steps_and_no_password_is_among_them() {
         let mut recording = Recording::new("https://a.test/".parse().unwrap());
         let fill = |text: &str| RecordedAction::Fill(text.into());
-        for (tab, key, deed) in [
+        for (tab, key, recorded_action) in [
             (0, 1, fill("a")),
             (0, 1, fill("it's")),
             (0, 2, fill("ses")),
@@ -365,7 +372,7 @@ mod tests {
                 tab,
                 "",
                 "https://id.a.test/",
-                RecorderEvent { deed, element: Some(element), key, secret: key == 2 },
+                RecorderEvent { recorded_action, element: Some(element), key, secret: key == 2 },
             );
             if key == 3 {
                 recording.opened(4, "https://a.test/bill", true);

@@ -1,4 +1,4 @@
-//! Which of the agent's actions need the user's word every time. It goes by the page, and never by what the model says.
+//! Which of the agent's actions need approval every time. It judges by the page, and never by what the model says.
 
 use std::sync::LazyLock;
 

@@ -111,7 +111,7 @@ pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
     task.plan.retry_at = None;
     let calendar = Calendar::of(task);
     if !calendar.is_open(now) {
-        // It is owed a run, and gets it when the hours begin.
+        // It has missed a run, which happens when the hours begin.
         let opening = task.task_options.hours.and_then(|hours| hours.next_inside(now, &calendar.zone()));
         (task.plan.slot, task.plan.next_run) = (opening, opening);
         return None;
@@ -134,7 +134,7 @@ pub fn after_success(task: &mut Task, now: Timestamp) {
     }
 }
 
-/// `retries` have been made already. A scheduled run that comes sooner stands in for the retry.
+/// `retries` have been made already. A scheduled run that comes sooner replaces the retry.
 pub fn plan_retry(task: &mut Task, retries: u32, not_before: Timestamp, limits: &Limits, now: Timestamp) {
     let first = SignedDuration::from_secs(limits.retry_seconds.into());
     let delay = first.saturating_mul(BACKOFF.saturating_pow(retries)).min(SignedDuration::from_hours(6));

@@ -47,14 +47,14 @@ impl ChatThread {
 }
 
 pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<'static>> {
-    let stance = match step.stance {
-        StepMode::See => "(by sight) ",
+    let step_mode = match step.step_mode {
+        StepMode::See => "(by screenshot) ",
         StepMode::Replan => "(replanning) ",
         _ => "",
     };
     let lead = Span::styled(format!("{}. ", step.number), theme.muted);
     let mut lines =
-        [vec![Line::default()], wrapped(lead, &format!("{stance}{}", step.thought), Style::new(), width)].concat();
+        [vec![Line::default()], wrapped(lead, &format!("{step_mode}{}", step.thought), Style::new(), width)].concat();
     for each in &step.calls {
         let style = match each.state {
             CallState::Ok => theme.good,

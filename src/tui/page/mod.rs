@@ -104,7 +104,7 @@ impl Page {
     }
 
     /// For what was held back while the letters showed.
-    fn look_afresh(&mut self) {
+    fn request_new_view(&mut self) {
         (self.view.digest, self.looking) = (String::new(), None);
     }
 

@@ -93,7 +93,7 @@ impl App {
     pub(in crate::tui) fn hint_key(&mut self, key: &str) {
         let Some(mut hints) = self.page.hints.take() else { return };
         match key {
-            "Esc" | "^C" => return self.page.look_afresh(),
+            "Esc" | "^C" => return self.page.request_new_view(),
             "Backspace" => _ = hints.typed.pop(),
             "Up" | "Down" | "PgUp" | "PgDn" => {
                 let action = if ["Up", "PgUp"].contains(&key) { Action::PageUp } else { Action::PageDown };
@@ -161,7 +161,7 @@ impl App {
 
     fn point_at(&mut self, at: usize, purpose: Action) {
         let Some((page, item)) = self.page.id.zip(self.page.view.items.get(at).cloned()) else { return };
-        self.page.look_afresh();
+        self.page.request_new_view();
         let (spot, title) = (item.spot, text::shorten(&item.text, 50));
         let pick = Pick { spot: spot.clone(), as_list: purpose == Action::PickList };
         match item.kind {

@@ -84,7 +84,7 @@ fn a_pick_or_a_request_without_an_address_means_the_page() {
 
 #[test]
 fn steps_show_live_and_can_be_changed() {
-    let step = |id: u32, deed: Value, name: &str, note: &str| json!({"id": id, "tab": 0, "deed": deed, "element": {"name": name}, "note": note});
+    let step = |id: u32, recorded_action: Value, name: &str, note: &str| json!({"id": id, "tab": 0, "deed": recorded_action, "element": {"name": name}, "note": note});
     let mut recording = view();
     recording["steps"] = json!([
         step(1, json!("password"), "Password", ""),

@@ -1,6 +1,6 @@
 //! The static check: refuses what is dangerous, and derives what a script can do.
 //!
-//! It goes by scope, so a local named `fetch` passes. It is the first layer and not the last:
+//! It resolves scopes, so a local named `fetch` passes. It is the first layer and not the last:
 //! computed names get past it, and the sandbox and the run stop those.
 //! Deep nesting overflows the parser's stack, so only a worker process may call it.
 

@@ -1,6 +1,6 @@
 //! Puts a new locator in the place of an old one in a script's text, and leaves all else as its author wrote it.
 //!
-//! It goes by the text, since only a worker may parse. What comes of it is checked and tried like any script.
+//! It works on the text, since only a worker may parse. What comes of it is checked and tried like any script.
 
 use std::sync::LazyLock;
 

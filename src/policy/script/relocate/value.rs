@@ -1,4 +1,4 @@
-//! Recognises a value that a script reads. Its text is expected to change, so it goes by its kind and its context.
+//! Recognises a value that a script reads. Its text is expected to change, so it is matched by its kind and its context.
 
 use std::collections::BTreeSet;
 

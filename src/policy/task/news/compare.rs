@@ -185,7 +185,7 @@ fn plain_number(number: &str) -> String {
     if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.').into() } else { plain }
 }
 
-/// What a row goes by: its first text.
+/// A row's key: its first text.
 fn name_of(item: &Value) -> Option<&str> {
     item.as_object()?.values().find_map(Value::as_str).filter(|name| !name.is_empty())
 }

@@ -17,15 +17,15 @@ const UNMATCHED: &[&str] = &[
 ];
 
 pub fn read(file: &Value) -> Result<ImportedTasks, Fault> {
-    let (mut cargo, settings) = (ImportedTasks::default(), &file["settings"]);
+    let (mut imported, settings) = (ImportedTasks::default(), &file["settings"]);
     if is_set(&settings["application"]["notification_urls"]) {
-        cargo.notes.push("the notification addresses did not carry over; see `errand channel add --help`".into());
+        imported.notes.push("the notification addresses did not carry over; see `errand channel add --help`".into());
     }
     for (id, old) in field::<Map<String, Value>>(file, "/watching")? {
         let address = old["url"].as_str().ok_or_else(|| unreadable(&format!("watching.{id}.url is missing")))?;
-        watch(address, &old, settings).load_into(&mut cargo);
+        watch(address, &old, settings).load_into(&mut imported);
     }
-    Ok(cargo)
+    Ok(imported)
 }
 
 fn watch(address: &str, old: &Value, settings: &Value) -> Watch {

@@ -46,7 +46,7 @@ pub struct PortableTask {
 /// What a file holds.
 #[derive(Default)]
 pub struct ImportedTasks {
-    pub parcels: Vec<PortableTask>,
+    pub tasks: Vec<PortableTask>,
     /// What did not carry over.
     pub notes: Vec<String>,
 }
@@ -120,25 +120,25 @@ impl PortableTask {
     }
 }
 
-pub fn export(parcels: &[PortableTask]) -> String {
-    format!("{:#}", json!({"errand_export": FORMAT, "tasks": parcels}))
+pub fn export(tasks: &[PortableTask]) -> String {
+    format!("{:#}", json!({"errand_export": FORMAT, "tasks": tasks}))
 }
 
 /// A broken file gives no tasks at all. `url` replaces their addresses.
 pub fn import(text: &str, url: Option<&Url>) -> Result<ImportedTasks, Fault> {
-    let mut cargo =
+    let mut imported =
         if text.trim_start().starts_with(['{', '[']) { from_json(text, url)? } else { urlwatch::read(text)? };
-    for parcel in &mut cargo.parcels {
-        parcel.url = url.unwrap_or(&parcel.url).clone();
-        parcel.validate()?;
+    for portable in &mut imported.tasks {
+        portable.url = url.unwrap_or(&portable.url).clone();
+        portable.validate()?;
     }
-    Ok(cargo)
+    Ok(imported)
 }
 
 fn from_json(text: &str, url: Option<&Url>) -> Result<ImportedTasks, Fault> {
     let file: Value =
         serde_json::from_str(text).map_err(|error| unreadable(&format!("it is not whole JSON ({error})")))?;
-    let parcels = match (file["errand_export"].as_u64(), file["formatVersion"].as_u64()) {
+    let tasks = match (file["errand_export"].as_u64(), file["formatVersion"].as_u64()) {
         (Some(FORMAT), _) => field(&file, "/tasks")?,
         (None, Some(1)) => vec![cohand::read(&file, url)?],
         (Some(format), _) | (_, Some(format)) => {
@@ -149,7 +149,7 @@ fn from_json(text: &str, url: Option<&Url>) -> Result<ImportedTasks, Fault> {
         _ if file.get("watching").is_some() => return changedetection::read(&file),
         _ => return Err(unreadable("it has neither errand_export nor formatVersion as a number, nor watching")),
     };
-    Ok(ImportedTasks { parcels, notes: Vec::new() })
+    Ok(ImportedTasks { tasks, notes: Vec::new() })
 }
 
 fn unreadable(why: &str) -> Fault {

@@ -35,19 +35,19 @@ pub fn read(yaml: &str) -> Result<ImportedTasks, Fault> {
             text::shorten(why.lines().next().unwrap_or_default(), 200)
         ))
     })?;
-    let mut cargo = ImportedTasks::default();
+    let mut imported = ImportedTasks::default();
     for (job, number) in jobs.iter().filter(|job| !job.is_null()).zip(1..) {
         match (job["url"].as_str().or(job["navigate"].as_str()), job["command"].is_string()) {
-            (Some(address), _) => watch(address, job).load_into(&mut cargo),
-            (None, true) => cargo.notes.push(format!("job {number}: left out, since it runs a shell command")),
+            (Some(address), _) => watch(address, job).load_into(&mut imported),
+            (None, true) => imported.notes.push(format!("job {number}: left out, since it runs a shell command")),
             (None, false) => return Err(unreadable(&format!("job {number} has no url, navigate or command"))),
         }
     }
-    if cargo.parcels.is_empty() && cargo.notes.is_empty() {
+    if imported.tasks.is_empty() && imported.notes.is_empty() {
         return Err(unreadable("it is empty"));
     }
-    cargo.notes.push("urlwatch keeps no schedules, so each task checks every hour".into());
-    Ok(cargo)
+    imported.notes.push("urlwatch keeps no schedules, so each task checks every hour".into());
+    Ok(imported)
 }
 
 fn watch(address: &str, job: &Value) -> Watch {

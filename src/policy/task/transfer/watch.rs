@@ -53,17 +53,17 @@ impl Watch {
     }
 
     /// One that errand cannot open is named and left out, so that it does not keep the rest from moving.
-    pub fn load_into(self, cargo: &mut ImportedTasks) {
+    pub fn load_into(self, imported: &mut ImportedTasks) {
         let is_template = self.address.contains("{{") || self.address.contains("{%");
         let Some(url) = parse_address(&self.address).ok().filter(|_| !is_template) else {
             // The address may hold a password.
             let shown = text::shorten(self.address.rsplit('@').next().unwrap_or_default(), 80);
-            return cargo.notes.push(format!("{shown}: left out, since it is not a plain http or https address"));
+            return imported.notes.push(format!("{shown}: left out, since it is not a plain http or https address"));
         };
         let place = format!("{} {}", url.host_str().unwrap_or_default().trim_start_matches("www."), url.path());
         let name = Name::from_words(if self.title.trim().is_empty() { &place } else { &self.title });
         if !self.lost.is_empty() {
-            cargo.notes.push(format!("{name}: {} did not carry over", text::list(&self.lost)));
+            imported.notes.push(format!("{name}: {} did not carry over", text::list(&self.lost)));
         }
         let (recipe, request, source) = match self.watches_stock {
             true => (
@@ -73,13 +73,13 @@ impl Watch {
             ),
             false => ("page change", "tell me when this page changes", self.script()),
         };
-        let parcel = PortableTask::new(name, url, source, self.schedule);
-        cargo.parcels.push(PortableTask {
+        let portable = PortableTask::new(name, url, source, self.schedule);
+        imported.tasks.push(PortableTask {
             request: Some(request.into()),
             task_options: self.task_options,
             options: self.options,
             recipe: Some(recipe),
-            ..parcel
+            ..portable
         });
     }
 
