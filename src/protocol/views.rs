@@ -317,7 +317,7 @@ impl TaskDetail {
                     }),
                 ),
             ),
-            ("Waiting for", text::list(&self.view.waiting_for)),
+            ("Waiting", text::list(self.view.waiting_for.as_ref().map(|what| format!("for {what}")))),
             ("Flagged", text::list(last_run.and_then(|run| run.flag.as_ref()))),
             ("Request", task.request.clone().unwrap_or_default()),
             ("Page", task.url.to_string()),

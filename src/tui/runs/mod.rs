@@ -80,10 +80,10 @@ impl Runs {
         ))
     }
 
-    /// An event and a reply can cross, so a run that is over stays over.
+    /// An event and a reply can cross, so a run never goes back to an earlier status.
     fn merge(&mut self, run: Run) {
         match self.all.binary_search_by(|each| run.id.cmp(&each.id)) {
-            Ok(at) if self.all[at].status.is_over() || run.status == RunStatus::Queued => {}
+            Ok(at) if self.all[at].status.is_over() || run.status < self.all[at].status => {}
             Ok(at) => self.all[at] = run,
             Err(at) => {
                 self.all.truncate(RUNS_SHOWN.max(at));
