@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, path::Path, process::Stdio, time::Duration};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::domain::{
-    Alert, Fault, FaultKind, Notification, Priority,
+    Alert, Fault, FaultKind, Notification,
     text::{one_line, plain, shorten},
 };
 
@@ -44,20 +44,26 @@ pub fn show_from_stdin() -> Result<(), Box<dyn std::error::Error>> {
     let reads_markup = false;
     #[cfg(not(target_os = "macos"))]
     let reads_markup = notify_rust::get_capabilities()?.iter().any(|capability| capability == "body-markup");
-    if let Some(Alert { notification: Notification { title, body, .. }, priority, picture, .. }) = alert {
+    if let Some(alert) = alert {
+        let Notification { title, body, .. } = alert.notification;
         let mut body = shorten(&plain(&body), 600);
         if reads_markup {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
         let mut popup = notify_rust::Notification::new();
         popup.appname("errand").summary(&one_line(&title)).body(&body);
-        picture.map(|file| popup.icon(&file.to_string_lossy()));
+        alert.picture.map(|file| popup.icon(&file.to_string_lossy()));
         #[cfg(not(target_os = "macos"))]
-        popup.urgency(match priority {
-            Priority::Low => notify_rust::Urgency::Low,
-            Priority::Normal | Priority::High => notify_rust::Urgency::Normal,
-            Priority::Urgent => notify_rust::Urgency::Critical,
-        });
+        {
+            use notify_rust::Urgency;
+
+            use crate::domain::Priority;
+            popup.urgency(match alert.priority {
+                Priority::Low => Urgency::Low,
+                Priority::Normal | Priority::High => Urgency::Normal,
+                Priority::Urgent => Urgency::Critical,
+            });
+        }
         popup.show()?;
     }
     Ok(())

@@ -19,7 +19,7 @@ use super::{
     widgets::{self, PAGE, cell},
 };
 use crate::{
-    domain::{LogLine, Run, RunId, RunStatus, text},
+    domain::{LogLine, Run, RunId, text},
     protocol::{Command, Reply},
 };
 
