@@ -116,9 +116,8 @@ fn a_retry_runs_only_its_own_rows() {
     let site = Site::new("");
     let busy = Page::from("busy").status(503);
     site.in_turn("/", vec![busy.clone(), FORM.into(), busy.header("retry-after", "1"), FORM.into()]).page("/pay", "ok");
-    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(8)).strftime("%S %M %H %d %m *").to_string();
     let rows = errand.file("rows.csv", "who\na\nb");
-    errand.add("pay", &site, PAY, &["--inputs", &rows, "--cron", &soon, "--tz", "UTC"]);
+    errand.add("pay", &site, PAY, &["--inputs", &rows, "--cron", &soon(), "--tz", "UTC"]);
     eventually("two retries", || (errand.ended_runs("pay").len() == 3).then_some(()));
     assert_eq!(site.hits("/pay").iter().map(|hit| &hit.path).collect::<Vec<_>>(), ["/pay?who=b", "/pay?who=a"]);
 }

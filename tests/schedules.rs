@@ -11,11 +11,6 @@ fn time(value: &Value) -> Timestamp {
     value.as_str().unwrap().parse().unwrap()
 }
 
-/// A cron line that comes once, in a moment.
-fn soon() -> String {
-    (Timestamp::now() + jiff::SignedDuration::from_secs(8)).strftime("%S %M %H %d %m *").to_string()
-}
-
 fn runs(errand: &Errand, name: &str, count: usize) -> Vec<Value> {
     eventually("runs to end", || Some(errand.ended_runs(name)).filter(|runs| runs.len() >= count))
 }

@@ -73,6 +73,11 @@ impl TaskOptions {
         if self.agent.is_some() { words.into() } else { abilities.in_words(url, grants).join(" ") }
     }
 
+    /// Whether work may be done again without asking the user, given whether it acted on the site.
+    pub(crate) fn may_repeat(&self, acted: bool) -> bool {
+        !acted || self.safe_to_repeat
+    }
+
     /// Pins the hours and the period to the user's zone, which need not be the daemon's.
     pub fn in_zone(mut self, zone: &str) -> Self {
         let has_times = self.hours.is_some() || self.once_per.is_some();

@@ -79,8 +79,10 @@ impl SchedulerActor {
                 Some(Message::Replan(task)) = self.inbox.recv() => self.replan(&engine, task),
                 () = sleep_toward(earliest.map(|(due, _)| due)) => {
                     if let Some((_, task)) = earliest.filter(|(due, _)| *due <= now) {
-                        let started = start_due(&engine, task).await;
-                        self.after_start(&engine, task, started);
+                        match start_due(&engine, task).await {
+                            Ok(()) => self.replan(&engine, task),
+                            Err(fault) => self.retry_later(task, &fault),
+                        }
                     }
                 }
             }
@@ -91,13 +93,6 @@ impl SchedulerActor {
         match engine.store().task(task) {
             Ok(stored) => self.agenda.set(task, stored.and_then(|task| task.plan.due())),
             Err(error) => self.retry_later(task, &error.into()),
-        }
-    }
-
-    fn after_start(&mut self, engine: &Engine, task: TaskId, started: Result<(), Fault>) {
-        match started {
-            Ok(()) => self.replan(engine, task),
-            Err(fault) => self.retry_later(task, &fault),
         }
     }
 

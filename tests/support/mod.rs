@@ -15,6 +15,11 @@ pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
 pub use tools::pipe;
 
+/// A cron line that comes once, in a moment.
+pub fn soon() -> String {
+    (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(8)).strftime("%S %M %H %d %m *").to_string()
+}
+
 #[track_caller]
 pub fn assert_has(text: impl ToString, part: &str) {
     let text = text.to_string();

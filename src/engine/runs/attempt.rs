@@ -43,7 +43,7 @@ impl RunAttempt<'_> {
         while let Some(inputs) = report.pending.front().cloned() {
             let row = self.attempt_row(report, inputs).await?;
             let is_cancelled = row.outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::Cancelled);
-            let has_acted = row.outcome.acted && !report.task.task_options.safe_to_repeat;
+            let has_acted = !report.task.task_options.may_repeat(row.outcome.acted);
             all_look_changed &= row.outcome.failure_class == FailureClass::PageChanged;
             report.pending.pop_front();
             report.rows.push(row);

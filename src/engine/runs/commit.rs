@@ -203,7 +203,7 @@ impl RunCommit<'_> {
 
     fn plan(&mut self, records: &[RowRecord], report: &RunReport) {
         let (now, long_wait) = (Timestamp::now(), report.long_wait());
-        let is_safe = |record: &RowRecord| !record.acted || self.task.task_options.safe_to_repeat;
+        let is_safe = |record: &RowRecord| self.task.task_options.may_repeat(record.acted);
         let is_retried =
             |record: &&RowRecord| record.retries.is_some() || long_wait.is_some() && !record.is_done && is_safe(record);
         let retried: Vec<_> = records.iter().filter(is_retried).map(|record| record.row.inputs.clone()).collect();

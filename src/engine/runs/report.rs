@@ -83,7 +83,7 @@ impl RunReport {
 }
 
 pub fn is_repeatable(run: &Run, task: &Task) -> bool {
-    (!run.acted || task.task_options.safe_to_repeat) && task.plan.next_run.is_some()
+    task.task_options.may_repeat(run.acted) && task.plan.next_run.is_some()
 }
 
 /// Whether a failure is retried before the user is told.

@@ -159,7 +159,7 @@ impl RunCommit<'_> {
             self.changes.put_point(self.store, self.task.id, &point);
         }
         // An action that went through is not repeated just because the result looks odd.
-        let has_acted = outcome.acted && !self.task.task_options.safe_to_repeat;
+        let has_acted = !self.task.task_options.may_repeat(outcome.acted);
         let is_done = error.is_none() && (assessment.flag.is_none() || has_acted);
         if is_done {
             memory.done_until = timetable::end_of_period(&self.task, Timestamp::now());
