@@ -17,7 +17,7 @@
 //! notion vault voice
 //! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
-//! actor policy                               the mailbox; shared rules, as pure functions
+//! actor policy reader                        the mailbox; shared rules, and the readers of pages, as pure functions
 //! domain                                     plain data
 //! bundle lock logging                        small tools
 //! ```
@@ -45,6 +45,7 @@ mod policy;
 #[cfg(test)]
 mod properties;
 mod protocol;
+mod reader;
 mod remote;
 mod run;
 mod sandbox;

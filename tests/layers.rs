@@ -12,7 +12,7 @@ use regex::Regex;
 const LAYERS: &[&[&str]] = &[
     &["bundle", "lock", "logging"],
     &["domain"],
-    &["actor", "policy"],
+    &["actor", "policy", "reader"],
     &["protocol"],
     &["config", "files", "workspace"],
     &["browser", "sandbox", "llm", "mcp", "notify", "notion", "store", "vault", "voice"],
@@ -91,6 +91,9 @@ fn each_crate_has_one_home() {
         ("chromiumoxide_cdp", "browser"),
         ("rquickjs", "sandbox"),
         ("oxc", "policy"),
+        ("dom_smoothie", "reader"),
+        ("feed_rs", "reader"),
+        ("pdf_extract", "reader"),
         ("fjall", "store"),
         ("genai", "llm"),
         ("lettre", "notify"),
@@ -115,7 +118,9 @@ fn each_crate_has_one_home() {
 
 #[test]
 fn the_lowest_layers_have_no_io_and_no_clock() {
-    for (_, module, code) in modules().filter(|(_, module, _)| ["domain", "policy", "protocol"].contains(module)) {
+    for (_, module, code) in
+        modules().filter(|(_, module, _)| ["domain", "policy", "protocol", "reader"].contains(module))
+    {
         for impure in ["tokio", "fs::", "env::", "process::", "::now()"] {
             assert!(!code.contains(impure), "{impure} in {module}");
         }

@@ -120,7 +120,7 @@ async function withHandlers(tab, request, step, line) {
   }
 }
 
-function perform(locator, name, shown, operation, options) {
+export function perform(locator, name, shown, operation, options) {
   const { tab, spelled } = inner.get(locator);
   const timeout = tab.timeout(options);
   const request = { op: 'element', tab: tab.id, target: targetOf(locator), timeout, operation };

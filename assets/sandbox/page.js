@@ -1,7 +1,7 @@
 // Pages, and the dialogs, downloads and popups that come from them.
 import { Failure, call, currentLine } from './bridge.js';
 import { runCallback, sleep } from './globals.js';
-import { Locator, Scope, delayOf, inner, spell, spellCall, text } from './locator.js';
+import { Locator, Scope, delayOf, inner, perform, spell, spellCall, text } from './locator.js';
 
 const EVENTS = ['dialog', 'popup', 'download'];
 const tabs = new Map();
@@ -185,12 +185,16 @@ class Page extends Scope {
     return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'pdf', file: path ? { path, overwrite } : null, paper: { format, landscape, printBackground } }, 'pdf()'));
   }
 
+  async readable(options) { return options?.article ? useReader(this, 'readable', 'article', [options], {}) : tabOf(this).ask({ do: 'read', what: 'readable' }, 'readable()'); }
+  async feed() { return useReader(this, 'feed', 'feed', [], {}); }
+  async isUp(url, options) { return tabOf(this).ask({ do: 'isUp', url: text(url, 'An address') }, spellCall('isUp', [url]), options); }
+
   async dragAndDrop(source, target, options) {
     return shorthand(this, source, options).dragTo(shorthand(this, target, options), options);
   }
 }
 
-for (const what of ['title', 'structuredData', 'readable', 'json', 'feed', 'product']) {
+for (const what of ['title', 'structuredData', 'json', 'product']) {
   Page.prototype[what] = function () { return tabOf(this).ask({ do: 'read', what }, `${what}()`); };
 }
 
@@ -200,6 +204,22 @@ for (const name of [
   'isVisible', 'isHidden',
 ]) {
   Page.prototype[name] = async function (selector, ...values) { return shorthand(this, selector, values.at(-1))[name](...values); };
+}
+
+// `scope` is a page or a locator.
+async function useReader(scope, name, reader, shown, { timeout, ...options } = {}) {
+  const operation = { do: 'reader', reader, options };
+  return scope instanceof Page ? tabOf(scope).ask(operation, spellCall(name, shown), { timeout }) : perform(scope, name, shown, operation, { timeout });
+}
+
+for (const { prototype } of [Page, Locator]) {
+  for (const name of ['offer', 'items', 'newItems', 'lines', 'value']) {
+    prototype[name] = function (options) { return useReader(this, name, name, options ? [options] : [], options); };
+  }
+  prototype.shows = async function (words, options) {
+    const pattern = words instanceof RegExp ? words.source : words?.pattern ?? text(words, 'The text').trim().replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, ' ');
+    return useReader(this, 'shows', 'shows', [words], { ...options, pattern });
+  };
 }
 
 function dialogOf(tab, { type, message, defaultValue }) {

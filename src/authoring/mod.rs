@@ -4,10 +4,10 @@ mod explored;
 mod judging;
 mod model_check;
 mod models;
-mod recipes;
 mod review;
 mod revision;
 mod shown;
+mod watch;
 pub mod writer;
 
 use jiff::tz::TimeZone;
@@ -16,16 +16,16 @@ pub use review::{Subject, review};
 pub use shown::Shown;
 use url::Url;
 
-use self::{
-    recipes::{Recipe, Suggestion},
-    writer::Written,
-};
+use self::writer::Written;
 use crate::{
     config::Config,
     domain::*,
     policy::{
         job::route,
-        task::wording::{Timing, split_address, split_schedule},
+        task::{
+            news::Judge,
+            wording::{Timing, read_watch, split_address, split_schedule},
+        },
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
     run::{Observer, PageSnapshot, RunSpec, Runner, Script},
@@ -51,7 +51,12 @@ pub struct Draft {
     /// The note that compares the last trial's result with the job's answer.
     comparison_note: Option<String>,
     snapshot: PageSnapshot,
-    suggestions: Vec<Suggestion>,
+    /// The selectors of the proposal's choices after the first.
+    selectors: Vec<String>,
+    /// The HTTP status of its last trial.
+    status: Option<u16>,
+    /// Its page is down, and is to be watched for its return.
+    pub awaits_page: bool,
     /// What the user has asked to have changed, in order.
     revisions: Vec<String>,
     tries_left: u32,
@@ -101,40 +106,38 @@ impl Drafter<'_> {
         if brief.schedule.is_none() {
             brief.schedule = if has_model { timing.schedule() } else { timing.or_refuse()? };
         }
-        if words.trim().is_empty() {
+        let is_given = brief.task_options.watch.kind.is_some();
+        if words.trim().is_empty() && !is_given {
             return Err(Fault::usage(
-                "What should errand do there? Say it in words, like \"tell me when this drops below $20\".",
+                "What should errand do there? Say it in words, like \"tell me when this drops below $20\", or give --watch.",
             ));
         }
         if let Some(name) = brief.name.as_ref().filter(|name| self.runner.store.is_taken(name).unwrap_or(false)) {
             return Err(Fault::usage(format!("There is already a task named {name}. Choose another name.")));
         }
-        let no_recipe = || {
-            Fault::usage(format!(
-                "No built-in recipe fits that request. Without a model you can say {}. For steps such as a sign-in or a download, record them. Anything else needs a model: {ADD_A_MODEL}.",
-                Recipe::EXAMPLES
-            ))
-        };
-        let recipe = match Recipe::fitting(&words) {
-            None if !has_model => return Err(no_recipe()),
-            _ if brief.use_model || is_timing_unclear => None,
-            // A recipe that only roughly fits is for those who have no model.
-            recipe => recipe.filter(|recipe| !has_model || recipe.covers(&words)),
-        };
-
+        let mut found = read_watch(&words);
+        found.is_watch |= is_given;
+        if !found.is_understood() && !has_model {
+            return Err(watch::not_understood(&found));
+        }
         let mut draft = self.blank(brief, url);
-        if let Some(recipe) = recipe {
-            self.look(&mut draft, Some(&recipe)).await?;
+        // Words that may name one thing or another are for a model to read, if there is one.
+        let is_plain =
+            found.is_understood() && !is_timing_unclear && (found.subject.is_none() || is_given || !has_model);
+        let found = match is_plain {
+            _ if draft.brief.use_model => None,
+            true => Some(found),
+            false => self.ask_for_fields(&mut draft, &found).await?,
+        };
+        if let Some(found) = found {
             draft.proposal.offers_model = has_model;
-            let outcome = self.follow_recipe(&mut draft, &recipe).await;
-            let failure = match (&outcome, &draft.proposal.trial) {
-                (Err(fault), _) => Some(fault).filter(|fault| fault.kind == FaultKind::Element),
-                (_, Trial::Failed { error }) => Some(error).filter(|error| error.grant.is_none()),
-                _ => None,
-            };
-            match failure.filter(|_| has_model && draft.brief.pick.is_none()) {
-                Some(_) => self.observer.log(format!("The {} recipe does not work on this page", recipe.name())),
-                None => return outcome.map(|()| draft),
+            match self.follow_words(&mut draft, &found).await {
+                Err(fault)
+                    if fault.kind == FaultKind::Element && has_model && !is_given && draft.brief.pick.is_none() =>
+                {
+                    self.observer.log(format!("The built-in watch does not work on this page: {fault}"));
+                }
+                outcome => return outcome.map(|()| draft),
             }
         }
         self.write_new_script(&mut draft).await?;
@@ -145,8 +148,12 @@ impl Drafter<'_> {
     async fn write_new_script(&self, draft: &mut Draft) -> Result<(), Fault> {
         self.models(draft.proposal.id).choose(Purpose::Write, None)?;
         draft.proposal.source.clear();
+        draft.proposal.task_options = draft.brief.task_options.clone();
+        if draft.proposal.task_options.watch.directs_reader() {
+            return Err(crate::policy::task::recipe::own_script());
+        }
         (draft.proposal.trial, draft.tries_left) = (Trial::Waiting { reason: String::new() }, TRIES);
-        self.look(draft, None).await?;
+        self.look(draft).await?;
         self.write(draft, None).await
     }
 
@@ -167,6 +174,7 @@ impl Drafter<'_> {
             options: brief.options.clone(),
             task_options: brief.task_options.clone(),
             revises: None,
+            reads: String::new(),
             choices: Vec::new(),
             offers_model: false,
             reviews: Vec::new(),
@@ -184,26 +192,29 @@ impl Drafter<'_> {
             standing_notes: Vec::new(),
             comparison_note: None,
             snapshot: PageSnapshot::default(),
-            suggestions: Vec::new(),
+            selectors: Vec::new(),
+            status: None,
+            awaits_page: false,
             revisions: Vec::new(),
             tries_left: TRIES,
         }
     }
 
-    /// For a recipe, or else for a model.
-    async fn look(&self, draft: &mut Draft, recipe: Option<&Recipe>) -> Result<(), Fault> {
-        let probes = recipe.map(Recipe::probes).unwrap_or_default();
+    /// Takes the outline and the picture that a model is shown.
+    async fn look(&self, draft: &mut Draft) -> Result<(), Fault> {
         draft.snapshot = match &draft.shown {
-            Some(shown) => PageSnapshot {
-                probed: probes.iter().map(|probe| shown.probes.get(*probe).cloned().unwrap_or_default()).collect(),
-                ..shown.snapshot.clone()
-            },
+            Some(shown) => shown.snapshot.clone(),
             None => {
                 self.observer.log(format!("Looking at {}", draft.proposal.url));
-                self.runner.look(&self.spec(&draft.proposal), None, recipe.is_none(), probes).await?
+                self.runner.look(&self.spec(&draft.proposal), None, true).await?
             }
         };
-        let title = draft.snapshot.title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
+        let title = draft.snapshot.title.clone();
+        self.name_after(draft, &title)
+    }
+
+    fn name_after(&self, draft: &mut Draft, title: &str) -> Result<(), Fault> {
+        let title = title.split(['|', '–', '—', '·']).next().filter(|title| !title.is_empty());
         draft.proposal.name = self.name(&draft.brief, title.or(draft.proposal.url.host_str()).unwrap_or_default())?;
         Ok(())
     }
@@ -237,37 +248,6 @@ impl Drafter<'_> {
             Some(chosen) => Ok(chosen.clone()),
             None => Ok(self.runner.store.free_name(&Name::from_words(words), |_| false)?),
         }
-    }
-
-    async fn follow_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
-        self.observer.log(format!("Writing the script with the {} recipe", recipe.name()));
-        draft.suggestions = recipe.suggest(&draft.snapshot.probed)?;
-        draft.proposal.choices = draft.suggestions.iter().map(|suggestion| suggestion.label.clone()).collect();
-        draft.proposal.author = Author::Recipe(recipe.name().into());
-        if let Some(number) = draft.brief.pick {
-            return self.pick(draft, number).await.map(drop);
-        }
-        // A runner-up reads something else, and only the user may settle for that.
-        let ways = draft.suggestions.iter().take_while(|suggestion| !suggestion.is_runner_up).count();
-        for number in 1..=ways {
-            if self.pick(draft, number).await?.is_none() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes one of the recipe's suggestions, counted from 1. Returns a failed trial's fault.
-    async fn pick(&self, draft: &mut Draft, number: usize) -> Result<Option<Fault>, Fault> {
-        let none = || {
-            Fault::usage(format!("The recipe has no choice {number}. Pick one from 1 to {}.", draft.suggestions.len()))
-        };
-        let Suggestion { source, note, .. } =
-            number.checked_sub(1).and_then(|at| draft.suggestions.get(at)).ok_or_else(none)?.clone();
-        let source = draft.shown.iter().fold(source, |source, shown| shown.body().lead_into(&source));
-        draft.proposal.abilities = self.runner.workers.check(&source, self.config.limits).await?;
-        (draft.proposal.source, draft.proposal.notes, draft.proposal.reviews) = (source, vec![note], Vec::new());
-        self.try_if_harmless(draft).await
     }
 
     /// Asks the model until a script passes, waits for the user, or the tries are spent.
@@ -357,7 +337,7 @@ impl Drafter<'_> {
         next.reviews = review(models, &subject).await?;
         next.tokens = models.spent()?.iter().map(Usage::tokens).sum();
         draft.proposal = next;
-        draft.suggestions.clear();
+        draft.selectors.clear();
         Ok(())
     }
 
@@ -388,8 +368,17 @@ impl Drafter<'_> {
         };
         let outcome = self.runner.execute(&self.spec(&draft.proposal), script, self.observer).await;
         if let Some(snapshot) = outcome.snapshot {
-            draft.snapshot = PageSnapshot { probed: std::mem::take(&mut draft.snapshot.probed), ..snapshot };
+            draft.snapshot = snapshot;
         }
+        draft.status = outcome.status;
+        let read = outcome.ending.as_ref().map(|success| success.read.clone()).unwrap_or_default();
+        if matches!(draft.proposal.author, Author::Recipe(_)) {
+            self.name_after(draft, &if read.title.is_empty() { draft.snapshot.title.clone() } else { read.title })?;
+            draft.proposal.task_options.watch.check_currency(read.currency.as_deref())?;
+            let (labels, selectors): (Vec<_>, _) = read.choices.into_iter().unzip();
+            (draft.proposal.choices, draft.selectors) = ([vec![read.summary.clone()], labels].concat(), selectors);
+        }
+        draft.proposal.reads = read.summary;
         let mut failure = outcome.ending.as_ref().err().cloned();
         if let (Some(job), Ok(success)) =
             (draft.explored.as_ref().filter(|_| draft.revisions.is_empty()), &outcome.ending)
@@ -407,7 +396,27 @@ impl Drafter<'_> {
         }
         draft.landmarks = outcome.ending.as_ref().map(|success| success.landmarks.clone()).unwrap_or_default();
         draft.proposal.trial = match outcome.ending {
-            Ok(success) => Trial::Ok { result: success.result, messages: success.messages },
+            Ok(success) => {
+                let Proposal { task_options, url, name, .. } = &draft.proposal;
+                let judge = Judge {
+                    task_options,
+                    page: url,
+                    version: None,
+                    is_mended: false,
+                    name: name.as_str(),
+                    today: 0,
+                    may_retry: false,
+                };
+                let (result, assessment) = (success.result.clone(), judge.success(&mut Memory::default(), success));
+                if let Some(doubt) = assessment.flag.filter(|_| matches!(draft.proposal.author, Author::Recipe(_))) {
+                    return Err(
+                        FaultKind::Element.because(format!("errand read {}, but {doubt}.", draft.proposal.reads))
+                    );
+                }
+                let messages =
+                    assessment.notifications.into_iter().filter(|(kind, _)| *kind == NotificationKind::Message);
+                Trial::Ok { result, messages: messages.map(|(_, body)| body).collect() }
+            }
             Err(error) => Trial::Failed { error },
         };
         // No script can mend these, so the model is not asked to.

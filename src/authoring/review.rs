@@ -9,7 +9,7 @@ use super::{
     models::{fenced, schema},
 };
 use crate::{
-    domain::{Abilities, Fault, FaultKind, Grant, Grants, Purpose, Review, text},
+    domain::{Abilities, Fault, FaultKind, Grant, Grants, Purpose, Review, TaskOptions, text},
     llm::Prompt,
 };
 
@@ -42,7 +42,10 @@ pub async fn review(models: &Models<'_>, subject: &Subject<'_>) -> Result<Vec<Re
     let Subject { wishes, url, grants, abilities, source, earlier } = subject;
     let mut parts = wishes.clone();
     parts.push(format!("The user's page (context.url): {url}"));
-    parts.push(format!("The static check found: {}", abilities.in_words(url, grants).join(" ")));
+    parts.push(format!(
+        "The static check found: {}",
+        TaskOptions::default().sentences(abilities, url, grants).join(" ")
+    ));
     parts.push(fenced("script", source));
     if !earlier.is_empty() && earlier != source {
         let change = text::diff(earlier, source);

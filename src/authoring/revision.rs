@@ -2,10 +2,13 @@
 
 use url::Url;
 
-use super::{ADD_A_MODEL, Draft, Drafter, TRIES, recipes::Recipe};
+use super::{ADD_A_MODEL, Draft, Drafter, TRIES, watch::not_understood};
 use crate::{
-    domain::{Author, Fault, Host, Proposal, Task, Trial, Version},
-    policy::task::wording::{Timing, split_schedule},
+    domain::{Author, Fault, Host, Proposal, Task, Trial, Version, WatchKind, text},
+    policy::task::{
+        recipe,
+        wording::{Timing, WatchWords, read_watch, split_schedule},
+    },
     protocol::Brief,
 };
 
@@ -30,8 +33,8 @@ impl Drafter<'_> {
 
     pub(super) async fn revise(&self, draft: &mut Draft, words: String) -> Result<(), Fault> {
         let number = words.trim().to_lowercase().trim_start_matches("pick").trim().parse();
-        if let Some(number) = number.ok().filter(|number| (1..=draft.suggestions.len()).contains(number)) {
-            return self.pick(draft, number).await.map(drop);
+        if let Some(number) = number.ok().filter(|number| (1..=draft.proposal.choices.len()).contains(number)) {
+            return self.pick(draft, number).await;
         }
         if draft.proposal.offers_model && [Proposal::USE_MODEL, "model"].contains(&words.trim().to_lowercase().as_str())
         {
@@ -53,54 +56,54 @@ impl Drafter<'_> {
             return Ok(());
         }
         let request = format!("{}; then: {words}", draft.proposal.request);
-        let recipe = Recipe::fitting(&rest).or_else(|| Recipe::fitting(&rest.replace("make it ", "below ")));
-        // A new limit for the price recipe needs no model.
-        let is_same_recipe = recipe.as_ref().is_some_and(|recipe| {
-            draft.proposal.author == Author::Recipe(recipe.name().into()) && recipe.covers(&rest) && !is_timing_unclear
-        });
-        if has_model && !is_same_recipe {
+        let found = [rest.clone(), rest.replace("make it ", "below ")].map(|words| read_watch(&words));
+        let found = found.iter().find(|found| found.is_understood() && found.subject.is_none()).unwrap_or(&found[0]);
+        let Proposal { source, task_options, abilities, .. } = &draft.proposal;
+        let is_built_in = recipe::parts_of(source, &task_options.watch).is_some();
+        // A script that notifies by itself holds its old condition, which only an edit can change.
+        let is_condition = found.watch.has_condition() && found.subject.is_none() && !abilities.notifies;
+        let fits = found.is_understood() && !is_timing_unclear && (is_built_in || is_condition);
+        if fits && (!has_model || is_built_in && found.subject.is_none()) {
+            self.revise_watch(draft, found, is_built_in).await?;
+        } else if has_model {
             if draft.snapshot.outline.is_empty() {
-                self.look(draft, None).await?;
+                self.look(draft).await?;
             }
+            // The model writes the whole of it anew, so it is told the conditions in place of their being applied.
+            let condition =
+                is_built_in.then(|| std::mem::take(&mut draft.proposal.task_options.watch).in_words()).flatten();
+            draft.revisions.extend(condition.map(|condition| format!("Notify me when {condition}")));
             draft.revisions.push(words);
             draft.tries_left = TRIES;
             self.write(draft, None).await?;
+        } else if is_built_in {
+            return Err(not_understood(found));
         } else {
-            let beyond = || {
-                Fault::usage(format!(
-                    "A recipe can change its amount (\"below $15\") or its schedule (\"every 10 minutes\"). For more, \
-                     edit the script, or use a model: {ADD_A_MODEL}."
-                ))
-            };
-            self.revise_by_recipe(draft, &recipe.ok_or_else(beyond)?).await?;
+            return Err(Fault::usage(format!(
+                "With no model, words can change only this script's schedule (\"every 10 minutes\") or give it a condition (\"below $15\"). \
+                 For more, edit the script, or use a model: {ADD_A_MODEL}."
+            )));
         }
         draft.proposal.request = request;
         Ok(())
     }
 
     /// Never drops what the user picked, recorded or wrote.
-    async fn revise_by_recipe(&self, draft: &mut Draft, recipe: &Recipe) -> Result<(), Fault> {
-        let Proposal { source, author, .. } = draft.proposal.clone();
-        let abilities = self.runner.workers.check(&source, self.config.limits).await?;
-        let grafted = recipe.graft_onto(&source);
-        let is_plain = matches!(author, Author::Recipe(_)) && !abilities.acts() && abilities.uses.gotos == 1;
-        if is_plain || draft.shown.is_some() {
-            self.look(draft, Some(recipe)).await?;
-            draft.brief.pick = recipe.same_choice(&draft.snapshot.probed, &source);
-            if draft.brief.pick.is_some() || grafted.is_none() {
-                return self.follow_recipe(draft, recipe).await;
-            }
-        }
-        let own_steps = || {
-            Fault::usage(format!(
-                "A recipe would replace this script's own steps. Record them again with that ending, edit the script, \
-                 or use a model: {ADD_A_MODEL}."
-            ))
-        };
-        draft.proposal.source =
-            grafted.filter(|_| matches!(author, Author::Recipe(_) | Author::User)).ok_or_else(own_steps)?;
+    async fn revise_watch(&self, draft: &mut Draft, found: &WatchWords, is_built_in: bool) -> Result<(), Fault> {
+        let old = draft.proposal.task_options.watch.clone();
+        let watch = found.revision_of(&old, is_built_in)?;
+        watch.check()?;
+        draft.proposal.source = recipe::after_change(&draft.proposal.source, &old, &watch)?;
         draft.proposal.abilities = self.runner.workers.check(&draft.proposal.source, self.config.limits).await?;
-        draft.proposal.notes = vec!["It reads the price as before. A limit is in that price's currency.".into()];
+        if is_built_in {
+            draft.proposal.author = Author::Recipe(text::list(watch.kind));
+        }
+        draft.proposal.task_options.watch = watch;
+        draft
+            .proposal
+            .task_options
+            .ignore
+            .extend(found.ignore.iter().filter(|_| old.kind != Some(WatchKind::Items)).cloned());
         self.try_if_harmless(draft).await.map(drop)
     }
 
@@ -111,7 +114,7 @@ impl Drafter<'_> {
             return None;
         }
         let mut draft = self.blank(brief, url);
-        self.look(&mut draft, None).await.ok()?;
+        self.look(&mut draft).await.ok()?;
         draft.proposal = Proposal { source, author, abilities, reviews, schedule, asked, ..draft.proposal };
         self.try_if_harmless(&mut draft).await.ok()?.is_none().then_some(draft)
     }

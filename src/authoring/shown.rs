@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
 use url::Url;
 
-use super::{Draft, Drafter, fenced, recipes::Recipe};
+use super::{Draft, Drafter, fenced, watch::not_understood};
 use crate::{
-    domain::{Author, Fault, FaultKind, Name, RecordedAction, Schedule, Step, text},
-    policy::{script::recording::Body, security::scanner::Scanner, task::wording::split_schedule},
+    domain::{Author, Fault, FaultKind, Name, RecordedAction, Schedule, Step, Watch, WatchKind, text},
+    policy::{
+        script::recording::Body,
+        security::scanner::Scanner,
+        task::wording::{read_watch, split_schedule},
+    },
     protocol::Brief,
     run::PageSnapshot,
 };
@@ -20,29 +23,16 @@ pub struct Shown {
     /// Its downloads are then saved there.
     pub has_workspace: bool,
     pub snapshot: PageSnapshot,
-    /// The answers to [`Recipe::ALL_PROBES`].
-    pub probes: BTreeMap<String, Value>,
+    /// The code of the locator of what was picked.
+    pub scope: Option<String>,
     pub steps: Vec<Step>,
     /// The vault's name for each password, by step.
     pub secrets: BTreeMap<u32, Name>,
-    /// A pick needs no model, even where there is one.
-    pub is_pick: bool,
+    /// What the pick looks like. It needs no model, even where there is one.
+    pub picked: Option<WatchKind>,
 }
 
 impl Shown {
-    pub const PROBES: &[&str] = Recipe::ALL_PROBES;
-
-    /// Narrows the recipes to the price or the list that was picked. Returns the request that then goes without saying.
-    pub fn narrow(&mut self, price: Value, list: Value) -> Option<&'static str> {
-        let (probe, found, request) = match (price.is_null(), list.is_null()) {
-            (false, _) => ("prices", price, "watch the price"),
-            (_, false) => ("mainLists", list, "tell me about new items"),
-            _ => return None,
-        };
-        (self.probes, self.steps) = ([(probe.into(), json!([found]))].into(), Vec::new());
-        Some(request)
-    }
-
     pub(super) fn body(&self) -> Body {
         Body::of(&self.steps, &self.secrets, self.has_workspace)
     }
@@ -68,7 +58,7 @@ impl Shown {
 
 impl Drafter<'_> {
     /// The request, which may be empty, says how it ends and when it runs.
-    pub async fn propose_shown(&self, mut brief: Brief, url: Url, shown: Shown) -> Result<Draft, Fault> {
+    pub async fn propose_shown(&self, mut brief: Brief, url: Url, mut shown: Shown) -> Result<Draft, Fault> {
         if TimeZone::get(&brief.zone).is_err() {
             brief.zone = "UTC".into();
         }
@@ -77,20 +67,38 @@ impl Drafter<'_> {
             .iter()
             .rfind(|step| step.recorded_action == RecordedAction::Read)
             .and_then(|step| step.element.as_ref());
-        if let Some(element) = last_read {
+        if let Some(element) = last_read.filter(|_| brief.request.contains("this text")) {
             brief.request = brief.request.replace("this text", &format!("\"{}\"", element.text.replace('"', "'")));
+            // The words may go with their element, so they are looked for on the whole page.
+            shown.scope = None;
+        }
+        if shown.picked.is_some() {
+            shown.steps.clear();
         }
         let (timing, words) = split_schedule(&brief.request, &brief.zone);
         let (body, words) = (shown.body(), words.trim_matches([' ', ',', '.']));
-        let recipe = Recipe::fitting(words.trim_start_matches("until"));
-        let asks_model = !shown.is_pick && self.has_model()?;
+        let mut found = read_watch(words.trim_start_matches("until"));
+        let asks_model = shown.picked.is_none() && self.has_model()?;
         let schedule = if asks_model || brief.schedule.is_some() { timing.schedule() } else { timing.or_refuse()? };
-        if recipe.is_none() && !words.is_empty() && !asks_model {
-            let examples = Recipe::EXAMPLES;
-            return Err(Fault::usage(format!(
-                "No built-in recipe fits that ending. Leave it empty, or say {examples}."
-            )));
+        if !found.is_understood() && !words.is_empty() && !asks_model {
+            return Err(not_understood(&found));
         }
+        // The pick says what is read, unless the words are about something else, such as stock.
+        if let Some(picked) = shown.picked {
+            let is_list_change = picked == WatchKind::Items && found.is_watch && found.watch == Watch::default();
+            let is_unpriced = picked == WatchKind::Price && found.watch.has_text_condition();
+            found.subject = None;
+            found.watch.kind = found.watch.kind.or(Some(if is_list_change {
+                WatchKind::Page
+            } else if is_unpriced {
+                WatchKind::Value
+            } else {
+                picked
+            }));
+        }
+        // Where the steps read something, a condition is about that.
+        let is_on_reads = body.reads() && found.watch.kind.is_none() && found.subject.is_none();
+        let is_watch = shown.picked.is_some() || !words.is_empty() && !asks_model && !is_on_reads;
         let acts = shown.steps.iter().any(|step| {
             !matches!(
                 step.recorded_action,
@@ -101,21 +109,29 @@ impl Drafter<'_> {
         brief.schedule = brief.schedule.or(schedule).or((acts && words.is_empty()).then_some(Schedule::Manual));
         brief.task_options.until_alert |= words.starts_with("until");
         if words.is_empty() {
-            let purpose = if body.reads() { "tell me when what I marked changes" } else { "do what I recorded" };
+            let purpose = if shown.picked.is_some() {
+                "watch what I picked"
+            } else if body.reads() {
+                "tell me when what I marked changes"
+            } else {
+                "do what I recorded"
+            };
             brief.request = text::one_line(&format!("{purpose} {}", brief.request));
         }
         let mut draft = self.blank(brief, url);
         draft.shown = Some(shown);
-        self.look(&mut draft, recipe.as_ref()).await?;
-        match &recipe {
-            Some(recipe) if !asks_model => self.follow_recipe(&mut draft, recipe).await?,
-            _ => {
-                draft.proposal.abilities = self.runner.workers.check(&body.script(), self.config.limits).await?;
-                (draft.proposal.source, draft.proposal.author) = (body.script(), Author::Recording);
-                if !asks_model || !self.refine(&mut draft, words.is_empty()).await? {
-                    self.try_if_harmless(&mut draft).await?;
-                }
-            }
+        self.look(&mut draft).await?;
+        if is_watch {
+            return self.follow_words(&mut draft, &found).await.map(|()| draft);
+        }
+        if !asks_model {
+            draft.proposal.task_options.watch = found.watch.overridden_by(&draft.brief.task_options.watch)?;
+            draft.proposal.task_options.ignore.extend(found.ignore);
+        }
+        draft.proposal.abilities = self.runner.workers.check(&body.script(), self.config.limits).await?;
+        (draft.proposal.source, draft.proposal.author) = (body.script(), Author::Recording);
+        if !asks_model || !self.refine(&mut draft, words.is_empty()).await? {
+            self.try_if_harmless(&mut draft).await?;
         }
         Ok(draft)
     }

@@ -49,6 +49,7 @@ pub fn main() -> ExitCode {
     // errand's own child processes; they must stay free of threads and of the runtime.
     match arguments.get(1).and_then(|first| first.to_str()) {
         Some("__worker") => return child_exit(crate::sandbox::serve()),
+        Some("__reader") => return child_exit(crate::sandbox::serve_readers()),
         Some("__tool") => return child_exit(crate::tools::serve()),
         Some("__confined") => return child_exit(crate::sandbox::become_confined()),
         Some("__popup") => return child_exit(crate::notify::show_from_stdin()),

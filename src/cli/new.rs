@@ -23,7 +23,8 @@ use crate::{
 #[derive(Args)]
 pub struct New {
     /// Such as "tell me when this drops below $20"
-    pub request: String,
+    #[arg(required_unless_present = "watch")]
+    pub request: Option<String>,
     /// The page, unless the request names it
     #[arg(long)]
     pub url: Option<String>,
@@ -35,7 +36,7 @@ pub struct New {
     /// Have the model write the script, even where a built-in recipe fits
     #[arg(long, conflicts_with = "pick")]
     pub use_model: bool,
-    /// Take another of the choices that a recipe shows
+    /// Take another of the choices that the proposal shows
     #[arg(long, value_name = "NUMBER")]
     pub pick: Option<usize>,
     #[command(flatten)]
@@ -52,7 +53,7 @@ pub struct New {
 
 pub async fn run(shell: &mut Shell, new: New) -> Result<Output, Fault> {
     let brief = Brief {
-        request: new.request,
+        request: new.request.unwrap_or_default(),
         url: new.url.as_deref().map(parse_address).transpose()?,
         name: new.name,
         grants: new.grants.grants()?,

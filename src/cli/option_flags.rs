@@ -4,10 +4,29 @@ use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
-use crate::domain::{Fault, OptionEdit, OptionKind, OptionOperation, OptionSpec, Options, PageOptions, TaskOptions};
+use crate::domain::{
+    Fault, OptionEdit, OptionKind, OptionOperation, OptionSpec, Options, PageOptions, TaskOptions, Watch,
+};
 
-pub type TaskFlags = OptionFlags<TaskOptions>;
 pub type PageFlags = OptionFlags<PageOptions>;
+
+#[derive(Args)]
+pub struct TaskFlags {
+    #[command(flatten)]
+    watch: OptionFlags<Watch>,
+    #[command(flatten)]
+    pub own: OptionFlags<TaskOptions>,
+}
+
+impl TaskFlags {
+    pub fn options(&self) -> Result<TaskOptions, Fault> {
+        Ok(TaskOptions { watch: self.watch.options()?, ..self.own.options()? })
+    }
+
+    pub fn into_edits(self) -> impl Iterator<Item = OptionEdit> {
+        self.watch.edits.into_iter().chain(self.own.edits)
+    }
+}
 
 pub trait Heading: Options {
     const HEADING: &str;
@@ -15,6 +34,10 @@ pub trait Heading: Options {
 
 impl Heading for TaskOptions {
     const HEADING: &str = "Task options (off restores a default)";
+}
+
+impl Heading for Watch {
+    const HEADING: &str = "Watch and conditions (off removes one)";
 }
 
 impl Heading for PageOptions {
@@ -50,7 +73,7 @@ fn flag(&OptionSpec { name, help, kind }: &OptionSpec) -> Arg {
         OptionKind::Switch(value) => {
             flag.value_name(value).num_args(0..=1).require_equals(true).default_missing_value("on")
         }
-        OptionKind::Value(value) => flag.value_name(value),
+        OptionKind::Value(value) => flag.value_name(value).allow_negative_numbers(true),
         OptionKind::List(value) | OptionKind::GrowingList(value) => flag.value_name(value).action(ArgAction::Append),
     }
 }

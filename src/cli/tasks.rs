@@ -109,7 +109,7 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
         None => format!("It is disabled; `errand enable {}` resumes it.", task.name),
     };
     if let Some(browser) = crate::daemon::environment().browser().filter(|_| task.plan.next_run.is_some())
-        && shell.call(request::Settings).await?.browser.is_none()
+        && shell.call(request::Settings).await.is_ok_and(|settings| settings.browser.is_none())
     {
         output::tell(&format!(
             "ERRAND_BROWSER lasts until the daemon stops. To keep it: errand config browser {}",
@@ -159,7 +159,7 @@ pub async fn set(shell: &mut Shell, mut set: Set) -> Result<Output, Fault> {
     if let Some(task) = set.task.take() {
         return change(shell, task, set.into_change()?).await;
     }
-    let (tags, mut names) = (set.task_options.take("tag"), Vec::new());
+    let (tags, mut names) = (set.task_options.own.take("tag"), Vec::new());
     let wanted = set.into_change()?;
     for tag in tags {
         names = chosen(shell, names, Some(tag.parse()?)).await?;
@@ -188,7 +188,7 @@ impl Set {
         Ok(TaskChange {
             name: self.name,
             url: self.url.as_deref().map(parse_address).transpose()?,
-            options: self.task_options.edits.into_iter().chain(self.page.edits).chain(added).chain(removed).collect(),
+            options: self.task_options.into_edits().chain(self.page.edits).chain(added).chain(removed).collect(),
             rows: self.inputs.rows()?,
             revoke: self.revoke,
             grant: self.grants.grants()?,

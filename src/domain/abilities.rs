@@ -26,6 +26,8 @@ pub struct ApiUse {
     /// It waits or listens for downloads.
     pub downloads: bool,
     pub hand_over: bool,
+    /// It calls a reader, which may need the bytes of a page or a file.
+    pub readers: bool,
     /// It looks at the HTTP status, and so decides for itself what an error page means.
     pub status: bool,
     /// How many calls of `goto` it contains.
@@ -88,8 +90,6 @@ impl Abilities {
         if self.asks {
             sentences.push("It can stop to ask you a question.".into());
         }
-        let when = if self.notifies { "the script says so" } else { "its result changes" };
-        sentences.push(format!("You are notified when {when}."));
         sentences
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 pub struct Decoded<'a> {
@@ -14,6 +15,17 @@ pub struct Decoded<'a> {
 /// A byte order mark decides the encoding. Without one it is UTF-8, or else Windows-1252, which keeps every byte.
 pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let (text, encoding, is_malformed) = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }.decode(bytes);
+    Decoded { text, encoding, is_malformed }
+}
+
+/// For a file from a site, as a browser does it: by its byte order mark, its declared charset, or else a guess.
+pub fn decode_from_site<'a>(bytes: &'a [u8], charset: Option<&str>) -> Decoded<'a> {
+    let encoding = charset.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or_else(|| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        detector.guess(None, Utf8Detection::Allow)
+    });
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
     Decoded { text, encoding, is_malformed }
 }
 

@@ -1,6 +1,6 @@
 //! What a task carries from one run to the next. A task with rows has one of these for each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,79 @@ pub struct Memory {
     pub model_asks: u32,
     /// The cause of the failure that the user was told of, so that the recovery is grouped with it.
     pub outage: Option<OutageCause>,
+    /// What each call of a reader chose last time.
+    pub readers: BTreeMap<String, Value>,
+    pub conditions: ConditionMemory,
+    pub noise: Noise,
+    /// Its page was down when the task was made, so the first good run is news.
+    pub awaits_page: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ConditionMemory {
+    /// The conditions that the rest is about.
+    pub key: String,
+    /// They held on the last good run.
+    pub holds: bool,
+    /// The number that was last told, while they hold.
+    pub extreme: Option<f64>,
+    pub last: Option<f64>,
+    pub highest: Option<f64>,
+    pub lowest: Option<f64>,
+    pub currency: Option<String>,
+    /// Digests of the rows that a script's own list has had.
+    pub rows: Option<Vec<String>>,
+}
+
+/// The lines of a page that have been seen to change with no news.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Noise {
+    pub lines: Vec<MovingLine>,
+    pub flips: Vec<Flip>,
+}
+
+/// A line in which only a date or a count changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MovingLine {
+    /// The line with § for each date and # for each count.
+    pub mask: String,
+    pub example: String,
+    pub moves: u32,
+    pub shows_today: bool,
+    pub is_ignored: bool,
+}
+
+/// Two sets of lines that have taken each other's place.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Flip {
+    pub versions: [Vec<String>; 2],
+    pub quiet_runs: u32,
+    pub is_ignored: bool,
+}
+
+impl Noise {
+    /// What is being ignored, each as a phrase.
+    pub fn in_words(&self) -> Vec<String> {
+        let lines = self.lines.iter().filter(|line| line.is_ignored).map(MovingLine::in_words);
+        lines.chain(self.flips.iter().filter(|flip| flip.is_ignored).map(Flip::in_words)).collect()
+    }
+}
+
+impl MovingLine {
+    pub fn in_words(&self) -> String {
+        format!("the {} in \"{}\"", if self.mask.contains('#') { "rising count" } else { "date" }, self.example)
+    }
+}
+
+impl Flip {
+    pub fn in_words(&self) -> String {
+        let [first, second] = self.versions.each_ref().map(|lines| super::text::shorten(&lines.join(" "), 60));
+        format!("the flip between \"{first}\" and \"{second}\"")
+    }
 }
 
 impl Memory {

@@ -1,6 +1,6 @@
 //! Reads a price from a shop's text, in any country's spelling.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 use serde::Serialize;
@@ -21,15 +21,22 @@ const SIGNS: &[(&str, &str)] = &[
     ("₺", "TRY"), ("₴", "UAH"), ("₪", "ILS"), ("₫", "VND"), ("฿", "THB"), ("₱", "PHP"), ("₦", "NGN"),
     ("euros", "EUR"), ("euro", "EUR"), ("dollars", "USD"), ("dollar", "USD"), ("pounds", "GBP"), ("yen", "JPY"),
     ("zł", "PLN"), ("kč", "CZK"), ("ft", "HUF"), ("lei", "RON"), ("лв", "BGN"), ("руб", "RUB"), ("грн", "UAH"),
-    ("tl", "TRY"), ("rp", "IDR"), ("rm", "MYR"), ("rs", "INR"),
+    ("tl", "TRY"), ("rp", "IDR"), ("rm", "MYR"), ("rs", "INR"), ("₸", "KZT"), ("₾", "GEL"), ("৳", "BDT"),
+    ("đ", "VND"), ("บาท", "THB"), ("ر.س", "SAR"), ("د.إ", "AED"), ("тг", "KZT"), ("б.р.", "BYN"), ("р.", "RUB"), ("kn", "HRK"), ("din", "RSD"), ("sfr", "CHF"), ("fr.", "CHF"),
 ];
 
 #[rustfmt::skip]
 const CODES: &[&str] = &[
     "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "NZD", "SEK", "NOK", "DKK", "ISK", "PLN", "CZK", "HUF",
     "RON", "BGN", "RUB", "UAH", "TRY", "INR", "IDR", "MYR", "SGD", "HKD", "TWD", "KRW", "THB", "VND", "PHP", "BRL",
-    "MXN", "ARS", "CLP", "COP", "ZAR", "NGN", "EGP", "AED", "SAR", "ILS",
+    "MXN", "ARS", "CLP", "COP", "ZAR", "NGN", "EGP", "AED", "SAR", "ILS", "PKR", "LKR", "KES", "QAR", "KWD", "RSD", "HRK", "BYN", "KZT", "MAD",
 ];
+
+/// The codes in lower case, and then the signs.
+static NAMES: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+    let codes = CODES.iter().map(|code| (code.to_lowercase(), *code));
+    codes.chain(SIGNS.iter().map(|(sign, code)| ((*sign).into(), *code))).collect()
+});
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let grouped = r"[0-9]{1,3}(?:[ '’][0-9]{3}(?-u:\b))+";
@@ -47,12 +54,7 @@ pub fn parse(text: &str) -> Option<Price> {
             continue;
         }
         let Some(mut amount) = amount(before, found.as_str()) else { continue };
-        let lead = before.trim_end_matches([' ', '.', ':']);
-        let trail = after.trim_start_matches([' ', '.', ',', '-', '–']);
-        let currency = currency_named(|name| trail.strip_prefix(name).filter(|_| name.len() == 3).and_then(word_ends))
-            .filter(|code| CODES.contains(code) && trail.starts_with(&code.to_lowercase()))
-            .or_else(|| currency_named(|name| lead.strip_suffix(name).and_then(|rest| word_starts(rest, name))))
-            .or_else(|| currency_named(|name| trail.strip_prefix(name).and_then(word_ends)));
+        let currency = currency_around(before, after);
         if currency.is_none() {
             bare = bare.or(Some(amount).filter(|_| !is_part_of_a_date(before, after)));
             continue;
@@ -68,9 +70,35 @@ pub fn parse(text: &str) -> Option<Price> {
     bare.or_else(|| is_free().then_some(0.0)).map(|amount| Price { amount, currency: None })
 }
 
+/// The places of the numbers in a text.
+pub fn numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
+    NUMBER.find_iter(text).map(|found| found.range())
+}
+
+/// The currency of a number, from the text on each side of it in lower case. A code after it outranks a sign before.
+pub fn currency_around(before: &str, after: &str) -> Option<&'static str> {
+    let lead = before.trim_end_matches([' ', '.', ':']);
+    let trail = after.trim_start_matches([' ', '.', ',', '-', '–']);
+    let follows = |name: &str| trail.strip_prefix(name).and_then(word_ends);
+    let code = NAMES[..CODES.len()].iter().find(|(name, _)| follows(name).is_some()).map(|(_, code)| *code);
+    code.or_else(|| currency_named(|name| lead.strip_suffix(name).and_then(|rest| word_starts(rest, name))))
+        .or_else(|| currency_named(follows))
+}
+
+/// Whether two codes may stand for one currency, as a bare `$` or `¥` is used for several.
+pub fn may_be_same_currency(a: &str, b: &str) -> bool {
+    let dollars = ["CAD", "AUD", "NZD", "SGD", "HKD", "MXN", "ARS", "CLP", "COP", "TWD"];
+    let stands_for = |bare: &str, other: &str| match bare {
+        "USD" => dollars.contains(&other),
+        "JPY" => other == "CNY",
+        "INR" => ["PKR", "LKR"].contains(&other),
+        _ => false,
+    };
+    a == b || stands_for(a, b) || stands_for(b, a)
+}
+
 fn currency_named(matches: impl Fn(&str) -> Option<()>) -> Option<&'static str> {
-    let codes = CODES.iter().find(|code| matches(&code.to_lowercase()).is_some()).copied();
-    codes.or_else(|| SIGNS.iter().find(|(sign, _)| matches(sign).is_some()).map(|(_, code)| *code))
+    NAMES.iter().find(|(name, _)| matches(name).is_some()).map(|(_, code)| *code)
 }
 
 fn word_ends(rest: &str) -> Option<()> {
@@ -88,7 +116,7 @@ fn is_part_of_a_date(before: &str, after: &str) -> bool {
 }
 
 /// The last separator is the decimal one, unless it repeats or alone stands before three digits.
-fn amount(before: &str, number: &str) -> Option<f64> {
+pub fn amount(before: &str, number: &str) -> Option<f64> {
     let spaced = number.trim_end_matches(|c: char| c.is_ascii_digit()).contains([' ', '\'', '’']);
     let number: String = number.chars().filter(|c| c.is_ascii_digit() || matches!(c, '.' | ',')).collect();
     let digits = |part: &str| part.replace(['.', ','], "");

@@ -5,8 +5,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Abilities, Author, Fault, Grant, Grants, Name, Options, PageOptions, ProposalId, Review, Schedule, TaskId,
-    TaskOptions,
+    Abilities, Author, Fault, Grant, Grants, Name, PageOptions, ProposalId, Review, Schedule, TaskId, TaskOptions,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,13 +29,16 @@ pub struct Proposal {
     pub task_options: TaskOptions,
     /// The task that it changes, if it is not a new one.
     pub revises: Option<TaskId>,
-    /// What else the recipe could read. Its own pick is among them.
+    /// What a reader read in its trial, as a phrase.
+    #[serde(default)]
+    pub reads: String,
+    /// What the reader could read. Its own pick is the first.
     pub choices: Vec<String>,
     /// A recipe wrote it, and a model could instead.
     #[serde(default)]
     pub offers_model: bool,
     pub reviews: Vec<Review>,
-    /// What the recipe picked, and what the scanner flagged.
+    /// What the user should know of it, such as what the scanner flagged.
     pub notes: Vec<String>,
     /// It is made of a job that bought, sent or deleted. Only a person can have it tried.
     #[serde(default)]
@@ -99,6 +101,7 @@ impl Proposal {
         let mut rows = vec![("Name", self.name.to_string()), ("Page", self.url.to_string())];
         rows.push(("Written by", self.author.to_string()));
         rows.extend(self.reviews.iter().map(|review| ("Review", review.to_string())));
+        rows.push(("Reads", self.reads.clone()));
         rows.extend(self.notes.iter().map(|note| ("Note", note.clone())));
         if self.choices.len() > 1 {
             let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
@@ -111,13 +114,16 @@ impl Proposal {
         rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
         rows.push(("Schedule", self.schedule.to_string()));
         rows.push(("Next", self.upcoming.clone()));
-        rows.push(("Options", super::text::settings(self.task_options.fields())));
+        rows.push(("Options", self.task_options.settings()));
         match &self.trial {
             Trial::Waiting { reason } => rows.push(("Trial", format!("not tried yet, because {reason}"))),
             Trial::Needless => {}
             Trial::Failed { error } => rows.push(("Trial", format!("failed: {}", error.located()))),
             Trial::Ok { result, messages } => {
-                rows.push(("Trial", format!("ok: {}", super::text::value_in_words(result))));
+                rows.push((
+                    "Trial",
+                    format!("ok: {}", super::text::shorten(&super::text::value_in_words(result), 600)),
+                ));
                 rows.extend(messages.iter().map(|message| ("Would say", message.clone())));
             }
         }

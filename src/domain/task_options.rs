@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
-    Abilities, Fault, Grants, Name, Priority, Schedule,
+    Abilities, Fault, Grants, Name, Options, Priority, Schedule, Watch,
     option_table::{
         LINE, NAMES,
         OptionKind::{GrowingList, List, Switch, Value},
@@ -47,6 +47,8 @@ options! {
         judge: Option<String> = "judge", Value("WORDS"), LINE;
         /// Have the agent do this on each run, in place of the script; it costs tokens
         agent: Option<String> = "agent", Value("GOAL"), LINE;
+        /// It has flags of its own.
+        watch: Watch;
     }
 }
 
@@ -70,7 +72,23 @@ impl TaskOptions {
     /// What a task may do: what its script can, unless the agent runs in its place.
     pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
         let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
-        if self.agent.is_some() { words.into() } else { abilities.in_words(url, grants).join(" ") }
+        if self.agent.is_some() { words.into() } else { self.sentences(abilities, url, grants).join(" ") }
+    }
+
+    /// What its script may do, and when the user is told.
+    pub fn sentences(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> Vec<String> {
+        let when = match (self.watch.in_words(), abilities.notifies) {
+            (Some(condition), true) => format!("{condition}, or the script says so"),
+            (Some(condition), false) => condition,
+            (None, true) => "the script says so".into(),
+            (None, false) => "its result changes".into(),
+        };
+        [abilities.in_words(url, grants), vec![format!("You are notified when {when}.")]].concat()
+    }
+
+    /// Its options and those of its watch, as one phrase.
+    pub fn settings(&self) -> String {
+        super::text::settings(self.watch.fields().into_iter().chain(self.fields()))
     }
 
     /// Whether work may be done again without asking the user, given whether it acted on the site.

@@ -3,9 +3,11 @@
 use std::{collections::BTreeSet, fmt::Display};
 
 use jiff::Timestamp;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+
+use super::Fault;
 
 /// Replaces what a terminal would obey, or what would reorder or hide the text around it.
 pub fn plain(text: &str) -> String {
@@ -84,6 +86,12 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
 /// A regular expression that is written in the source, and so cannot fail to compile once it has been tested.
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
+}
+
+/// A user's regular expression, which ignores case.
+pub fn user_pattern(source: &str) -> Result<Regex, Fault> {
+    let bad = |_| Fault::usage(format!("{source:?} is not a regular expression. Put \\ before signs such as ( and *."));
+    RegexBuilder::new(source).case_insensitive(true).build().map_err(bad)
 }
 
 /// In lower case, split at signs and at the humps of camelCase.

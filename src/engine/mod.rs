@@ -31,7 +31,7 @@ use crate::{
     page::Browsers,
     protocol::{Environment, Event},
     run::Runner,
-    sandbox::Workers,
+    sandbox::{Readers, Workers},
     store::Store,
     tools::Toolbox,
     vault::Vault,
@@ -82,7 +82,16 @@ impl Engine {
             (Vault::new(home.clone()), Browsers::new(home.scratch(), config.clone()), Workers::new(program.clone()));
         let engine = Arc::new(Self {
             toolbox: Toolbox::new(home.clone(), program.clone(), vault.clone()),
-            runner: Runner { home, config, store, vault, browsers, fleet: Default::default(), workers },
+            runner: Runner {
+                readers: Readers::new(program.clone()),
+                home,
+                config,
+                store,
+                vault,
+                browsers,
+                fleet: Default::default(),
+                workers,
+            },
             program,
             stays,
             events: events::EventBus::default(),

@@ -36,7 +36,13 @@ impl Model {
 impl Visit {
     /// Each download's id, and whether the script caused it.
     pub fn downloads(&self) -> Vec<(String, bool)> {
-        self.tracker.model().downloads.iter().map(|download| (download.id.clone(), download.was_requested)).collect()
+        self.tracker
+            .model()
+            .downloads
+            .iter()
+            .filter(|download| !download.is_read)
+            .map(|download| (download.id.clone(), download.was_requested))
+            .collect()
     }
 
     /// Waits for a download, and returns the name that the site suggests and the file that it arrived in.

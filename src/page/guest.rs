@@ -26,11 +26,10 @@ const VIEW_TIME: Duration = Duration::from_secs(3);
 #[derive(Deserialize)]
 pub struct Picked {
     pub element: Element,
-    /// As the recipes' probes give them.
+    /// The code of a locator for what a reader is to read: the value, the box of a price, or what holds a list.
+    pub scope: String,
     #[serde(default)]
-    pub price: Value,
-    #[serde(default)]
-    pub list: Value,
+    pub is_price: bool,
 }
 
 pub(super) fn target_of(spot: &[u64]) -> Target {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod consent;
+mod document;
 mod downloads;
 mod fields;
 mod fleet;
@@ -26,11 +27,12 @@ mod wait;
 mod world;
 
 pub use capture::Paper;
+pub use document::Content;
 pub use fields::Text;
 pub use fleet::{BrowserConfigs, BrowserSlot, Fleet};
 pub use guest::Picked;
 pub use hold::HeldRequest;
-pub use model::{Credentials, LoadState, NetworkError, PageEvent, Setup, TabId};
+pub use model::{Credentials, LoadState, NetworkError, PageEvent, Response, Setup, TabId};
 pub use navigation::Destination;
 pub use pointer::PointerOptions;
 pub use pool::Browsers;

@@ -1,6 +1,9 @@
 //! What is known of a visit's tabs and frames, kept current by the browser's events.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    sync::{Arc, OnceLock},
+};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -38,6 +41,8 @@ pub struct Setup {
     pub is_relayed: bool,
     /// The requests of its pages' scripts can be held.
     pub sees_requests: bool,
+    /// The bodies of its pages and files are kept, for the readers.
+    pub keeps_bodies: bool,
     /// The most that all of its downloads may take together.
     pub download_mb: Option<u64>,
 }
@@ -112,6 +117,9 @@ pub struct Response {
     pub status: u16,
     pub url: String,
     pub headers: BTreeMap<String, String>,
+    /// Set before the browser sees the response, if it is kept.
+    #[serde(skip)]
+    pub body: Arc<OnceLock<Arc<[u8]>>>,
 }
 
 pub struct Tab {
@@ -124,6 +132,8 @@ pub struct Tab {
     /// errand's own, for reaching an origin's storage.
     pub is_spare: bool,
     pub response: Option<Response>,
+    /// The download that its last navigation turned out to be.
+    pub opened_file: Option<String>,
     pub pointer: (f64, f64),
     pub drag: Option<DragData>,
 }
@@ -172,6 +182,8 @@ pub struct Download {
     pub bytes: f64,
     /// It followed an action or a `goto`, and was not started by the page alone.
     pub was_requested: bool,
+    /// A reader has taken it, so it is not kept.
+    pub is_read: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -42,7 +42,8 @@ impl Visit {
     pub async fn navigate(&self, wait: &Wait, to: &Destination, until: LoadState) -> Result<Option<Response>, Fault> {
         let (tab, session, frame) = (wait.tab, self.tab_session(wait.tab)?, self.main_frame(wait.tab)?);
         let (moves, loader, downloads) = {
-            let model = self.tracker.model();
+            let mut model = self.tracker.model();
+            model.tabs[tab.0].opened_file = None;
             let (moves, loader) =
                 model.main_frame(tab).map(|frame| (frame.moves, frame.loader.clone())).unwrap_or_default();
             (moves, loader, model.downloads.len())
@@ -60,7 +61,9 @@ impl Visit {
                 if reply.is_download == Some(true) {
                     let began = self.tracker.until(|model| (model.downloads.len() > downloads).then_some(()));
                     wait.for_the("the download", began).await?;
-                    for download in &mut self.tracker.model().downloads[downloads..] {
+                    let mut model = self.tracker.model();
+                    model.tabs[tab.0].opened_file = Some(model.downloads[downloads].id.clone());
+                    for download in &mut model.downloads[downloads..] {
                         download.was_requested = true;
                     }
                     return Ok(None);
@@ -105,9 +108,9 @@ impl Visit {
         match model.main_frame(tab).filter(|frame| frame.loader != loader && frame.url.starts_with("http")) {
             Some(frame) if frame.unreachable && response.is_none() => Err(unreachable(&frame.url, "it did not answer")),
             // A service worker answers with no request.
-            Some(frame) => {
-                Ok(response.or_else(|| Some(Response { status: 200, url: frame.url.clone(), headers: [].into() })))
-            }
+            Some(frame) => Ok(response.or_else(|| {
+                Some(Response { status: 200, url: frame.url.clone(), headers: [].into(), body: Default::default() })
+            })),
             None => Ok(None),
         }
     }

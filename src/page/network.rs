@@ -1,5 +1,8 @@
 //! Decides on each paused request, before it leaves the machine.
 
+use std::collections::BTreeMap;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
 use url::Url;
 
 use super::model::{Model, Navigation, Response};
@@ -16,13 +19,15 @@ use crate::{
     policy::security::guard,
 };
 
+const LARGEST_BODY: u64 = 16 << 20;
+
 /// None if the request is another visit's.
 pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest) -> Option<()> {
     let frame = model.frames.get(&paused.frame_id)?;
     let (tab, is_main, url) = (frame.tab, model.is_main(&paused.frame_id), &paused.request.url);
     let id = paused.request_id.clone();
     if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
-        let response = pass_response(root, paused);
+        let response = pass_response(root, paused, model.setup.keeps_bodies);
         match &response {
             // The page stays as it is.
             Some(Response { status: 204 | 205, .. }) => {
@@ -89,25 +94,67 @@ pub fn guard_document(model: &mut Model, root: &Session, paused: &PausedRequest)
     Some(())
 }
 
-fn pass_response(root: &Session, paused: &PausedRequest) -> Option<Response> {
+fn pass_response(root: &Session, paused: &PausedRequest, keeps_body: bool) -> Option<Response> {
     let named = paused.response_headers.iter().map(|header| (header.name.to_lowercase(), header.value.clone()));
-    let headers: std::collections::BTreeMap<_, _> = named.filter(|(name, _)| name != "set-cookie").collect();
-    let id = paused.request_id.clone();
-    if headers.get("content-type").is_some_and(|kind| kind.starts_with("application/pdf")) {
-        // A full browser would show it in a viewer that no locator reaches.
-        let name = headers.get("content-disposition").and_then(|value| value.find(';').map(|at| &value[at..]));
-        let others =
-            paused.response_headers.iter().filter(|header| !header.name.eq_ignore_ascii_case("content-disposition"));
-        let attachment = HeaderEntry::new("Content-Disposition", format!("attachment{}", name.unwrap_or_default()));
-        root.send(fetch::ContinueResponseParams {
-            response_code: paused.response_status_code.map(i64::from),
-            response_headers: Some(others.cloned().chain([attachment]).collect()),
-            ..fetch::ContinueResponseParams::new(id)
-        });
-    } else {
-        root.send(fetch::ContinueRequestParams::new(id));
+    let headers: BTreeMap<_, _> = named.filter(|(name, _)| name != "set-cookie").collect();
+    let (session, id, as_download) = (root.clone(), paused.request_id.clone(), pdf_as_download(paused, &headers));
+    let pass_on = move || match as_download {
+        Some(changed) => session.send(changed),
+        None => session.send(fetch::ContinueRequestParams::new(id)),
+    };
+    let response = paused.response_status_code.map(|status| Response {
+        status,
+        url: paused.request.url.clone(),
+        headers,
+        body: Default::default(),
+    });
+    match response.as_ref().filter(|response| keeps_body && fits_in_memory(response)) {
+        Some(response) => {
+            let (body, asked) =
+                (response.body.clone(), root.call(fetch::GetResponseBodyParams::new(paused.request_id.clone())));
+            tokio::spawn(async move {
+                let decode = |answer: fetch::GetResponseBodyReturns| {
+                    if answer.base64_encoded {
+                        BASE64_STANDARD.decode(answer.body).ok()
+                    } else {
+                        Some(answer.body.into())
+                    }
+                };
+                if let Some(bytes) = asked.await.ok().and_then(decode) {
+                    body.get_or_init(|| bytes.into());
+                }
+                pass_on();
+            });
+        }
+        None => pass_on(),
     }
-    Some(Response { status: paused.response_status_code?, url: paused.request.url.clone(), headers })
+    response
+}
+
+/// One of unknown length does if the browser would hold all of it anyway.
+fn fits_in_memory(response: &Response) -> bool {
+    let header = |name: &str| response.headers.get(name).map_or("", String::as_str);
+    let kind = header("content-type");
+    let is_shown = ["html", "json", "xml", "text/plain", "image/"].iter().any(|part| kind.contains(part))
+        && !header("content-disposition").starts_with("attachment");
+    response.status == 200 && header("content-length").parse().map_or(is_shown, |length: u64| length <= LARGEST_BODY)
+}
+
+/// A full browser would show a PDF in a viewer that no locator reaches.
+fn pdf_as_download(
+    paused: &PausedRequest,
+    headers: &BTreeMap<String, String>,
+) -> Option<fetch::ContinueResponseParams> {
+    headers.get("content-type").filter(|kind| kind.starts_with("application/pdf"))?;
+    let name = headers.get("content-disposition").and_then(|value| value.find(';').map(|at| &value[at..]));
+    let others =
+        paused.response_headers.iter().filter(|header| !header.name.eq_ignore_ascii_case("content-disposition"));
+    let attachment = HeaderEntry::new("Content-Disposition", format!("attachment{}", name.unwrap_or_default()));
+    Some(fetch::ContinueResponseParams {
+        response_code: paused.response_status_code.map(i64::from),
+        response_headers: Some(others.cloned().chain([attachment]).collect()),
+        ..fetch::ContinueResponseParams::new(paused.request_id.clone())
+    })
 }
 
 /// A task's extra headers can be tokens, so a page's third parties do not get them.

@@ -96,7 +96,14 @@ impl Tracker {
                     Some(frame.tab).filter(|tab| model.tabs[tab.0].announced).unwrap_or(model.tabs[frame.tab.0].opener);
                 let (id, name) = (guid.clone(), suggested_filename.clone());
                 let (state, was_requested) = (DownloadState::InProgress, model.acted);
-                model.downloads.push(Download { id: id.clone(), name: name.clone(), state, bytes: 0.0, was_requested });
+                model.downloads.push(Download {
+                    id: id.clone(),
+                    name: name.clone(),
+                    state,
+                    bytes: 0.0,
+                    was_requested,
+                    is_read: false,
+                });
                 model.emit(PageEvent::Download { tab, id, name, url: url.clone() });
             }
             (_, Event::DownloadProgress { guid, state, received_bytes, total_bytes }) => {
@@ -270,6 +277,7 @@ impl Tracker {
             closed: false,
             is_spare: model.offline,
             response: None,
+            opened_file: None,
             pointer: (0.0, 0.0),
             drag: None,
         });

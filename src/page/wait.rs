@@ -72,6 +72,10 @@ impl Wait {
         Self { patience: ms.map(Duration::from_millis), ..self }
     }
 
+    pub fn timeout_ms(&self) -> u64 {
+        self.timeout.as_millis() as u64
+    }
+
     pub(super) fn slice(&self) -> Duration {
         let left = self.patience.unwrap_or(self.timeout).min(self.timeout).saturating_sub(self.started.elapsed());
         SLICES[self.slices.min(SLICES.len() - 1)].min(left)

@@ -19,7 +19,7 @@ pub struct TaskChange {
     /// The time zone for whatever has none yet.
     pub default_zone: Option<String>,
     pub enabled: Option<bool>,
-    /// Edits of both the task's options and its browser's.
+    /// Edits of the task's options, its watch's and its browser's.
     pub options: Vec<OptionEdit>,
     pub rows: Option<Vec<Inputs>>,
     /// Hosts, paths, secrets, a login or a workspace, as they are spelled when granted.
@@ -38,11 +38,13 @@ impl TaskChange {
     pub fn apply_to(self, task: &mut Task) -> Result<(), Fault> {
         task.schedule = self.schedule_after(&task.schedule)?;
         for edit in &self.options {
-            match TaskOptions::spec(&edit.name) {
-                Some(_) => task.task_options.apply(edit)?,
-                None => task.options.apply(edit)?,
+            match (TaskOptions::spec(&edit.name), Watch::spec(&edit.name)) {
+                (Some(_), _) => task.task_options.apply(edit)?,
+                (_, Some(_)) => task.task_options.watch.apply(edit)?,
+                _ => task.options.apply(edit)?,
             }
         }
+        task.task_options.watch.check()?;
         if let Some(zone) = self.zone.as_ref().or(self.default_zone.as_ref()) {
             task.task_options.zone.take_if(|_| self.zone.is_some());
             task.task_options = std::mem::take(&mut task.task_options).in_zone(zone);

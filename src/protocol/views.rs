@@ -53,7 +53,7 @@ pub struct Brief {
 impl Brief {
     /// Whether it sets anything that only a task has.
     pub fn has_task_settings(&self) -> bool {
-        let task_options = self.task_options.fields() != TaskOptions::default().fields();
+        let task_options = !self.task_options.settings().is_empty();
         task_options
             || self.name.is_some()
             || self.schedule.is_some()
@@ -290,6 +290,9 @@ pub struct TaskDetail {
     pub script: Version,
     pub state: Map<String, Value>,
     pub repair: Option<Repair>,
+    /// What it has learned to be noise, each as a phrase.
+    #[serde(default)]
+    pub ignored: Vec<String>,
 }
 
 impl TaskDetail {
@@ -326,7 +329,15 @@ impl TaskDetail {
             ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
             ("May do", task.task_options.powers(&self.script.abilities, &task.url, &task.grants)),
             ("Grants", task.grants.flags().join(" ")),
-            ("Options", text::settings(task.task_options.fields())),
+            ("Options", task.task_options.settings()),
+            (
+                "Ignores",
+                self.ignored
+                    .iter()
+                    .map(|noise| format!("{noise} (--keep-noise undoes this)"))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ),
             ("Browser", text::settings(task.options.fields())),
             ("Inputs", text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
             (

@@ -8,7 +8,10 @@ use serde_json::Value;
 use crate::{
     domain::{Action, Name},
     page::{Destination, LoadState, Paper, PointerOptions, TabId, Target},
+    reader::{ReadOptions, Reader},
 };
+
+const READER_TIME: Duration = Duration::from_secs(240);
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase")]
@@ -33,6 +36,10 @@ pub enum OnElement {
         /// The fields of an `extract`, as locators.
         #[serde(default)]
         parts: Vec<Target>,
+    },
+    Reader {
+        reader: Reader,
+        options: ReadOptions,
     },
     BoundingBox,
     Hover {
@@ -77,6 +84,8 @@ pub enum OnTab {
     Navigate { to: Destination, until: LoadState },
     Load { until: LoadState },
     Read { what: String },
+    Reader { reader: Reader, options: ReadOptions },
+    IsUp { url: String },
     Scroll { pixels: f64 },
     Wheel { x: f64, y: f64 },
     Screenshot { file: Option<NewFile>, full_page: bool, jpeg: bool },
@@ -132,12 +141,18 @@ pub enum OnFile {
 pub const READS: &[&str] = &[
     "count", "allTextContents", "allInnerTexts", "extract", "table", "price", "textContent", "innerText", "innerHTML",
     "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
-    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "feed", "product",
+    "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "product",
 ];
 
 impl Call {
     /// The pauses that a step makes on purpose, which do not count as the page hanging.
     pub fn pauses(&self, paced: bool) -> Duration {
+        // A reader waits, and opens further pages, under limits of its own.
+        if let Self::Element { operation: OnElement::Reader { .. }, .. }
+        | Self::Tab { operation: OnTab::Reader { .. } | OnTab::IsUp { .. }, .. } = self
+        {
+            return READER_TIME;
+        }
         let (keys, delay) = match self {
             Self::Element { operation: OnElement::Fill { text, .. }, .. } => (text.keys(), 0),
             Self::Element { operation: OnElement::Type { text, delay }, .. } => (text.keys(), *delay),
@@ -153,7 +168,10 @@ impl Call {
     pub fn action(&self) -> Option<Action> {
         match self {
             Self::Element { operation, .. } => match operation {
-                OnElement::Read { .. } | OnElement::BoundingBox | OnElement::Hover { .. } => None,
+                OnElement::Read { .. }
+                | OnElement::Reader { .. }
+                | OnElement::BoundingBox
+                | OnElement::Hover { .. } => None,
                 OnElement::Click { .. } | OnElement::Check { .. } => Some(Action::Click),
                 OnElement::Drag { .. } => Some(Action::Drag),
                 OnElement::Fill { .. } | OnElement::Type { .. } | OnElement::Press { .. } => Some(Action::Type),

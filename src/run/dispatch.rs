@@ -10,6 +10,7 @@ use super::{
     Observer, RunSpec,
     call::{Call, NewFile, OfDownload, OnElement, OnFile, OnTab, READS, Typed},
     files::{self, Folder},
+    reading::ReaderState,
     totp,
     trace::{Tracer, Use},
 };
@@ -17,8 +18,9 @@ use crate::{
     actor::unblock,
     domain::{Abilities, Action, Fault, FaultKind, Grant, Name, SiteSecret, WaitOutcome, text::shorten},
     lock::Lock,
-    page::{TabId, Target, Text, Visit, Wait},
+    page::{Destination, TabId, Target, Text, Visit, Wait},
     policy::security::scrub::Scrubber,
+    sandbox::Readers,
     vault::Contents,
 };
 
@@ -29,6 +31,8 @@ pub struct Dispatcher<'a> {
     pub spec: &'a RunSpec,
     pub abilities: &'a Abilities,
     pub vault: &'a Contents,
+    pub readers: &'a Readers,
+    pub readers_state: Mutex<ReaderState>,
     pub observer: &'a dyn Observer,
     pub folder: Folder,
     pub workspace: Option<Folder>,
@@ -91,11 +95,12 @@ impl Dispatcher<'_> {
                 let wait = Wait::new(tab, timeout).with_patience(patience);
                 let (usage, parts) = match &operation {
                     OnElement::Read { what, parts, .. } => (Use::of(what), &parts[..]),
+                    OnElement::Reader { reader, .. } => (Use::of_reader(*reader), &[][..]),
                     _ => Default::default(),
                 };
                 let probing =
                     self.tracer.as_ref().map(|tracer| (tracer, tracer.locked().before(tab, &mut target, usage, parts)));
-                let answer = wait.clone().bound(pauses, self.on_element(wait, &target, operation)).await;
+                let answer = wait.clone().bound(pauses, self.on_element(tab, wait, &target, operation)).await;
                 if action.is_some() && answer.as_ref().is_err_and(|fault| fault.wait == Some(WaitOutcome::NoMatch)) {
                     self.progress.locked().actions -= 1;
                 }
@@ -151,10 +156,13 @@ impl Dispatcher<'_> {
         self.visit.read(wait, target, what, args).await
     }
 
-    async fn on_element(&self, wait: Wait, target: &Target, operation: OnElement) -> Result<Value, Fault> {
+    async fn on_element(&self, tab: TabId, wait: Wait, target: &Target, operation: OnElement) -> Result<Value, Fault> {
         let visit = self.visit;
         match operation {
             OnElement::Read { what, args, .. } => return self.read(wait, Some(target), &what, &args).await,
+            OnElement::Reader { reader, options } => {
+                return Box::pin(self.use_reader(tab, wait, Some(target), reader, options)).await;
+            }
             OnElement::BoundingBox => return visit.bounding_box(wait, target).await,
             OnElement::Select { wanted, force } => return visit.select(wait, target, &wanted, force).await,
             OnElement::Hover { options } => visit.hover(wait, target, &options).await?,
@@ -176,7 +184,16 @@ impl Dispatcher<'_> {
     async fn on_tab(&self, tab: TabId, wait: Wait, operation: OnTab) -> Result<Value, Fault> {
         let visit = self.visit;
         match operation {
-            OnTab::Navigate { to, until } => return Ok(json!(visit.navigate(&wait, &to, until).await?)),
+            OnTab::Navigate { to, until } => {
+                if let Destination::Url(address) = &to {
+                    self.readers_state.locked().address.clone_from(address);
+                }
+                return Ok(json!(visit.navigate(&wait, &to, until).await?));
+            }
+            OnTab::Reader { reader, options } => {
+                return Box::pin(self.use_reader(tab, wait, None, reader, options)).await;
+            }
+            OnTab::IsUp { url } => return Box::pin(self.check_site(tab, wait.timeout_ms(), url)).await,
             OnTab::Read { what } => return self.read(wait, None, &what, &json!([])).await,
             OnTab::Screenshot { file, full_page, jpeg } => {
                 return self.keep_picture(file, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?).await;
@@ -266,7 +283,10 @@ impl Dispatcher<'_> {
         let memory_mb = self.spec.limits.memory_mb;
         Ok(match want {
             OfDownload::Path => file.to_string_lossy().into(),
-            OfDownload::Text => self.with_files(move || files::read_text(folder.open(&name)?, memory_mb)).await?.into(),
+            OfDownload::Text => match self.text_of_pdf(&file).await? {
+                Some(text) => text,
+                None => self.with_files(move || files::read_text(folder.open(&name)?, memory_mb)).await?.into(),
+            },
             OfDownload::Copy(NewFile { path, overwrite }) => {
                 let (workspace, to) = (self.workspace()?, self.workspace()?.clone());
                 let kept = self.with_files(move || to.keep(&path, folder.open(&name)?.0, overwrite)).await?;

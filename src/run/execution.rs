@@ -11,12 +11,13 @@ use super::{
     dispatch::{Dispatcher, Progress},
     files::Folder,
     post_run,
+    reading::ReaderState,
     trace::Tracer,
 };
 use crate::{
     domain::{Fault, FaultKind, WaitOutcome, text::shorten},
     lock::Lock,
-    page::{BrowserSlot, PageEvent},
+    page::{BrowserSlot, PageEvent, Setup},
     policy::task::news::Success,
     sandbox::{FromWorker, ToWorker, Worker, WorkerJob},
 };
@@ -50,7 +51,8 @@ impl Runner {
         };
         let start = async {
             let (worker, abilities) = self.workers.start(&job).await?;
-            Ok((worker, abilities, self.open(spec, slot, Default::default()).await?))
+            let setup = Setup { keeps_bodies: abilities.uses.readers, ..Setup::default() };
+            Ok((worker, abilities, self.open(spec, slot, setup).await?))
         };
         let (worker, abilities, opened) =
             match script.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(cancelled())) {
@@ -64,6 +66,8 @@ impl Runner {
             spec,
             abilities: &abilities,
             vault: &vault,
+            readers: &self.readers,
+            readers_state: Mutex::new(ReaderState::new(script.readers.clone())),
             observer,
             folder: Folder { path: script.folder.clone(), forbidden: Vec::new(), ledger: None },
             workspace: spec.page.grants.workspace.clone().map(|path| Folder {
@@ -240,9 +244,9 @@ async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call
 }
 
 fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) -> Result<Success, Fault> {
-    let limits = &dispatcher.spec.limits;
+    let (limits, read) = (&dispatcher.spec.limits, std::mem::take(&mut dispatcher.readers_state.locked().output));
     for (what, size, most) in [
-        ("result", result.to_string().len(), limits.result_kb),
+        ("result", result.to_string().len().saturating_sub(read.allowance), limits.result_kb),
         ("state", json!(state).to_string().len(), limits.state_kb),
     ] {
         if size > most.saturating_mul(1024) {
@@ -259,7 +263,7 @@ fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) ->
     }
     let messages = std::mem::take(&mut dispatcher.progress.locked().messages);
     let decides_itself = dispatcher.abilities.notifies || !messages.is_empty();
-    Ok(Success { result, state, messages, decides_itself, ..Success::default() })
+    Ok(Success { result, state, messages, decides_itself, read, ..Success::default() })
 }
 
 fn depth(value: &Value) -> usize {

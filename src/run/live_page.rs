@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{
     sync::{Notify, mpsc},
     time::{Instant, timeout},
@@ -59,8 +59,6 @@ struct State {
 pub struct PageCapture {
     pub url: Url,
     pub snapshot: PageSnapshot,
-    /// The answers to the recipes' probes.
-    pub probes: BTreeMap<String, Value>,
     pub is_altered: bool,
 }
 
@@ -207,36 +205,21 @@ impl LivePage {
     /// Adds a read of it to `recording`.
     pub async fn pick(&self, pick: &Pick) -> Result<(Picked, impl FnOnce(&mut Recording) + use<>), Fault> {
         let (mut picked, tab, scope, url) = self.visit.guest().pick(pick).await?;
-        for (probed, key) in [(&mut picked.price, "locator"), (&mut picked.list, "rows")] {
-            probed
-                .get_mut(key)
-                .into_iter()
-                .for_each(|code| *code = format!("{scope}{}", code.as_str().unwrap_or_default()).into());
-        }
-        picked
-            .list
-            .get_mut("container")
-            .into_iter()
-            .for_each(|code| *code = format!("{scope}{}", code.as_str().unwrap_or_default()).into());
+        picked.scope.insert_str(0, &scope);
         let recorded_action = if pick.as_list { RecordedAction::ReadList } else { RecordedAction::Read };
         let heard = RecorderEvent { recorded_action, element: Some(picked.element.clone()), key: 0, secret: false };
         Ok((picked, move |recording: &mut Recording| recording.on_event(tab.into(), &scope, &url, heard)))
     }
 
-    pub async fn scene(&self, probes: &[&str], limits: &Limits, wants_picture: bool) -> Result<PageCapture, Fault> {
+    pub async fn scene(&self, limits: &Limits, wants_picture: bool) -> Result<PageCapture, Fault> {
         let (url, tab) = (self.url()?, self.visit.front_tab().unwrap_or_default());
         let (scrubber, is_altered) = {
             let state = self.state.locked();
             (state.scrubber.clone(), state.is_altered)
         };
         let looking = async {
-            let mut answers = BTreeMap::new();
-            for probe in probes {
-                let answer = self.visit.read(Wait::new(tab, 1), None, probe, &json!([])).await.unwrap_or_default();
-                answers.insert((*probe).into(), answer);
-            }
             let snapshot = look::see(&self.visit, tab, &scrubber, limits.outline_tokens, None, wants_picture).await?;
-            Ok(PageCapture { url, snapshot, probes: answers, is_altered })
+            Ok(PageCapture { url, snapshot, is_altered })
         };
         Wait::new(tab, 20_000).bound(Duration::ZERO, looking).await
     }

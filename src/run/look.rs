@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Opened, RunSpec, Runner, diagnosis::diagnose};
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 const OPEN_MS: u64 = 30_000;
-const PROBE_MS: u64 = 4000;
+const READ_MS: u64 = 4000;
 const LOOK_TIME: Duration = Duration::from_secs(90);
 
 /// A page, with secrets scrubbed and the scanner applied.
@@ -25,8 +25,6 @@ pub struct PageSnapshot {
     /// A JPEG, in base64.
     pub screenshot: Option<String>,
     pub flagged: Vec<String>,
-    /// The answers to the probes that were asked for.
-    pub probed: Vec<Value>,
 }
 
 impl PageSnapshot {
@@ -60,23 +58,16 @@ pub(super) async fn see(
     if picture {
         // The outline is cut to a budget, and the picture is not.
         let mut shown = Scanner::default();
-        let text = visit.read(Wait::new(tab, PROBE_MS), None, "allText", &json!([])).await?;
+        let text = visit.read(Wait::new(tab, READ_MS), None, "allText", &json!([])).await?;
         shown.clean(text.as_str().unwrap_or_default());
         let private = [scanner.masked(), shown.masked(), shown.planted_words(), scrubber.spellings().to_vec()].concat();
         screenshot = visit.screenshot(tab, false, true, &private).await.ok();
     }
-    Ok(PageSnapshot { url, title, outline, screenshot, flagged: scanner.findings(), probed: Vec::new() })
+    Ok(PageSnapshot { url, title, outline, screenshot, flagged: scanner.findings() })
 }
 
 impl Runner {
-    /// `probes` are operations of `assets/page`; one that finds nothing gives null.
-    pub async fn look(
-        &self,
-        spec: &RunSpec,
-        expand: Option<&str>,
-        picture: bool,
-        probes: &[&str],
-    ) -> Result<PageSnapshot, Fault> {
+    pub async fn look(&self, spec: &RunSpec, expand: Option<&str>, picture: bool) -> Result<PageSnapshot, Fault> {
         let Opened { visit, scrubber, login, .. } = self.open(spec, None, Default::default()).await?;
         let looking = async {
             let wait = Wait::new(TabId::default(), OPEN_MS);
@@ -96,19 +87,7 @@ impl Runner {
                 );
                 return Err(FaultKind::Navigation.because(why));
             }
-            let mut probed = Vec::new();
-            for probe in probes {
-                probed.push(
-                    visit
-                        .read(Wait::new(TabId::default(), PROBE_MS), None, probe, &json!([]))
-                        .await
-                        .unwrap_or_default(),
-                );
-            }
-            Ok(PageSnapshot {
-                probed,
-                ..see(&visit, TabId::default(), &scrubber, spec.limits.outline_tokens, expand, picture).await?
-            })
+            see(&visit, TabId::default(), &scrubber, spec.limits.outline_tokens, expand, picture).await
         };
         let hung =
             |_| FaultKind::Wait.because("The page does not answer. Try again, or try a lighter page of the site.");

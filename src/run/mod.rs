@@ -10,11 +10,12 @@ mod live_page;
 mod look;
 mod placement;
 mod post_run;
+mod reading;
 mod search;
 pub mod totp;
 mod trace;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use agent_page::{AgentPage, News};
 pub use diagnosis::FailureClass;
@@ -34,7 +35,7 @@ use crate::{
         task::news::{Expectation, Success},
     },
     protocol::PageSpec,
-    sandbox::Workers,
+    sandbox::{Readers, Workers},
     store::Store,
     vault::{Contents, Vault},
 };
@@ -48,6 +49,7 @@ pub struct Runner {
     pub browsers: Browsers,
     pub fleet: Fleet,
     pub workers: Workers,
+    pub readers: Readers,
 }
 
 /// A page to open, and what with.
@@ -66,6 +68,8 @@ pub struct Script {
     pub state: Map<String, Value>,
     /// Those of earlier runs. With none, no fingerprints are taken.
     pub landmarks: Option<Landmarks>,
+    /// What its readers chose on earlier runs.
+    pub readers: BTreeMap<String, Value>,
     pub expectation: Expectation,
     /// Keep a screenshot of a run that ends well too.
     pub picture: bool,

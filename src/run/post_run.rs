@@ -42,9 +42,12 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
     let Dispatcher { visit, spec, abilities, .. } = dispatcher;
     let has_read = dispatcher.progress.locked().has_read;
     let is_news = |success: &Success| script.expectation.is_new(&success.result) || !success.messages.is_empty();
-    let is_new = has_read && script.landmarks.is_some() && outcome.ending.as_ref().is_ok_and(is_news);
-    if let Ok(Some(fault)) =
-        timeout(LOOK_TIME / 2, diagnose(visit, spec, abilities, outcome.ending.as_ref().err(), is_new)).await
+    // A reader has made these checks, and may have left the tab on a later page of its list.
+    let is_checked = outcome.ending.as_ref().is_ok_and(|success| success.read.has_checked_page);
+    let is_new = has_read && !is_checked && script.landmarks.is_some() && outcome.ending.as_ref().is_ok_and(is_news);
+    if !is_checked
+        && let Ok(Some(fault)) =
+            timeout(LOOK_TIME / 2, diagnose(visit, spec, abilities, outcome.ending.as_ref().err(), is_new)).await
     {
         outcome.ending = Err(fault);
     }
@@ -53,6 +56,7 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
     let search = Search { visit, source: &script.source, tracer: &tracer, scrubber: &scrubber };
     if let Ok(success) = &mut outcome.ending
         && script.landmarks.is_some()
+        && !is_checked
     {
         if has_read && let Err(fault) = reject_error_page(dispatcher, script, success, is_new).await {
             outcome.ending = Err(fault);

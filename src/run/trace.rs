@@ -9,6 +9,7 @@ use crate::{
     domain::{Landmark, Landmarks},
     page::{TabId, Target, Trace},
     policy::security::scrub::Scrubber,
+    reader::Reader,
 };
 
 /// With these spent, a long run goes on at full speed.
@@ -32,6 +33,10 @@ impl Use {
             lists: ["count", "allTextContents", "allInnerTexts", "extract"].contains(&what),
             reads: reads.contains(&what),
         }
+    }
+
+    pub fn of_reader(reader: Reader) -> Self {
+        Self { lists: false, reads: !matches!(reader, Reader::Items | Reader::NewItems) }
     }
 }
 

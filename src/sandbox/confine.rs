@@ -6,11 +6,20 @@ use crate::domain::Limits;
 
 /// Call it before any of the script is parsed.
 pub fn confine(limits: &Limits) -> Result<(), Box<dyn std::error::Error>> {
+    confine_with(Resource::Cpu, limits.run_seconds.saturating_add(30))
+}
+
+/// For a process that serves many runs, and whose time the daemon limits.
+pub fn confine_reader(memory_mb: u32) -> Result<(), Box<dyn std::error::Error>> {
+    confine_with(Resource::Data, u64::from(memory_mb) << 20)
+}
+
+fn confine_with(resource: Resource, limit: u64) -> Result<(), Box<dyn std::error::Error>> {
     let most = |value| Rlimit { current: Some(value), maximum: Some(value) };
-    // These back up limits that are enforced elsewhere; a host that is stricter already refuses them.
+    // A host that is stricter already refuses these.
     let _ = setrlimit(Resource::Core, most(0));
     let _ = setrlimit(Resource::Fsize, most(0));
-    let _ = setrlimit(Resource::Cpu, most(limits.run_seconds.saturating_add(30)));
+    let _ = setrlimit(resource, most(limit));
     #[cfg(target_os = "linux")]
     linux::confine()?;
     Ok(())

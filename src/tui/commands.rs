@@ -13,7 +13,7 @@ pub enum Action {
     Open, Accept, Edit, Grant, Run, Delete, Revise, Record, Test,
     // Chat.
     Send, NewLine, Complete, Older, Newer, Try, Stop, Discard, Ask, NewChat, Chats, Rename, ForgetChat,
-    Workspace, Files, Tools, CallTool, Skills, Task,
+    Workspace, Files, Tools, CallTool, Skills, Task, WatchForm,
     JobSteps, SaveJob, Pause, Resume, TakeOver, WatchJob, Rerun, Agents, Memory,
     // Puts its argument in the editor. It has no entry.
     Compose,
@@ -110,6 +110,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Revise, "revise", &[Chat], "", "", "change a task in plain words").taking("TASK and what to change"),
     entry(Ask, "ask", &[Chat], "", "", "ask the model about the page").taking("QUESTION"),
     entry(Task, "task", &[Chat], "", "", "make a task, without the agent").taking("REQUEST"),
+    entry(WatchForm, "watch-form", &[Chat], "", "", "make a watch by filling in its fields"),
     entry(JobSteps, "history", &[Chat], "", "", "go through the agent's steps and their whole outputs"),
     entry(WatchJob, "live-page", &[Chat], "", "", "watch the agent's page"),
     entry(Agents, "agents", &[Chat], "", "", "watch, take over, stop or retry an agent of the swarm"),
@@ -118,7 +119,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Workspace, "workspace", &[Chat], "", "", "choose the folder that tools work in"),
     entry(Files, "files", &[Chat], "", "", "show the workspace's files"),
     entry(Skills, "skills", &[Chat], "", "", "list the skills"),
-entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
+    entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
     entry(Tools, "tools", &[Chat], "", "", "list the tools"),
     entry(Undo, "undo-files", &[Chat], "", "", "take back the last change to the workspace"),
     entry(NewChat, "new", &[Chat], "", "", "begin another conversation"),

@@ -20,7 +20,7 @@ const FLAGS: &str =
 
 /// A request can speak of another program's `--verbose`. A slip such as `--alow` is taken for a flag, and so refused.
 fn start_of_flags(request: &str) -> Option<usize> {
-    let options = TaskOptions::SPECS.iter().chain(PageOptions::SPECS).map(|spec| spec.name);
+    let options = TaskOptions::SPECS.iter().chain(Watch::SPECS).chain(PageOptions::SPECS).map(|spec| spec.name);
     let known: Vec<&str> = options.chain(FLAGS.split(' ')).collect();
     let is_flag =
         |word: &str| known.iter().any(|name| strsim::damerau_levenshtein(name, word) <= usize::from(name.len() > 4));
@@ -40,14 +40,15 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
         let malformed =
             || Fault::usage("Flags go at the end, each with its value, like --allow shop.example or --tag home.");
         let flag = word.strip_prefix("--").ok_or_else(malformed)?;
-        let (of_task, of_page) = (TaskOptions::spec(flag), PageOptions::spec(flag));
-        let kind = of_task.or(of_page).map(|spec| spec.kind);
+        let (of_task, of_watch, of_page) = (TaskOptions::spec(flag), Watch::spec(flag), PageOptions::spec(flag));
+        let kind = of_task.or(of_watch).or(of_page).map(|spec| spec.kind);
         let is_switch = flag == "all-sites" || matches!(kind, Some(OptionKind::Switch(_)));
         let value = if is_switch { "on".into() } else { words.next().ok_or_else(malformed)? };
         let is_list = matches!(kind, Some(OptionKind::List(_) | OptionKind::GrowingList(_)));
         let edit = if is_list { OptionOperation::Add } else { OptionOperation::Set }.of(flag, &value);
         match flag {
             _ if of_task.is_some() => brief.task_options.apply(&edit)?,
+            _ if of_watch.is_some() => brief.task_options.watch.apply(&edit)?,
             _ if of_page.is_some() => brief.options.apply(&edit)?,
             "mode" => brief.job.mode = Some(value.parse()?),
             "columns" => brief.job.set_columns(&value)?,
@@ -103,7 +104,11 @@ fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
         ("input", task.inputs.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join("\n")),
         ("inputs (CSV)", if task.rows.is_empty() { String::new() } else { format!("({} rows)", task.rows.len()) }),
     ];
-    let all = own.into_iter().chain(task.task_options.fields()).chain(task.options.fields());
+    let all = own
+        .into_iter()
+        .chain(task.task_options.watch.fields())
+        .chain(task.task_options.fields())
+        .chain(task.options.fields());
     all.map(|(label, value)| (label, value.replace('\n', " | "))).collect()
 }
 
@@ -150,6 +155,49 @@ fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result
 }
 
 impl Form {
+    /// For a new watch. `brief` holds what is known of it already.
+    pub fn watch(brief: Brief, advice: &str) -> Self {
+        let schedule = match &brief.schedule {
+            Some(Schedule::Cron { expression, .. }) => expression.clone(),
+            other => other.as_ref().map_or_else(|| "1h".into(), ToString::to_string),
+        };
+        let own = [("address", text::list(&brief.url)), ("schedule", schedule)];
+        let fields: Vec<_> = own
+            .into_iter()
+            .chain(brief.task_options.watch.fields())
+            .map(|(label, value)| (label, value.replace('\n', " | ")))
+            .collect();
+        let watch_of = |values: &[String]| {
+            let mut watch = Watch::default();
+            for (spec, value) in Watch::SPECS.iter().zip(&values[2..]) {
+                watch.set(spec.name, &value.replace(" | ", "\n"))?;
+            }
+            watch
+                .kind
+                .ok_or_else(|| Fault::usage("Say what to watch: price, stock, items, page, value, text or up."))?;
+            watch.check().map(|()| watch)
+        };
+        let build = move |values: &[String]| {
+            let (url, schedule) = (Some(parse_address(&values[0])?), Some(parse_schedule(&values[1], &brief.zone)?));
+            let task_options = TaskOptions { watch: watch_of(values)?, ..brief.task_options.clone() };
+            let from_page = brief.from_page.clone().filter(|_| url == brief.url);
+            Ok(super::dialog::Submit::Propose(Box::new(Brief {
+                request: String::new(),
+                url,
+                schedule,
+                task_options,
+                from_page,
+                ..brief.clone()
+            })))
+        };
+        let advice = advice.to_owned();
+        let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
+        Self::new("A new watch", &advice.clone(), &fields, build).advising(move |values| {
+            let condition = watch_of(values).ok()?.in_words().unwrap_or_else(|| "it changes".into());
+            Some(format!("{advice} You will be notified when {condition}."))
+        })
+    }
+
     /// It shows the first task's values. Only the fields that are edited change, in all of them.
     pub fn task_options(tasks: Vec<Task>, zone: String, now: Timestamp) -> Option<Self> {
         let (first, is_one) = (tasks.first()?.clone(), tasks.len() == 1);

@@ -38,6 +38,7 @@ fn usual(role: &str) -> Option<Value> {
     Some(match role {
         "flow" | "capabilities" => json!({"reason": "It does what was asked.", "approve": true}),
         "verify" => json!({"reason": "It shows.", "worked": true}),
+        "watch" => json!({"watch": ""}),
         "learn" => json!({"lessons": []}),
         "repeat" => json!({"why": "It only reads.", "needs": "script", "question": ""}),
         _ => return None,
@@ -96,6 +97,7 @@ fn role(request: &Value) -> &'static str {
         ("You keep the notes", "learn"),
         ("You decide how a web job", "repeat"),
         ("You read what a script", "judge"),
+        ("You decide whether a request", "watch"),
         ("You are being tested", "check"),
     ]
     .iter()

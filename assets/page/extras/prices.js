@@ -1,6 +1,5 @@
-// Reads the price that applies now, and finds that of the product that a page is about.
-import { childrenOf, closest, drawnChildren, elementsIn, isVisible, matches, parentOf, preview, squeeze, styleOf, textOf } from '../dom.js';
-import { fingerprintOf } from '../fingerprint.js';
+// Reads the price that applies now in an element, and spells a locator for a price that was picked.
+import { closest, drawnChildren, parentOf, preview, squeeze, styleOf, textOf } from '../dom.js';
 import { operations } from '../main.js';
 import { missing } from '../pointer.js';
 import { single } from '../query.js';
@@ -18,12 +17,9 @@ const STRUCK = '\ue001';
 const HAS_AMOUNT = new RegExp(AMOUNT, 'u');
 const PRICE_WORD = /price|preis|prix|precio|prezzo|prijs|pris|cena|amount/i;
 const NOT_THE_PRICE = /(^|[^a-z])(old|was|before|list|compare|rrp|msrp|uvp|statt|original|save|savings?|discount|shipping|delivery|versand\w*|livraison|frakt|verzend\w*|env[ií]o|spedizione|postage|fee|cart|basket|over|instal?lments?|unit|coupon|warranty)([^a-z]|$)/i;
-const ELSEWHERE = /related|recommend|similar|also|upsell|cross-?sell|carousel|recently|minicart|sidebar/i;
-const BUYS = /add to (cart|basket|bag)|buy|order now|warenkorb|kaufen|panier|comprar|carrito|carrello|kjøp|köp/i;
 
 const marks = element => ['id', 'class', 'itemprop', 'data-testid'].map(name => element.getAttribute(name) ?? '').join(' ').replace(/([a-z])([A-Z])/g, '$1 $2');
 const lineage = element => (element ? [element, ...lineage(parentOf(element))] : []);
-const stepsBetween = (a, b) => lineage(a).findIndex(at => lineage(b).includes(at));
 
 // What the eye reads: not what is struck out or is there for screen readers, and with raised cents as decimals.
 function seenText(node) {
@@ -46,7 +42,7 @@ function currentPrice(element) {
     from = found.index + found[0].length;
     if (!NOT_THE_PRICE.test(lead) && !/^ ?off\b/i.test(text.slice(from))) return found[0];
   }
-    const rest = text.replaceAll(STRUCK, '').trim();
+  const rest = text.replaceAll(STRUCK, '').trim();
   return /^\d[\d.,\s]*$/.test(rest) ? rest : null;
 }
 
@@ -54,28 +50,6 @@ operations.price = target => {
   const element = single(target);
   return element ? (currentPrice(element) ?? new NotYet(`${preview(element)} shows no price`)) : missing();
 };
-
-function score(element, heading, buyButton) {
-  const near = lineage(element).slice(0, 3);
-  const before = squeeze(element.previousSibling?.textContent ?? '');
-  const lead = HAS_AMOUNT.test(before) || before.length > 30 ? '' : before;
-  const inside = test => Boolean(closest(element, at => at !== document.body && !at.contains(heading) && test(at)));
-  const size = parseFloat(styleOf(element).fontSize) / parseFloat(styleOf(document.body).fontSize);
-  const signs = [
-    [4, element.closest('[itemprop=price]')],
-    [3, near.some(at => PRICE_WORD.test(marks(at))) || PRICE_WORD.test(`${lead} ${textOf(element)}`)],
-    [1, near.some(at => at.localName === 'ins' || /sale|current|now|final|special/i.test(marks(at)))],
-    [1, element.closest('main, [role=main]')],
-    [Math.min(3, (size - 1) * 3), true],
-    [2, heading && stepsBetween(heading, element) <= 2 && heading.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING],
-    [1, buyButton && stepsBetween(buyButton, element) <= 2],
-    [-5, NOT_THE_PRICE.test(lead) || near.slice(0, 2).some(at => !at.contains(heading) && NOT_THE_PRICE.test(marks(at)))],
-    [-6, inside(at => matches(at, 'header, footer, nav, aside') || ELSEWHERE.test(marks(at)))],
-    [-3, inside(at => matches(at, 'a[href], li, option'))],
-    [-2, squeeze(textOf(element)).length > 40],
-  ];
-  return signs.reduce((sum, [weight, holds]) => sum + (holds ? weight : 0), 0);
-}
 
 // A sale swaps the markup inside a shop's price box, so it is the whole box that is watched.
 function boxAround(element, heading) {
@@ -88,31 +62,11 @@ function boxAround(element, heading) {
 }
 
 // Found from the product's own part of the page, so that a neighbour's price can never stand in for it.
-function locatorOfPrice(box, heading) {
+export function locatorOfPrice(element) {
+  const heading = document.querySelector('h1');
+  const box = boxAround(element, heading);
   const product = heading && closest(parentOf(box), at => at.contains(heading));
   return product && product !== document.body ? locatorWithin(product, box) : locatorFor(box);
 }
 
 export const showsPrice = element => textOf(element).length < 60 && HAS_AMOUNT.test(currentPrice(element) ?? '');
-
-export function priceInWords(element, heading) {
-  const { label, heading: above } = fingerprintOf(element);
-  return { text: currentPrice(element), label: label || above, locator: locatorOfPrice(boxAround(element, heading), heading).code };
-}
-
-// The prices on the page, likeliest first.
-operations.prices = () => {
-  const all = document.body ? elementsIn(document.body).filter(isVisible) : [];
-  const heading = all.find(element => element.localName === 'h1');
-  const buyButton = all.find(element => matches(element, 'button, input[type=submit]') && BUYS.test(textOf(element)));
-  const mayShowOne = element => textOf(element).length < 400 && /\d/.test(textOf(element)) && !closest(element, isStruck);
-  const signed = new Set(all.filter(element => mayShowOne(element) && HAS_AMOUNT.test(currentPrice(element) ?? '')));
-  const isFee = at => textOf(at).length < 40 && HAS_AMOUNT.test(seenText(at)) && !currentPrice(at);
-  const smallest = element => !childrenOf(element).some(child => signed.has(child)) && !closest(parentOf(element), isFee);
-  const isBare = element => mayShowOne(element) && PRICE_WORD.test(marks(element)) && currentPrice(element) && !signed.has(element);
-  const amounts = all.filter(element => (signed.has(element) ? smallest(element) : isBare(element) && !isBare(parentOf(element)) && !(signed.has(parentOf(element)) && smallest(parentOf(element)))));
-  const ranked = amounts.slice(0, 300).map(element => ({ element, points: score(element, heading, buyButton) })).sort((a, b) => b.points - a.points);
-  const likely = ranked.filter(each => each.points >= 0).slice(0, 5);
-  const found = likely.map(({ element }) => priceInWords(element, heading));
-  return found.length > 0 ? found : new NotYet('no price is shown');
-};

@@ -4,9 +4,8 @@ import { fingerprintOf, spacedText } from '../fingerprint.js';
 import { operations } from '../main.js';
 import { query, single } from '../query.js';
 import { STATES } from '../roles.js';
-import { listInWords, listOf } from './lists.js';
 import { CONTROLS, locatorFor, locatorForRows } from './locate.js';
-import { priceInWords, showsPrice } from './prices.js';
+import { locatorOfPrice, showsPrice } from './prices.js';
 import { isStruck, kindOf, nodesOf } from './tree.js';
 
 const MOST_ITEMS = 2000;
@@ -101,9 +100,9 @@ operations.pick = (target, asList) => {
   const element = single(target);
   if (!element) throw new Mistake('That is no longer on the page. Pick again.');
   if (matches(element, 'input, textarea, select')) throw new Mistake('That is a field. Pick text that the page shows.');
-  if (!asList) return { element: elementInWords(element), price: showsPrice(element) ? priceInWords(element, document.querySelector('h1')) : null };
+  const inWords = elementInWords(element);
+  if (!asList) return showsPrice(element) ? { element: inWords, scope: locatorOfPrice(element).code, is_price: true } : { element: inWords, scope: inWords.reading };
   const rows = rowsAround(element);
   if (rows.length < 2) throw new Mistake('That is in no list. Pick an item of a list of two or more.');
-  const [links] = listOf(parentOf(rows[0]), kindOf(rows[0]), rows);
-  return { element: { ...elementInWords(element), reading: locatorForRows(rows).code }, list: links ? listInWords(links) : null };
+  return { element: { ...inWords, reading: locatorForRows(rows).code }, scope: locatorFor(parentOf(rows[0])).code };
 };

@@ -103,11 +103,11 @@ impl Engine {
         let models = self.models(&config, &reporter);
         models.choose(Purpose::Answer, None)?;
         let snapshot = match about {
-            Ok(page) => self.pages.get(page).await?.scene(&[], &config.limits, false).await?.snapshot,
+            Ok(page) => self.pages.get(page).await?.scene(&config.limits, false).await?.snapshot,
             Err(mut page) => {
                 self.complete_grants(&mut page.grants).await?;
                 let spec = RunSpec { page, browser: config.browser(&caller.environment), limits: config.limits };
-                self.runner.look(&spec, None, false, &[]).await?
+                self.runner.look(&spec, None, false).await?
             }
         };
         models.answer(question, &snapshot).await

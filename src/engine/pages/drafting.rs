@@ -20,10 +20,10 @@ impl Engine {
         from: FromPage,
     ) -> Result<Draft, Fault> {
         let (live_page, limits) = (self.pages.get(from.page).await?, drafter.config.limits);
-        let scene = live_page.scene(Shown::PROBES, &limits, false).await;
+        let scene = live_page.scene(&limits, false).await;
         let (mut shown, mut notes) = (Shown::default(), Vec::new());
         if let Ok(scene) = &scene {
-            (shown.snapshot, shown.probes) = (scene.snapshot.clone(), scene.probes.clone());
+            shown.snapshot = scene.snapshot.clone();
         }
         // A recording outlives its window; the others need the page.
         let (mut recording, mut data) = match &from.part {
@@ -40,11 +40,12 @@ impl Engine {
         if let PagePart::Picked(pick) = &from.part {
             let (picked, add_read) = live_page.pick(pick).await?;
             add_read(&mut recording);
-            (shown.steps, shown.is_pick) = (recording.steps(), true);
-            brief.request =
-                format!("{} {}", shown.narrow(picked.price, picked.list).unwrap_or_default(), brief.request)
-                    .trim()
-                    .into();
+            let kind = match pick.as_list {
+                true => WatchKind::Items,
+                false if picked.is_price => WatchKind::Price,
+                false => WatchKind::Value,
+            };
+            (shown.steps, shown.picked, shown.scope) = (recording.steps(), Some(kind), Some(picked.scope));
         }
         if from.part == PagePart::Recording {
             (shown.steps, shown.secrets) = (recording.steps(), self.keep_passwords(&recording).await?);

@@ -142,6 +142,11 @@ impl RunAttempt<'_> {
             inputs: task.inputs.clone().into_iter().chain(row.clone()).collect(),
             state: memory.state.clone(),
             landmarks: task_id.map(|_| memory.landmarks.clone()),
+            readers: if version.mended || memory.good_version.is_none_or(|good| good == version.number) {
+                memory.readers.clone()
+            } else {
+                Default::default()
+            },
             expectation: if Self::is_proven(version, memory) {
                 Expectation::of(memory, &task.task_options)
             } else {
@@ -169,16 +174,18 @@ impl RunAttempt<'_> {
         let (task, abilities) = (&report.task, &report.current().abilities);
         let comparison = Comparison::new(&task.task_options.ignore, &task.url);
         let has_effects = first.acted || abilities.asks || task.grants.workspace.is_some() || first.has_downloads;
-        let is_new = !comparison.same(baseline, &success.result) && Self::is_proven(report.current(), memory);
-        if !is_new || success.decides_itself || has_effects || first.retry_after.is_some() {
+        let compared = success.compared();
+        let is_new = !comparison.same(baseline, &compared) && Self::is_proven(report.current(), memory);
+        let is_exact = task.task_options.watch.is_exact() && success.doubt.is_none();
+        if !is_new || is_exact || success.decides_itself || has_effects || first.retry_after.is_some() {
             return first;
         }
         self.run_log.log("the result has changed; loading again, to tell news from noise".into());
         let second = self.engine.runner.execute_among(&self.config.browsers, &spec, script, self.run_log).await;
         match &second.ending {
             _ if success.doubt.is_some() && second.is_good() => return second,
-            Ok(again) if second.is_good() && !comparison.same(&success.result, &again.result) => {
-                success.steadied = Some(steady(&comparison, baseline, &success.result, &again.result));
+            Ok(again) if second.is_good() && !comparison.same(&compared, &again.compared()) => {
+                success.steadied = Some(steady(&comparison, baseline, &compared, &again.compared()));
             }
             _ => {}
         }

@@ -79,6 +79,11 @@ async fn attempt_and_commit(
     let config = engine.fresh_config().await;
     let limits = config.as_ref().map(|config| config.limits).unwrap_or_default();
     let (started, run_log) = (Instant::now(), RunLog::new(engine, active, limits.log_kb));
+    if let Some(task) = active.task.filter(|_| is_admitted)
+        && let Err(fault) = engine.upgrade_recipe(task).await
+    {
+        tracing::warn!(kind = ?fault.kind, "the task runs as it is, since it could not be moved to the readers");
+    }
     let mut report = exec.map_or_else(|| load(engine, active), Ok)?;
     let attempt = async {
         if !is_admitted {

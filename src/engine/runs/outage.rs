@@ -36,6 +36,17 @@ impl Runs {
         if is_remote && outcome.status.is_some() {
             self.mailbox.send(Message::Answered).await;
         }
+        // A site that does not answer a machine that is offline is not down.
+        let says_down =
+            outcome.ending.as_ref().is_ok_and(|success| success.read.has_checked_page && success.result["up"] == false);
+        if says_down
+            && is_remote
+            && outcome.network_error == Some(NetworkError::NoAnswer)
+            && self.mailbox.ask(|reply| Message::Unanswered(host.clone(), reply)).await == Ok(true)
+        {
+            (outcome.ending, outcome.failure_class) =
+                (Err(FaultKind::Navigation.because("The site does not answer.")), FailureClass::Transient);
+        }
         let fault = outcome.ending.as_mut().err()?;
         match outcome.network_error {
             _ if fault.kind == FaultKind::Browser => Some(OutageCause::Browser),

@@ -145,6 +145,9 @@ impl RunCommit<'_> {
             task_options: &self.task.task_options,
             page: &report.task.url,
             version: self.run.task_id.map(|_| report.current().number),
+            is_mended: report.current().mended,
+            name: self.task.name.as_str(),
+            today: jiff::tz::TimeZone::system().to_datetime(Timestamp::now()).day(),
             may_retry: may_retry(&self.run, &self.task, &memory, failure_class, &self.limits),
         };
         let (result, error, mut assessment) = match outcome.ending {
@@ -172,6 +175,7 @@ impl RunCommit<'_> {
             let mut notice = Notice { picture: picture.cloned(), ..self.notice(kind, body) };
             match kind {
                 NotificationKind::Failure => (memory.outage, notice.outage) = (outage.clone(), outage.clone()),
+                NotificationKind::Healed => self.run.healed = true,
                 NotificationKind::Recovery => notice.outage = memory.outage.take(),
                 _ if kind.is_news() && !inputs.is_empty() => {
                     notice.notification.title += &format!(" ({})", table::row_label(&inputs));

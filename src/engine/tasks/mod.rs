@@ -5,6 +5,7 @@ mod history;
 mod imports;
 mod proposals;
 mod trash;
+mod upgrade;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -14,7 +15,7 @@ use jiff::Timestamp;
 use super::{Engine, alerts::require_channels, runs::ActiveRun};
 use crate::{
     domain::*,
-    policy::task::timetable,
+    policy::task::{recipe, timetable},
     protocol::{PageSpec, TaskChange, TaskDetail, TaskLine, TaskView},
 };
 
@@ -59,8 +60,15 @@ impl Engine {
     }
 
     pub(in crate::engine) fn detail(&self, task: Task) -> Result<Box<TaskDetail>, Fault> {
-        let (script, state) = (self.store().script(&task)?, self.store().memory(task.id, &Inputs::new())?.state);
-        Ok(Box::new(TaskDetail { repair: self.store().repair(task.id)?, view: self.view(task)?, script, state }))
+        let (script, Memory { state, noise, .. }) =
+            (self.store().script(&task)?, self.store().memory(task.id, &Inputs::new())?);
+        Ok(Box::new(TaskDetail {
+            repair: self.store().repair(task.id)?,
+            view: self.view(task)?,
+            script,
+            state,
+            ignored: noise.in_words(),
+        }))
     }
 
     pub(in crate::engine) async fn users_version(&self, source: String) -> Result<Version, Fault> {
@@ -69,6 +77,10 @@ impl Engine {
     }
 
     pub(in crate::engine) async fn add(&self, mut task: Task, source: String) -> Result<Box<TaskDetail>, Fault> {
+        task.task_options.watch.check()?;
+        if task.task_options.watch.directs_reader() {
+            return Err(recipe::own_script());
+        }
         let version = self.users_version(source).await?;
         self.complete_grants(&mut task.grants).await?;
         self.create(task, version, None).await
@@ -78,12 +90,12 @@ impl Engine {
         Task { grants, options, ..Task::new(self.store().new_id(), name, url, Timestamp::now()) }
     }
 
-    /// `from` is the proposal that it was, with the fingerprints of its trial.
+    /// `from` is the proposal that it was, with what its trial has shown.
     pub(in crate::engine) async fn create(
         &self,
         mut task: Task,
         version: Version,
-        from: Option<(ProposalId, Landmarks)>,
+        from: Option<(ProposalId, Memory)>,
     ) -> Result<Box<TaskDetail>, Fault> {
         require_channels(self.store(), &task.task_options.channels)?;
         task.approve(&version.source);
@@ -91,14 +103,10 @@ impl Engine {
         let saved = self.store().commit(move |store, changes| {
             changes.adopt_version(store, &mut task, &version, 1)?;
             changes.put_task(store, &task)?;
-            if let Some((proposal, landmarks)) = from {
+            if let Some((proposal, memory)) = from {
                 changes.assign_usage(store, proposal, &task.name)?;
-                let good_version = (!landmarks.is_empty()).then_some(version.number);
-                changes.put_memory(
-                    task.id,
-                    &task.each_row()[0],
-                    &Memory { landmarks, good_version, ..Memory::default() },
-                );
+                let good_version = (!memory.landmarks.is_empty()).then_some(version.number);
+                changes.put_memory(task.id, &task.each_row()[0], &Memory { good_version, ..memory });
             }
             Ok(task)
         });
@@ -115,6 +123,7 @@ impl Engine {
         name: String,
         mut change: TaskChange,
     ) -> Result<Box<TaskDetail>, Fault> {
+        self.upgrade_recipe(self.store().task_named(&name)?.id).await?;
         let old = self.store().task_named(&name)?;
         let first_match = self.store().script(&old)?.first_match;
         let edit = match change.source.take() {
@@ -141,11 +150,23 @@ impl Engine {
             if change.enabled == Some(true) {
                 approval.clone()?;
             }
-            if let Some(edit) = edit.filter(|edit| edit.source != script.source) {
+            change.apply_to(&mut task)?;
+            let (was, watch) = (&old.task_options.watch, &task.task_options.watch);
+            let edit = match edit {
+                Some(edit) => edit,
+                None => {
+                    let source = recipe::after_change(&script.source, was, watch)?;
+                    let author = Author::Recipe(text::list(watch.kind));
+                    Version::first(source, author, script.abilities.clone(), Timestamp::now())
+                }
+            };
+            if watch.keeps_noise && !was.keeps_noise {
+                changes.map_memories(store, id, |memory| Memory { noise: Noise::default(), ..memory })?;
+            }
+            if edit.source != script.source {
                 script = edit.succeeding(&script);
                 changes.adopt_version(store, &mut task, &script, kept)?;
             }
-            change.apply_to(&mut task)?;
             require_channels(store, task.task_options.channels.difference(&old.task_options.channels))?;
             if !timetable::has_same_timing(&old, &task) {
                 plan(&mut task)?;

@@ -29,6 +29,7 @@ impl Engine {
             return Ok(self.drafts.keep(Box::pin(self.draft_from_page(&drafter, brief, from)).await?));
         }
         let Some(name) = &brief.revises else { return Ok(self.drafts.keep(drafter.propose(brief).await?)) };
+        self.upgrade_recipe(self.store().task_named(name)?.id).await?;
         let task = self.store().task_named(name)?;
         let script = self.store().script(&task)?;
         // A revision is tried, and would run an imported script with it.
@@ -51,9 +52,11 @@ impl Engine {
         for url in urls {
             let brief = Brief { url: Some(url.clone()), ..brief.clone() };
             let drafted = async {
-                if let Some(task) =
-                    tasks.iter().find(|task| task.url == url && task.request.as_ref() == Some(&brief.request))
-                {
+                if let Some(task) = tasks.iter().find(|task| {
+                    task.url == url
+                        && task.request.as_ref() == Some(&brief.request)
+                        && (!brief.request.is_empty() || task.task_options.watch == brief.task_options.watch)
+                }) {
                     return Err(Fault::usage(format!("{} does this already.", task.name)));
                 }
                 let adapted = match &earlier {
@@ -103,14 +106,26 @@ impl Engine {
 
     pub(in crate::engine) async fn accept(&self, id: ProposalId) -> Result<Box<TaskDetail>, Fault> {
         let draft = self.drafts.get(id)?;
-        let (revises, landmarks) = (draft.proposal.revises, draft.landmarks.clone());
+        let (revises, awaits_page) = (draft.proposal.revises, draft.awaits_page);
+        let memory =
+            Memory { landmarks: draft.landmarks.clone(), awaits_page, failing: awaits_page, ..Memory::default() };
         let (task, version) = self.task_of(draft);
         let saved = match revises {
             Some(revised) => {
-                let change = TaskChange { schedule: Some(task.schedule), grant: task.grants, ..TaskChange::default() };
+                let watch = task
+                    .task_options
+                    .watch
+                    .fields()
+                    .into_iter()
+                    .map(|(name, text)| OptionOperation::Set.of(name, text));
+                let options = watch
+                    .chain(task.task_options.ignore.iter().map(|pattern| OptionOperation::Add.of("ignore", pattern)))
+                    .collect();
+                let change =
+                    TaskChange { schedule: Some(task.schedule), grant: task.grants, options, ..TaskChange::default() };
                 self.rewrite(revised, change, Some(version), task.request.map(|request| (id, request))).await
             }
-            None => self.create(task, version, Some((id, landmarks))).await,
+            None => self.create(task, version, Some((id, memory))).await,
         };
         saved.inspect(|_| self.drafts.discard(id))
     }
@@ -168,7 +183,7 @@ impl Engine {
         let config = self.config()?;
         let limits = Limits { outline_tokens: budget.unwrap_or(config.limits.outline_tokens), ..config.limits };
         let spec = RunSpec { page, browser: config.browser(&caller.environment), limits };
-        let snapshot = self.runner.look(&spec, expand.as_deref(), false, &[]).await?;
+        let snapshot = self.runner.look(&spec, expand.as_deref(), false).await?;
         Ok(OutlineView {
             url: snapshot.url,
             title: snapshot.title,

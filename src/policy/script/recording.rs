@@ -324,17 +324,17 @@ impl Body {
     }
 
     /// A recipe's script, with the steps between its opening of the page and its reading of it.
-    pub fn lead_into(&self, recipe: &str) -> String {
+    pub fn lead_into(&self, recipe: &str, opening: &str) -> String {
         let switch = if self.last_tab > 0 {
             format!("  page = {};\n  await page.waitForLoadState();\n", tab_name(self.last_tab))
         } else {
             String::new()
         };
-        recipe.replacen(OPENED, &format!("{OPENED}{}{switch}", self.text()), 1)
+        recipe.replacen(opening, &format!("{opening}{}{switch}", self.text()), 1)
     }
 }
 
-/// The line with which every recipe ends its opening of the page.
+/// Stops a recorded script on an error page.
 const OPENED: &str = "  if (!response.ok()) throw new Error(`The site answered HTTP ${response.status()}.`);\n";
 
 fn tab_name(tab: usize) -> String {

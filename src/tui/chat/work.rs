@@ -4,12 +4,13 @@ use url::Url;
 
 use crate::{
     domain::{Fault, FaultKind, Proposal, RemarkBody, text},
-    policy::task::wording::{addresses_in, split_address},
+    policy::task::wording::{addresses_in, read_watch, split_address, split_schedule},
     protocol::{Amendment, BatchRow, Brief, Command, FromPage, PagePart, PageSpec, Reply},
     tui::{
         app::{App, Pane, Subject},
         commands::{Action, COMMANDS},
         dialog::{Dialog, Passage, Submit},
+        form::Form,
         forms::read_request,
     },
 };
@@ -24,6 +25,12 @@ impl App {
             },
             (Action::Task, _) => self.request_task(argument, Command::Propose)?,
 
+            (Action::WatchForm, _) => {
+                let url = self.chat.current().conversation.page.as_ref().map(|(_, url)| url.clone());
+                let brief = Brief { url, zone: self.zone.clone(), ..Brief::default() };
+                self.dialog =
+                    Some(Dialog::Form(Form::watch(brief, "Each field takes what its flag of `errand new` takes.")));
+            }
             (Action::Files, _) => self.dialog = Some(self.file_menu()?),
             (Action::Skills, _) => {
                 self.chat.wants_skills = true;
@@ -164,6 +171,7 @@ impl App {
         let what = match brief.from_page.as_ref().map(|from| &from.part) {
             Some(PagePart::Picked(pick)) if pick.as_list => "watch the list that I picked",
             Some(PagePart::Picked(_)) => "watch what I picked",
+            _ if brief.task_options.watch.kind.is_some() => &brief.task_options.settings(),
             _ => "do what I recorded",
         };
         let said = if brief.request.is_empty() { what.into() } else { format!("{what}, {}", brief.request) };
@@ -270,6 +278,24 @@ impl App {
         RemarkBody::Markdown(said)
     }
 
+    /// For a watch whose words were understood only in part: the form, with that part filled in.
+    fn offer_form(&mut self, brief: &Brief, fault: &Fault) {
+        let (named, words) = split_address(&brief.request);
+        let (timing, words) = split_schedule(&words, &brief.zone);
+        let (found, mut brief) = (read_watch(&words), brief.clone());
+        let is_reported = found.unknown.first().is_some_and(|words| fault.message.contains(words.as_str()));
+        let reading = found
+            .readings(&brief.task_options.watch)
+            .into_iter()
+            .next()
+            .filter(|_| found.is_watch && is_reported && brief.revises.is_none());
+        let Some(Ok(watch)) = reading.map(|watch| watch.overridden_by(&brief.task_options.watch)) else { return };
+        (brief.url, brief.schedule, brief.task_options.watch) =
+            (brief.url.or(named), brief.schedule.or(timing.schedule()), watch);
+        let unknown = text::list(found.unknown.iter().map(|words| format!("\"{words}\"")));
+        self.dialog = Some(Dialog::Form(Form::watch(brief, &format!("Not understood, and left out: {unknown}."))));
+    }
+
     fn work_failed(&mut self, id: crate::domain::ConversationId, command: Command, fault: Fault) {
         // The conversation's page has closed since, and its address is the next best thing.
         if let Command::Propose(brief @ Brief { from_page: Some(_), url: Some(_), .. })
@@ -287,6 +313,12 @@ impl App {
         };
         self.say(id, RemarkBody::Error(format!("{}{hint}", fault.located())));
         let is_current = id == self.chat_id();
+        if let Command::Propose(brief) | Command::Chat(brief) = &command
+            && is_current
+            && fault.kind == FaultKind::Usage
+        {
+            self.offer_form(brief, &fault);
+        }
         let Some(talk) = self.chat.talk(id) else { return };
         talk.proposal.take_if(|_| {
             fault.kind == FaultKind::NotFound && matches!(command, Command::Amend { .. } | Command::Accept { .. })

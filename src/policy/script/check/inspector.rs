@@ -105,6 +105,9 @@ impl<'s> Inspector<'s> {
         let uses = &mut self.abilities.uses;
         match (name, call.arguments.first()) {
             ("goto", _) => uses.gotos += 1,
+            ("offer" | "items" | "newItems" | "lines" | "shows" | "value" | "feed", _) | ("readable", Some(_)) => {
+                uses.readers = true
+            }
             ("status" | "ok", None) => uses.status = true,
             ("waitForEvent" | "on" | "once", Some(event)) => {
                 uses.downloads |= literal_text(event).is_none_or(|event| event == "download");

@@ -6,27 +6,16 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
 use url::Url;
 
-use crate::domain::text::{pattern, shorten};
+use crate::domain::{
+    price,
+    text::{pattern, shorten},
+    volatile::{untracked, without_relative_times},
+};
 
 const LONGEST_SHOWN: usize = 300;
 /// How much of a long text is shown before its first difference.
 const LEAD_IN: usize = 40;
 
-static RELATIVE_TIME: LazyLock<Regex> = LazyLock::new(|| {
-    let count = r"(?:\d+|an?|one|a few|eine[mr]|une?|un[ao]s?)";
-    let english = r"(?:[smhdwy]|mo|(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|y(?:ea)?r)s?)";
-    let others = r"(?:se[ck]\w+|seg\w+|min\w*|stunden?|tag(?:en)?|wochen?|monat(?:en)?|heures?|jours?|sema\w+|mois|horas?|días?|mes(?:es)?)";
-    let forms = [
-        format!(r"(?:(?:about|over|almost|less than) )?(?:{count} ?{english},? )+ago"),
-        format!("(?:vor|il y a|hace) {count} {others}"),
-        "just now|moments? ago|yesterday|gestern|gerade eben|à l'instant".into(),
-    ];
-    pattern(&format!(r"(?i)\b(?:{})\b", forms.join("|")))
-});
-static TRACKING: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r"utm_\w+|fbclid|gclid|gbraid|wbraid|dclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+|mkt_tok|ref_src|phpsessid|jsessionid";
-    pattern(&format!(r#"(?i)(?<sign>[?&;])(?:(?:{names})=[^&#\s)"]*(?<more>&)?)+"#))
-});
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bv(?:ersion ?)?)?\d+(?:[.,]\d+)*"));
 static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?$"));
 static CONTINENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d{1,2}$"));
@@ -45,7 +34,11 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn same(&self, a: &Value, b: &Value) -> bool {
-        a == b || self.essence(a, false) == self.essence(b, false)
+        match (a, b) {
+            _ if a == b => true,
+            (Value::Array(a), Value::Array(b)) => self.missing(a, b).is_empty() && self.missing(b, a).is_empty(),
+            _ => self.essence(a, false) == self.essence(b, false),
+        }
     }
 
     /// Equal for values that are the same. A list in a list is a row of cells, whose order does count.
@@ -72,8 +65,9 @@ impl<'a> Comparison<'a> {
     fn essence_of_text(&self, text: &str) -> String {
         let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let text = self.patterns.iter().fold(squeeze(text), |text, ignored| ignored.replace_all(&text, "").into());
-        let text = untracked(&RELATIVE_TIME.replace_all(&text, "…")).into_owned();
-        squeeze(&NUMBER.replace_all(&text, |found: &Captures| plain_number(&found[0])))
+        let text = untracked(&without_relative_times(&text)).into_owned();
+        let is_money = price::parse(&text).is_some_and(|price| price.currency.is_some());
+        squeeze(&NUMBER.replace_all(&text, |found: &Captures| plain_number(&found[0], is_money)))
     }
 
     pub fn differences(&self, old: &Value, new: &Value) -> Vec<String> {
@@ -106,38 +100,50 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_lists(&self, label: &str, old: &[Value], new: &[Value], found: &mut Vec<String>) {
-        let mut gone = self.missing(old, new);
-        for item in self.missing(new, old) {
+        let (mut gone, added): (Vec<_>, _) =
+            (self.missing(old, new).into_iter().map(Some).collect(), self.missing(new, old));
+        let mut by_name: HashMap<Cow<str>, Vec<usize>> = HashMap::new();
+        for (at, name) in gone.iter().enumerate().rev().filter_map(|(at, item)| Some((at, name_of((*item)?)?))) {
+            by_name.entry(name).or_default().push(at);
+        }
+        for item in added {
             let name = name_of(item);
-            match gone.iter().position(|other| name.is_some() && name_of(other) == name) {
-                Some(at) => self.compare(
-                    &format!("{label}{}:", shorten(name.unwrap_or_default(), 80)),
-                    gone.remove(at),
-                    item,
-                    found,
-                ),
+            match name.as_ref().and_then(|name| gone[by_name.get_mut(name)?.pop()?].take()) {
+                Some(earlier) if item.is_string() => self.compare(label.trim_end(), earlier, item, found),
+                Some(earlier) => {
+                    self.compare(&format!("{label}{}:", shorten(&name.unwrap_or_default(), 80)), earlier, item, found)
+                }
                 None => found.push(format!("{label}new: {}", shorten(&self.in_words(item), 2 * LONGEST_SHOWN))),
             }
         }
         found.extend(
-            gone.into_iter().map(|item| format!("{label}gone: {}", shorten(&self.in_words(item), LONGEST_SHOWN))),
+            gone.into_iter()
+                .flatten()
+                .map(|item| format!("{label}gone: {}", shorten(&self.in_words(item), LONGEST_SHOWN))),
         );
     }
 
     /// The items that have no match among `others`. Each of those matches once.
     pub(super) fn missing<'v>(&self, items: &'v [Value], others: &[Value]) -> Vec<&'v Value> {
-        let mut unmatched: HashMap<String, usize> = HashMap::new();
-        others.iter().for_each(|other| *unmatched.entry(self.essence(other, true)).or_default() += 1);
-        let is_missing = |item: &&Value| {
+        // Most lines are the very same, and need no closer look.
+        let mut identical: HashMap<&Value, usize> = HashMap::new();
+        for other in others {
+            *identical.entry(other).or_default() += 1;
+        }
+        let mut left: Vec<&Value> = items.iter().filter(|item| !take_one(identical.get_mut(item))).collect();
+        let mut alike: HashMap<String, usize> = HashMap::new();
+        for (other, count) in identical.into_iter().filter(|(_, count)| *count > 0 && !left.is_empty()) {
+            *alike.entry(self.essence(other, true)).or_default() += count;
+        }
+        left.retain(|item| {
             let essence = self.essence(item, true);
-            let has_match = unmatched.get_mut(&essence).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
-            !has_match && !essence.is_empty()
-        };
-        items.iter().filter(is_missing).collect()
+            !take_one(alike.get_mut(&essence)) && !essence.is_empty()
+        });
+        left
     }
 
     /// With links that can be followed from anywhere.
-    fn in_words(&self, value: &Value) -> String {
+    pub(super) fn in_words(&self, value: &Value) -> String {
         let link = |text: &str| self.page.join(text).map_or_else(|_| text.into(), |url| untracked(url.as_str()).into());
         let is_path = |text: &str| {
             text.len() > 1
@@ -166,17 +172,11 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn untracked(text: &str) -> Cow<'_, str> {
-    TRACKING.replace_all(
-        text,
-        |found: &Captures| {
-            if found[0].ends_with('&') { found["sign"].to_owned() } else { String::new() }
-        },
-    )
-}
-
-/// "2,879.20" and "2.879,2" become "2879.2". Dates and versions stay as they are.
-fn plain_number(number: &str) -> String {
+/// "2,879.20" and "2.879,2" become "2879.2". Dates and versions stay as they are, and 2.10 may be a version.
+fn plain_number(number: &str, is_money: bool) -> String {
+    if !is_money && !number.contains(',') {
+        return number.into();
+    }
     let plain = match (GROUPED.is_match(number), CONTINENTAL.is_match(number)) {
         (true, _) => number.replace(',', ""),
         (_, true) => number.replace('.', "").replace(',', "."),
@@ -185,9 +185,16 @@ fn plain_number(number: &str) -> String {
     if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.').into() } else { plain }
 }
 
-/// A row's key: its first text.
-fn name_of(item: &Value) -> Option<&str> {
-    item.as_object()?.values().find_map(Value::as_str).filter(|name| !name.is_empty())
+fn take_one(count: Option<&mut usize>) -> bool {
+    count.filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+}
+
+/// What pairs an item with its earlier form: a row's first text, or the start of a line too long to be shown whole.
+fn name_of(item: &Value) -> Option<Cow<'_, str>> {
+    match item {
+        Value::String(line) => (line.len() > 2 * LONGEST_SHOWN).then(|| shorten(line, LEAD_IN).into()),
+        _ => item.as_object()?.values().find_map(Value::as_str).filter(|name| !name.is_empty()).map(Cow::from),
+    }
 }
 
 fn from_first_difference(texts: [String; 2]) -> [String; 2] {

@@ -1,22 +1,29 @@
 //! Decides what a finished script changes in its task's memory, and what the user is told.
 
 mod compare;
+mod conditions;
+mod learning;
 mod noise;
 mod shape;
 
+use std::collections::BTreeMap;
+
 pub use compare::Comparison;
+use conditions::Conditions;
+pub use conditions::key_of as conditions_key;
 pub use noise::steady;
 use serde_json::{Map, Value};
 pub use shape::{Expectation, number_in};
 use url::Url;
 
 use crate::domain::{
-    Fault, FaultKind, Landmarks, Memory, NotificationKind, TaskOptions,
+    Fault, FaultKind, Landmarks, Memory, Noise, NotificationKind, TaskOptions, WatchKind,
     text::{shorten, value_in_words},
 };
 
 const MOST_DIFFERENCES: usize = 20;
 const DIFFERENCES_KEPT: usize = 200;
+const READERS_KEPT: usize = 20;
 const LANDMARKS_KEPT: usize = 120;
 
 /// What a script that ended well leaves behind.
@@ -34,6 +41,39 @@ pub struct Success {
     pub landmarks: Landmarks,
     /// The page looks like an error or a sign-in form.
     pub looks_odd: bool,
+    pub read: ReaderOutput,
+}
+
+/// What a script's readers leave behind.
+#[derive(Clone, Debug, Default)]
+pub struct ReaderOutput {
+    pub memories: BTreeMap<String, Value>,
+    /// A reader has checked that the page is the right one, and has finished drawing.
+    pub has_checked_page: bool,
+    /// What the last one read, as a phrase.
+    pub summary: String,
+    pub title: String,
+    pub currency: Option<String>,
+    /// What else it could read: a label and a selector each.
+    pub choices: Vec<(String, String)>,
+    /// Each says how a value was found again after the page had changed.
+    pub repairs: Vec<String>,
+    /// The bytes of a page's lines, which do not count against the limit on a result.
+    pub allowance: usize,
+    /// The page as `readable()` gives it, on the one run that compares it with an earlier script's baseline.
+    pub readable: Option<String>,
+}
+
+impl Success {
+    /// What is held against the baseline.
+    pub fn compared(&self) -> Value {
+        self.read.readable.as_deref().map_or_else(|| self.result.clone(), super::upgrade::old_lines)
+    }
+}
+
+impl ReaderOutput {
+    /// The key of the memory that a task brings from its earlier script.
+    pub const INHERITED: &str = "inherited";
 }
 
 #[derive(Debug, Default)]
@@ -46,11 +86,25 @@ pub struct Assessment {
     pub retry: bool,
 }
 
+#[derive(Default)]
+struct Differences {
+    changes: Vec<String>,
+    /// Some were left out as noise.
+    has_ignored: bool,
+    /// Says what has just been learned to be noise.
+    advice: String,
+}
+
 pub struct Judge<'a> {
     pub task_options: &'a TaskOptions,
     /// What relative links are relative to.
     pub page: &'a Url,
     pub version: Option<u32>,
+    /// The script is a mended form of the one that gave the baseline.
+    pub is_mended: bool,
+    pub name: &'a str,
+    /// The day of the month.
+    pub today: i8,
     /// A failure now would be tried again.
     pub may_retry: bool,
 }
@@ -58,7 +112,8 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     pub fn success(&self, memory: &mut Memory, success: Success) -> Assessment {
         let comparison = Comparison::new(&self.task_options.ignore, self.page);
-        let Success { result, state, messages, decides_itself, doubt, steadied, landmarks, looks_odd } = success;
+        let compared = success.compared();
+        let Success { result, state, messages, decides_itself, doubt, steadied, landmarks, looks_odd, read } = success;
         memory.state = state;
         if let Some(doubt) = doubt {
             // A result that goes on changing in its new shape is alive, and to hold it back would be to miss news.
@@ -69,32 +124,70 @@ impl Judge<'_> {
             };
             (memory.baseline, memory.failing) = (Some(suspect), false);
         }
-        let mut assessment = Assessment::default();
-        if std::mem::take(&mut memory.failing) {
+        // What a new script gives says nothing of a change on the site.
+        if !self.is_mended && memory.good_version.is_some_and(|good| Some(good) != self.version) {
+            memory.baseline = None;
+            (memory.conditions.last, memory.conditions.highest, memory.conditions.lowest) = (None, None, None);
+        }
+        let (watch, is_unsteady) = (&self.task_options.watch, steadied.is_some());
+        let compared = steadied.unwrap_or(compared);
+        let current = if read.readable.is_some() { result.clone() } else { compared.clone() };
+        let conditions = Conditions {
+            watch,
+            comparison: &comparison,
+            result: &current,
+            baseline: memory.baseline.as_ref().map(|[old]| old),
+            currency: read.currency.as_deref(),
+            page: self.page.as_str(),
+        };
+        let mut remembered = memory.conditions.clone();
+        let met = match conditions.apply(&mut remembered) {
+            Ok(met) => met,
+            Err(doubt) => return self.unfit(memory, doubt),
+        };
+        let (mut assessment, baseline) = (Assessment::default(), memory.baseline.take());
+        let has_failed = std::mem::take(&mut memory.failing);
+        if std::mem::take(&mut memory.awaits_page) && watch.kind == Some(WatchKind::Page) {
+            assessment.notifications.push((NotificationKind::Change, format!("The page is there now.\n{}", self.page)));
+        } else if has_failed {
             assessment.notifications.push((NotificationKind::Recovery, "Working again.".into()));
         }
-        let is_unsteady = steadied.is_some();
-        let current = steadied.unwrap_or_else(|| result.clone());
-        // A new script that answers in another shape is no news of the site.
-        let comparable = |[old]: &[Value; 1]| memory.good_version == self.version || shape::is_alike(old, &current);
-        let baseline = memory.baseline.take().filter(comparable);
-        let changes = baseline.as_ref().map(|[old]| comparison.differences(old, &current)).unwrap_or_default();
+        assessment
+            .notifications
+            .extend(read.repairs.into_iter().take(1).map(|repair| (NotificationKind::Healed, repair)));
+        let Differences { changes, has_ignored, advice } = match &baseline {
+            Some([old]) => self.differences(&comparison, old, &compared, &mut memory.noise),
+            None => Differences::default(),
+        };
         let changed = !changes.is_empty();
         assessment.changes = changes.iter().take(DIFFERENCES_KEPT).cloned().collect();
         assessment.reason = match &baseline {
             _ if !messages.is_empty() => "the script asked to notify",
+            _ if met.as_ref().is_some_and(|met| !met.is_empty()) => "the condition is met",
+            _ if met.is_some() && remembered.holds => "the condition still holds, and you have been told",
+            _ if met.is_some() && watch.kind == Some(WatchKind::Items) => "there is no new item to tell of",
+            _ if met.is_some() => "the condition is not met",
             _ if decides_itself => "the script decides, and had nothing to say",
             None => "the first result is the baseline",
             Some(_) if changed => "the result changed",
             Some([old]) if *old == result => "the result is the same",
+            Some(_) if has_ignored => "only what has been learned to be noise has changed",
             Some(_) if is_unsteady => "only what differs between two loads in a row has changed",
             Some(_) => "only order, spelling, relative times, tracking or what you ignore has changed",
         }
         .into();
-        if changed && !decides_itself {
-            assessment.notifications.push((NotificationKind::Change, summary(changes)));
+        if changed && !decides_itself && met.is_none() {
+            assessment.notifications.push((NotificationKind::Change, summary(changes) + &advice));
         }
-        assessment.notifications.extend(messages.into_iter().map(|message| (NotificationKind::Message, message)));
+        memory.conditions = remembered;
+        // Those of branches not taken may be needed again.
+        memory.readers.retain(|key, _| key != ReaderOutput::INHERITED && baseline.is_some());
+        if memory.readers.len() > read.memories.len() + READERS_KEPT {
+            memory.readers.clear();
+        }
+        memory.readers.extend(read.memories);
+        let messages = messages.into_iter().chain(met.into_iter().flatten());
+        assessment.notifications.extend(messages.map(|message| (NotificationKind::Message, message)));
         if self.task_options.tell_every_run && !assessment.notifications.iter().any(|(kind, _)| kind.is_news()) {
             assessment.notifications.push((NotificationKind::Done, shorten(&value_in_words(&result), 1000)));
             assessment.reason += "; every run is told";
@@ -109,6 +202,40 @@ impl Judge<'_> {
         (memory.baseline, memory.suspect, memory.good_version) = (Some([current]), None, self.version);
         (memory.retries, memory.model_asks) = (0, 0);
         assessment
+    }
+
+    /// Only a whole page's lines are searched for noise, since whatever else is read has been asked for.
+    fn differences(&self, comparison: &Comparison, old: &Value, new: &Value, noise: &mut Noise) -> Differences {
+        let watch = &self.task_options.watch;
+        let learns = watch.kind == Some(WatchKind::Page) && !watch.is_exact() && !watch.keeps_noise;
+        let Some((old, new)) = old
+            .as_array()
+            .zip(new.as_array())
+            .filter(|(old, new)| learns && old.iter().chain(*new).all(Value::is_string))
+        else {
+            *noise = Noise::default();
+            return Differences { changes: comparison.differences(old, new), ..Differences::default() };
+        };
+        let filtered = learning::filter(noise, comparison, [old, new], self.today, watch.section.is_none());
+        let advice = match &filtered.learned[..] {
+            [] => String::new(),
+            learned => format!(
+                "\nFrom now on, errand ignores {}. To undo that: errand set {} --keep-noise",
+                crate::domain::text::list(learned),
+                self.name
+            ),
+        };
+        Differences {
+            changes: comparison.differences(&filtered.gone, &filtered.new),
+            has_ignored: filtered.has_ignored,
+            advice,
+        }
+    }
+
+    /// For a result that the task's conditions cannot be applied to.
+    fn unfit(&self, memory: &mut Memory, doubt: String) -> Assessment {
+        let body = format!("It ran, but {doubt}. You will hear when the condition can be checked again.");
+        Assessment { flag: Some(doubt), ..self.trouble(memory, body) }
     }
 
     fn flag(&self, memory: &mut Memory, comparison: &Comparison, result: Value, doubt: String) -> Assessment {
@@ -164,7 +291,15 @@ mod tests {
         let (mut memory, task_options, page) =
             (Memory::default(), TaskOptions::default(), "http://a.test".parse().unwrap());
         let step = |(result, may_retry): &(Option<Value>, bool)| {
-            let judge = Judge { task_options: &task_options, page: &page, version: Some(1), may_retry: *may_retry };
+            let judge = Judge {
+                task_options: &task_options,
+                page: &page,
+                version: Some(1),
+                is_mended: false,
+                name: "t",
+                today: 1,
+                may_retry: *may_retry,
+            };
             let assessment = match result.clone() {
                 Some(result) => {
                     let doubt = Expectation::of(&memory, &task_options).doubt(&result);

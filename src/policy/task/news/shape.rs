@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem::discriminant, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::{Memory, TaskOptions, price, text::pattern};
+use crate::domain::{Memory, TaskOptions, price, quantity, text::pattern};
 
 /// What a page shows before it has its data.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -109,7 +109,7 @@ pub(super) fn is_alive(earlier: &Value, later: &Value) -> bool {
     !is_empty(earlier) && !is_empty(later) && is_alike(earlier, later)
 }
 
-pub(super) fn is_alike(old: &Value, new: &Value) -> bool {
+fn is_alike(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
             old.len() == new.len() && old.keys().all(|key| new.contains_key(key))
@@ -130,6 +130,12 @@ pub fn number_in(result: &Value) -> Option<f64> {
     };
     match result {
         Value::String(text) => in_text(text),
+        Value::Object(fields)
+            if fields.len() == 1
+                && let Some(text) = result["value"].as_str() =>
+        {
+            quantity::in_text(text).filter(|_| quantity::is_figure(text)).or_else(|| in_text(text))
+        }
         Value::Object(fields) => {
             fields.values().find_map(Value::as_f64).or_else(|| fields.values().find_map(number_in))
         }

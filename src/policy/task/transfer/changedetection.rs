@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{
     ImportedTasks, field, unreadable,
-    watch::{Watch, is_set, texts},
+    watch::{ForeignWatch, is_set, texts},
 };
 use crate::domain::{Fault, Name, Schedule};
 
@@ -28,7 +28,7 @@ pub fn read(file: &Value) -> Result<ImportedTasks, Fault> {
     Ok(imported)
 }
 
-fn watch(address: &str, old: &Value, settings: &Value) -> Watch {
+fn watch(address: &str, old: &Value, settings: &Value) -> ForeignWatch {
     let application = &settings["application"];
     let tags: Vec<&Value> = texts(&old["tags"]).iter().map(|id| &application["tags"][id]).collect();
     // A setting holds for a watch whether it is its own, its tags' or everyone's.
@@ -37,7 +37,7 @@ fn watch(address: &str, old: &Value, settings: &Value) -> Watch {
         own.into_iter().chain(tags.iter().map(|tag| &tag[key])).flat_map(texts).collect()
     };
     let own_time = seconds(&old["time_between_check"]).filter(|_| old["time_between_check_use_default"] != true);
-    let mut watch = Watch {
+    let mut watch = ForeignWatch {
         title: old["title"].as_str().or(old["page_title"].as_str()).unwrap_or_default().into(),
         address: address.into(),
         schedule: Schedule::Every {
@@ -46,7 +46,7 @@ fn watch(address: &str, old: &Value, settings: &Value) -> Watch {
         watches_stock: old["processor"] == "restock_diff",
         dropped: all("ignore_text").iter().map(|text| expression(text)).collect(),
         lost: UNMATCHED.iter().filter(|key| is_set(&old[**key])).map(|key| (*key).into()).collect(),
-        ..Watch::default()
+        ..ForeignWatch::default()
     };
     let wanted = all("extract_lines_containing").iter().map(|text| regex::escape(text)).collect::<Vec<_>>();
     watch.kept.extend((!wanted.is_empty()).then(|| [wanted.join("|"), "i".into()]));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::domain::{text::checksum, *};
+use crate::domain::{Watch, text::checksum, *};
 
 const FORMAT: u64 = 1;
 
@@ -111,6 +111,7 @@ impl PortableTask {
         parse_address(self.url.as_str())?;
         self.grants.hosts.iter().try_for_each(|host| host.to_string().parse::<Host>().map(drop))?;
         self.options.fields().iter().try_for_each(|(name, value)| PageOptions::default().set(name, value))?;
+        Watch::default().overridden_by(&self.task_options.watch)?.check()?;
         self.task_options.fields().iter().try_for_each(|(name, value)| TaskOptions::default().set(name, value))?;
         match &self.schedule {
             Schedule::Manual => Ok(()),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     ImportedTasks, unreadable,
-    watch::{Watch, is_set, texts},
+    watch::{ForeignWatch, is_set, texts},
 };
 use crate::domain::{Fault, Name, Schedule, text};
 
@@ -50,18 +50,18 @@ pub fn read(yaml: &str) -> Result<ImportedTasks, Fault> {
     Ok(imported)
 }
 
-fn watch(address: &str, job: &Value) -> Watch {
+fn watch(address: &str, job: &Value) -> ForeignWatch {
     let unmatched = job
         .as_object()
         .into_iter()
         .flatten()
         .filter(|(key, value)| !MATCHED_KEYS.contains(&key.as_str()) && is_set(value));
-    let mut watch = Watch {
+    let mut watch = ForeignWatch {
         title: job["name"].as_str().unwrap_or_default().into(),
         address: address.into(),
         schedule: if job["enabled"] == false { Schedule::Manual } else { Schedule::Every { seconds: 3600 } },
         lost: unmatched.map(|(key, _)| key.clone()).collect(),
-        ..Watch::default()
+        ..ForeignWatch::default()
     };
     for (kind, argument) in filters(&job["filter"]) {
         if !apply(&mut watch, &kind, &argument) {
@@ -89,7 +89,7 @@ fn filters(filter: &Value) -> Vec<(String, Value)> {
 }
 
 /// False if errand has no match for it.
-fn apply(watch: &mut Watch, kind: &str, argument: &Value) -> bool {
+fn apply(watch: &mut ForeignWatch, kind: &str, argument: &Value) -> bool {
     let main = ["selector", "path", "re", "id", "class", "tag"]
         .iter()
         .find_map(|key| argument[key].as_str())

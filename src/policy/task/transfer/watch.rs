@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::{ImportedTasks, PortableTask};
 use crate::{
-    domain::{Name, Options, PageOptions, Schedule, TaskOptions, parse_address, text},
-    policy::script::template,
+    domain::{Name, Options, PageOptions, Schedule, TaskOptions, WatchKind, parse_address, text},
+    policy::{script::template, task::recipe},
 };
 
 #[derive(Default)]
-pub struct Watch {
+pub struct ForeignWatch {
     pub title: String,
     pub address: String,
     pub schedule: Schedule,
@@ -43,7 +43,7 @@ pub fn texts(value: &Value) -> Vec<String> {
     items.iter().filter_map(Value::as_str).map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect()
 }
 
-impl Watch {
+impl ForeignWatch {
     pub fn set_headers(&mut self, headers: &Value) {
         let line = |(name, value): (&String, &Value)| format!("{name}: {}", text::value_in_words(value));
         let lines: Vec<String> = headers.as_object().into_iter().flatten().map(line).collect();
@@ -65,18 +65,17 @@ impl Watch {
         if !self.lost.is_empty() {
             imported.notes.push(format!("{name}: {} did not carry over", text::list(&self.lost)));
         }
-        let (recipe, request, source) = match self.watches_stock {
-            true => (
-                "stock",
-                "tell me when it is back in stock",
-                include_str!("../../../../assets/recipes/stock.js.template").into(),
-            ),
-            false => ("page change", "tell me when this page changes", self.script()),
+        let (mut task_options, source) = (self.task_options.clone(), self.script());
+        let (recipe, request, source) = if self.watches_stock {
+            task_options.watch.kind = Some(WatchKind::Stock);
+            ("stock", "tell me when it is back in stock", recipe::script(&task_options.watch, None))
+        } else {
+            ("page change", "tell me when this page changes", source)
         };
         let portable = PortableTask::new(name, url, source, self.schedule);
         imported.tasks.push(PortableTask {
             request: Some(request.into()),
-            task_options: self.task_options,
+            task_options,
             options: self.options,
             recipe: Some(recipe),
             ..portable

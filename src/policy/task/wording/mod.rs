@@ -1,15 +1,17 @@
-//! Finds addresses and a schedule in a request's plain words.
+//! Finds addresses, a schedule and a watch in a request's plain words.
 
 mod address;
 mod prose;
 mod schedule;
 mod schedule_phrase;
+mod watch;
 
 use std::sync::LazyLock;
 
 pub use address::{addresses_in, split_address};
 use regex::Regex;
 pub use schedule::{Timing, split_schedule};
+pub use watch::{WatchWords, read_watch};
 
 use crate::domain::text::pattern;
 
@@ -17,7 +19,7 @@ use crate::domain::text::pattern;
 pub fn is_standing_order(request: &str) -> bool {
     static WATCH: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)^(?:please )?(?:watch|monitor|track)\b|\b(?:(?:tell|notify|alert|ping|email) me|let me know) (?:when|whenever|if|once|about new|of new)\b|\b(?:every|each) (?:[0-9]+ ?[a-z]+|hour|day|week|month|morning|evening|night|\w+day)\b|\b(?:hourly|daily|weekly)(?:$|[,.]| at )",
+            r"(?i)^(?:please )?(?:watch|monitor|track|follow (?:this|the) feed|new \w+s)\b|\b(?:(?:tell|notify|alert|ping|email) me|let me know) (?:when|whenever|if|once|about new|of new)\b|\b(?:every|each) (?:[0-9]+ ?[a-z]+|hour|day|week|month|morning|evening|night|\w+day)\b|\b(?:hourly|daily|weekly)(?:$|[,.]| at )",
         )
     });
     WATCH.is_match(&prose::without_quotes(&prose::without_code(&split_address(request).1)))

@@ -1,0 +1,294 @@
+//! What a task watches, and the conditions under which its result is news.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Fault, Options,
+    option_table::{
+        Invalid, LINE,
+        OptionKind::{List, Switch, Value},
+        SWITCH, TextForm, options, parsed, shown,
+    },
+    price, quantity, text,
+};
+
+options! {
+    Watch {
+        /// price, stock, items, page, value, text or up
+        kind: Option<WatchKind> = "watch", Value("WHAT"), parsed::<WatchKind>();
+        /// Read only this: a CSS selector, xpath=PATH or jq:FILTER
+        select: Option<String> = "select", Value("SELECTOR"), SELECTOR;
+        /// The value's label, row and column, or key; or what the items are called
+        label: Option<String> = "label", Value("WORDS"), LINE;
+        /// Read only the section under this heading
+        section: Option<String> = "section", Value("HEADING"), LINE;
+        /// The product's size, colour or model
+        variant: Option<String> = "variant", Value("NAME"), LINE;
+        /// Follow a list's Next link up to this many pages [default: 3]
+        pages: Option<usize> = "pages", Value("N"), PAGES;
+        /// Alert when the number rises above this, and on each new high
+        above: Option<Bound> = "above", Value("N"), parsed::<Bound>();
+        /// Alert when the number falls below this, and on each new low
+        below: Option<Bound> = "below", Value("N"), parsed::<Bound>();
+        /// Alert when it is this far below the highest seen, such as 10%; or on any drop
+        drop_by: Option<Share> = "drop-by", Value("SHARE|any"), parsed::<Share>();
+        /// Alert when it is this far above the lowest seen; or on any rise
+        rise_by: Option<Share> = "rise-by", Value("SHARE|any"), parsed::<Share>();
+        /// Alert only when the product is in stock, or out of it
+        stock: Option<Stock> = "stock", Value("in|out"), parsed::<Stock>();
+        /// Alert only for text that matches this regular expression, in any case
+        matching: Vec<String> = "matching", List("PATTERN"), PATTERNS;
+        /// Alert only for text that does not match it
+        not_matching: Vec<String> = "not-matching", List("PATTERN"), PATTERNS;
+        /// Alert on dates, counters and lines that flip back and forth too
+        keeps_noise: bool = "keep-noise", Switch("off"), SWITCH;
+    }
+}
+
+word_enum! {
+    WatchKind, "something to watch" {
+        Price = "price", Stock = "stock", Items = "items", Page = "page", Value = "value", Text = "text", Up = "up"
+    }
+}
+
+word_enum! {
+    Stock, "a state of stock" { In = "in", Out = "out" }
+}
+
+const SELECTOR: TextForm<Option<String>> = TextForm { show: shown, parse: |text| Ok(Some(text.into())) };
+
+const PAGES: TextForm<Option<usize>> = TextForm {
+    show: shown,
+    parse: |text| {
+        text.parse()
+            .ok()
+            .filter(|count| (1..=Watch::MOST_PAGES).contains(count))
+            .map(Some)
+            .ok_or(Invalid::Expected("a number from 1 to 50"))
+    },
+};
+
+const PATTERNS: TextForm<Vec<String>> = TextForm {
+    show: |patterns| patterns.join("\n"),
+    parse: |text| {
+        Ok(text
+            .lines()
+            .filter(|line| !line.is_empty())
+            .map(|line| text::user_pattern(line).map(|_| line.into()))
+            .collect::<Result<_, _>>()?)
+    },
+};
+
+impl Watch {
+    pub const USUAL_PAGES: usize = 3;
+    pub const MOST_PAGES: usize = 50;
+
+    pub fn has_number_condition(&self) -> bool {
+        self.above.is_some() || self.below.is_some() || self.drop_by.is_some() || self.rise_by.is_some()
+    }
+
+    pub fn has_text_condition(&self) -> bool {
+        !self.matching.is_empty() || !self.not_matching.is_empty()
+    }
+
+    pub fn has_condition(&self) -> bool {
+        self.has_number_condition() || self.has_text_condition() || self.stock.is_some()
+    }
+
+    /// Whether it says where a built-in reader is to look.
+    pub fn directs_reader(&self) -> bool {
+        self.select.is_some() || self.section.is_some() || self.variant.is_some() || self.pages.is_some()
+    }
+
+    /// The user has named what matters, so no change of that is noise.
+    pub fn is_exact(&self) -> bool {
+        self.has_number_condition() || self.select.is_some() || self.kind.is_some_and(|kind| kind != WatchKind::Page)
+    }
+
+    /// Takes each field that `other` has.
+    pub fn overridden_by(mut self, other: &Self) -> Result<Self, Fault> {
+        for (name, text) in other.fields().into_iter().filter(|(_, text)| !text.is_empty()) {
+            self.set(name, &text)?;
+        }
+        Ok(self)
+    }
+
+    /// Refuses a field that its kind would ignore.
+    pub fn check(&self) -> Result<(), Fault> {
+        use WatchKind::*;
+        let Some(kind) = self.kind else { return Ok(()) };
+        let misfits = [
+            ("--variant", self.variant.is_some() && !matches!(kind, Price | Stock)),
+            ("--pages", self.pages.is_some() && kind != Items),
+            ("--section", self.section.is_some() && matches!(kind, Price | Stock | Up)),
+            ("--select", self.select.is_some() && kind == Up),
+            ("--label", self.label.is_some() && !matches!(kind, Value | Items)),
+            ("--stock", self.stock.is_some() && !matches!(kind, Price | Stock)),
+            ("A limit", self.has_number_condition() && matches!(kind, Text | Up)),
+            ("A share", self.drop_by.or(self.rise_by).is_some() && kind == Items),
+            ("A pattern", self.has_text_condition() && matches!(kind, Price | Stock | Up)),
+        ];
+        if let Some((field, _)) = misfits.iter().find(|(_, is_misfit)| *is_misfit) {
+            return Err(Fault::usage(format!(
+                "{field} does not go with --watch {kind}. Leave it out, or watch something else."
+            )));
+        }
+        if kind == Text && !self.has_text_condition() {
+            return Err(Fault::usage(
+                "Which words? Give --matching for words that are to appear, or --not-matching for words that are to go.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Completes "You are notified when …". None if any change of the result is news.
+    pub fn in_words(&self) -> Option<String> {
+        let subject = match self.kind {
+            Some(WatchKind::Up) => return Some("the site goes down, and when it is back".into()),
+            Some(WatchKind::Price | WatchKind::Stock) => "the price",
+            Some(WatchKind::Items) => "its price",
+            Some(WatchKind::Value) => "the value",
+            Some(WatchKind::Page | WatchKind::Text) => "the page",
+            None => "the result",
+        };
+        let joiner = if self.is_outside_range() { " or " } else { " and " };
+        let bounds = [(&self.above, "above"), (&self.below, "below")]
+            .into_iter()
+            .filter_map(|(bound, side)| Some(bound.as_ref()?.in_words(side)));
+        let moves = [(self.drop_by, "drops", "highest"), (self.rise_by, "rises", "lowest")].into_iter().filter_map(
+            |(share, verb, from)| {
+                Some(if share?.0 == 0.0 { verb.into() } else { format!("{verb} by {} from the {from} seen", share?) })
+            },
+        );
+        let (bounds, moves) = (bounds.collect::<Vec<_>>().join(joiner), moves.collect::<Vec<_>>().join(" or "));
+        let mut clauses =
+            Vec::from_iter((self.kind == Some(WatchKind::Items)).then(|| "there is a new item".to_owned()));
+        clauses.extend((!bounds.is_empty()).then(|| format!("{subject} is {bounds}")));
+        clauses.extend((!moves.is_empty()).then(|| format!("{subject} {moves}")));
+        let product = self.variant.as_ref().map_or_else(|| "it".into(), |name| format!("\"{name}\""));
+        clauses.extend(
+            self.wanted_stock()
+                .map(|stock| format!("{product} is {}", if stock == Stock::In { "in stock" } else { "out of stock" })),
+        );
+        let subject = if self.kind == Some(WatchKind::Items) { "it" } else { subject };
+        clauses.extend(self.matching.iter().map(|pattern| format!("{subject} has {}", quoted(pattern))));
+        clauses.extend(self.not_matching.iter().map(|pattern| format!("{subject} does not have {}", quoted(pattern))));
+        (!clauses.is_empty()).then(|| text::list(clauses))
+    }
+
+    pub fn wanted_stock(&self) -> Option<Stock> {
+        self.stock.or((self.kind == Some(WatchKind::Stock)).then_some(Stock::In))
+    }
+
+    /// No number can be above 30 and below 10, so such a pair means either.
+    pub fn is_outside_range(&self) -> bool {
+        self.above.as_ref().zip(self.below.as_ref()).is_some_and(|(above, below)| above.amount > below.amount)
+    }
+
+    /// Refuses a limit in another currency than the page's.
+    pub fn check_currency(&self, on_page: Option<&str>) -> Result<(), Fault> {
+        let mut asked = self.above.iter().chain(&self.below).filter_map(|bound| bound.currency.as_deref());
+        match on_page.zip(asked.next()).filter(|(on_page, asked)| !price::may_be_same_currency(on_page, asked)) {
+            Some((on_page, asked)) => Err(Fault::usage(format!(
+                "The page's price is in {on_page}, and your limit is in {asked}. Give the limit in {on_page}."
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A pattern as the words that it stands for, where it is no more than that.
+pub fn quoted(pattern: &str) -> String {
+    format!("\"{}\"", pattern.replace(r"\b", "").replace("[- ]?", "-").replace('\\', "").replace('|', "\" or \""))
+}
+
+/// A limit, such as `20`, `$20` or `80% or more`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bound {
+    pub amount: f64,
+    pub currency: Option<String>,
+    pub is_inclusive: bool,
+}
+
+impl Bound {
+    fn figure(&self) -> String {
+        format!("{} {}", self.amount, self.currency.as_deref().unwrap_or_default()).trim_end().into()
+    }
+
+    fn in_words(&self, side: &str) -> String {
+        format!("{}{side} {}", if self.is_inclusive { "at or " } else { "" }, self.figure())
+    }
+}
+
+impl FromStr for Bound {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        let inclusive = ["or less", "or more", "or equal"].iter().find_map(|ending| text.strip_suffix(ending));
+        let figure = inclusive.unwrap_or(text).trim();
+        let plain =
+            figure.trim_end_matches(|c: char| c.is_ascii_uppercase()).strip_suffix(' ').unwrap_or(figure).parse().ok();
+        let money = price::parse(figure).filter(|price| price.currency.is_some());
+        let amount = plain
+            .or_else(|| money.as_ref().filter(|_| !figure.contains(['k', '-'])).map(|price| price.amount))
+            .or_else(|| quantity::in_text(figure));
+        let amount = amount.filter(|amount: &f64| amount.is_finite()).ok_or_else(|| {
+            Fault::usage(format!("{text:?} is not a limit. Give one like 20, $19.99 or \"80% or more\"."))
+        })?;
+        Ok(Self {
+            amount,
+            currency: money.and_then(|price| price.currency).map(str::to_owned),
+            is_inclusive: inclusive.is_some(),
+        })
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.figure(), if self.is_inclusive { " or equal" } else { "" })
+    }
+}
+
+/// In percent. Zero stands for any amount.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Share(pub f64);
+
+impl FromStr for Share {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        let percent = text
+            .strip_suffix('%')
+            .and_then(|number| number.trim().parse().ok())
+            .filter(|percent: &f64| percent.is_finite() && *percent > 0.0);
+        percent
+            .or((text == "any").then_some(0.0))
+            .map(Self)
+            .ok_or_else(|| Fault::usage(format!("{text:?} is not a share. Give one like 10%, or any.")))
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 == 0.0 { f.write_str("any") } else { write!(f, "{}%", self.0) }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_limit_reads_back_as_it_is_shown() {
+    for (text, shown) in [
+        ("3.5", "3.5"),
+        ("-4", "-4"),
+        ("$2k", "2000 USD"),
+        ("1.299,50 €", "1299.5 EUR"),
+        ("1.085 EUR", "1.085 EUR"),
+        ("80% or more", "80 or equal"),
+    ] {
+        let bound: Bound = text.parse().unwrap();
+        assert_eq!((bound.to_string().as_str(), &shown.parse().unwrap()), (shown, &bound));
+    }
+    assert!("cheap".parse::<Bound>().is_err() && "nan".parse::<Bound>().is_err() && "10".parse::<Share>().is_err());
+}

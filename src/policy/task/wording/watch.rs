@@ -1,0 +1,538 @@
+//! Reads a request in plain English into the fields of a watch, clause by clause, and names the words that are left.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use crate::domain::{
+    Bound, Fault, Share, Stock, Watch, WatchKind,
+    text::{one_line, pattern},
+};
+
+/// Stands where a clause was taken out.
+const GAP: char = '\u{2}';
+/// Stands for a quotation, with its number as a private character.
+const QUOTE: &str = r"[\x{e000}-\x{e0ff}]";
+const MOST_SUBJECT_WORDS: usize = 5;
+
+const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:k\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
+const FILLER: &str = "tell let me us know notify alert ping email message warn watch monitor track check follow keep an eye tabs please make \
+    instead only just when whenever if once as soon about of for and but then it its it's s this that the page site website there there's \
+    any a on here one is are be been has have gets get goes go comes becomes ever again i i'd want would like to hear see now \
+    product item anything something file link url address new";
+/// What an item may be called without narrowing it, as "blog" does not in "new blog posts".
+const GENERIC: &str = "blog news forum job press pull merge product feed rss search software video podcast open list discussion classified court";
+/// Words that ask for more than a watch does.
+const BEYOND: &str = "unless until except cheapest lowest highest average all each every both twice than or not never no half compared same";
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#""([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|\B['‘](.+?)['’]\B|`([^`]+)`"#));
+static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+    let verbs = "buy|order|purchase|add|click|press|book|bid|submit|fill|download|save|export|send|post|sign|log ?in|compare|search|find|renew|open|go to|summari[sz]e|sum|apply|reserve|pay|count|list|get|read|write|translate|collect|give|show|return";
+    pattern(&format!(r"(?:^|[,;:] ?|\b(?:and|then|please) )(?<verb>{verbs})\b(?: |$)"))
+});
+
+/// What a request says, as far as it was understood.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WatchWords {
+    /// Its kind is set only if the words settle it.
+    pub watch: Watch,
+    /// What is watched, in the user's words. It may be a label, a section, a variant, or the product's name.
+    pub subject: Option<String>,
+    /// Patterns for `--ignore`.
+    pub ignore: Vec<String>,
+    pub unknown: Vec<String>,
+    /// It has a limit in money.
+    pub names_money: bool,
+    /// It asks for a click, a purchase or the like.
+    pub acts: bool,
+    /// Something in it asks for a watch at all.
+    pub is_watch: bool,
+}
+
+struct Parser {
+    rest: String,
+    quotes: Vec<String>,
+    found: WatchWords,
+}
+
+/// `words` is a request in lower case, without its address and schedule.
+pub fn read_watch(words: &str) -> WatchWords {
+    let mut quotes = Vec::new();
+    let rest = QUOTED.replace_all(words, |found: &Captures| {
+        quotes.push(found.iter().skip(1).flatten().map(|part| part.as_str()).collect());
+        char::from_u32(0xe000 + (quotes.len() as u32 - 1).min(0xff)).map(String::from).unwrap_or_default()
+    });
+    let mut parser = Parser {
+        rest: rest.replace('’', "'").trim_matches([' ', '.', '!', ',']).into(),
+        quotes,
+        found: WatchWords::default(),
+    };
+    let actions = ACTION
+        .captures_iter(&parser.rest)
+        .filter(|found| !(&found["verb"] == "open" && parser.rest.contains(char::is_numeric)));
+    parser.found.unknown = actions.map(|found| found["verb"].into()).collect();
+    parser.found.acts = !parser.found.unknown.is_empty();
+    parser.found.is_watch = parser.has(r"\b(?:watch|monitor|track|keep an eye|keep tabs)\b");
+    let excluded = parser.exclusions();
+    parser.section();
+    parser.numbers();
+    let _ = parser.uptime() || parser.stock() || parser.items() || parser.words_shown();
+    parser.finish(&excluded)
+}
+
+impl Parser {
+    fn has(&self, source: &str) -> bool {
+        pattern(source).is_match(&self.rest)
+    }
+
+    /// Takes the first match out of the request, and returns its groups.
+    fn take(&mut self, source: &str) -> Option<Vec<String>> {
+        let found = pattern(source).captures(&self.rest)?;
+        let (range, groups) = (
+            found.get_match().range(),
+            found.iter().skip(1).map(|group| group.map_or("", |group| group.as_str()).to_owned()).collect(),
+        );
+        self.rest.replace_range(range, &format!(" {GAP} "));
+        self.found.is_watch = true;
+        Some(groups)
+    }
+
+    /// With its quotations put back.
+    fn spelled(&self, text: &str) -> String {
+        let quoted = |c: char| u32::from(c).checked_sub(0xe000).and_then(|at| self.quotes.get(at as usize)).cloned();
+        one_line(&text.replace(GAP, " ").chars().map(|c| quoted(c).unwrap_or(c.into())).collect::<String>())
+    }
+
+    /// A pattern for "rust or go", "rust, go" or a quotation. It also finds the singular of a plural.
+    fn any_of(&self, text: &str) -> String {
+        let one = |word: &str| {
+            let word = word
+                .trim()
+                .trim_start_matches("the ")
+                .trim_start_matches("any ")
+                .trim_start_matches("a ")
+                .trim_start_matches("an ");
+            let spelled = self.spelled(word);
+            if spelled != word {
+                return regex::escape(&spelled);
+            }
+            let stem = word
+                .strip_suffix('s')
+                .filter(|stem| stem.len() > 3 && !stem.ends_with(['s', 'u', 'i']))
+                .unwrap_or(word);
+            let edge = |is_wanted: bool| if is_wanted { r"\b" } else { "" };
+            let (start, end) = (
+                edge(stem.starts_with(|c: char| c.is_ascii_alphanumeric())),
+                edge(stem.len() <= 3 && stem.ends_with(|c: char| c.is_ascii_alphabetic())),
+            );
+            format!("{start}{}{end}", regex::escape(stem).replace(r"\-", "[- ]?"))
+        };
+        text.split(',')
+            .flat_map(|part| part.split(" or "))
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .map(one)
+            .collect::<Vec<_>>()
+            .join("|")
+    }
+
+    fn exclusions(&mut self) -> Vec<String> {
+        let verbs = r"ignor(?:e|ing)|skip(?:ping)?|except(?: for)?|exclud(?:e|ing)|without|but not|but no|, not|, no|not counting|other than|apart from|leave out|that (?:don't|do not) (?:mention|contain)";
+        let was_watch = self.found.is_watch;
+        let found = self.take(&format!(r"(?:,? (?:but|and) |, | |^|\b)(?:{verbs}) (?:changes (?:to|in) |(?:those|ones|anything) (?:that mention|with|about|labell?ed|tagged) )?(.+)$"));
+        self.found.is_watch = was_watch || found.is_some() && self.rest.trim() == GAP.to_string();
+        found
+            .into_iter()
+            .flatten()
+            .flat_map(|list| list.split(" and ").map(|part| self.any_of(part)).collect::<Vec<_>>())
+            .collect()
+    }
+
+    fn section(&mut self) {
+        let named = format!(
+            r"(?:\b(?:in|under|of) )?(?:(?:the )?(?:section|heading) (?:called |named )?({QUOTE}|[\w-]+$)|(?:the )?({QUOTE}) section\b|\bthe ((?:[\w'&-]+ ){{0,3}}?[\w'&-]+) section\b)"
+        );
+        self.found.watch.section = self.take(&named).map(|groups| self.spelled(&groups.concat()));
+    }
+
+    fn bound(&mut self, amount: &str, is_inclusive: bool) -> Option<Bound> {
+        let bound = amount.parse::<Bound>().ok();
+        self.found.unknown.extend(bound.is_none().then(|| amount.into()));
+        self.found.names_money |=
+            bound.as_ref()?.currency.is_some() || ["kr", "bucks", "quid"].iter().any(|name| amount.contains(name));
+        Some(Bound { is_inclusive, ..bound? })
+    }
+
+    fn numbers(&mut self) {
+        let (down, up) = (
+            "drops?|falls?|dips?|sinks?|decreases?|(?:goes |go |comes )down|reduced|cheaper",
+            "rises?|climbs?|increases?|grows?|jumps?|(?:goes |go )up",
+        );
+        let share = r"(?:at least |more than |over )?([0-9]+(?:\.[0-9]+)?) ?(?:%|percent|per cent)(?: or more)?";
+        let percent = |groups: Vec<String>| groups.concat().parse().ok().map(Share);
+        self.found.watch.drop_by =
+            self.take(&format!(r"\b(?:{down}|down) (?:by )?{share}|\b{share} (?:off|cheaper|lower)")).and_then(percent);
+        self.found.watch.rise_by =
+            self.take(&format!(r"\b(?:{up}|up) (?:by )?{share}|\b{share} higher")).and_then(percent);
+        if let Some(either) = self.take(&format!(r"\b(?:changes|moves) (?:by )?{share}")).and_then(percent) {
+            (self.found.watch.drop_by, self.found.watch.rise_by) = (Some(either), Some(either));
+        }
+        if let Some([low, high]) = self.take(&format!(r"\bbetween ({AMOUNT}) and ({AMOUNT})")).as_deref() {
+            (self.found.watch.above, self.found.watch.below) = (self.bound(low, true), self.bound(high, true));
+        }
+        let verb = format!("(?:or )?(?:(?:{down}|{up}|stays?|costs?) )?");
+        let below = format!(
+            r"{verb}(?:(?:\b(?:(?:{down}|down) to|at most|at or below|no more than)|<=) ?({AMOUNT})|(?:\b(?:below|under|beneath|(?:less|fewer|lower|cheaper) than)|<) ?({AMOUNT})|({AMOUNT}) or (?:less|fewer|lower|below|under|cheaper))"
+        );
+        let above = format!(
+            r"{verb}(?:(?:\b(?:(?:{up}) to|reach(?:es)?|hits?|at least|at or above)|>=) ?({AMOUNT})|(?:\b(?:above|over|exceeds?|passes|tops|past|(?:more|higher|greater) than)|>) ?({AMOUNT})|({AMOUNT}) or (?:more|higher|above|over))"
+        );
+        if let Some(groups) = self.take(&below) {
+            self.found.watch.below = self.bound(&groups.concat(), groups[1].is_empty());
+        }
+        // A price that "hits $20" is awaited from above, and a count from below.
+        let is_price_target = self.has(r"\b(?:reach(?:es)?|hits?|gets? to) ") && self.has(r"\bprice\b|\bit\b.*\p{Sc}");
+        if let Some(groups) = self.take(&above.replace("hits?|", "hits?|gets? to|")) {
+            let bound = self.bound(&groups.concat(), groups[1].is_empty());
+            *if is_price_target { &mut self.found.watch.below } else { &mut self.found.watch.above } = bound;
+        }
+        // A unit, such as the "m" of "above 3.5 m".
+        self.rest = pattern(&format!(r"{GAP} +(?:m|cm|mm|km|kg|g|gb|tb|mb|ms|kwh|mph|metres|meters|feet|ft)\b"))
+            .replace(&self.rest, GAP.to_string())
+            .into();
+        let is_about_a_site =
+            self.has(r"\b(?:site|website|server|service|page|it) (?:goes|is) (?:down|up)\b") && !self.has(r"\bprice\b");
+        if !self.found.watch.has_number_condition() && !is_about_a_site && !self.has(r"\bnew\b") {
+            self.found.names_money |= self.has(r"\b(?:cheaper|on sale|discounted)\b");
+            self.found.watch.drop_by =
+                self.take(&format!(r"\b(?:{down}|lower|on sale|discounted)\b")).map(|_| Share(0.0));
+            self.found.watch.rise_by = self.take(&format!(r"(?:or )?\b(?:{up})\b")).map(|_| Share(0.0));
+        }
+    }
+
+    fn uptime(&mut self) -> bool {
+        let forms = r"\b(?:(?:goes|is|go) (?:down|offline|unreachable)(?: or (?:comes |is )?(?:back )?up)?|(?:is|comes) (?:back )?(?:up|online)(?: again)?|(?:site|page|server) (?:is|comes) back|stops (?:responding|working|answering)|uptime|outages?$)\b";
+        let is_up = !self.found.watch.has_condition() && !self.has(r"\b(?:new|stock)\b") && self.take(forms).is_some();
+        if is_up {
+            self.found.watch.kind = Some(WatchKind::Up);
+            self.take(r"\b(?:server|service)\b");
+        }
+        is_up
+    }
+
+    fn stock(&mut self) -> bool {
+        if self.has(r"\bnew \w+") && !self.has(r"\bstock\b") || self.has(&format!("{QUOTE} (?:dis)?appears")) {
+            return false;
+        }
+        let gone = self.take(
+            r"\b(?:sells out|(?:runs )?out of stock|sold out$|(?:no longer|not) (?:available|in stock)|unavailable$)",
+        );
+        let back = r"(?:while )?\b(?:(?:back )?in stock|available|restock(?:ed|s)?|can be (?:bought|ordered)|can (?:buy|order) it|stock|availability)\b";
+        self.found.watch.stock = if gone.is_some() { Some(Stock::Out) } else { self.take(back).map(|_| Stock::In) };
+        self.found.watch.stock.is_some()
+    }
+
+    fn items(&mut self) -> bool {
+        if self
+            .take(
+                r"\b(?:follow|watch|subscribe to|track|monitor) (?:this|the) (?:rss |atom )?(?:feed|blog|list|forum)\b",
+            )
+            .is_some()
+        {
+            self.found.watch.kind = Some(WatchKind::Items);
+        }
+        let link = r"(?:that|which) (?:mentions?|contains?|includes?|says?|matche?s?|ha(?:ve|s)|(?:is|are) about)|mentioning|containing|matching|about|with|labell?ed|tagged|for|by|from|in|on";
+        let posted = r"(?:appears?|shows? up|comes? (?:out|up|in)|arrives?|(?:is|are|gets?) (?:posted|added|listed|published|released|opened|out|available|there))";
+        let Some(after) = self
+            .rest
+            .find("new ")
+            .filter(|at| !self.rest[..*at].ends_with(char::is_alphabetic) && !self.has(r"\bnew (?:price|low)\b"))
+            .map(|at| self.rest[at..].to_owned())
+        else {
+            return self.found.watch.kind.is_some();
+        };
+        let after = pattern(&format!(r" (?:(?:that|which) )?{posted}\b| (?:in|on|from|to) (?:this|the) (?:feed|list|page|site)\b| here\b| please\b")).replace_all(&after, "").replace(GAP, "");
+        let Some(found) =
+            pattern(&format!(r"^new (?<phrase>.+?)(?:,? (?:{link}) (?<topic>.+?))?[ ,.]*(?:\b(?:and|but|only)\s*)?$"))
+                .captures(&after)
+        else {
+            return false;
+        };
+        let mut phrase: Vec<&str> = found["phrase"].split_whitespace().collect();
+        let noun = phrase.pop().unwrap_or_default();
+        let narrowing = phrase
+            .into_iter()
+            .filter(|word| !is_among(GENERIC, word))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replace(" or ", ",")
+            .replace(", ", ",");
+        let topics = found.name("topic").into_iter().flat_map(|topic| topic.as_str().split(" and "));
+        let topics = topics.map(|topic| topic.trim_end_matches(" in the title").trim_start_matches("the word "));
+        let keywords: Vec<&str> = narrowing.split_whitespace().filter(|word| *word != "and").chain(topics).collect();
+        let is_clause = |keyword: &&&str| {
+            keyword
+                .split([' ', ','])
+                .any(|word| is_among("i me my we is are when if unless until than that which", word))
+        };
+        self.found
+            .unknown
+            .extend(keywords.iter().filter(is_clause).map(|keyword| self.spelled(keyword)).collect::<Vec<_>>());
+        self.found.watch.matching = keywords.iter().map(|keyword| self.any_of(keyword)).collect();
+        self.found.watch.label =
+            Some(self.spelled(noun)).filter(|noun| !is_among("items item ones entries stuff things", noun));
+        self.found.watch.kind = Some(WatchKind::Items);
+        self.take(r"\bnew .*");
+        true
+    }
+
+    fn words_shown(&mut self) -> bool {
+        let (words, named) = (format!("{QUOTE}(?:(?:,| or) {QUOTE})*"), "(?:(?:the )?(?:text|words?|phrase) )?");
+        let (comes, goes) = (
+            "appears?|shows? up|is (?:there|shown|mentioned|added|listed)",
+            "disappears?|vanishes|is (?:gone|removed|missing)|goes away|is no longer (?:there|shown|listed)",
+        );
+        let says = "says?|shows?|contains?|mentions?|has";
+        let (gone, there) = (
+            format!(
+                r"{named}({words}) (?:{goes})\b|\b(?:no longer|stops|doesn't|does not) (?:{says}|saying|showing) {named}({words})"
+            ),
+            format!(r"{named}({words}) (?:{comes})\b|\b(?:it|page|site) (?:{says}) {named}({words})"),
+        );
+        while let Some(groups) = self.take(&gone) {
+            self.found.watch.not_matching.push(self.any_of(&groups.concat()));
+        }
+        while let Some(groups) = self.take(&there) {
+            self.found.watch.matching.push(self.any_of(&groups.concat()));
+        }
+        if let Some(groups) =
+            self.take(&format!(r"\b(?:when|if|once) {named}([\w' -]{{2,40}}?) (?:({goes})|{comes})\b"))
+        {
+            let wanted = regex::escape(groups[0].trim_start_matches("the ")).replace(r"\-", "-");
+            self.found.unknown.extend(
+                ["a ", "an ", "any", "some"]
+                    .iter()
+                    .any(|start| groups[0].starts_with(start))
+                    .then(|| groups[0].clone()),
+            );
+            if groups[1].is_empty() { &mut self.found.watch.matching } else { &mut self.found.watch.not_matching }
+                .push(wanted);
+        }
+        if self.found.watch.has_text_condition() {
+            self.found.watch.kind = Some(WatchKind::Text);
+            return true;
+        }
+        // A value that is to become something, as in "when the status is open".
+        let becomes = format!(
+            r"\b(?:(is no longer|is not|isn't|stops being|no longer says)|is|becomes|says|shows|turns|changes to|matches) ({words}|[a-z]+$)"
+        );
+        let is_other = self.has(r"\bis (?:changed|updated|different|modified|edited)$");
+        let Some(groups) = (!is_other).then(|| self.take(&becomes)).flatten() else { return false };
+        let wanted = self.any_of(&groups[1]);
+        if groups[0].is_empty() { &mut self.found.watch.matching } else { &mut self.found.watch.not_matching }
+            .push(wanted);
+        true
+    }
+
+    fn finish(mut self, excluded: &[String]) -> WatchWords {
+        let is_offer = self.take(r"\b(?:prices?|costs?)\b").is_some() || self.found.watch.stock.is_some();
+        if self.found.watch.kind.is_none() && is_offer {
+            let is_stock = self.found.watch.stock.is_some() && !self.found.watch.has_number_condition();
+            self.found.watch.kind = Some(if is_stock { WatchKind::Stock } else { WatchKind::Price });
+        }
+        if is_offer || self.found.names_money {
+            let variant = format!(
+                r"(?:\b(?:in|for) )?\b(?:size|colou?r|variant) ({QUOTE}|[\w./]+)|\bthe ({QUOTE}|\w+) (?:one|size|colou?r|variant|version|model)\b"
+            );
+            self.found.watch.variant = self.take(&variant).map(|groups| self.spelled(&groups.concat()));
+        }
+        while self.take(r"\b(?:changes?|changed|updated?|updates|modified|edited|different)\b").is_some() {}
+        let mut runs: Vec<String> = Vec::new();
+        for part in self.rest.split([GAP, ',', ';']) {
+            let words: Vec<&str> =
+                part.split_whitespace().map(|word| word.trim_matches(['.', '!', '?', ':'])).collect();
+            let is_meant = |word: &&str| !word.is_empty() && !is_among(FILLER, word);
+            runs.extend(
+                words
+                    .iter()
+                    .position(is_meant)
+                    .zip(words.iter().rposition(is_meant))
+                    .map(|(first, last)| words[first..=last].join(" ")),
+            );
+        }
+        let is_subject = |run: &String| {
+            let is_beyond = |word: &str| is_among(BEYOND, word) || is_among("when if me by", word);
+            run.split(' ').count() <= MOST_SUBJECT_WORDS
+                && !run.split(' ').any(is_beyond)
+                && run.contains(|c: char| !c.is_numeric() && !"$€£.,%".contains(c))
+        };
+        let takes_subject = self.found.is_watch
+            && !self.found.acts
+            && !matches!(self.found.watch.kind, Some(WatchKind::Items | WatchKind::Text | WatchKind::Up));
+        if takes_subject && runs.iter().all(is_subject) && (1..=2).contains(&runs.len()) {
+            self.found.subject = Some(self.spelled(&runs.join(" ")));
+        } else if !self.found.acts {
+            self.found.unknown.extend(runs.iter().map(|run| self.spelled(run)).collect::<Vec<_>>());
+        }
+        let mut found = self.found;
+        match found.watch.kind {
+            Some(WatchKind::Items) => found.watch.not_matching.extend_from_slice(excluded),
+            None if !found.watch.has_condition() => {
+                found.ignore = excluded.iter().map(|words| format!(".*(?:{words}).*")).collect()
+            }
+            _ => found.unknown.extend(
+                excluded.iter().map(|words| format!("without {}", crate::domain::quoted(words).replace('"', ""))),
+            ),
+        }
+        found
+    }
+}
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|other| other == word)
+}
+
+impl WatchWords {
+    pub fn is_understood(&self) -> bool {
+        self.is_watch && self.unknown.is_empty()
+    }
+
+    /// A task's watch once these words have changed it. Conditions that they do not touch stay.
+    pub fn revision_of(&self, old: &Watch, is_built_in: bool) -> Result<Watch, Fault> {
+        let (mut own, mut kept) = (self.watch.clone(), old.clone());
+        let is_offer = |kind| matches!(kind, Some(WatchKind::Price | WatchKind::Stock));
+        let is_same_source = own.kind.is_none()
+            || own.kind == old.kind
+            || is_offer(own.kind) && is_offer(old.kind) && own.has_condition();
+        let is_any_change = own == Watch::default() && self.ignore.is_empty();
+        if is_built_in
+            && (!is_same_source || self.subject.is_some() || is_any_change && old.kind == Some(WatchKind::Items))
+        {
+            return self.readings(&Watch::default()).into_iter().next().ok_or_else(Fault::bug);
+        }
+        if own.has_number_condition() || !own.has_condition() && own.variant.is_none() && self.ignore.is_empty() {
+            (kept.above, kept.below, kept.drop_by, kept.rise_by) = Default::default();
+        }
+        if old.kind == Some(WatchKind::Items) {
+            own.not_matching
+                .extend(self.ignore.iter().map(|line| line.trim_start_matches(".*(?:").trim_end_matches(").*").into()));
+            own.not_matching.extend(old.not_matching.clone());
+        }
+        own.kind = None;
+        kept.overridden_by(&own)
+    }
+
+    /// The ways in which it can be meant, the likeliest first. `given` holds the fields that flags or a pick have set.
+    pub fn readings(&self, given: &Watch) -> Vec<Watch> {
+        use WatchKind::*;
+        let (own, subject) = (&self.watch, self.subject.clone());
+        let of_kind = |kind| Watch { kind: Some(kind), ..own.clone() };
+        let labelled = || Watch { label: subject.clone().or(own.label.clone()), ..of_kind(Value) };
+        let variant = |kind| Watch { variant: own.variant.clone().or(subject.clone()), ..of_kind(kind) };
+        let is_placed = given.select.is_some() || given.label.is_some();
+        let has_number = own.has_number_condition() || given.has_number_condition();
+        match (given.kind.or(own.kind), &subject) {
+            (Some(Price | Stock), Some(_)) if is_placed => vec![of_kind(given.kind.or(own.kind).unwrap_or(Price))],
+            (Some(Price), Some(name)) if given.kind.is_none() => {
+                let with_price = Watch { label: Some(format!("{name} price")), ..of_kind(Value) };
+                vec![variant(Price), with_price, labelled(), of_kind(Price)]
+            }
+            (Some(kind @ (Price | Stock)), _) => vec![variant(kind)],
+            (Some(Value), _) => vec![labelled()],
+            (Some(Page), _) => {
+                vec![Watch { section: own.section.clone().or(subject.filter(|_| !is_placed)), ..of_kind(Page) }]
+            }
+            (Some(kind), _) => vec![of_kind(kind)],
+            (None, _) if given.stock.is_some() => vec![variant(if has_number { Price } else { Stock })],
+            (None, _) if is_placed && self.names_money && given.label.is_none() => vec![of_kind(Price)],
+            (None, _) if is_placed => {
+                vec![of_kind(if has_number || own.has_text_condition() || given.label.is_some() {
+                    Value
+                } else {
+                    Page
+                })]
+            }
+            (None, Some(_)) if self.names_money => vec![variant(Price), labelled(), of_kind(Price)],
+            (None, Some(_)) if own.has_condition() || given.has_condition() || own.section.is_some() => {
+                vec![labelled()]
+            }
+            (None, Some(_)) => vec![Watch { section: subject.clone(), ..of_kind(Page) }, labelled()],
+            (None, None) if has_number && own.section.is_some() => vec![of_kind(Value)],
+            (None, None) if has_number || own.variant.is_some() || given.variant.is_some() => vec![of_kind(Price)],
+            (None, None) if own.has_text_condition() => vec![of_kind(Text)],
+            (None, None) => vec![of_kind(Page)],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{Options, text};
+
+    fn fields(words: &str) -> String {
+        let found = read_watch(words);
+        assert!(found.is_understood(), "{words}: {found:?}");
+        let watch = found.readings(&Watch::default()).remove(0);
+        text::settings(watch.fields().into_iter().chain([("ignore", found.ignore.join(" "))])).replace(" and ", ", ")
+    }
+
+    #[test]
+    fn requests_become_fields() {
+        for (words, wanted) in [
+            ("watch the price", "watch price"),
+            ("tell me when this drops below $20, check", "watch price, below 20 USD"),
+            ("alert me if the iphone 15 is under 1.299,50 euros", "watch price, variant iphone 15, below 1299.5 EUR"),
+            ("ping me when it's £15 or less", "watch price, below 15 GBP or equal"),
+            ("when it falls to 99", "watch price, below 99 or equal"),
+            ("tell me when the price hits $40", "watch price, below 40 USD or equal"),
+            ("tell me when it is under $2k", "watch price, below 2000 USD"),
+            ("ping me when it is at least 25 percent off", "watch price, drop-by 25%"),
+            ("let me know if the price drops", "watch price, drop-by any"),
+            ("ping me when it goes on sale", "watch price, drop-by any"),
+            ("tell me when the price rises by 10%", "watch price, rise-by 10%"),
+            ("tell me when it is under $20 and in stock", "watch price, below 20 USD, stock in"),
+            ("let me know when it's back in stock", "watch stock, stock in"),
+            ("tell me when size m is back in stock", "watch stock, variant m, stock in"),
+            ("tell me when the blue one is available again", "watch stock, variant blue, stock in"),
+            ("tell me when it sells out", "watch stock, stock out"),
+            ("tell me when there are new listings", "watch items, label listings"),
+            ("tell me when a new blog post is published", "watch items, label post"),
+            ("follow this feed", "watch items"),
+            ("tell me about new rust or go jobs", r"watch items, label jobs, matching \brust|\bgo\b"),
+            ("new issues that mention docker", r"watch items, label issues, matching \bdocker"),
+            ("new releases, but skip pre-releases", r"watch items, label releases, not-matching \bpre[- ]?release"),
+            ("new flats under €900 with a balcony", r"watch items, label flats, below 900 EUR, matching \bbalcony"),
+            ("watch this page for changes", "watch page"),
+            ("watch the maintenance section", "watch page, section maintenance"),
+            ("tell me when it changes, ignore the quote of the day", r"watch page, ignore .*(?:\bquote of the day).*"),
+            ("ping me when 'sold out' disappears", "watch text, not-matching sold out"),
+            ("tell me when it says \"on sale (now)\"", r"watch text, matching on sale \(now\)"),
+            ("alert me when open issues go above 5", "watch value, label open issues, above 5"),
+            ("tell me when nas disk used is over 80%", "watch value, label nas disk used, above 80"),
+            ("tell me when the temperature drops below -5 degrees", "watch value, label temperature, below -5"),
+            ("tell me when the level is below 2 m or above 5 m", "watch value, label level, above 5, below 2"),
+            ("tell me when the status is no longer \"pending\"", "watch value, label status, not-matching pending"),
+            ("tell me if this site goes down", "watch up"),
+        ] {
+            assert_eq!(fields(words), wanted, "{words}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_understood_is_named() {
+        for (words, unknown) in [
+            ("buy it when it drops below $20", "buy"),
+            ("renew my library books", "renew"),
+            ("tell me when the price drops by 10", "by 10"),
+            ("tell me when the cheapest flight is below $90", "cheapest flight"),
+            ("tell me about new jobs that i would like", "that"),
+            ("wie wird das wetter", "wie wird das wetter"),
+        ] {
+            let found = read_watch(words);
+            assert!(!found.is_understood() && found.unknown.concat().contains(unknown), "{words}: {found:?}");
+        }
+        assert_eq!(read_watch("buy it when it drops below $20").watch.below.unwrap().amount, 20.0);
+    }
+}
