@@ -60,7 +60,7 @@ fn from_a_request_to_a_popup_with_a_model() {
 #[test]
 fn from_a_request_to_a_popup_with_no_model() {
     let (site, desktop) = (Site::new(kettle("$24.50")), Desktop::new().with_dunst());
-    let errand = desktop.host(Errand::new()).with("EDITOR", "perl -pi -e s/Now/Only/");
+    let errand = desktop.host(Errand::new()).with("EDITOR", "perl -pi -e s/context.url/String(context.url)/");
     let terminal = Terminal::open(&errand, "");
     terminal
         .expect("Request")
@@ -77,7 +77,17 @@ fn from_a_request_to_a_popup_with_no_model() {
     drop(terminal);
 
     site.page("/", kettle("$18.00"));
-    eventually("the popup", || desktop.popups().contains("Only 18.00 USD").then_some(()));
+    eventually("the popup", || desktop.popups().contains("Now 18.00 USD").then_some(()));
+}
+
+#[test]
+fn words_that_are_not_understood_open_the_form_with_the_rest() {
+    let (errand, site) = (Errand::new(), Site::new(kettle("$24.50")));
+    let terminal = Terminal::open(&errand, "");
+    terminal.expect("Request").write(&format!("tell me when the cheapest one is below $20 {}", site.url("/")));
+    terminal.press(&["Enter"]).expect("A new watch").expect("cheapest").expect("20 USD");
+    terminal.press(&["Enter"]).expect("ok: price 24.5").press(&["C-y"]).expect("Saved kettle");
+    assert_has(errand.ok(&["show", "kettle"]), "the price is below 20 USD");
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn new_asks_at_a_terminal() {
         .write("y")
         .press(&["Enter"])
         .expect("exit 0");
-    assert_has(errand.ok(&["show", "kettle"]), "const limit = 30");
+    assert_has(errand.ok(&["show", "kettle"]), "below 30 USD");
 }
 
 #[test]

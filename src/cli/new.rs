@@ -33,7 +33,7 @@ pub struct New {
     pub urls: Option<PathBuf>,
     #[arg(long)]
     pub name: Option<Name>,
-    /// Have the model write the script, even where a built-in recipe fits
+    /// Have the model write the script, even where a built-in watch fits
     #[arg(long, conflicts_with = "pick")]
     pub use_model: bool,
     /// Take another of the choices that the proposal shows

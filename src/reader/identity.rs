@@ -81,6 +81,20 @@ impl Identity {
         could_tell && !has_same_heading && self.share_kept(earlier) < 0.25 && (has_moved || has_shrunk)
     }
 
+    /// A script may well be there to read "Maintenance", or a short page that changes whole, so this asks for more.
+    pub fn check_for_script(&self, obstacle: Option<Obstacle>, earlier: Option<&Self>) -> Result<(), Fault> {
+        let replaced = earlier.filter(|earlier| self.replaces(earlier));
+        match (obstacle, replaced) {
+            (Some(obstacle @ (Obstacle::Challenge | Obstacle::NotFound)), _) | (Some(obstacle), Some(_)) => {
+                Err(obstacle.declined(self))
+            }
+            (None, Some(earlier)) if earlier.size > SHORT_PAGE / 2 && self.size * 4 < earlier.size.min(SHORT_PAGE) => {
+                Err(self.in_place_of(earlier))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn in_place_of(&self, earlier: &Self) -> Fault {
         let named = |identity: &Self| match identity.name() {
             "" => "a page with no heading".into(),

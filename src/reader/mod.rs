@@ -42,6 +42,8 @@ pub enum Reader {
     Text,
     /// Only checks that the page is no error page.
     Check,
+    /// For a user's own script: only checks that no error page has taken the place of the usual one.
+    Identify,
 }
 
 /// What a script gives a reader.

@@ -92,7 +92,7 @@ pub fn read(reader: Reader, options: &ReadOptions, url: &Url, file: &File, readi
             (reading.summary, reading.value) =
                 (format!("the price {price} at {place}"), json!({"price": super::number(price)}));
         }
-        (Reader::Check, _) => {}
+        (Reader::Check | Reader::Identify, _) => {}
     }
     Ok(())
 }

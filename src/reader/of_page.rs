@@ -26,6 +26,12 @@ pub fn read(reader: Reader, options: &ReadOptions, document: &Document, reading:
     let (identity, earlier) = (Identity::of(&page), reading.memory.page.clone());
     // Words such as "Not found" may be the page's usual name.
     let is_usual = earlier.as_ref().is_some_and(|earlier| earlier.is_odd && identity.name() == earlier.name());
+    if reader == Reader::Identify {
+        let obstacle = identity::obstacle(&page).filter(|_| !is_usual && !offer::is_offered(&page));
+        identity.check_for_script(obstacle, earlier.as_ref())?;
+        reading.memory.page = Some(identity);
+        return Ok(());
+    }
     let may_start_odd = earlier.is_none() && matches!(reader, Reader::Lines | Reader::Shows);
     match identity::obstacle(&page).filter(|_| !is_usual && !offer::is_offered(&page)) {
         Some(identity::Obstacle::Challenge) => return Err(identity::Obstacle::Challenge.declined(&identity)),
@@ -136,7 +142,7 @@ fn answer(reader: Reader, options: &ReadOptions, page: &Page, reading: &mut Read
         }
         Reader::Feed => return Err(missing("The page is not a feed.")),
         Reader::Text => reading.value = page.document.text().into(),
-        Reader::Article | Reader::Check => {}
+        Reader::Article | Reader::Check | Reader::Identify => {}
     }
     Ok(())
 }

@@ -113,6 +113,29 @@ impl Dispatcher<'_> {
         Ok(reading.value)
     }
 
+    /// Fails if an error page, in any language, stands in place of the page that a user's own script usually reads.
+    pub(super) async fn identify_page(&self, output: &mut ReaderOutput) -> Result<(), Fault> {
+        let (tab, reader) = (TabId::default(), Reader::Identify);
+        let call = ReaderCall {
+            tab,
+            wait: Wait::new(tab, NAVIGATION_MS),
+            target: None,
+            reader,
+            options: ReadOptions::default(),
+        };
+        let (key, memory) = self.readers_state.locked().recall(reader);
+        match self.read_page(&call, memory).await {
+            Ok(reading) => {
+                let mut memory = json!(reading.memory);
+                self.scrubber.locked().value(&mut memory);
+                output.memories.insert(key, memory);
+                Ok(())
+            }
+            Err(fault) if matches!(fault.kind, FaultKind::Navigation | FaultKind::Challenge) => Err(fault),
+            Err(_) => Ok(()),
+        }
+    }
+
     fn require_success(&self, tab: TabId) -> Result<(), Fault> {
         match self.visit.response(tab).filter(|response| response.status >= 400) {
             Some(response) => Err(FaultKind::Navigation.because(format!(
@@ -163,7 +186,8 @@ impl Dispatcher<'_> {
             Reader::Lines | Reader::Shows | Reader::Value => 1,
             _ => 0,
         };
-        let is_scripted = call.reader != Reader::Check && self.visit.finish_drawing(&call.wait, rounds).await?;
+        let is_scripted = !matches!(call.reader, Reader::Check | Reader::Identify)
+            && self.visit.finish_drawing(&call.wait, rounds).await?;
         let started = Instant::now();
         loop {
             let mut taken = self.visit.snapshot(&call.wait, call.target).await?;

@@ -5,6 +5,7 @@ mod model;
 mod programs;
 mod site;
 mod tools;
+mod watched;
 pub mod wire;
 
 pub use client::NodeClient;
@@ -14,6 +15,7 @@ pub use model::{ScriptedModel, finish, offered, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
 pub use site::{Page, Site};
 pub use tools::pipe;
+pub use watched::Watched;
 
 /// A cron line that comes once, in a moment.
 pub fn soon() -> String {

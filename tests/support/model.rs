@@ -151,7 +151,7 @@ impl ScriptedModel {
             match role {
                 "flow" => flow.clone(),
                 "capabilities" => capabilities.clone(),
-                "learn" => usual(role).unwrap(),
+                "learn" | "watch" => usual(role).unwrap(),
                 _ if answers.len() > 1 => answers.remove(0),
                 _ => answers[0].clone(),
             }

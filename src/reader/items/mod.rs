@@ -65,10 +65,7 @@ pub fn read<'d>(
     let were_rows_picked = memory.watched.contains(&PICKED_ROWS) && seen.last.len() > 1;
     let mut lists = match picked[..] {
         [] => lists::lists_in(page, page.document.root(), options.label.as_deref()),
-        [container]
-            if !container.is_one_of(&["li", "tr", "article", "a"])
-                && !were_rows_picked =>
-        {
+        [container] if !container.is_one_of(&["li", "tr", "article", "a"]) && !were_rows_picked => {
             lists::lists_in(page, container, None)
         }
         _ => Vec::new(),

@@ -207,6 +207,10 @@ impl Judge<'_> {
     /// Only a whole page's lines are searched for noise, since whatever else is read has been asked for.
     fn differences(&self, comparison: &Comparison, old: &Value, new: &Value, noise: &mut Noise) -> Differences {
         let watch = &self.task_options.watch;
+        if let Some(items) = new["new"].as_array().filter(|_| watch.kind == Some(WatchKind::Items)) {
+            let changes = items.iter().map(|item| format!("new: {}", value_in_words(&item["title"]))).collect();
+            return Differences { changes, ..Differences::default() };
+        }
         let learns = watch.kind == Some(WatchKind::Page) && !watch.is_exact() && !watch.keeps_noise;
         let Some((old, new)) = old
             .as_array()

@@ -1,0 +1,148 @@
+//! The reader of lists and feeds.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const NEW_ITEMS: &[&str] = &["tell me about new items"];
+const MENU: &str = "<nav><a href=/about>About our company</a><a href=/press>Press and media</a></nav>";
+
+fn rows(numbers: impl IntoIterator<Item = u32>) -> String {
+    let row = |number| format!("<li><a href=/job/{number}>Baker wanted, shop {number}</a> <span>Full time</span></li>");
+    format!("<ul>{}</ul>", numbers.into_iter().map(row).collect::<String>())
+}
+
+fn jobs(body: impl AsRef<str>) -> String {
+    format!("<title>Jobs</title>{MENU}<main><h1>Jobs</h1>{}</main>", body.as_ref())
+}
+
+fn job(number: u32) -> String {
+    format!("Baker wanted, shop {number}\n/job/{number}")
+}
+
+#[test]
+fn striped_rows_and_rows_without_links_are_items() {
+    let table = |names: &[&str]| {
+        let row = |(at, name)| format!("<tr class={}><td>{name}<td>Room 4<td>Open", ["odd", "even"][at % 2usize]);
+        jobs(format!(
+            "<table><tr><th>Course<th>Where<th>State{}</table>",
+            names.iter().enumerate().map(row).collect::<String>()
+        ))
+    };
+    let watched = Watched::new(NEW_ITEMS, table(&["Sourdough", "Pastry", "Pretzels"]));
+    assert_eq!(watched.news(table(&["Sourdough", "Bagels", "Pastry", "Pretzels"])), "Bagels · Room 4 · Open");
+    assert_eq!(watched.news(table(&["Sourdough", "Bagels", "Pastry"]).replacen("Open", "Full", 1)), "");
+}
+
+#[test]
+fn a_list_may_start_empty_have_one_row_and_span_sections() {
+    let watched = Watched::new(NEW_ITEMS, jobs("<p>No open positions right now.</p>"));
+    assert_eq!(watched.news(jobs(rows([1]))), job(1));
+    let sections = |south: &[u32]| {
+        jobs(format!(
+            "<section><h2>North</h2>{}</section><section><h2>South</h2>{}</section>",
+            rows([1]),
+            rows(south.to_vec())
+        ))
+    };
+    assert_eq!(watched.news(sections(&[2])), job(2));
+    assert_eq!(watched.news(sections(&[2, 3])), job(3));
+}
+
+#[test]
+fn later_pages_are_followed_up_to_the_limit() {
+    let site = Site::new(jobs(rows(1..4) + "<a href=/2>Next</a>"));
+    site.page("/2", jobs(rows(4..7) + "<a href=/3>Next</a>")).page("/3", jobs(rows(7..9)));
+    let watched = Watched::on(site, &["--watch", "items", "--pages", "2"]);
+    assert_eq!((&watched.baseline["result"]["items"], watched.site.hits("/3").len()), (&json!(6), 0));
+    // Row 7 only moves up from the page beyond the limit.
+    watched.site.page("/2", jobs(rows([4, 20, 6, 7]) + "<a href=/3>Next</a>"));
+    assert_eq!(watched.news(jobs(rows(1..4) + "<a href=/2>Next</a>")), job(20));
+}
+
+#[test]
+fn what_loads_on_scrolling_is_read() {
+    let page = |late: u32| {
+        let more = json!(rows([3, late]).trim_start_matches("<ul>"));
+        jobs(format!(
+            "{}<p id=end style='margin-top: 3000px'>.</p><script>new IntersectionObserver(([seen], observer) => {{
+                if (seen.isIntersecting) {{ observer.disconnect(); document.querySelector('ul').insertAdjacentHTML('beforeend', {more}); }}
+            }}).observe(end)</script>",
+            rows(1..3)
+        ))
+    };
+    assert_eq!(Watched::new(NEW_ITEMS, page(4)).news(page(5)), job(5));
+}
+
+#[test]
+fn an_item_outlasts_the_tokens_in_its_link() {
+    let page = |numbers: &[u32], token: &str| {
+        let link = |found: &regex::Captures| {
+            format!("href='{};jsessionid={token}?sid={token}&utm_medium={token}&v=1'", &found[1])
+        };
+        jobs(regex::Regex::new(r"href=(/job/\d+)").unwrap().replace_all(&rows(numbers.to_vec()), link))
+    };
+    let watched = Watched::new(NEW_ITEMS, page(&[1, 2], "8f3a9c0d17e2b645"));
+    assert_eq!(watched.news(page(&[2, 1], "c41b77e09a5d3f28")), "");
+    assert_eq!(
+        watched.news(page(&[3, 2], "05d9e6a1f7c48b32")).lines().step_by(2).collect::<Vec<_>>(),
+        ["Baker wanted, shop 3"]
+    );
+}
+
+#[test]
+fn a_redesigned_list_is_found_again_with_its_seen_items() {
+    let watched = Watched::new(NEW_ITEMS, jobs(rows(1..5)));
+    let card = |n| {
+        format!("<article class=card><h2><a href=/job/{n}>Baker wanted, shop {n}</a></h2><p>Full time</p></article>")
+    };
+    let run = watched.run_on(jobs(format!("<div>{}</div>", (2..6).map(card).collect::<String>())));
+    assert_eq!(run["told"], "healed message");
+    assert_eq!(run["result"]["new"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn only_matching_items_are_told() {
+    let watched =
+        Watched::new(&["--watch", "items", "--matching", r"shop 1\d", "--not-matching", "13"], jobs(rows(1..3)));
+    assert_eq!(watched.news(jobs(rows([1, 2, 3, 12, 13]))), job(12));
+    assert_eq!(watched.errand.run("watch")["changed"], false);
+}
+
+#[test]
+fn a_feed_survives_breakage_and_changing_ids() {
+    let feed = |titles: &[&str], build: u32| {
+        let item = |title: &&str| {
+            let path = title.len();
+            format!("<item><title>{title}</title><link>/p?id={path}&lang=en</link><guid>{build}-{path}</guid></item>")
+        };
+        let items: String = titles.iter().map(item).collect();
+        Page::new(
+            "text/html",
+            format!("\n\n<?xml version='1.0'?><rss><channel><title>a < b</title>{items}</channel></rss>"),
+        )
+    };
+    let watched = Watched::new(NEW_ITEMS, feed(&["Salt & pepper"], 1));
+    assert_eq!(watched.news(feed(&["Salt & pepper"], 2)), "");
+    assert_eq!(watched.news(feed(&["Caf&eacute;&nbsp;news\u{8}", "Salt & pepper"], 3)), "Café news\n/p?id=22&lang=en");
+}
+
+#[test]
+fn scripts_get_each_items_fields() {
+    let site = Site::new(jobs(rows(1..3).replace("<span>", "<time datetime=2026-03-01>March</time> <span>")));
+    assert_eq!(
+        Errand::new().result(&site, "return (await page.items())[1]", &[]),
+        json!({"title": "Baker wanted, shop 2", "link": site.url("/job/2"), "date": "2026-03-01", "text": "Baker wanted, shop 2 March Full time"})
+    );
+}
+
+#[test]
+fn the_proposal_shows_samples_of_each_list_on_offer() {
+    let news =
+        (1..5).map(|n| format!("<p><a href=/news/{n}>Our bread has won prize number {n}</a></p>")).collect::<String>();
+    let (errand, site) = (Errand::new(), Site::new(jobs(rows(1..9)) + &format!("<aside>{news}</aside>")));
+    let proposal = errand.fails(3, &["new", "new jobs", "--url", &site.url("/")]);
+    assert_has(&proposal, "8 items: \"Baker wanted, shop 1\", \"Baker wanted, shop 2\", \"Baker wanted, shop 3\"");
+    assert_has(&proposal, "2. a list of 4 items: \"Our bread has won prize number 1\"");
+    assert_eq!(errand.propose("new jobs", &site, &["--yes", "--pick", "2"])["trial"]["result"]["items"], 4);
+}
