@@ -68,7 +68,7 @@ fn a_recipe_that_fits_comes_before_the_model() {
 fn three_tries_at_most() {
     let (site, model) = (Site::new(""), ScriptedModel::new(&["I would be glad to help!".into()]));
     assert_has(&model.errand().propose("do it", &site, &["--yes"])["error"], "no usable script in 3 tries");
-    assert_eq!(model.all_requests().len(), 3);
+    assert_eq!(model.requests("write").len(), 3);
 }
 
 #[test]

@@ -192,7 +192,7 @@ fn dialogs_popups_and_downloads() {
             "/file",
             Page::new("text/csv", "x,é").header("content-disposition", "attachment; filename=\"../.my $(file).csv\""),
         )
-        .page("/bill", Page::new("application/pdf", "%PDF-1.4"));
+        .page("/bill", Page::new("application/pdf", pdf("Paid")));
     let script = "
         await page.click('button');
         const seen = [await page.textContent('button')];
@@ -205,7 +205,7 @@ fn dialogs_popups_and_downloads() {
         return [...seen, tab.isClosed(), await (await after('download', 'File')).text(), await (await after('download', 'Bill')).text()]";
     let errand = Errand::new();
     let run = errand.exec(&site, script, &[]);
-    assert_eq!(run["result"], json!(["falsenull", "trueWho?", "In a tab", true, "x,é", "%PDF-1.4"]), "{run}");
+    assert_eq!(run["result"], json!(["falsenull", "trueWho?", "In a tab", true, "x,é", "Paid"]), "{run}");
     let kept = run["files"][0].as_str().unwrap();
     assert!(kept.starts_with(&errand.path("home/files")) && kept.ends_with("/my___file_.csv"), "{kept}");
 }

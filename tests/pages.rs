@@ -137,14 +137,14 @@ fn a_value_or_a_list_is_picked_with_no_model() {
     let (model, site) = (ScriptedModel::new(&[]), Site::new(page(7, &["Regatta", "Dredging"])));
     let errand = model.errand();
     let terminal = Terminal::open(&errand, &format!("open {}", site.url("/")));
-    terminal.point("p", "7 kn").expect("ok: wind 7 kn").press(&["C-y"]).expect("Saved harbour.");
+    terminal.point("p", "7 kn").expect("ok: value 7 kn").press(&["C-y"]).expect("Saved harbour.");
     terminal.press(&["M-2"]).point("p", "€30").expect("ok: price 30").press(&["C-y"]).expect("Saved harbour-2");
     terminal.press(&["M-2"]).point("P", "Dredging").expect("ok: items 2").press(&["C-y"]).expect("Saved harbour-3");
     let told = || ["harbour", "harbour-3"].map(|name| errand.run(name)["notifications"][0]["body"].clone());
     told();
     site.page("/", page(12, &["Storm", "Regatta"]));
-    assert_eq!(told(), [json!("wind 7 kn → 12 kn"), json!(format!("Storm\n{}", site.url("/Storm")))]);
-    terminal.expect("harbour: wind 7 kn → 12 kn");
+    assert_eq!(told(), [json!("value 7 kn → 12 kn"), json!(format!("Storm\n{}", site.url("/Storm")))]);
+    terminal.expect("harbour: value 7 kn → 12 kn");
     assert!(model.all_requests().is_empty());
 }
 
@@ -171,7 +171,7 @@ fn a_revision_keeps_what_was_picked_or_recorded() {
         errand.json(&["ls"]).as_array().unwrap().iter().find(|task| task["name"] != "fan").unwrap()["name"].clone();
     assert_has(
         errand.fails(2, &["revise", recorded.as_str().unwrap(), "below $7", "--yes"]),
-        "would replace this script's own steps",
+        "only this script's schedule",
     );
 }
 
@@ -181,10 +181,9 @@ fn watch_this_means_the_page_as_it_stands_and_the_conversation_is_kept() {
     let terminal = Terminal::open(&errand, "");
     terminal.expect("Request").write(&site.url("/login")).press(&["Enter"]);
     sign_in(&terminal);
-    terminal.press(&["w"]).write("this changes").press(&["Enter"]).expect("not tried yet");
+    terminal.press(&["w"]).write("this changes").press(&["Enter"]);
     terminal
-        .press(&["C-t"])
-        .expect("Points: **120**")
+        .expect("Points: 120\"]")
         .press(&["C-y"])
         .expect("Saved account")
         .write("/rename My club")

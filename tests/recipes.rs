@@ -208,7 +208,7 @@ fn feeds_are_watched_however_they_are_served() {
 fn the_user_can_pick_another_price_and_revise_the_task_later() {
     let (errand, site) =
         (Errand::new(), Site::new("<h1>Tea</h1><p class=price>Small: $4.00</p><p class=price>Large: $7.00</p>"));
-    assert_has(errand.fails(3, &["new", "watch the price", "--url", &site.url("/")]), "2. $7.00");
+    assert_has(errand.fails(3, &["new", "watch the price", "--url", &site.url("/")]), "2. Large: $7.00");
     let task = errand.propose("watch the price", &site, &["--yes", "--pick", "2", "--name", "tea"]);
     assert_eq!(task["trial"]["result"], json!({"price": 7}));
     assert_eq!(errand.json(&["revise", "tea", "every 10 minutes", "--yes"])["schedule"]["seconds"], 600);

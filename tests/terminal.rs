@@ -60,7 +60,7 @@ fn from_a_request_to_a_popup_with_a_model() {
 #[test]
 fn from_a_request_to_a_popup_with_no_model() {
     let (site, desktop) = (Site::new(kettle("$24.50")), Desktop::new().with_dunst());
-    let errand = desktop.host(Errand::new()).with("EDITOR", "perl -pi -e s/context.url/String(context.url)/");
+    let errand = desktop.host(Errand::new()).with("EDITOR", "perl -pi -e s/context/given/g");
     let terminal = Terminal::open(&errand, "");
     terminal
         .expect("Request")

@@ -12,7 +12,7 @@ fn old_script(recipe: &str, parts: &[&str], blanks: &[(&str, &str)]) -> String {
     let mut script = String::new();
     for line in template.lines() {
         match line.trim().strip_prefix("// #") {
-            Some(mark) => is_kept = mark == "end" || parts.contains(&mark.trim_start_matches("if ")),
+            Some(mark) => is_kept = mark == "end" || mark.split(' ').any(|part| parts.contains(&part)),
             None if is_kept => script += &format!("{line}\n"),
             None => {}
         }

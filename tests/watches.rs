@@ -13,26 +13,6 @@ fn club(body: impl AsRef<str>) -> String {
     )
 }
 
-/// A PDF of one page with one line.
-fn pdf(text: &str) -> Vec<u8> {
-    let stream = format!("BT /F1 12 Tf 50 700 Td ({text}) Tj ET");
-    let objects = [
-        "<</Type/Catalog/Pages 2 0 R>>".into(),
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>".into(),
-        format!("<</Length {}>>\nstream\n{stream}\nendstream", stream.len()),
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>".into(),
-    ];
-    let (mut file, mut offsets) = (String::from("%PDF-1.4\n"), String::new());
-    for (at, object) in objects.iter().enumerate() {
-        offsets += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{} 0 obj\n{object}\nendobj\n", at + 1);
-    }
-    let table = file.len();
-    format!("{file}xref\n0 6\n0000000000 65535 f \n{offsets}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{table}\n%%EOF")
-        .into()
-}
-
 #[test]
 fn a_page_is_all_that_a_person_sees() {
     let page = |[button, option, frame, shadow, picture, advert]: [&str; 6]| {

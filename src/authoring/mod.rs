@@ -408,14 +408,16 @@ impl Drafter<'_> {
                     may_retry: false,
                 };
                 let (result, assessment) = (success.result.clone(), judge.success(&mut Memory::default(), success));
-                if let Some(doubt) = assessment.flag.filter(|_| matches!(draft.proposal.author, Author::Recipe(_))) {
-                    return Err(
-                        FaultKind::Element.because(format!("errand read {}, but {doubt}.", draft.proposal.reads))
-                    );
-                }
                 let messages =
                     assessment.notifications.into_iter().filter(|(kind, _)| *kind == NotificationKind::Message);
-                Trial::Ok { result, messages: messages.map(|(_, body)| body).collect() }
+                match assessment.flag {
+                    Some(doubt) if matches!(draft.proposal.author, Author::Recipe(_)) => {
+                        let why = format!("errand read {}, but {doubt}.", draft.proposal.reads);
+                        return Err(FaultKind::Element.because(why));
+                    }
+                    Some(doubt) => Trial::Failed { error: Fault::script(format!("It ran, but {doubt}.")) },
+                    None => Trial::Ok { result, messages: messages.map(|(_, body)| body).collect() },
+                }
             }
             Err(error) => Trial::Failed { error },
         };

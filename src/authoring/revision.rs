@@ -60,8 +60,10 @@ impl Drafter<'_> {
         let found = found.iter().find(|found| found.is_understood() && found.subject.is_none()).unwrap_or(&found[0]);
         let Proposal { source, task_options, abilities, .. } = &draft.proposal;
         let is_built_in = recipe::parts_of(source, &task_options.watch).is_some();
-        // A script that notifies by itself holds its old condition, which only an edit can change.
-        let is_condition = found.watch.has_condition() && found.subject.is_none() && !abilities.notifies;
+        // A script that notifies by itself holds its old condition, which only an edit can change. One that acts
+        // cannot be tried to see whether the condition fits its result.
+        let is_condition =
+            found.watch.has_condition() && found.subject.is_none() && !abilities.notifies && !abilities.acts();
         let fits = found.is_understood() && !is_timing_unclear && (is_built_in || is_condition);
         if fits && (!has_model || is_built_in && found.subject.is_none()) {
             self.revise_watch(draft, found, is_built_in).await?;
@@ -80,8 +82,8 @@ impl Drafter<'_> {
             return Err(not_understood(found));
         } else {
             return Err(Fault::usage(format!(
-                "With no model, words can change only this script's schedule (\"every 10 minutes\") or give it a condition (\"below $15\"). \
-                 For more, edit the script, or use a model: {ADD_A_MODEL}."
+                "With no model, words can change only this script's schedule (\"every 10 minutes\"), or give one that only reads a \
+                 condition (\"below $15\"). For more, use `errand set`, edit the script, or use a model: {ADD_A_MODEL}."
             )));
         }
         draft.proposal.request = request;

@@ -351,7 +351,8 @@ impl TaskDetail {
         ];
         if let Some(Repair { script, asked, .. }) = &self.repair {
             rows.push(("Repair", format!("waits for your approval, untried; {}", script.origin())));
-            rows.push(("It may do", script.abilities.in_words(&task.url, &task.grants.with(asked)).join(" ")));
+            let sentences = task.task_options.sentences(&script.abilities, &task.url, &task.grants.with(asked));
+            rows.push(("It may do", sentences.join(" ")));
             rows.extend(asked.iter().map(|grant| ("Model asks", grant.flag())));
         }
         rows.extend(self.script.reviews.iter().map(|review| ("Review", review.to_string())));

@@ -89,6 +89,8 @@ fn is_another_page(reader: Reader, now: &Identity, earlier: &Identity, reading: 
             false
         }
         Reader::Items | Reader::NewItems if reading.items.len() > 3 && now.path == earlier.path => false,
+        // A list that has emptied may leave nothing else on a page that never had a name.
+        Reader::Items | Reader::NewItems if now.name().is_empty() && earlier.name().is_empty() => false,
         _ => now.replaces(earlier),
     }
 }

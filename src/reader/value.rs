@@ -147,7 +147,7 @@ fn beside_label(node: Node, wanted: &Words) -> Vec<Found> {
     if node.is_text() && node.parent().is_some_and(|parent| parent.text() != text) {
         found.iter_mut().for_each(|each| each.fit -= 0.05);
     }
-    let is_label = found.is_empty() && node.parent().is_some_and(|parent| parent.text() != text);
+    let is_label = found.is_empty() && node.parent().is_some_and(|parent| parent.text() != text) && !has_columns(node);
     let is_value = |other: &Node| !other.text().trim_matches([':', ' ']).is_empty();
     if let Some(parent) = node.parent().filter(|_| is_label) {
         let next = node.following_siblings().find(is_value).filter(|next| {
@@ -186,6 +186,13 @@ fn beside_label(node: Node, wanted: &Words) -> Vec<Found> {
         );
     }
     found
+}
+
+/// Whether a cell's table names several columns of values, so that the next cell is only one of them.
+fn has_columns(cell: Node) -> bool {
+    let table = cell.ancestors().take(3).find(|outer| outer.tag() == "table").filter(|_| cell.tag() == "td");
+    let header = table.and_then(|table| table.descendants().find(|inner| inner.tag() == "tr"));
+    header.is_some_and(|row| row.children().filter(|name| name.tag() == "th").count() > 2)
 }
 
 fn in_line(line: &str, wanted: &Words) -> Vec<Found> {

@@ -104,11 +104,11 @@ fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
         ("input", task.inputs.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join("\n")),
         ("inputs (CSV)", if task.rows.is_empty() { String::new() } else { format!("({} rows)", task.rows.len()) }),
     ];
-    let all = own
-        .into_iter()
-        .chain(task.task_options.watch.fields())
-        .chain(task.task_options.fields())
-        .chain(task.options.fields());
+    let mut groups = [task.task_options.fields(), task.task_options.watch.fields()];
+    if task.task_options.watch.kind.is_some() {
+        groups.reverse();
+    }
+    let all = own.into_iter().chain(groups.concat()).chain(task.options.fields());
     all.map(|(label, value)| (label, value.replace('\n', " | "))).collect()
 }
 

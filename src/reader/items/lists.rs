@@ -57,7 +57,7 @@ pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec
         for child in container.children() {
             within.add(inner[child.index]);
         }
-        let is_wrapper = |child: Node| inner[child.index].is_most_of(child);
+        let is_wrapper = |child: Node| inner[child.index].is_most_of(child) || is_headed_list(child);
         for mut group in groups_in(page, container, &shapes, &is_wrapper) {
             // Two columns of a layout look like a list of two.
             if group.rows.len() <= 2 {
@@ -106,6 +106,25 @@ pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec
     }
     lists.sort_by(|a, b| b.score.total_cmp(&a.score));
     lists
+}
+
+/// A heading and a list of links, however short: a section of a list, and no row of one.
+fn is_headed_list(node: Node) -> bool {
+    let parts: Vec<Node> = node.children().filter(|child| !child.text().is_empty()).take(3).collect();
+    let [heading, list] = parts[..] else { return false };
+    let is_item = |row: Node| {
+        let link = links_in(row).next().filter(|link| link.text().len() >= 12 && row.text().starts_with(link.text()));
+        row.text().is_empty() || link.and_then(Node::link).is_some_and(|target| !is_download(target))
+    };
+    heading.heading_level().is_some()
+        && heading.linked_len() == 0
+        && !heading.text().contains(|c: char| c.is_ascii_digit())
+        && list.is_one_of(&["ul", "ol"])
+        && list.children().all(is_item)
+}
+
+fn is_download(target: &str) -> bool {
+    [".zip", ".gz", ".tgz", ".xz", ".exe", ".deb", ".dmg"].iter().any(|ending| target.ends_with(ending))
 }
 
 /// The lists inside an element.
@@ -327,9 +346,7 @@ impl<'d> Group<'d> {
                     line.contains(link.text()) && link.text().len() * 5 > line.len() * 2 && link.text().len() >= 15
                 })
             });
-            let is_file = row.link.and_then(Node::link).is_some_and(|target| {
-                [".zip", ".gz", ".tgz", ".xz", ".exe", ".deb", ".dmg"].iter().any(|ending| target.ends_with(ending))
-            });
+            let is_file = row.link.and_then(Node::link).is_some_and(is_download);
             row.link.is_some() && (row.has_linked_heading || row.is_card && row.title.len() >= 12 || leads && !is_file)
                 || row.node.tag() == "tr" && row.node.text().contains('\t')
         };

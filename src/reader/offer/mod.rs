@@ -179,7 +179,7 @@ fn read_price(
             .amount
             .node
             .ancestors()
-            .take_while(|outer| outer.text().len() < 60)
+            .take_while(|outer| outer.text().len() < 60 && !outer.text().contains('\n'))
             .last()
             .unwrap_or(other.amount.node);
         let label =

@@ -195,7 +195,16 @@ fn mark_reductions(all: &mut [Candidate]) {
             .get(first.amount.span.end..second.amount.span.start)
             .unwrap_or_default();
         let is_range = between.contains(['-', '–', '~']) || between.contains(" to ");
-        let is_pair = between.chars().filter(|c| c.is_alphabetic()).count() <= 4
+        // Before a price in a list of its own, even a short word names another product.
+        let letters = between.chars().filter(|c| c.is_alphabetic()).count();
+        let is_listed = |own: &Candidate, other: &Candidate| {
+            own.amount
+                .node
+                .ancestors()
+                .take_while(|outer| !outer.contains(other.amount.node))
+                .any(|outer| outer.tag() == "ul")
+        };
+        let is_pair = (letters == 0 || letters <= 4 && !is_listed(second, first))
             && between.len() < 16
             && first.amount.currency == second.amount.currency;
         let ratio = all[low].amount.value / all[high].amount.value;

@@ -199,7 +199,7 @@ impl Parser {
         }
         // A unit, such as the "m" of "above 3.5 m".
         self.rest = pattern(&format!(r"{GAP} +(?:m|cm|mm|km|kg|g|gb|tb|mb|ms|kwh|mph|metres|meters|feet|ft)\b"))
-            .replace(&self.rest, GAP.to_string())
+            .replace_all(&self.rest, GAP.to_string())
             .into();
         let is_about_a_site =
             self.has(r"\b(?:site|website|server|service|page|it) (?:goes|is) (?:down|up)\b") && !self.has(r"\bprice\b");
@@ -346,6 +346,7 @@ impl Parser {
                 r"(?:\b(?:in|for) )?\b(?:size|colou?r|variant) ({QUOTE}|[\w./]+)|\bthe ({QUOTE}|\w+) (?:one|size|colou?r|variant|version|model)\b"
             );
             self.found.watch.variant = self.take(&variant).map(|groups| self.spelled(&groups.concat()));
+            self.found.unknown.extend(self.found.watch.variant.take_if(|name| is_among(BEYOND, name)));
         }
         while self.take(r"\b(?:changes?|changed|updated?|updates|modified|edited|different)\b").is_some() {}
         let mut runs: Vec<String> = Vec::new();
