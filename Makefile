@@ -35,6 +35,7 @@ bench:
 	npm ci --silent --ignore-scripts
 	cargo build --locked --release
 	node benches/versus.js
+	node benches/fetch.js
 	node benches/swarm.js
 	node benches/scale.js
 	cargo bench --locked --bench ui

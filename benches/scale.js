@@ -5,12 +5,11 @@ import { appendFileSync, mkdirSync, readFileSync, readdirSync, writeFileSync } f
 import { join } from 'node:path';
 import { setTimeout as rest } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
-import { PROGRAM, browserOf, median, newHome, processesOf, serve } from './support.js';
+import { PROGRAM, browserOf, median, memoryOf, newHome, processesOf, range, serve, throughApi } from './support.js';
 
 const PAGE = '<!doctype html><title>Lamp</title><h1>Lamp</h1><main></main><script>document.querySelector("main").innerHTML = "<b id=cost>40</b>"</script>';
 const site = await serve((_, response) => response.setHeader('content-type', 'text/html').end(PAGE));
 const check = async page => Number(await page.locator('#cost').textContent());
-const range = count => [...Array(count).keys()];
 const field = (file, name) => Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(readFileSync(file, 'utf8'))?.[1] ?? 0);
 const megabytes = path => Math.round(parseInt(execFileSync('du', ['-sk', path])) / 1024);
 
@@ -60,23 +59,22 @@ async function filledHome(tasks, runsEach) {
   return home;
 }
 
-async function throughApi(home) {
-  const { url, token } = await home.errand('remote', 'enable', '--port', '19989');
+async function checking(home) {
+  const start = await throughApi(home);
   return async name => {
-    const run = await (await fetch(`${url}/tasks/${name}/runs`, { method: 'POST', headers: { authorization: `Bearer ${token}` } })).json();
+    const run = await start(name);
     if (run.result !== 40) throw new Error(JSON.stringify(run));
   };
 }
 
-// Four at once, for half a minute. Memory is the proportional share of each process.
+// Four at once, for half a minute.
 async function rateOf(work, processes) {
-  const memory = () => processes().reduce((sum, pid) => { try { return sum + field(`/proc/${pid}/smaps_rollup`, 'Pss'); } catch { return sum; } }, 0);
   await Promise.all(range(4).map(work));
   let [done, peak] = [0, 0];
-  const [end, sampler] = [performance.now() + 30_000, setInterval(() => (peak = Math.max(peak, memory())), 2000)];
+  const [end, sampler] = [performance.now() + 30_000, setInterval(() => (peak = Math.max(peak, memoryOf(processes()))), 2000)];
   await Promise.all(range(4).map(async lane => { for (; performance.now() < end; done++) await work(lane); }));
   clearInterval(sampler);
-  return `${done * 2} checks a minute, at most ${Math.round(peak / 1024)} MB`;
+  return `${done * 2} checks a minute, at most ${peak} MB`;
 }
 
 const PARTS = {
@@ -109,7 +107,7 @@ const PARTS = {
     const home = newHome();
     const executablePath = await browserOf(home.errand);
     for (const lane of range(4)) await addTask(home, `t${lane}`);
-    const run = await throughApi(home);
+    const run = await checking(home);
     let checks = 0;
     console.log(`errand: ${await rateOf(lane => (checks++, run(`t${lane}`)), () => processesOf(home))}`);
     // In hundredths of a second: the daemon's own two times, and those of the workers that have ended.
@@ -166,7 +164,7 @@ const PARTS = {
   async soak() {
     const home = newHome();
     for (const lane of range(4)) await addTask(home, `t${lane}`);
-    const [run, { pid }, data] = [await throughApi(home), await home.errand('daemon', 'status'), join(home.folder, 'home')];
+    const [run, { pid }, data] = [await checking(home), await home.errand('daemon', 'status'), join(home.folder, 'home')];
     for (let done = 1000; done <= Number(process.env.RUNS ?? 5000); done += 1000) {
       await Promise.all(range(4).map(async lane => { for (let left = 250; left > 0; left--) await run(`t${lane}`); }));
       await rest(1000);

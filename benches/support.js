@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 
 export const PROGRAM = process.env.ERRAND ?? 'target/release/errand';
+export const range = count => [...Array(count).keys()];
 export const median = values => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 // Gives its address. It does not keep the process alive.
@@ -38,4 +39,16 @@ export function processesOf({ env }) {
   const parents = all.map(pid => [pid, Number(/^PPid:\s+(\d+)/m.exec(read(pid, 'status'))?.[1])]);
   for (const parent of found) parents.filter(([, own]) => own === parent).forEach(([pid]) => found.add(pid));
   return [...found];
+}
+
+// In MB, as the sum of each process's proportional share.
+export function memoryOf(processes) {
+  const share = pid => { try { return Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]); } catch { return 0; } };
+  return Math.round(processes.reduce((sum, pid) => sum + share(pid), 0) / 1024);
+}
+
+// Gives a function that runs a task, with no process to start each time.
+export async function throughApi(home) {
+  const { url, token } = await home.errand('remote', 'enable', '--port', '19989');
+  return async name => (await fetch(`${url}/tasks/${name}/runs`, { method: 'POST', headers: { authorization: `Bearer ${token}` } })).json();
 }

@@ -12,6 +12,7 @@
 //! agent mend                                 carries out a job; repairs a script after its site has changed
 //! authoring                                  from words to a script
 //! run tools                                  one execution of a script; the tools and their gate
+//! http                                       pages and files without a browser
 //! page                                       tabs, frames, actions, the site guard, the outline
 //! browser llm mcp notify sandbox store       one outside thing each
 //! notion vault voice
@@ -33,6 +34,7 @@ mod daemon;
 mod domain;
 mod engine;
 mod files;
+mod http;
 mod llm;
 mod lock;
 mod logging;

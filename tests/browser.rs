@@ -39,8 +39,10 @@ fn a_browser_that_is_idle_or_has_grown_is_closed() {
 
 #[test]
 fn a_crash_or_a_hang_fails_only_its_own_run() {
-    let (errand, site) =
-        (Errand::new(), Site::new("<title>Fine</title><img src=/shown><button onclick='for (;;);'>Hang</button>"));
+    let (errand, site) = (
+        Errand::new(),
+        Site::new("<title>Fine</title><script src=/shown></script><button onclick='for (;;);'>Hang</button>"),
+    );
     assert_has(errand.error(&site, "failed", "await page.click('button', {timeout: 3000})", &[]), "did not answer");
     errand.add("waits", &site, "await page.waitForEvent('popup', {timeout: 0}).catch(() => {})", &[]);
     for (victims, mention) in [("--type=renderer", "page crashed"), ("", "")] {
@@ -73,7 +75,7 @@ fn a_killed_daemon_leaves_an_interrupted_run_and_no_browser() {
 
 #[test]
 fn a_browser_that_is_missing_or_broken_says_what_to_do() {
-    let (errand, site) = (Errand::new().with("ERRAND_BROWSER", "./browser"), Site::new(""));
+    let (errand, site) = (Errand::new().with("ERRAND_BROWSER", "./browser"), Site::new("<script></script>"));
     assert_has(errand.error(&site, "failed", "", &[]), "does not exist. Correct ERRAND_BROWSER");
     for (complaint, advice) in [
         ("No usable sandbox!", "chromium-sandbox"),
@@ -102,12 +104,17 @@ fn a_task_has_its_own_viewport_locale_zone_and_headers() {
         site.elsewhere("/third.png")
     ));
     let flags = ["--viewport", "600x500", "--locale", "nb-NO", "--page-tz", "Europe/Oslo", "--header", "X-Token: abc"];
-    assert_eq!(errand.result(&site, "return page.title()", &flags), "600,nb-NO,Europe/Oslo");
+    assert_eq!(
+        errand.result(&site, "await page.locator('img').count(); return page.title()", &flags),
+        "600,nb-NO,Europe/Oslo"
+    );
     assert_has(site.hits("/")[0].header("accept-language"), "nb-NO");
     assert_eq!(
         ["/", "/own.png", "/third.png"].map(|path| site.hits(path)[0].header("x-token").to_owned()),
         ["abc", "abc", ""]
     );
+    errand.result(&site, "", &[&flags[..], &["--fetch", "http"]].concat());
+    assert_eq!(["accept-language", "x-token"].map(|name| site.hits("/")[1].header(name).to_owned()), ["nb-NO", "abc"]);
 }
 
 #[test]
@@ -119,18 +126,23 @@ fn passwords_for_a_site_and_for_a_proxy() {
         "Basic YWRhOm9wZW4=" => "<title>In</title>".into(),
         _ => Page::from("<title>Out</title>").status(401).header("www-authenticate", "Basic realm=x"),
     });
-    assert_eq!(errand.result(&site, "return page.title()", &["--http-auth", "ada:door"]), "In");
-    assert_eq!(errand.result(&site, "return page.title()", &["--http-auth", "ada:wrong"]), "Out");
 
     let proxy = Site::new("");
     proxy.handle("/", |hit| match hit.header("proxy-authorization") {
         "Basic YWRhOm9wZW4=" => "<title>Proxied</title>".into(),
         _ => Page::from("").status(407).header("proxy-authenticate", "Basic realm=x"),
     });
-    assert_eq!(
-        errand.result(&site, "return page.title()", &["--proxy", &proxy.url(""), "--proxy-auth", "ada:door"]),
-        "Proxied"
-    );
+    site.page("/hop", Page::redirect(&site.elsewhere("/")));
+    for way in ["browser", "http"] {
+        let title = |script: &str, flags: &[&str]| {
+            errand.result(&site, &format!("{script}; return page.title()"), &[flags, &["--fetch", way]].concat())
+        };
+        assert_eq!(title("", &["--http-auth", "ada:door"]), "In");
+        assert_eq!(title("", &["--http-auth", "ada:wrong"]), "Out");
+        let on_another_site = ["--http-auth", "ada:door", "--allow", "localhost"];
+        assert_eq!(title("await page.goto(context.url + 'hop')", &on_another_site), "Out");
+        assert_eq!(title("", &["--proxy", &proxy.url(""), "--proxy-auth", "ada:door"]), "Proxied");
+    }
 }
 
 #[test]
@@ -153,6 +165,8 @@ fn a_self_signed_certificate_is_accepted_only_on_request() {
         port,
     );
     let exec = ["exec", &errand.script("return page.url()"), "--url", &format!("https://127.0.0.1:{port}")];
-    assert_has(errand.fails(1, &exec), "--accept-self-signed");
-    assert_has(errand.ok(&[&exec[..], &["--accept-self-signed"]].concat()), "https://");
+    for way in ["browser", "http"] {
+        assert_has(errand.fails(1, &[&exec[..], &["--fetch", way]].concat()), "--accept-self-signed");
+        assert_has(errand.ok(&[&exec[..], &["--fetch", way, "--accept-self-signed"]].concat()), "https://");
+    }
 }

@@ -35,6 +35,42 @@ fn no_document_goes_to_another_host() {
 }
 
 #[test]
+fn the_guard_holds_on_both_back_ends() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    let away = site.elsewhere("/away");
+    site.page("/away", "away").page("/billing", "bill");
+    for (path, to) in [("/hop", away.as_str()), ("/twice", "/hop"), ("/pay", "/%62illing"), ("/route", "/#/settings")] {
+        site.page(path, Page::redirect(to));
+    }
+    site.page(
+        "/jobs",
+        format!(
+            "<ul><li><a href=/1>Baker wanted now</a><li><a href=/2>Cook wanted now</a></ul><a href={away}>Next</a>"
+        ),
+    );
+    for way in ["browser", "http"] {
+        let (flags, at) = (["--fetch", way], |path| site.url(path));
+        for address in
+            [away.clone(), at("/hop"), at("/twice"), at("/billing"), at("/pay"), at("/route"), "file:///".into()]
+        {
+            errand.error(
+                &site,
+                "blocked",
+                &format!("await page.goto('{address}').catch(() => {{}}); return 1"),
+                &flags,
+            );
+        }
+        errand.error(&site, "blocked", "return page.isUp(context.url + 'hop')", &flags);
+        let list = "await page.goto(context.url + 'jobs'); return (await page.items({pages: 3})).length";
+        assert_eq!(errand.result(&site, list, &flags), 2);
+        assert!(site.hits("/away").is_empty() && site.hits("/billing").is_empty(), "{way}");
+    }
+    assert_has(errand.ok(&["network"]), &away);
+    let allowed = ["--fetch", "http", "--allow", "localhost"];
+    assert_eq!(errand.result(&site, "await page.goto(context.url + 'twice'); return page.url()", &allowed), away);
+}
+
+#[test]
 fn a_form_sent_into_a_frame_is_stopped_and_a_strangers_own_is_not() {
     let (errand, site) = (Errand::new(), Site::new(""));
     for method in ["get", "post"] {

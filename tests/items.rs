@@ -50,6 +50,42 @@ fn a_list_may_start_empty_have_one_row_and_span_sections() {
 }
 
 #[test]
+fn a_short_list_is_not_hidden_by_the_frame_around_it() {
+    let page = |numbers: &[u32]| {
+        let row = |n| {
+            format!(
+                "<div class=row><div><a href=/job/{n}>Baker wanted, shop {n}</a></div><div>by <a href=/ada>ada</a></div></div>"
+            )
+        };
+        let tabs = "<div><a href=/>Open</a> <a href=/closed>Closed</a></div><a class=button href=/new>New job</a>";
+        jobs(format!(
+            "<div class=container>{tabs}<div class=rows>{}</div></div>",
+            numbers.iter().map(row).collect::<String>()
+        ))
+    };
+    let watched = Watched::new(NEW_ITEMS, page(&[1, 2]));
+    assert_eq!(watched.baseline["result"]["items"], 2);
+    assert_eq!(watched.news(page(&[1, 2, 3])), job(3));
+}
+
+#[test]
+fn a_comment_is_told_with_its_text_and_an_event_is_not() {
+    let comment = |n: u32, text: &str| {
+        format!(
+            "<div class='entry comment'><div><a href=/ada>ada</a> wrote <a href=#c{n}>today</a></div><p>{text}</p></div>"
+        )
+    };
+    let page = |more: &str| {
+        let facts = "<div><p>No label</p><p>No project</p><p>No due date</p></div>";
+        format!("<h1>The kettle leaks</h1><div class=thread>{}{more}</div>{facts}", comment(1, "It drips."))
+    };
+    let watched = Watched::new(&["new comments"], page(""));
+    let event = "<div class='entry event'><div><a href=/ada>ada</a> changed the title</div></div>";
+    assert_eq!(watched.news(page(event)), "");
+    assert_eq!(watched.news(page(&(event.to_owned() + &comment(2, "Mended.")))), "ada wrote today · Mended.\n/#c2");
+}
+
+#[test]
 fn later_pages_are_followed_up_to_the_limit() {
     let site = Site::new(jobs(rows(1..4) + "<a href=/2>Next</a>"));
     site.page("/2", jobs(rows(4..7) + "<a href=/3>Next</a>")).page("/3", jobs(rows(7..9)));

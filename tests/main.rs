@@ -13,6 +13,7 @@ mod content;
 mod crashes;
 mod durability;
 mod faults;
+mod fetching;
 mod fleet;
 mod guard;
 mod imports;

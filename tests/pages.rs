@@ -196,7 +196,7 @@ fn watch_this_means_the_page_as_it_stands_and_the_conversation_is_kept() {
     with_points(&site, 7);
     errand.ok(&["run", "account"]);
     errand.ok(&["daemon", "stop"]);
-    Terminal::open(&errand, "").expect("My club · on 127.0.0.1").expect("account: new: Points: **7**");
+    Terminal::open(&errand, "").expect("My club · on 127.0.0.1").expect("account: new: Points: 7");
 }
 
 #[test]

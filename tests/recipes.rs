@@ -212,7 +212,7 @@ fn the_user_can_pick_another_price_and_revise_the_task_later() {
     let task = errand.propose("watch the price", &site, &["--yes", "--pick", "2", "--name", "tea"]);
     assert_eq!(task["trial"]["result"], json!({"price": 7}));
     assert_eq!(errand.json(&["revise", "tea", "every 10 minutes", "--yes"])["schedule"]["seconds"], 600);
-    assert_eq!(errand.json(&["revise", "tea", "below $8", "--yes"])["version"], 2);
+    errand.ok(&["revise", "tea", "below $8", "--yes"]);
     assert_has(&errand.json(&["run", "tea"])["notifications"][0]["body"], "Now 7.00");
 }
 

@@ -23,12 +23,13 @@ use crate::{
     policy::{
         job::route,
         task::{
+            fetching::script_needs_browser,
             news::Judge,
             wording::{Timing, read_watch, split_address, split_schedule},
         },
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
-    run::{Observer, PageSnapshot, RunSpec, Runner, Script},
+    run::{FetchPlan, Observer, PageSnapshot, RunSpec, Runner, Script},
 };
 
 const TRIES: u32 = 3;
@@ -366,7 +367,15 @@ impl Drafter<'_> {
             folder: folder.path().into(),
             ..Script::default()
         };
-        let outcome = self.runner.execute(&self.spec(&draft.proposal), script, self.observer).await;
+        let (spec, abilities) = (self.spec(&draft.proposal), &draft.proposal.abilities);
+        let plan = FetchPlan {
+            browsers: &Default::default(),
+            memory: None,
+            needs_browser: script_needs_browser(abilities, &spec.page.grants),
+            uses_readers: abilities.uses.readers,
+            is_quiet: &|_| false,
+        };
+        let outcome = self.runner.fetch(plan, &spec, script, self.observer).await;
         if let Some(snapshot) = outcome.snapshot {
             draft.snapshot = snapshot;
         }

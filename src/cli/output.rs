@@ -18,6 +18,8 @@ const WIDEST_CELL: usize = 70;
 
 pub struct Output {
     json: Value,
+    /// It stands for `json`.
+    written_json: Option<String>,
     text: String,
     /// For stderr.
     complaint: Option<String>,
@@ -28,7 +30,19 @@ pub struct Output {
 
 impl Output {
     pub fn new(value: &impl Serialize, text: String) -> Self {
-        Self { json: json!(value), text, complaint: None, code: 0, always_json: false, is_verbatim: false }
+        Self {
+            json: json!(value),
+            written_json: None,
+            text,
+            complaint: None,
+            code: 0,
+            always_json: false,
+            is_verbatim: false,
+        }
+    }
+
+    pub fn of_json(json: String) -> Self {
+        Self { written_json: Some(json), ..Self::new(&(), String::new()) }
     }
 
     pub fn done(text: String) -> Self {
@@ -56,7 +70,8 @@ impl Output {
 
     pub fn print(self, as_json: bool) -> ExitCode {
         if as_json || self.always_json {
-            say(&json_text(&self.json));
+            let json = self.written_json.unwrap_or_else(|| self.json.to_string());
+            let _ = writeln!(std::io::stdout(), "{}", harmless_json(json));
         } else if self.is_verbatim && !std::io::stdout().is_terminal() {
             let _ = std::io::stdout().write_all(self.text.as_bytes());
         } else {
@@ -85,12 +100,16 @@ impl From<Fault> for Output {
     }
 }
 
-/// JSON leaves some of what a terminal obeys unescaped.
 pub fn json_text(value: &Value) -> String {
+    harmless_json(value.to_string())
+}
+
+/// JSON leaves some of what a terminal obeys unescaped.
+fn harmless_json(json: String) -> String {
     let escape =
         |c: char| if plain(&c.to_string()).starts_with(c) { c.into() } else { format!("\\u{:04x}", u32::from(c)) };
-    let text = value.to_string();
-    if plain(&text) == text { text } else { text.chars().map(escape).collect() }
+    let is_harmless = json.is_ascii() && !json.contains('\x7f') || plain(&json) == json;
+    if is_harmless { json } else { json.chars().map(escape).collect() }
 }
 
 /// To stdout. False once no one is reading.

@@ -253,9 +253,7 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
 
 pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
     if shell.json {
-        let mut tasks = shell.call(request::Tasks).await?;
-        tasks.retain(|view| tag.as_ref().is_none_or(|tag| view.task.task_options.tags.contains(tag)));
-        return Ok(Output::new(&tasks, String::new()));
+        return Ok(Output::of_json(shell.call(request::TasksAsJson { tag }).await?));
     }
     let (lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
     let row = |TaskLine { name, state, schedule, due, summary, .. }| {

@@ -30,6 +30,10 @@ pub struct ApiUse {
     pub readers: bool,
     /// It looks at the HTTP status, and so decides for itself what an error page means.
     pub status: bool,
+    /// It takes a screenshot or a PDF, or measures an element.
+    pub pictures: bool,
+    /// What it reads may depend on whether the page's images have loaded.
+    pub images: bool,
     /// How many calls of `goto` it contains.
     pub gotos: u32,
 }

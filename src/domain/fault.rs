@@ -91,6 +91,11 @@ impl Fault {
         FaultKind::Script.because(message)
     }
 
+    /// Ends a run over HTTP. `why` completes "It needs a browser, as …".
+    pub fn needs_browser(why: impl Into<String>) -> Self {
+        FaultKind::Browser.because(why)
+    }
+
     /// Stands in for a panic.
     pub fn bug() -> Self {
         FaultKind::Daemon.because("errand hit a bug. Please report it, with daemon.log from errand's home.")

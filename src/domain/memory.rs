@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Inputs, Landmarks, OutageCause};
+use super::{FetchMemory, Inputs, Landmarks, OutageCause};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,6 +39,7 @@ pub struct Memory {
     pub noise: Noise,
     /// Its page was down when the task was made, so the first good run is news.
     pub awaits_page: bool,
+    pub fetch: FetchMemory,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Fault, Name,
+    Fault, FetchMode, Name,
     option_table::{
         Invalid,
         OptionKind::{List, Switch, Value},
@@ -15,6 +15,8 @@ use super::{
 
 options! {
     PageOptions {
+        /// auto, browser, or http, which takes the HTML as it is [default: auto]
+        fetch: Option<FetchMode> = "fetch", Value("WAY"), parsed::<FetchMode>();
         /// The size of the page [default: 1280x720]
         viewport: Option<Viewport> = "viewport", Value("WxH"), parsed::<Viewport>();
         /// The language and number format, such as de-DE

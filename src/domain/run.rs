@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, FaultKind, Inputs, Name, Notice, Notification, RunId, Task, TaskId};
+use super::{Fault, FaultKind, FetchedBy, Inputs, Name, Notice, Notification, RunId, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -28,6 +28,12 @@ pub struct Run {
     pub acted: bool,
     /// Downloads, and the screenshot and outline of a failure.
     pub files: Vec<PathBuf>,
+    /// A run with rows is by HTTP only if all of them are.
+    #[serde(default = "in_browser")]
+    pub fetched_by: FetchedBy,
+    /// Why it went that way.
+    #[serde(default)]
+    pub fetch_reason: String,
     /// Why the user was or was not notified.
     #[serde(default)]
     pub reason: String,
@@ -49,6 +55,10 @@ pub struct Run {
     /// The row that has begun to act and has not ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acting_row: Option<Inputs>,
+}
+
+fn in_browser() -> FetchedBy {
+    FetchedBy::Browser
 }
 
 /// The rows that an interrupted run finished, which later runs skip until the rest are done.
@@ -102,6 +112,8 @@ impl Run {
             version: None,
             acted: false,
             files: Vec::new(),
+            fetched_by: FetchedBy::Browser,
+            fetch_reason: String::new(),
             reason: String::new(),
             flag: None,
             changes: Vec::new(),
@@ -139,6 +151,12 @@ impl Run {
             RunStatus::Ok if self.healed => "mended".into(),
             status => status.to_string(),
         }
+    }
+
+    /// Which way it took, and why. None if that is not known.
+    pub fn fetch_in_words(&self) -> Option<String> {
+        let way = if self.fetched_by == FetchedBy::Http { "over HTTP" } else { "in the browser" };
+        (!self.fetch_reason.is_empty()).then(|| format!("{way}, as {}", self.fetch_reason))
     }
 
     /// Its error or its result, for a list.

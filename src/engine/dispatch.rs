@@ -61,6 +61,7 @@ impl Engine {
             Import { text, url } => self.import(text, url).await?,
             Approve { task, seen } => self.approve(task, seen, caller).await?,
             Tasks => self.query(Self::tasks).await?,
+            TasksAsJson { tag } => self.query(move |engine| engine.tasks_as_json(tag.as_ref())).await?,
             TaskLines => self.query(Self::task_lines).await?,
             Task { id } => Vec::from_iter(store.task(id)?.map(|task| self.view(task)).transpose()?),
             Show { task } => self.query(move |engine| engine.detail(engine.store().task_named(&task)?)).await?,

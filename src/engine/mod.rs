@@ -90,6 +90,7 @@ impl Engine {
                 vault,
                 browsers,
                 fleet: Default::default(),
+                http_clients: Default::default(),
                 workers,
             },
             program,

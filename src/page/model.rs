@@ -43,8 +43,18 @@ pub struct Setup {
     pub sees_requests: bool,
     /// The bodies of its pages and files are kept, for the readers.
     pub keeps_bodies: bool,
+    pub skipped: SkippedResources,
     /// The most that all of its downloads may take together.
     pub download_mb: Option<u64>,
+}
+
+/// What a page is not given, because its run only reads.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum SkippedResources {
+    #[default]
+    None,
+    MediaAndFonts,
+    PicturesToo,
 }
 
 #[derive(Clone, Default)]

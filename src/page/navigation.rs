@@ -122,11 +122,7 @@ impl Visit {
     }
 
     fn admit_destination(&self, address: &str) -> Result<String, Fault> {
-        let url = Url::parse(address).map_err(|_| {
-            Fault::script(format!(
-                "{address:?} is not a whole address. For a relative one, use new URL(path, page.url())."
-            ))
-        })?;
+        let url = Url::parse(address).map_err(|_| not_an_address(address))?;
         let mut model = self.tracker.model();
         model.admit(url.as_str()).map_err(|fault| model.block(url.as_str(), fault))?;
         Ok(url.into())
@@ -169,6 +165,10 @@ impl Visit {
         wait.for_the("the page that the action opens", self.tracker.until(none_is(Navigation::Loading))).await?;
         self.failure().map_or(Ok(()), Err)
     }
+}
+
+pub fn not_an_address(address: &str) -> Fault {
+    Fault::script(format!("{address:?} is not a whole address. For a relative one, use new URL(path, page.url())."))
 }
 
 /// `code` is one of Chromium's network errors.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use url::Url;
 
-use super::model::{Model, Navigation, Response};
+use super::model::{Model, Navigation, Response, Setup, SkippedResources};
 use crate::{
     browser::{
         PausedRequest, Session,
         cdp::{
             fetch::{self, AuthChallengeResponse, AuthChallengeResponseResponse as Answer, HeaderEntry},
-            network::ErrorReason,
+            network::{ErrorReason, ResourceType},
             target::CloseTargetParams,
         },
     },
@@ -157,8 +157,35 @@ fn pdf_as_download(
     })
 }
 
+fn skipped_types(setup: &Setup) -> &'static [ResourceType] {
+    match setup.skipped {
+        SkippedResources::None => &[],
+        SkippedResources::MediaAndFonts => &[ResourceType::Media, ResourceType::Font],
+        SkippedResources::PicturesToo => &[ResourceType::Media, ResourceType::Font, ResourceType::Image],
+    }
+}
+
+/// Has a tab or a frame pause the requests that `pass_request` must see.
+pub fn intercept(setup: &Setup, session: &Session) {
+    let (options, skipped) = (&setup.options, skipped_types(setup));
+    if !options.headers.is_empty() || options.http_auth.is_some() || options.proxy_auth.is_some() || setup.sees_requests
+    {
+        session.send(fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
+    } else if !skipped.is_empty() {
+        let pattern =
+            |kind: &ResourceType| fetch::RequestPattern { resource_type: Some(kind.clone()), ..Default::default() };
+        session.send(fetch::EnableParams {
+            patterns: Some(skipped.iter().map(pattern).collect()),
+            handle_auth_requests: None,
+        });
+    }
+}
+
 /// A task's extra headers can be tokens, so a page's third parties do not get them.
 pub fn pass_request(model: &mut Model, session: &Session, paused: &PausedRequest) {
+    if skipped_types(&model.setup).iter().any(|kind| kind.as_ref() == paused.resource_type) {
+        return session.send(fetch::FailRequestParams::new(paused.request_id.clone(), ErrorReason::Aborted));
+    }
     let extra = &model.setup.options.headers;
     let mut request = fetch::ContinueRequestParams::new(paused.request_id.clone());
     if !extra.is_empty() && guard::admit_host(&model.setup.grants, &paused.request.url).is_ok() {

@@ -34,6 +34,10 @@ impl Browsers {
         Self { scratch, config, current: Mutex::new(None) }
     }
 
+    pub fn is_installed(&self, program: Option<&Path>) -> bool {
+        find_browser(program, false).is_ok()
+    }
+
     async fn start(&self, launch: Launch) -> Result<Browser, Fault> {
         let config = self.config.clone();
         Ok(Browser::start(launch, &self.scratch, move || limits_in(&config).browser_memory_mb).await?)
@@ -68,7 +72,8 @@ impl Browsers {
         current.last_used = Instant::now();
         let needs_no_setup = !setup.attended
             && !setup.sees_requests
-            && PageOptions { pace: None, keep_consent: false, ..setup.options.clone() } == PageOptions::default();
+            && PageOptions { fetch: None, pace: None, keep_consent: false, ..setup.options.clone() }
+                == PageOptions::default();
         if let Some(spare) = current.spare.take_if(|_| needs_no_setup).filter(|spare| spare.failure().is_none()) {
             spare.assign(setup);
             return Ok(spare);

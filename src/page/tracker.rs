@@ -12,8 +12,7 @@ use crate::{
     browser::{
         Browser, BrowserError, Event, Listener, Session, TargetInfo,
         cdp::{
-            browser::CancelDownloadParams, emulation, fetch, network::EnableParams as EnableNetwork, page, runtime,
-            security,
+            browser::CancelDownloadParams, emulation, network::EnableParams as EnableNetwork, page, runtime, security,
         },
     },
     domain::{FaultKind, text::shorten},
@@ -311,13 +310,7 @@ impl Tracker {
         if options.accept_self_signed {
             session.send(security::SetIgnoreCertificateErrorsParams::new(true));
         }
-        if !options.headers.is_empty()
-            || options.http_auth.is_some()
-            || options.proxy_auth.is_some()
-            || model.setup.sees_requests
-        {
-            session.send(fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
-        }
+        network::intercept(&model.setup, session);
         if model.setup.sees_requests {
             let unbuffered = EnableNetwork {
                 max_total_buffer_size: Some(1),

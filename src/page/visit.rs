@@ -88,10 +88,14 @@ impl Visit {
         }
     }
 
-    /// Returns a visit that was opened ahead its grants.
+    /// Gives a visit that was opened ahead its grants.
     pub(super) fn assign(&self, setup: Setup) {
         *self.pace.locked() = setup.options.pace.map(Pace::new);
-        self.tracker.model().setup = setup;
+        let mut model = self.tracker.model();
+        for tab in &model.tabs {
+            super::network::intercept(&setup, &tab.session);
+        }
+        model.setup = setup;
     }
 
     /// From now on, dialogs wait for an answer from whoever hears these.

@@ -104,6 +104,8 @@ commands! {
     /// `seen` is the digest of the script and grants that the user was shown.
     Approve { task: String, seen: String } -> Box<TaskDetail>;
     Tasks -> Vec<TaskView>;
+    /// The same, for a client that only prints them. Parsing ten thousand would take longer than all the rest.
+    TasksAsJson { tag: Option<Name> } -> String;
     TaskLines -> Vec<TaskLine>;
     /// Returns a list of one, or of none if the task is gone.
     Task { id: TaskId } -> Vec<TaskView>;

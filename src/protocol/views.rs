@@ -322,6 +322,7 @@ impl TaskDetail {
             ),
             ("Waiting", text::list(self.view.waiting_for.as_ref().map(|what| format!("for {what}")))),
             ("Flagged", text::list(last_run.and_then(|run| run.flag.as_ref()))),
+            ("Fetched", text::list(last_run.and_then(Run::fetch_in_words))),
             ("Request", task.request.clone().unwrap_or_default()),
             ("Page", task.url.to_string()),
             ("Schedule", format!("{}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),

@@ -51,6 +51,11 @@ pub fn is_page(content_type: &str, bytes: &[u8]) -> bool {
         && !opening.starts_with("%PDF")
 }
 
+/// From a Content-Type header or an XML declaration.
+pub fn declared_charset(text: &[u8]) -> Option<&str> {
+    str::from_utf8(CHARSET.captures(text)?.get(1)?.as_bytes()).ok()
+}
+
 pub fn digest_in_words(size: u64, digest: &[u8]) -> String {
     format!("A file of {size} bytes, SHA-256 {}", hex::encode(digest))
 }
@@ -68,11 +73,8 @@ impl File {
             return Ok(if text.trim().is_empty() { other() } else { Self::Pdf(text.trim().into()) });
         }
         let declaration = bytes.starts_with(b"<?xml").then(|| &bytes[..bytes.len().min(100)]);
-        let charset = [Some(content_type.as_bytes()), declaration]
-            .into_iter()
-            .flatten()
-            .find_map(|text| Some(CHARSET.captures(text)?.get(1)?.as_bytes()));
-        let decoded = decode_from_site(bytes, charset.and_then(|label| str::from_utf8(label).ok()));
+        let charset = declared_charset(content_type.as_bytes()).or_else(|| declared_charset(declaration?));
+        let decoded = decode_from_site(bytes, charset);
         let text = decoded.text.trim_start();
         let is_binary = text.contains('\0')
             || text.chars().take(2000).filter(|c| c.is_control() && !c.is_whitespace() && *c != '\x1b').count() > 8;

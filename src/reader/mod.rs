@@ -5,6 +5,7 @@
 mod article;
 mod document;
 mod file;
+mod html;
 mod identity;
 mod items;
 mod lines;
@@ -16,6 +17,7 @@ mod value;
 
 pub use document::Snapshot;
 pub use file::{digest_in_words, is_page};
+pub use html::Query;
 pub use items::{
     describe,
     seen::{KeyedItem, Seen},
@@ -25,7 +27,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::domain::{Fault, FaultKind};
+use self::html::Html;
+use crate::domain::{Fault, FaultKind, PageDigests};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +41,7 @@ pub enum Reader {
     Value,
     Article,
     Feed,
+    Json,
     /// All of a file's text.
     Text,
     /// Only checks that the page is no error page.
@@ -68,11 +72,34 @@ pub struct ReadOptions {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Source {
     Page(Snapshot),
+    /// Its bytes are sent after the request, unless they are those of the last one.
+    Html(HtmlSource),
     /// Its bytes are sent after the request.
     File {
         content_type: String,
         name: String,
     },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HtmlSource {
+    pub content_type: String,
+    pub digest: String,
+    /// Those of the script's locator.
+    pub steps: Option<Value>,
+    /// It is answered in place of the reader.
+    pub query: Option<Query>,
+}
+
+/// The page that was parsed last, by its digest. A script reads one page many times.
+#[derive(Default)]
+pub struct PageCache(Option<(String, Html)>);
+
+#[derive(Serialize, Deserialize)]
+pub struct ReadReply {
+    pub reading: Result<Reading, Fault>,
+    /// For HTML that has been parsed.
+    pub digests: Option<PageDigests>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +157,8 @@ pub struct Reading {
     /// Says how the value was found again after the page had changed.
     pub repair: Option<String>,
     pub completeness: Completeness,
+    /// The answer is that something is not there.
+    pub is_absence: bool,
     pub memory: ReaderMemory,
 }
 
@@ -155,21 +184,41 @@ fn missing(message: impl Into<String>) -> Fault {
     FaultKind::Element.because(message)
 }
 
-pub fn read(request: ReadRequest, bytes: &[u8]) -> Result<Reading, Fault> {
+pub fn read(request: ReadRequest, bytes: &[u8], cache: &mut PageCache) -> ReadReply {
     let ReadRequest { reader, options, url, source, memory } = request;
-    let mut reading = Reading { memory, ..Reading::default() };
-    match source {
-        Source::Page(snapshot) => {
-            let document = snapshot
-                .parse(url)
-                .map_err(|error| FaultKind::Browser.because(format!("The page cannot be read: {error}.")))?;
-            of_page::read(reader, &options, &document, &mut reading)?;
+    let (mut reading, mut digests) = (Reading { memory, ..Reading::default() }, None);
+    let outcome = match source {
+        Source::Page(snapshot) => snapshot
+            .parse(url)
+            .map_err(|error| FaultKind::Browser.because(format!("The page cannot be read: {error}.")))
+            .and_then(|document| of_page::read(reader, &options, &document, &mut reading)),
+        Source::Html(source) => {
+            cache.0.take_if(|(digest, _)| *digest != source.digest);
+            let parse = || (source.digest.clone(), Html::parse(&source.content_type, bytes, url));
+            let (_, html) = cache.0.get_or_insert_with(parse);
+            digests = Some(html.digests);
+            read_html(reader, &options, html, &source, &mut reading)
         }
-        Source::File { content_type, name } => {
-            of_file::read(reader, &options, &url, &file::File::parse(&content_type, &name, bytes)?, &mut reading)?;
-        }
+        Source::File { content_type, name } => file::File::parse(&content_type, &name, bytes)
+            .and_then(|file| of_file::read(reader, &options, &url, &file, &mut reading)),
+    };
+    ReadReply { reading: outcome.map(|()| reading), digests }
+}
+
+fn read_html(
+    reader: Reader,
+    options: &ReadOptions,
+    html: &Html,
+    source: &HtmlSource,
+    reading: &mut Reading,
+) -> Result<(), Fault> {
+    if let Some(obstacle) = html.obstacle {
+        return Err(Fault::needs_browser(obstacle));
+    } else if let Some(query) = &source.query {
+        return html.answer(query, source.steps.as_ref(), reading);
     }
-    Ok(reading)
+    let picked = source.steps.as_ref().map(|steps| html.find_some(steps)).transpose()?.unwrap_or_default();
+    of_page::read(reader, options, &html.to_document(&picked.iter().map(|node| node.index).collect()), reading)
 }
 
 /// A digest that is the same in every version of errand, and fits a JSON number.

@@ -92,6 +92,8 @@ pub fn read(reader: Reader, options: &ReadOptions, url: &Url, file: &File, readi
             (reading.summary, reading.value) =
                 (format!("the price {price} at {place}"), json!({"price": super::number(price)}));
         }
+        (Reader::Json, File::Json(json)) => reading.value = json.clone(),
+        (Reader::Json, _) => return Err(Fault::needs_browser("the script reads JSON from another kind of file")),
         (Reader::Check | Reader::Identify, _) => {}
     }
     Ok(())

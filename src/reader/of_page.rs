@@ -45,6 +45,10 @@ pub fn read(reader: Reader, options: &ReadOptions, document: &Document, reading:
         return Err(identity.in_place_of(earlier));
     }
     answer?;
+    reading.is_absence = match reader {
+        Reader::Items | Reader::NewItems => reading.items.is_empty(),
+        _ => reading.value == false || reading.value == json!([]),
+    };
     let keys: Vec<String> = reading.items.iter().map(|item| item.loose_key.to_string()).collect();
     let key = key_of(&[&without_relative_times(&reading.value.to_string()), &keys.join(" ")]);
     reading.completeness = match &earlier {
@@ -143,6 +147,7 @@ fn answer(reader: Reader, options: &ReadOptions, page: &Page, reading: &mut Read
             reading.value = json!({"value": found.value});
         }
         Reader::Feed => return Err(missing("The page is not a feed.")),
+        Reader::Json => return Err(Fault::needs_browser("the script reads JSON from a page")),
         Reader::Text => reading.value = page.document.text().into(),
         Reader::Article | Reader::Check | Reader::Identify => {}
     }

@@ -192,7 +192,8 @@ fn beside_label(node: Node, wanted: &Words) -> Vec<Found> {
 fn has_columns(cell: Node) -> bool {
     let table = cell.ancestors().take(3).find(|outer| outer.tag() == "table").filter(|_| cell.tag() == "td");
     let header = table.and_then(|table| table.descendants().find(|inner| inner.tag() == "tr"));
-    header.is_some_and(|row| row.children().filter(|name| name.tag() == "th").count() > 2)
+    let cells = |row: Node, tag: &str| row.children().filter(|inner| inner.tag() == tag).count();
+    header.is_some_and(|row| cells(row, "th") > 1) && cell.parent().is_some_and(|row| cells(row, "td") > 2)
 }
 
 fn in_line(line: &str, wanted: &Words) -> Vec<Found> {

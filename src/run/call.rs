@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    domain::{Action, Name},
+    domain::{Action, Fault, Name},
     page::{Destination, LoadState, Paper, PointerOptions, TabId, Target},
     reader::{ReadOptions, Reader},
 };
@@ -145,6 +145,10 @@ pub const READS: &[&str] = &[
 ];
 
 impl Call {
+    pub fn parse(call: Value) -> Result<Self, Fault> {
+        serde_json::from_value(call).map_err(|error| Fault::script(format!("A wrong argument: {error}.")))
+    }
+
     /// The pauses that a step makes on purpose, which do not count as the page hanging.
     pub fn pauses(&self, paced: bool) -> Duration {
         // A reader waits, and opens further pages, under limits of its own.

@@ -72,6 +72,18 @@ pub fn secret_to_type(vault: &Contents, name: &Name, is_code: bool, scrubber: &m
     Ok(Text::Secret(SiteSecret { value, ..secret }))
 }
 
+pub fn add_message(messages: &mut Vec<String>, text: &str, log: impl FnOnce(String)) -> Result<Value, Fault> {
+    let text = shorten(text, 4000);
+    log(format!("notify: {text}"));
+    if messages.len() == MOST_MESSAGES {
+        return Err(
+            FaultKind::Limit.because(format!("A run may notify {MOST_MESSAGES} times. Join the messages into one."))
+        );
+    }
+    messages.push(text);
+    Ok(Value::Null)
+}
+
 impl Dispatcher<'_> {
     pub fn log(&self, mut text: String) {
         self.scrubber.locked().text(&mut text);
@@ -79,8 +91,7 @@ impl Dispatcher<'_> {
     }
 
     pub async fn call(&self, call: Value) -> Result<Value, Fault> {
-        let call: Call =
-            serde_json::from_value(call).map_err(|error| Fault::script(format!("A wrong argument: {error}.")))?;
+        let call = Call::parse(call)?;
         if self.visit.takes_input() && matches!(call, Call::Element { .. } | Call::Tab { .. }) {
             return Err(self.visit.fail(Fault::script("The page is handed over. Await handOver() before you use it.")));
         }
@@ -120,7 +131,7 @@ impl Dispatcher<'_> {
             Call::Format { args } => {
                 self.formatter.get_or_try_init(|| self.visit.open_formatter()).await?.format(&args).await
             }
-            Call::Notify { text } => self.notify(text),
+            Call::Notify { text } => add_message(&mut self.progress.locked().messages, &text, |line| self.log(line)),
             Call::Ask { text } => self.ask(text, false).await,
             Call::HandOver { text } => self.hand_over(text).await,
         }
@@ -161,7 +172,8 @@ impl Dispatcher<'_> {
         match operation {
             OnElement::Read { what, args, .. } => return self.read(wait, Some(target), &what, &args).await,
             OnElement::Reader { reader, options } => {
-                return Box::pin(self.use_reader(tab, wait, Some(target), reader, options)).await;
+                self.progress.locked().has_read = true;
+                return Box::pin(self.reader_calls().use_reader(tab, wait, Some(target), reader, options)).await;
             }
             OnElement::BoundingBox => return visit.bounding_box(wait, target).await,
             OnElement::Select { wanted, force } => return visit.select(wait, target, &wanted, force).await,
@@ -191,9 +203,10 @@ impl Dispatcher<'_> {
                 return Ok(json!(visit.navigate(&wait, &to, until).await?));
             }
             OnTab::Reader { reader, options } => {
-                return Box::pin(self.use_reader(tab, wait, None, reader, options)).await;
+                self.progress.locked().has_read = true;
+                return Box::pin(self.reader_calls().use_reader(tab, wait, None, reader, options)).await;
             }
-            OnTab::IsUp { url } => return Box::pin(self.check_site(tab, wait.timeout_ms(), url)).await,
+            OnTab::IsUp { url } => return Box::pin(self.reader_calls().check_site(tab, wait.timeout_ms(), url)).await,
             OnTab::Read { what } => return self.read(wait, None, &what, &json!([])).await,
             OnTab::Screenshot { file, full_page, jpeg } => {
                 return self.keep_picture(file, visit.screenshot(tab, full_page, jpeg, &self.secrets()).await?).await;
@@ -307,18 +320,6 @@ impl Dispatcher<'_> {
             OnFile::AppendCsv(rows) => workspace.append_csv(&path, &rows).map(Value::from),
         };
         self.with_files(work).await
-    }
-
-    fn notify(&self, text: String) -> Result<Value, Fault> {
-        let text = shorten(&text, 4000);
-        self.log(format!("notify: {text}"));
-        let messages = &mut self.progress.locked().messages;
-        if messages.len() == MOST_MESSAGES {
-            return Err(FaultKind::Limit
-                .because(format!("A run may notify {MOST_MESSAGES} times. Join the messages into one.")));
-        }
-        messages.push(text);
-        Ok(Value::Null)
     }
 
     /// What the person does cannot be taken back either, so the run counts as having acted.

@@ -3,7 +3,7 @@
 use std::{sync::Mutex, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
@@ -15,10 +15,10 @@ use super::{
     trace::Tracer,
 };
 use crate::{
-    domain::{Fault, FaultKind, WaitOutcome, text::shorten},
+    domain::{Abilities, Fault, FaultKind, Limits, WaitOutcome, text::shorten},
     lock::Lock,
-    page::{BrowserSlot, PageEvent, Setup},
-    policy::task::news::Success,
+    page::{BrowserSlot, PageEvent, Setup, SkippedResources},
+    policy::{security::scrub::Scrubber, task::news::Success},
     sandbox::{FromWorker, ToWorker, Worker, WorkerJob},
 };
 
@@ -39,19 +39,15 @@ impl Runner {
         script: Script,
         observer: &dyn Observer,
     ) -> Outcome {
-        let job = WorkerJob {
-            source: script.source.clone(),
-            check_only: false,
-            url: spec.page.url.to_string(),
-            inputs: script.inputs.clone(),
-            state: script.state.clone(),
-            limits: spec.limits,
-            locale: spec.page.options.locale.clone(),
-            time_zone: spec.page.options.time_zone.clone(),
-        };
+        let job = job_of(spec, &script);
         let start = async {
             let (worker, abilities) = self.workers.start(&job).await?;
-            let setup = Setup { keeps_bodies: abilities.uses.readers, ..Setup::default() };
+            let skipped = match abilities.acts() || abilities.asks || abilities.uses.pictures || script.picture {
+                true => SkippedResources::None,
+                false if abilities.uses.images => SkippedResources::MediaAndFonts,
+                false => SkippedResources::PicturesToo,
+            };
+            let setup = Setup { keeps_bodies: abilities.uses.readers, skipped, ..Setup::default() };
             Ok((worker, abilities, self.open(spec, slot, setup).await?))
         };
         let (worker, abilities, opened) =
@@ -120,13 +116,35 @@ impl Runner {
     }
 }
 
+pub(super) fn job_of(spec: &RunSpec, script: &Script) -> WorkerJob {
+    WorkerJob {
+        source: script.source.clone(),
+        check_only: false,
+        url: spec.page.url.to_string(),
+        inputs: script.inputs.clone(),
+        state: script.state.clone(),
+        limits: spec.limits,
+        locale: spec.page.options.locale.clone(),
+        time_zone: spec.page.options.time_zone.clone(),
+    }
+}
+
+pub(super) fn time_allowed(limits: &Limits) -> Duration {
+    Duration::from_secs(limits.run_seconds.min(u32::MAX.into()))
+}
+
+pub(super) fn too_slow(limits: &Limits) -> Fault {
+    let seconds = limits.run_seconds;
+    FaultKind::Timeout
+        .because(format!("The run took longer than {seconds} s. Do less in one run, or raise limits.run_seconds."))
+}
+
 pub(super) fn cancelled() -> Fault {
     FaultKind::Cancelled.because("The run was cancelled.")
 }
 
 async fn out_of_time(dispatcher: &Dispatcher<'_>) -> Fault {
-    let seconds = dispatcher.spec.limits.run_seconds.min(u32::MAX.into());
-    let end = Instant::now() + Duration::from_secs(seconds);
+    let end = Instant::now() + time_allowed(&dispatcher.spec.limits);
     loop {
         let (excused, asking) = {
             let progress = dispatcher.progress.locked();
@@ -134,9 +152,7 @@ async fn out_of_time(dispatcher: &Dispatcher<'_>) -> Fault {
         };
         let end = end + excused + asking.unwrap_or_default();
         if asking.is_none() && Instant::now() >= end {
-            return FaultKind::Timeout.because(format!(
-                "The run took longer than {seconds} s. Do less in one run, or raise limits.run_seconds."
-            ));
+            return too_slow(&dispatcher.spec.limits);
         }
         sleep_until(end.max(Instant::now() + Duration::from_millis(100))).await;
     }
@@ -210,11 +226,18 @@ async fn serve_script(
         }
     }
     *line = None;
-    dispatcher.visit.failure().map_or_else(|| success(dispatcher, result, state), Err)
+    dispatcher.visit.failure().map_or(Ok(()), Err)?;
+    let messages = std::mem::take(&mut dispatcher.progress.locked().messages);
+    let read = std::mem::take(&mut dispatcher.readers_state.locked().output);
+    success(
+        &dispatcher.spec.limits,
+        dispatcher.abilities,
+        Success { result, state, messages, read, ..Success::default() },
+    )
 }
 
 /// A worker's word is not taken for what only errand can find, or the UI would offer a grant of the script's choosing.
-fn from_script(fault: Fault) -> Fault {
+pub(super) fn from_script(fault: Fault) -> Fault {
     use FaultKind::*;
     let kind = if matches!(fault.kind, Element | Wait | Navigation | Limit | Browser | NotFound) {
         fault.kind
@@ -227,7 +250,10 @@ fn from_script(fault: Fault) -> Fault {
 async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call: Value) -> ToWorker {
     step.iter().for_each(|step| dispatcher.log(step.clone()));
     let outcome = dispatcher.call(call).await;
-    let scrubber = dispatcher.scrubber.locked();
+    reply(id, step, outcome, &dispatcher.scrubber.locked())
+}
+
+pub(super) fn reply(id: u64, step: Option<String>, outcome: Result<Value, Fault>, scrubber: &Scrubber) -> ToWorker {
     match outcome {
         Ok(mut value) => {
             scrubber.value(&mut value);
@@ -243,8 +269,9 @@ async fn answer(dispatcher: &Dispatcher<'_>, id: u64, step: Option<String>, call
     }
 }
 
-fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) -> Result<Success, Fault> {
-    let (limits, read) = (&dispatcher.spec.limits, std::mem::take(&mut dispatcher.readers_state.locked().output));
+/// Holds what a script has given against the limits.
+pub(super) fn success(limits: &Limits, abilities: &Abilities, given: Success) -> Result<Success, Fault> {
+    let Success { result, state, messages, read, .. } = &given;
     for (what, size, most) in [
         ("result", result.to_string().len().saturating_sub(read.allowance), limits.result_kb),
         ("state", json!(state).to_string().len(), limits.state_kb),
@@ -258,12 +285,10 @@ fn success(dispatcher: &Dispatcher, result: Value, state: Map<String, Value>) ->
         }
     }
     // Stored inside a record, anything deeper could be written but never read back.
-    if std::iter::once(&result).chain(state.values()).any(|value| depth(value) > 100) {
+    if std::iter::once(result).chain(state.values()).any(|value| depth(value) > 100) {
         return Err(FaultKind::Limit.because("The result or the state is nested more than 100 deep. Flatten it."));
     }
-    let messages = std::mem::take(&mut dispatcher.progress.locked().messages);
-    let decides_itself = dispatcher.abilities.notifies || !messages.is_empty();
-    Ok(Success { result, state, messages, decides_itself, read, ..Success::default() })
+    Ok(Success { decides_itself: abilities.notifies || !messages.is_empty(), ..given })
 }
 
 fn depth(value: &Value) -> usize {

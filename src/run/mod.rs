@@ -1,11 +1,15 @@
 //! One execution of a script: a worker and a visit, and every call between them.
 
 mod agent_page;
+mod browser_reading;
 mod call;
+mod choice;
 mod diagnosis;
 mod dispatch;
 mod execution;
 mod files;
+mod http_dispatch;
+mod http_run;
 mod live_page;
 mod look;
 mod placement;
@@ -15,9 +19,14 @@ mod search;
 pub mod totp;
 mod trace;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
 
 pub use agent_page::{AgentPage, News};
+pub use choice::FetchPlan;
 pub use diagnosis::FailureClass;
 use futures::future::{BoxFuture, OptionFuture};
 pub use live_page::LivePage;
@@ -28,7 +37,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{ConfigHandle, Home},
-    domain::{ContactKind, Fault, Host, Inputs, Landmarks, Limits, SiteData},
+    domain::{ContactKind, Fault, FetchMemory, Fetched, Host, Inputs, Landmarks, Limits, SiteData},
+    http::HttpClients,
     page::{BrowserSlot, Browsers, Credentials, Fleet, NetworkError, Setup, Visit},
     policy::{
         security::scrub::Scrubber,
@@ -48,6 +58,7 @@ pub struct Runner {
     pub vault: Vault,
     pub browsers: Browsers,
     pub fleet: Fleet,
+    pub http_clients: HttpClients,
     pub workers: Workers,
     pub readers: Readers,
 }
@@ -85,6 +96,10 @@ pub trait Observer: Sync {
     fn acting(&self) -> BoxFuture<'_, Result<(), Fault>>;
     /// With `hands_over`, the person is to do a step on the page before they answer.
     fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>>;
+    /// The run is about to use a browser, and waits for this.
+    fn awaiting_browser(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
     /// The script's page has opened, or has closed.
     fn page_changed(&self, _stage: Option<Arc<LivePage>>) {}
     /// Who is to see a model's answer so far, as Markdown, if anyone is.
@@ -107,6 +122,9 @@ pub struct Outcome {
     /// The HTTP status of the last page, if the site answered.
     pub status: Option<u16>,
     pub network_error: Option<NetworkError>,
+    pub fetched: Option<Fetched>,
+    /// What the task is to remember of that, whatever the ending.
+    pub fetch_memory: Option<Box<FetchMemory>>,
 }
 
 impl Outcome {
@@ -130,6 +148,8 @@ impl Outcome {
             lost_element: None,
             status: None,
             network_error: None,
+            fetched: None,
+            fetch_memory: None,
         }
     }
 
@@ -140,6 +160,14 @@ impl Outcome {
     pub fn is_good(&self) -> bool {
         self.ending.as_ref().is_ok_and(|success| success.doubt.is_none())
     }
+}
+
+/// What a run is given from the vault.
+struct Granted {
+    setup: Setup,
+    vault: Contents,
+    scrubber: Scrubber,
+    login: Option<SiteData>,
 }
 
 /// A visit, with what it was given from the vault.
@@ -156,7 +184,7 @@ impl Runner {
         tokio::join!(self.workers.warm(), self.browsers.warm());
     }
 
-    async fn open(&self, spec: &RunSpec, slot: Option<&BrowserSlot<'_>>, base: Setup) -> Result<Opened, Fault> {
+    async fn grant(&self, spec: &RunSpec, base: Setup) -> Result<Granted, Fault> {
         let PageSpec { url, grants, options } = &spec.page;
         let passwords = options.http_auth.iter().chain(&options.proxy_auth).map(|(_, secret)| secret);
         let names: Vec<_> = grants.secrets.iter().chain(passwords).collect();
@@ -177,13 +205,18 @@ impl Runner {
             proxy: for_proxy.map(|(user, secret)| (user, secret.value)),
         };
         let setup = Setup { grants: grants.with_address(url), options: options.clone(), credentials, ..base };
-        let saved = grants.login.as_ref().map(|name| vault.login(name)).transpose()?;
+        let login = grants.login.as_ref().map(|name| vault.login(name)).transpose()?.map(|login| login.data.clone());
+        Ok(Granted { setup, vault, scrubber, login })
+    }
+
+    async fn open(&self, spec: &RunSpec, slot: Option<&BrowserSlot<'_>>, base: Setup) -> Result<Opened, Fault> {
+        let Granted { setup, vault, scrubber, login: saved } = self.grant(spec, base).await?;
         let visit = match OptionFuture::from(slot.map(|slot| Box::pin(slot.visit(setup.clone())))).await.flatten() {
             Some(elsewhere) => elsewhere?,
             None => self.browsers.visit(spec.browser.as_deref(), setup).await?,
         };
         let login = match saved {
-            Some(saved) => Some(visit.restore(&saved.data).await?),
+            Some(saved) => Some(visit.restore(&saved).await?),
             None => None,
         };
         Ok(Opened { visit, vault, scrubber, login })
@@ -192,9 +225,14 @@ impl Runner {
     /// Keeps what the site has changed of a login, and notes the hosts that were contacted.
     async fn close(&self, spec: &RunSpec, visit: &Visit, login: Option<SiteData>) -> Result<(), Fault> {
         self.note_traffic(visit);
-        let (Some(name), Some(before)) = (spec.page.grants.login.clone(), login) else { return Ok(()) };
+        let Some(before) = login else { return Ok(()) };
         // A browser that has crashed has nothing newer to give.
         let Ok(after) = visit.site_data().await else { return Ok(()) };
+        self.refresh_login(spec, before, after).await
+    }
+
+    async fn refresh_login(&self, spec: &RunSpec, before: SiteData, after: SiteData) -> Result<(), Fault> {
+        let Some(name) = spec.page.grants.login.clone() else { return Ok(()) };
         let refresh = move |vault: &mut Contents| {
             if let Some(login) = vault.logins.get_mut(&name) {
                 login.data.refresh(&before, &after);
@@ -207,6 +245,10 @@ impl Runner {
 
     pub fn note_traffic(&self, visit: &Visit) {
         let (visited, blocked) = visit.traffic();
+        self.note_addresses(&visited, blocked);
+    }
+
+    fn note_addresses(&self, visited: &BTreeSet<String>, blocked: BTreeSet<String>) {
         let host = |address: &String| Some((ContactKind::Site, Host::of(&address.parse().ok()?)?.to_string()));
         let mut contacts: Vec<_> = visited.iter().filter_map(host).collect();
         contacts.dedup();

@@ -113,15 +113,9 @@ async fn reject_error_page(
             if page.outage { "shows an error page, or nothing" } else { "asks to sign in" }.into()
         }
         None => {
-            if (is_new || is_first)
-                && !has_acted
-                && visit.status().is_some_and(|status| status < 400)
-                && let Ok(Err(fault)) = timeout(LOOK_TIME, dispatcher.identify_page(&mut success.read)).await
-            {
-                if !is_first && !expectation.looks_odd {
-                    return Err(fault);
-                }
-                success.looks_odd = true;
+            if (is_new || is_first) && !has_acted && visit.status().is_some_and(|status| status < 400) {
+                let calls = dispatcher.reader_calls();
+                timeout(LOOK_TIME, calls.identify_page(expectation, success)).await.unwrap_or(Ok(()))?;
             }
             let is_partial = page.loading && success.messages.is_empty() && expectation.has_shrunk(&success.result);
             success.doubt = is_partial.then(|| "the page was still loading".into());

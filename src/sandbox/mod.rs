@@ -17,5 +17,5 @@ pub use confine::die_with_parent;
 pub use message::{FromWorker, ToWorker, WorkerJob};
 pub use pool::{Worker, Workers};
 pub use program::become_confined;
-pub use readers::{Readers, serve as serve_readers};
+pub use readers::{ReaderLease, Readers, serve as serve_readers};
 pub use worker::serve;

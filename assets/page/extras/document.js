@@ -39,7 +39,8 @@ function attributesOf(element, tag, isShown) {
   if (tag === 'option' || (tag === 'input' && ['radio', 'checkbox'].includes(element.type))) kept.value = element.value;
   if (tag === 'img') {
     // A lazy picture has its final address in data-src, whether or not it has loaded.
-    const source = URL.parse(element.getAttribute('data-src') ?? element.src, element.baseURI);
+    const address = element.getAttribute('data-src') || element.getAttribute('src');
+    const source = address ? URL.parse(address, element.baseURI) : null;
     kept.src = source?.protocol.startsWith('http') ? source.href : '';
     kept.width = element.getAttribute('width') ?? (element.naturalWidth ? String(element.width) : '');
   }

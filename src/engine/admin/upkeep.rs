@@ -29,6 +29,7 @@ impl Engine {
     pub async fn close_idle_resources(&self) -> Activity {
         let config = self.fresh_config().await.unwrap_or_default();
         let has_browser = self.runner.browsers.close_idle(&config.limits).await;
+        let has_readers = self.runner.readers.close_idle();
         self.toolbox.servers.close(true);
         let has_room = || {
             rustix::fs::statvfs(self.runner.home.data())
@@ -37,7 +38,7 @@ impl Engine {
         let is_kept = self.stays || self.access.address().is_some() || config.alerts.heartbeat.is_some();
         if self.store().has_failed() {
             if has_room() { Activity::Stuck } else { Activity::Busy }
-        } else if self.pages.close_idle().await > 0 || has_browser || !self.runs.is_empty() {
+        } else if self.pages.close_idle().await > 0 || has_browser || has_readers || !self.runs.is_empty() {
             Activity::Busy
         } else if is_kept
             || !self.jobs.is_empty()

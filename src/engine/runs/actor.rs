@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Host, Run, RunId, RunStatus, Trigger},
+    domain::{FetchedBy, Host, Run, RunId, RunStatus, Trigger},
     engine::Engine,
     protocol::Event,
 };
@@ -66,6 +66,10 @@ impl RunsActor {
             Message::Enqueue(request, responder) => _ = responder.send(self.enqueue(engine, *request)),
             Message::Ended { run, is_kept } => self.end(engine, run, is_kept),
             Message::Forget(run) => self.table.send_modify(|table| drop(table.active.remove(&run))),
+            Message::NeedsBrowser(run, responder) if self.queue.request_browser(run) => {
+                _ = self.turns.insert(run, responder)
+            }
+            Message::NeedsBrowser(_, responder) => _ = responder.send(()),
             Message::PauseHost(host, time) => self.queue.pause_host(&host, time, Instant::now()),
             Message::Answered => self.silent_sites.clear(),
             Message::Unanswered(host, responder) => _ = responder.send(self.silent_sites.add(host)),
@@ -77,7 +81,10 @@ impl RunsActor {
         let span = tracing::info_span!("run", %id, task = run.task.as_ref().map(|name| name.as_str()));
         let cancel = exec.as_ref().map_or(&engine.stopping, |exec| &exec.closed).child_token();
         let (active, (turn, admitted)) = (Arc::new(ActiveRun::new(run, cancel)), oneshot::channel());
-        self.queue.push(Entry { id, task: active.task, host: Host::of(&url), is_manual });
+        // A task is expected to go the way that it last went.
+        let last_run = active.task.and_then(|task| engine.store().last_run(task).ok().flatten());
+        let way = last_run.map_or(FetchedBy::Browser, |run| run.fetched_by);
+        self.queue.push(Entry { id, task: active.task, host: Host::of(&url), is_manual, way });
         self.turns.insert(id, turn);
         self.table.send_modify(|table| drop(table.active.insert(id, active.clone())));
         let (queued, engine) = (active.snapshot(), engine.clone());
@@ -136,6 +143,7 @@ fn queue_limits(config: &Config) -> QueueLimits {
     let remote_slots = config.browsers.values().map(|browser| browser.slots.get()).reduce(usize::saturating_add);
     QueueLimits {
         slots: remote_slots.unwrap_or(config.limits.parallel_runs),
+        http_slots: config.limits.parallel_http_runs,
         host_gap: Duration::from_secs(config.limits.host_gap_seconds.into()),
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{
     ActiveRun,
     log::RunLog,
-    report::{Row, RowStart, RunReport, may_retry},
+    report::{Row, RowStart, RunReport, judge_of, may_retry},
     rows::commit_rows,
 };
 use crate::{
@@ -17,11 +17,12 @@ use crate::{
     engine::Engine,
     mend::{MOST_MODEL_ASKS, Mender, Mending},
     policy::task::{
-        news::{Comparison, Expectation, steady},
+        fetching::{script_needs_browser, task_needs_browser},
+        news::{Comparison, Expectation, Success, steady},
         timetable,
     },
     protocol::{Environment, PageSpec},
-    run::{FailureClass, Observer, Outcome, RunSpec, Script},
+    run::{FailureClass, FetchPlan, Observer, Outcome, RunSpec, Script},
 };
 
 /// One row that fails may be the row's fault. This many, with none that works, is the script's.
@@ -104,7 +105,13 @@ impl RunAttempt<'_> {
             Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
             None => self.run_script(report, &inputs, &memory).await,
         };
-        self.active.update(|run| run.acting_row = None);
+        self.active.update(|run| {
+            run.acting_row = None;
+            let is_telling = |fetched: &Fetched| report.rows_ended() == 0 || fetched.by == FetchedBy::Browser;
+            if let Some(Fetched { by, reason }) = outcome.fetched.take().filter(is_telling) {
+                (run.fetched_by, run.fetch_reason) = (by, reason);
+            }
+        });
         let now = Timestamp::now();
         let not_before = outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, now));
         report.not_before = report.not_before.max(not_before);
@@ -165,10 +172,9 @@ impl RunAttempt<'_> {
         if !row.is_empty() {
             self.run_log.log(format!("row: {}", table::row_label(row)));
         }
-        let (spec, script) = (self.spec(&report.task), self.script(report, row, memory));
+        let (mut spec, script) = (self.spec(&report.task), self.script(report, row, memory));
         let had_acted = self.active.snapshot().acted;
-        let mut first =
-            self.engine.runner.execute_among(&self.config.browsers, &spec, script.clone(), self.run_log).await;
+        let mut first = self.fetch(report, &spec, script.clone(), memory).await;
         self.active.update(|run| run.acted = had_acted || first.acted);
         let (Ok(success), Some([baseline])) = (&mut first.ending, &memory.baseline) else { return first };
         let (task, abilities) = (&report.task, &report.current().abilities);
@@ -181,15 +187,39 @@ impl RunAttempt<'_> {
             return first;
         }
         self.run_log.log("the result has changed; loading again, to tell news from noise".into());
-        let second = self.engine.runner.execute_among(&self.config.browsers, &spec, script, self.run_log).await;
+        let is_http = first.fetched.as_ref().is_some_and(|fetched| fetched.by == FetchedBy::Http);
+        spec.page.options.fetch = Some(if is_http { FetchMode::Http } else { FetchMode::Browser });
+        let second = self.fetch(report, &spec, script, &Memory::default()).await;
         match &second.ending {
-            _ if success.doubt.is_some() && second.is_good() => return second,
+            _ if success.doubt.is_some() && second.is_good() => {
+                return Outcome { fetched: first.fetched, fetch_memory: first.fetch_memory, ..second };
+            }
             Ok(again) if second.is_good() && !comparison.same(&compared, &again.compared()) => {
                 success.steadied = Some(steady(&comparison, baseline, &compared, &again.compared()));
             }
             _ => {}
         }
         first
+    }
+
+    async fn fetch(&self, report: &RunReport, spec: &RunSpec, script: Script, memory: &Memory) -> Outcome {
+        let (task, version, run) = (&report.task, report.current(), self.active.snapshot());
+        let priority = self.config.route(&task.task_options).priority;
+        // The run's own judgement, on a copy of the memory.
+        let is_quiet = |success: &Success| {
+            let assessment = judge_of(task, version, &run).success(&mut memory.clone(), success.clone());
+            let is_silent = assessment.notifications.iter().all(|(kind, _)| *kind == NotificationKind::Done);
+            memory.baseline.is_some() && is_silent && assessment.changes.is_empty() && assessment.flag.is_none()
+        };
+        let plan = FetchPlan {
+            browsers: &self.config.browsers,
+            memory: (run.task_id.is_some() && run.inputs.is_empty()).then_some(&memory.fetch),
+            needs_browser: script_needs_browser(&version.abilities, &task.grants)
+                .or(task_needs_browser(&task.task_options, priority)),
+            uses_readers: version.abilities.uses.readers,
+            is_quiet: &is_quiet,
+        };
+        self.engine.runner.fetch(plan, spec, script, self.run_log).await
     }
 
     async fn mend(&self, report: &mut RunReport) -> Result<(), Fault> {

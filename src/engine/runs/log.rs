@@ -124,6 +124,10 @@ impl Observer for RunLog<'_> {
         self.engine.ask(hands_over.then(|| u64::from(run.id).into()), run, question).boxed()
     }
 
+    fn awaiting_browser(&self) -> BoxFuture<'_, ()> {
+        self.engine.runs.take_browser_slot(self.active.id).boxed()
+    }
+
     fn page_changed(&self, live_page: Option<Arc<LivePage>>) {
         self.active.set_live_page(live_page);
     }

@@ -58,6 +58,8 @@ enum Message {
     },
     /// Drops a run that was kept after its end.
     Forget(RunId),
+    /// A run that started over HTTP. The reply comes when it has a browser's slot.
+    NeedsBrowser(RunId, Responder<()>),
     PauseHost(Host, Duration),
     Answered,
     /// A site gave no answer. The reply is whether this machine seems to be offline.
@@ -91,6 +93,11 @@ pub fn new() -> (Runs, RunsActor) {
 impl Runs {
     pub async fn enqueue(&self, request: RunRequest) -> Result<Box<Run>, Fault> {
         self.mailbox.ask(|responder| Message::Enqueue(Box::new(request), responder)).await
+    }
+
+    async fn take_browser_slot(&self, run: RunId) {
+        // It fails only when the daemon stops, and the run is then cancelled.
+        let _ = self.mailbox.ask(|responder| Message::NeedsBrowser(run, responder)).await;
     }
 
     pub fn get(&self, run: RunId) -> Option<Arc<ActiveRun>> {

@@ -1,29 +1,36 @@
 //! Decides which queued run starts next: manual runs first, and no host with more than its share of the slots.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fmt,
     time::{Duration, Instant},
 };
 
-use crate::domain::{Host, RunId, TaskId};
+use crate::domain::{FetchedBy, Host, RunId, TaskId};
 
 pub struct Entry {
     pub id: RunId,
     pub task: Option<TaskId>,
     pub host: Option<Host>,
     pub is_manual: bool,
+    /// Whose slots it takes.
+    pub way: FetchedBy,
 }
 
 pub struct QueueLimits {
     pub slots: usize,
+    pub http_slots: usize,
     pub host_gap: Duration,
 }
 
 impl QueueLimits {
+    fn slots_for(&self, way: FetchedBy) -> usize {
+        if way == FetchedBy::Http { self.http_slots } else { self.slots }
+    }
+
     /// How many slots one host's scheduled runs may take, so that a site that hangs cannot hold up all the others.
-    fn host_share(&self) -> usize {
-        self.slots.div_ceil(2)
+    fn host_share(&self, way: FetchedBy) -> usize {
+        self.slots_for(way).div_ceil(2)
     }
 }
 
@@ -67,6 +74,8 @@ pub struct Queue {
     running: Vec<Entry>,
     /// The running runs that wait for a person. They use no processor, so they take no slot.
     asking: Vec<RunId>,
+    /// The running runs that started over HTTP and now wait for a browser's slot.
+    switching: HashSet<RunId>,
     throttle: HostThrottle,
     reasons: HashMap<RunId, WaitReason>,
 }
@@ -79,7 +88,15 @@ impl Queue {
     pub fn remove(&mut self, id: RunId) {
         self.waiting.retain(|entry| entry.id != id);
         self.running.retain(|entry| entry.id != id);
+        self.switching.remove(&id);
         self.reasons.remove(&id);
+    }
+
+    /// Returns false if the run has a browser's slot already. Otherwise `start_next` gives it again once it has.
+    pub fn request_browser(&mut self, id: RunId) -> bool {
+        let lacks_slot = self.running.iter().any(|entry| entry.id == id && entry.way == FetchedBy::Http);
+        self.switching.extend(lacks_slot.then_some(id));
+        lacks_slot
     }
 
     pub fn set_asking(&mut self, runs: Vec<RunId>) {
@@ -96,11 +113,26 @@ impl Queue {
 
     /// Marks the next run as running, if any can start.
     pub fn start_next(&mut self, limits: &QueueLimits, now: Instant) -> Option<RunId> {
-        if self.working().count() >= limits.slots {
-            return None;
+        let has_room = |way| self.working(way).count() < limits.slots_for(way);
+        let (has_browser, has_http) = (has_room(FetchedBy::Browser), has_room(FetchedBy::Http));
+        let may_switch = |entry: &Entry| {
+            let is_within_share =
+                || self.working_on_host_of(entry, FetchedBy::Browser) < limits.host_share(FetchedBy::Browser);
+            has_browser && self.switching.contains(&entry.id) && (entry.is_manual || is_within_share())
+        };
+        if let Some(at) = self.running.iter().position(may_switch) {
+            let entry = &mut self.running[at];
+            entry.way = FetchedBy::Browser;
+            self.switching.remove(&entry.id);
+            return Some(entry.id);
         }
-        let ready = self.waiting.iter().enumerate().filter(|(_, entry)| self.wait_reason(entry, limits, now).is_none());
-        let (at, _) = ready.min_by_key(|(_, entry)| (!entry.is_manual).then(|| self.working_on_host_of(entry)))?;
+        let is_ready = |entry: &Entry| {
+            (if entry.way == FetchedBy::Http { has_http } else { has_browser })
+                && self.wait_reason(entry, limits, now).is_none()
+        };
+        let ready = self.waiting.iter().enumerate().filter(|(_, entry)| is_ready(entry));
+        let (at, _) =
+            ready.min_by_key(|(_, entry)| (!entry.is_manual).then(|| self.working_on_host_of(entry, entry.way)))?;
         let entry = self.waiting.remove(at);
         if let Some(host) = entry.host.as_ref().filter(|_| !entry.is_manual) {
             self.throttle.pause(host, limits.host_gap, now);
@@ -122,19 +154,21 @@ impl Queue {
         self.waiting.iter().filter_map(|entry| self.throttle.paused_until(entry, now)).min()
     }
 
-    fn working(&self) -> impl Iterator<Item = &Entry> {
-        self.running.iter().filter(|entry| !self.asking.contains(&entry.id))
+    /// A run that waits to switch takes no slot, so that a wave of audits does not hold up the other runs over HTTP.
+    fn working(&self, way: FetchedBy) -> impl Iterator<Item = &Entry> {
+        let is_waiting = |entry: &Entry| self.asking.contains(&entry.id) || self.switching.contains(&entry.id);
+        self.running.iter().filter(move |entry| entry.way == way && !is_waiting(entry))
     }
 
-    fn working_on_host_of(&self, entry: &Entry) -> usize {
-        self.working().filter(|other| !other.is_manual && other.host == entry.host).count()
+    fn working_on_host_of(&self, entry: &Entry, way: FetchedBy) -> usize {
+        self.working(way).filter(|other| !other.is_manual && other.host == entry.host).count()
     }
 
     /// None if the run can start.
     fn wait_reason(&self, entry: &Entry, limits: &QueueLimits, now: Instant) -> Option<WaitReason> {
-        let working = self.working().count();
+        let working = self.working(entry.way).count();
         let host_is_busy = || {
-            !entry.is_manual && self.working_on_host_of(entry) >= limits.host_share()
+            !entry.is_manual && self.working_on_host_of(entry, entry.way) >= limits.host_share(entry.way)
                 || self.throttle.paused_until(entry, now).is_some()
         };
         if entry.task.is_some() && self.running.iter().any(|other| other.task == entry.task) {
@@ -142,7 +176,7 @@ impl Queue {
         } else if let Some(host) = entry.host.as_ref().filter(|_| host_is_busy()) {
             Some(WaitReason::Host(host.clone()))
         } else {
-            (working >= limits.slots).then_some(WaitReason::Slot(working))
+            (working >= limits.slots_for(entry.way)).then_some(WaitReason::Slot(working))
         }
     }
 }
@@ -151,10 +185,16 @@ impl Queue {
 mod tests {
     use super::*;
 
-    const LIMITS: QueueLimits = QueueLimits { slots: 4, host_gap: Duration::ZERO };
+    const LIMITS: QueueLimits = QueueLimits { slots: 4, http_slots: 8, host_gap: Duration::ZERO };
 
     fn push(queue: &mut Queue, id: u64, host: &str, is_manual: bool) {
-        queue.push(Entry { id: id.into(), task: Some(id.into()), host: host.parse().ok(), is_manual });
+        queue.push(Entry {
+            id: id.into(),
+            task: Some(id.into()),
+            host: host.parse().ok(),
+            is_manual,
+            way: FetchedBy::Browser,
+        });
     }
 
     fn start(queue: &mut Queue, now: Instant) -> Vec<u64> {
@@ -177,6 +217,20 @@ mod tests {
             queue.remove(ended.into());
             assert_eq!(start(queue, now), [next]);
         }
+    }
+
+    #[test]
+    fn runs_over_http_have_their_own_slots_until_they_need_a_browser() {
+        let (queue, now) = (&mut Queue::default(), Instant::now());
+        for id in 1..=6 {
+            push(queue, id, "a.test", true);
+        }
+        queue.waiting[5].way = FetchedBy::Http;
+        assert_eq!(start(queue, now), [1, 2, 3, 4, 6]);
+        assert!(queue.request_browser(6.into()) && !queue.request_browser(1.into()));
+        assert_eq!(start(queue, now), [0; 0]);
+        queue.remove(1.into());
+        assert_eq!(start(queue, now), [6]);
     }
 
     #[test]

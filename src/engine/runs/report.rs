@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     domain::*,
+    policy::task::news::Judge,
     run::{FailureClass, Outcome},
 };
 
@@ -79,6 +80,18 @@ impl RunReport {
     /// The end of a wait that the site has asked for, if it is a long one.
     pub fn long_wait(&self) -> Option<Timestamp> {
         self.not_before.filter(|time| time.duration_since(Timestamp::now()) > LONGEST_SILENT_WAIT)
+    }
+}
+
+pub fn judge_of<'a>(task: &'a Task, version: &Version, run: &Run) -> Judge<'a> {
+    Judge {
+        task_options: &task.task_options,
+        page: &task.url,
+        version: run.task_id.map(|_| version.number),
+        is_mended: version.mended,
+        name: task.name.as_str(),
+        today: jiff::tz::TimeZone::system().to_datetime(Timestamp::now()).day(),
+        may_retry: false,
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     ActiveRun,
-    report::{Row, RunReport, may_retry},
+    report::{Row, RunReport, judge_of, may_retry},
 };
 use crate::{
     domain::*,
@@ -136,19 +136,18 @@ impl RunCommit<'_> {
         let is_same_page = self.task.url == report.task.url && self.task.inputs == report.task.inputs;
         let mut memory = if is_kept && is_same_page { self.store.memory(self.task.id, &inputs)? } else { start.memory };
         memory.model_asks += report.model_asks;
+        if let Some(fetch) = outcome.fetch_memory {
+            memory.fetch = *fetch;
+        }
 
         let awaits_repair = report.repair.is_some()
             || outcome.failure_class == FailureClass::PageChanged && self.store.repair(self.task.id)?.is_some();
         let is_permanent = awaits_repair || report.long_wait().is_some();
         let failure_class = if is_permanent { FailureClass::Permanent } else { outcome.failure_class };
         let judge = Judge {
-            task_options: &self.task.task_options,
             page: &report.task.url,
-            version: self.run.task_id.map(|_| report.current().number),
-            is_mended: report.current().mended,
-            name: self.task.name.as_str(),
-            today: jiff::tz::TimeZone::system().to_datetime(Timestamp::now()).day(),
             may_retry: may_retry(&self.run, &self.task, &memory, failure_class, &self.limits),
+            ..judge_of(&self.task, report.current(), &self.run)
         };
         let (result, error, mut assessment) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),

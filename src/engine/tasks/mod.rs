@@ -28,6 +28,23 @@ impl Engine {
         tasks.into_iter().map(|task| self.view(task)).collect()
     }
 
+    /// Each task takes several reads, so they are shared among the processors.
+    pub(in crate::engine) fn tasks_as_json(&self, tag: Option<&Name>) -> Result<String, Fault> {
+        let mut lines = self.store().task_lines()?;
+        lines.retain(|line| tag.is_none_or(|tag| line.tags.contains(tag)));
+        lines.sort_by(|a, b| a.name.cmp(&b.name));
+        let write = |lines: &[TaskLine]| -> Result<Vec<String>, Fault> {
+            let tasks = lines.iter().filter_map(|line| self.store().task(line.id).transpose());
+            tasks.map(|task| serde_json::to_string(&self.view(task?)?).map_err(|_| Fault::bug())).collect()
+        };
+        let share = lines.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
+        let parts: Result<Vec<_>, Fault> = std::thread::scope(|scope| {
+            let threads: Vec<_> = lines.chunks(share.max(500)).map(|lines| scope.spawn(|| write(lines))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err(Fault::bug()))).collect()
+        });
+        Ok(format!("[{}]", parts?.into_iter().flatten().collect::<Vec<_>>().join(",")))
+    }
+
     pub(in crate::engine) fn task_lines(&self) -> Result<Vec<TaskLine>, Fault> {
         let mut lines = self.store().task_lines()?;
         let mut active = HashMap::<_, Vec<_>>::new();

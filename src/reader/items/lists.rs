@@ -29,6 +29,8 @@ pub struct Row<'d> {
     /// Its title is a heading, or it has a picture.
     is_card: bool,
     has_linked_heading: bool,
+    /// No other row has its link.
+    has_own_link: bool,
 }
 
 /// The rows of one kind, in one or more places.
@@ -38,6 +40,8 @@ pub struct List<'d> {
     pub region: Region,
     pub rows: Vec<Row<'d>>,
     pub score: f64,
+    /// Its markup or its links have the user's word for the items.
+    pub is_named: bool,
 }
 
 struct Group<'d> {
@@ -48,10 +52,11 @@ struct Group<'d> {
 
 /// The likeliest first. `noun` is what the user calls the items, such as "releases".
 pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec<List<'d>> {
-    let shapes = shapes_of(page);
+    let (shapes, stems) = (shapes_of(page), stems_of(noun.unwrap_or_default()));
+    let stems: Vec<&str> = stems.iter().map(String::as_str).collect();
     // From the inside out, so that a row that only wraps a list is known as such.
     let mut inner = vec![InnerLists::default(); page.document.len()];
-    let mut groups = Vec::new();
+    let (mut groups, mut is_in_item) = (Vec::new(), vec![false; page.document.len()]);
     for container in scope.with_descendants().rev().filter(|node| !node.is_text() && !node.text().is_empty()) {
         let mut within = InnerLists::default();
         for child in container.children() {
@@ -65,6 +70,12 @@ pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec
                     page.heading.is_some_and(|heading| row.node.contains(heading)) && row.node.span().len() > 3000
                 };
                 group.rows.retain(|row| row.has_linked_heading && !is_page(row) || inner[row.node.index].weight < 60.0);
+                // What has only the link of an item inside it is the frame around a short list.
+                group.rows.retain(|row| row.link.is_none_or(|link| !is_in_item[link.index]));
+            }
+            let has_whole_items = group.has_whole_items();
+            for row in group.rows.iter().filter(|_| has_whole_items) {
+                is_in_item[row.node.index..row.node.indices().end.min(row.node.index + ROW_NODES)].fill(true);
             }
             let bytes =
                 if group.is_substantial() { group.rows.iter().map(|row| row.node.span().len()).sum() } else { 0 };
@@ -83,20 +94,32 @@ pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec
     for (group, signature) in groups.iter().zip(&signatures) {
         *sizes.entry(*signature).or_default() += group.rows.len();
     }
-    for (group, signature) in groups.into_iter().zip(signatures) {
+    for (mut group, signature) in groups.into_iter().zip(signatures) {
         let is_lone = sizes[&signature] == 1;
-        if is_in_row[group.container.index] || is_lone && !group.rows[0].could_stand_alone() {
+        if is_in_row[group.container.index]
+            || is_lone && !group.rows[0].could_stand_alone() && !group.rows[0].node.is_marked(&stems)
+            || group.is_navigation()
+        {
             continue;
         }
         for row in &group.rows {
             is_in_row[row.node.indices()].fill(true);
         }
-        let region = page.region(group.rows[0].node);
+        // Among comments, a row such as "ada closed this" is none.
+        let is_called_so =
+            |row: &Row| row.node.marks().split(' ').any(|word| stems.contains(&word.trim_end_matches('s')));
+        if group.rows.iter().any(|row| is_called_so(row) && row.is_whole()) {
+            group.rows.retain(|row| is_called_so(row) || row.is_whole() || row.has_own_link && row.title.len() > 12);
+        }
+        let (region, is_named) =
+            (page.region(group.rows[0].node), group.rows.iter().take(5).any(|row| row.is_named(&stems)));
         let at = *places.entry(signature).or_insert_with(|| {
-            lists.push(List { signature, region, rows: Vec::new(), score: 0.0 });
+            lists.push(List { signature, region, rows: Vec::new(), score: 0.0, is_named: false });
             lists.len() - 1
         });
-        lists[at].score += group.weight * standing(page, &group, noun) * if is_lone { 0.5 } else { 1.0 };
+        let factors = [standing(page, &group), if is_named { 4.0 } else { 1.0 }, if is_lone { 0.5 } else { 1.0 }];
+        lists[at].score += group.weight * factors.iter().product::<f64>();
+        lists[at].is_named |= is_named;
         lists[at].rows.extend(group.rows);
     }
     for list in &mut lists {
@@ -282,6 +305,7 @@ pub fn rows_of<'d>(nodes: &[Node<'d>]) -> Vec<Row<'d>> {
             node,
             link,
             title,
+            has_own_link: link.is_some_and(|link| merit(link).1),
             is_card: heading.is_some() || has_picture,
             has_linked_heading: heading.is_some_and(|heading| heading.linked_len() > 0),
         }
@@ -290,8 +314,20 @@ pub fn rows_of<'d>(nodes: &[Node<'d>]) -> Vec<Row<'d>> {
 }
 
 impl Row<'_> {
+    /// It has a link of its own and a further line.
+    fn is_whole(&self) -> bool {
+        self.has_own_link && self.node.text().contains(['\n', '\t'])
+    }
+
+    fn is_named(&self, stems: &[&str]) -> bool {
+        let is_in = |target: &str| target.split('/').skip(3).any(|part| stems.contains(&part.trim_end_matches('s')));
+        self.node.with_ancestors().take(4).any(|near| near.is_marked(stems))
+            || self.link.and_then(Node::link).is_some_and(is_in)
+    }
+
     fn could_stand_alone(&self) -> bool {
-        let leads_away = self.link.and_then(Node::link).is_some_and(|target| !target.contains('#'));
+        let own = self.node.document().url.as_str();
+        let leads_away = self.link.and_then(Node::link).is_some_and(|target| !target.contains('#') && target != own);
         (self.node.span().len() < 1500 || self.has_linked_heading)
             && (self.node.is_one_of(ROW_TAGS) || leads_away && self.title.len() > 3)
     }
@@ -323,6 +359,10 @@ impl<'d> Group<'d> {
             && !only.is_one_of(ROW_TAGS)
             && (!only.has(Flag::Block) && only.link().is_none()
                 || only.span().len() > 1000
+                || only
+                    .descendants()
+                    .take(ROW_NODES)
+                    .any(|inner| inner.is_shown() && inner.is_one_of(&["table", "input"]))
                 || links_in(*only).filter_map(Node::link).collect::<HashSet<_>>().len() > 1
                     && only.classes().next().is_none())
         {
@@ -336,6 +376,31 @@ impl<'d> Group<'d> {
         };
         let weight: f64 = rows.iter().map(weigh).sum();
         (weight > 0.0).then_some(Self { container, rows, weight })
+    }
+
+    /// Whether it has several whole rows of one make.
+    fn has_whole_items(&self) -> bool {
+        let whole: Vec<&Row> = self.rows.iter().filter(|row| row.is_whole()).take(2).collect();
+        let make = |row: &Row<'d>| (row.node.tag(), row.node.classes().next());
+        let [first, second] = whole[..] else { return false };
+        make(first) == make(second)
+            && first.node.text().lines().count().abs_diff(second.node.text().lines().count()) < 4
+    }
+
+    /// A few short links that are buttons, or of which one leads to the page itself, as tabs do.
+    fn is_navigation(&self) -> bool {
+        let own = self.container.document().url.as_str();
+        let is_button = |row: &Row| {
+            row.link.is_some_and(|link| {
+                link.is_marked(&[" button ", " btn "]) && !is_download(link.link().unwrap_or_default())
+            })
+        };
+        let is_bare = |row: &Row| row.link.is_some_and(|link| link.text() == row.node.text());
+        self.rows.len() < 12
+            && self.rows.iter().all(|row| row.node.text().len() < 25)
+            && self.rows.iter().any(|row| {
+                row.link.and_then(Node::link) == Some(own) || self.rows.len() < 4 && is_bare(row) && is_button(row)
+            })
     }
 
     /// Whether its rows are items in their own right, as a release's files or a post's labels are not.
@@ -374,26 +439,16 @@ fn signature_of(page: &Page, group: &Group) -> u64 {
 }
 
 /// How far a list's place on the page speaks for it.
-fn standing(page: &Page, group: &Group, noun: Option<&str>) -> f64 {
+fn standing(page: &Page, group: &Group) -> f64 {
     let first = group.rows[0].node;
-    let of_region = match page.region(first) {
+    match page.region(first) {
         Region::Content if page.main.is_some_and(|main| !main.contains(first)) => 0.3,
         Region::Content => 1.0,
         Region::Teaser => 0.2,
         Region::Margin | Region::Advert => 0.05,
-    };
-    let stems: Vec<String> = words(noun.unwrap_or_default())
-        .iter()
-        .map(|word| word.trim_end_matches('s').into())
-        .filter(|stem: &String| stem.len() > 2)
-        .collect();
-    let stems: Vec<&str> = stems.iter().map(String::as_str).collect();
-    let is_named = |row: &Row| {
-        row.node.with_ancestors().take(4).any(|near| near.is_marked(&stems))
-            || row
-                .link
-                .and_then(Node::link)
-                .is_some_and(|target| target.split('/').skip(3).any(|part| stems.contains(&part.trim_end_matches('s'))))
-    };
-    of_region * if group.rows.iter().take(5).any(is_named) { 4.0 } else { 1.0 }
+    }
+}
+
+fn stems_of(noun: &str) -> Vec<String> {
+    words(noun).iter().map(|word| word.trim_end_matches('s').to_owned()).filter(|stem| stem.len() > 2).collect()
 }

@@ -88,6 +88,7 @@ pub fn read<'d>(
             region: Region::Content,
             rows: lists::rows_of(&rows),
             score: f64::MAX,
+            is_named: false,
         });
     }
     let mut lists: Vec<(List, Vec<KeyedItem>)> =
@@ -114,7 +115,12 @@ pub fn read<'d>(
         .fold(0.0, f64::max);
     let says_empty = picked.is_empty() && section.is_none() && says_it_is_empty(page);
     let is_strong = |list: &List| {
-        let least = if says_empty && !has_familiar { 60.0 } else { 1.5 };
+        let least = if says_empty && !has_familiar && !(list.is_named && list.rows.iter().any(|row| row.link.is_some()))
+        {
+            60.0
+        } else {
+            1.5
+        };
         let is_placed = !picked.is_empty()
             || list.region == Region::Content
             || list.score == best && best > 10.0 && !seen.has_baseline && !says_empty;
@@ -204,13 +210,15 @@ fn selector_of(list: &List) -> String {
 }
 
 fn says_it_is_empty(page: &Page) -> bool {
+    let is_denial = |node: &Node| {
+        node.is_text() && node.text().starts_with("No ") && !node.text().contains(|c: char| c.is_ascii_digit())
+    };
+    // A page that says "No label", "No project" and so on describes one thing, and is no empty list.
+    let has_few_denials = page.content().filter(is_denial).count() < 3;
     let says_so = |node: Node| {
         node.is_text()
             && node.text().len() < 200
-            && (Term::Empty.is_in(node.text())
-                || node.text().starts_with("No ")
-                    && node.text().split(' ').count() > 1
-                    && !node.text().contains(|c: char| c.is_ascii_digit()))
+            && (Term::Empty.is_in(node.text()) || has_few_denials && is_denial(&node))
     };
     let is_bare_list = |node: Node| {
         node.is_one_of(&["ul", "ol"]) && node.text().is_empty() && node.children().all(Node::is_text)
@@ -249,8 +257,11 @@ fn item_of(row: &Row) -> Item {
     };
     let text = flat(row.node.label(), LONGEST_TEXT);
     let time = row.node.descendants().take(400).find_map(|node| node.attribute("datetime"));
+    // A row that links only to its own place on the page, as a comment does, has no other title than its text.
+    let place = row.link.and_then(Node::link).and_then(|target| target.split_once('#'));
+    let is_in_page = place.is_some_and(|(page, name)| !name.is_empty() && page == row.node.document().url.as_str());
     Item {
-        title: flat(row.title, LONGEST_TITLE),
+        title: flat(if is_in_page { row.node.label() } else { row.title }, LONGEST_TITLE),
         link: row.link.and_then(Node::link).map(clean_link),
         date: time.or_else(|| Some(DATE.find(&text)?.as_str())).map(str::to_owned),
         text,

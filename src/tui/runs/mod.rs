@@ -301,6 +301,7 @@ fn outcome(run: &Run) -> Vec<Passage> {
     facts.extend(run.flag.iter().map(|flag| ("Flagged", flag.clone())));
     facts.extend(run.notifications.iter().map(|each| ("Told you", each.body.clone())));
     facts.extend((!run.reason.is_empty()).then(|| ("Because", run.reason.clone())));
+    facts.extend(run.fetch_in_words().map(|way| ("Fetched", way)));
     facts.extend(run.files.iter().map(|file| ("Kept", file.display().to_string())));
     let sign = |change: &String| {
         if change.contains(" → ") {

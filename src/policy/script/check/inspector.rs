@@ -88,6 +88,7 @@ impl<'s> Inspector<'s> {
         self.abilities.notifies |= name == "notify";
         self.abilities.asks |= matches!(name, "ask" | "handOver");
         self.abilities.uses.hand_over |= name == "handOver";
+        self.abilities.uses.pictures |= matches!(name, "screenshot" | "pdf" | "boundingBox");
     }
 
     /// A call on what may be a part of the API. When in doubt, it counts.
@@ -103,6 +104,11 @@ impl<'s> Inspector<'s> {
             }
         }
         let uses = &mut self.abilities.uses;
+        // An image that fails may lose its size, or be replaced by a script.
+        let names_image = |text: &str| ["img", "image", "src"].iter().any(|word| text.contains(word));
+        uses.images |=
+            matches!(name, "lines" | "readable" | "getByAltText" | "extract" | "innerHTML" | "isVisible" | "isHidden")
+                || call.arguments.first().and_then(literal_text).is_some_and(|text| names_image(&text));
         match (name, call.arguments.first()) {
             ("goto", _) => uses.gotos += 1,
             ("offer" | "items" | "newItems" | "lines" | "shows" | "value" | "feed", _) | ("readable", Some(_)) => {

@@ -116,7 +116,10 @@ mod tests {
         let uses = |body| check_body(body).unwrap().uses;
         assert_eq!(uses("return ['download', 'a.status()'] // page.goto(url); context.handOver()"), ApiUse::default());
         let all = "page.on(`download`, () => {}); context.handOver('x'); return (await page.goto(context.url)) . ok ()";
-        assert_eq!(uses(all), ApiUse { downloads: true, hand_over: true, readers: false, status: true, gotos: 1 });
+        assert_eq!(
+            uses(all),
+            ApiUse { downloads: true, hand_over: true, readers: false, status: true, gotos: 1, ..ApiUse::default() }
+        );
     }
 
     #[test]

@@ -85,7 +85,7 @@ impl Conditions<'_> {
             if patterns.accept(&format!("{title}\n{text}")) && amount.is_none_or(|price| self.is_within(price.amount)) {
                 // A title such as "PDF" or "24-1095" says little without the rest of its row.
                 let is_terse =
-                    title.chars().filter(|c| c.is_alphabetic()).count() < 5 && text.contains(title) && text.len() < 200;
+                    title.chars().filter(|c| c.is_alphabetic()).count() < 4 && text.contains(title) && text.len() < 200;
                 lines.push(format!("{}\n{link}", if is_terse { text } else { title }).trim_end().to_owned());
             }
         }

@@ -1,0 +1,297 @@
+//! One execution of a script over plain HTTP, or none where the site's answers are the same as last time.
+
+use std::{sync::Mutex, time::Duration};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use serde_json::{Map, Value, json};
+
+use super::{
+    FailureClass, Observer, Outcome, RunSpec, Runner, Script,
+    call::Call,
+    execution::{self, cancelled},
+    http_dispatch::{HttpDispatcher, HttpState},
+    reading::{Backend, ReaderState},
+};
+use crate::{
+    domain::{Abilities, Fault, FaultKind, PageDigests, RepeatableRun, SiteData, text},
+    http::HttpVisit,
+    lock::Lock,
+    page::{PageEvent, Setup, TabId},
+    policy::task::{
+        fetching::script_needs_browser,
+        news::{ReaderOutput, Success},
+    },
+    sandbox::{FromWorker, ToWorker, Worker},
+};
+
+const NAVIGATION_MS: u64 = 30_000;
+const MOST_TIMERS: usize = 1000;
+const MOST_KNOWN_ANSWERS: usize = 10;
+/// A script with one of these may give another result for the same answers.
+const SIGNS_OF_VARYING: &[&str] = &["Date", "random", "headers", "performance"];
+
+pub struct HttpRun {
+    /// A fault of the kind `Browser` says why the run needs one.
+    pub outcome: Outcome,
+    /// None if it read files and no page.
+    pub digests: Option<PageDigests>,
+    /// Why a browser might see something else, as a clause.
+    pub doubt: Option<&'static str>,
+    pub repeatable: Option<RepeatableRun>,
+    /// The script did not run, as the site's answers were the same as last time.
+    pub was_skipped: bool,
+}
+
+impl HttpRun {
+    fn unstarted(fault: Fault) -> Self {
+        let (outcome, digests) = (Outcome::unstarted(fault), Some(PageDigests::default()));
+        Self { outcome, digests, doubt: None, repeatable: None, was_skipped: false }
+    }
+}
+
+impl Runner {
+    pub(super) async fn execute_over_http(
+        &self,
+        spec: &RunSpec,
+        script: &Script,
+        last: Option<&RepeatableRun>,
+        observer: &dyn Observer,
+    ) -> HttpRun {
+        let opened = async {
+            let granted =
+                self.grant(spec, Setup { download_mb: Some(spec.limits.download_mb), ..Setup::default() }).await?;
+            let cookies = granted.login.as_ref().map(|data| data.cookies.clone());
+            let visit = HttpVisit::open(&self.http_clients, granted.setup, cookies.clone().unwrap_or_default()).await?;
+            Ok((visit, granted.scrubber, cookies))
+        };
+        let (visit, scrubber, saved_cookies) = match opened.await {
+            Ok(opened) => opened,
+            Err(fault) => return HttpRun::unstarted(fault),
+        };
+        let dispatcher = HttpDispatcher {
+            spec,
+            observer,
+            first_match: script.first_match,
+            visit: visit.into(),
+            readers: self.readers.lease().into(),
+            readers_state: Mutex::new(ReaderState::new(script.readers.clone())),
+            scrubber: Mutex::new(scrubber),
+            state: Mutex::default(),
+        };
+        let (input, mut line, mut was_skipped) = (input_digest(spec, script), None, false);
+        let work = async {
+            if let Some(last) = last.filter(|last| last.input == input)
+                && let Some(success) = repeat(&dispatcher, script, last).await?
+            {
+                was_skipped = true;
+                return Ok(success);
+            }
+            self.run_script(&dispatcher, script, &mut line).await
+        };
+        let mut ending = tokio::select! {
+            biased;
+            () = script.cancel.cancelled() => Err(cancelled()),
+            () = tokio::time::sleep(execution::time_allowed(&spec.limits)) => Err(execution::too_slow(&spec.limits)),
+            ending = work => ending,
+        };
+        let HttpDispatcher { visit, scrubber, state, .. } = dispatcher;
+        let (visit, state) = (visit.into_inner(), std::mem::take(&mut *state.locked()));
+        self.note_addresses(&visit.visited, visit.blocked.clone());
+        if let Some(before) = saved_cookies.filter(|before| before != visit.cookies() && ending.is_ok()) {
+            let [before, after] =
+                [before, visit.cookies().into()].map(|cookies| SiteData { cookies, ..SiteData::default() });
+            if let Err(fault) = self.refresh_login(spec, before, after).await {
+                observer.log(format!("the login was not refreshed: {fault}"));
+            }
+        }
+        if let Err(fault) = &mut ending {
+            scrubber.locked().text(&mut fault.message);
+            fault.line = fault.line.or(line.filter(|_| fault.kind != FaultKind::Script));
+        }
+        let repeatable = match last.filter(|_| was_skipped) {
+            Some(last) => Some(last.clone()),
+            None => ending.as_ref().ok().and_then(|success| repeatable(input, script, success, &state)),
+        };
+        let digests = if was_skipped { last.and_then(|last| last.digests) } else { state.page_digests() };
+        let outcome = Outcome { network_error: visit.network_error, ..outcome_of(ending, &state) };
+        HttpRun { outcome, digests, doubt: state.doubt, repeatable, was_skipped }
+    }
+
+    async fn run_script(
+        &self,
+        dispatcher: &HttpDispatcher<'_>,
+        script: &Script,
+        line: &mut Option<u32>,
+    ) -> Result<Success, Fault> {
+        let spec = dispatcher.spec;
+        let (worker, abilities) = self.workers.start(&execution::job_of(spec, script)).await?;
+        if let Some(reason) = script_needs_browser(&abilities, &spec.page.grants) {
+            return Err(Fault::needs_browser(reason));
+        }
+        let (result, state) = serve_script(worker, dispatcher, line).await?;
+        *line = None;
+        dispatcher.leave_page().await?;
+        let messages = std::mem::take(&mut dispatcher.state.locked().messages);
+        let read = std::mem::take(&mut dispatcher.readers_state.locked().output);
+        let mut success = execution::success(
+            &spec.limits,
+            &abilities,
+            Success { result, state, messages, read, ..Success::default() },
+        )?;
+        if script.landmarks.is_some() && !success.read.has_checked_page {
+            check_result(dispatcher, script, &abilities, &mut success).await?;
+        }
+        Ok(success)
+    }
+}
+
+/// Calls are answered one at a time. Only timers overlap with them.
+async fn serve_script(
+    mut worker: Worker,
+    dispatcher: &HttpDispatcher<'_>,
+    line: &mut Option<u32>,
+) -> Result<(Value, Map<String, Value>), Fault> {
+    let mut timers = FuturesUnordered::new();
+    loop {
+        let report = tokio::select! {
+            Some(id) = timers.next() => {
+                worker.send(&ToWorker::Value { id, value: Value::Null });
+                continue;
+            }
+            report = worker.next() => report?,
+        };
+        let (id, step, call) = match report {
+            FromWorker::Call { id, line: at, step, call } => {
+                *line = at.or(*line);
+                (id, step.map(|step| text::shorten(&step, 400)), call)
+            }
+            FromWorker::Log(text) => {
+                dispatcher.log(format!("console: {text}"));
+                continue;
+            }
+            FromWorker::Done { result, state } => return Ok((result, state)),
+            FromWorker::Failed(fault) => return Err(execution::from_script(fault)),
+            FromWorker::Ready { .. } | FromWorker::Checked(_) => continue,
+        };
+        step.iter().for_each(|step| dispatcher.log(step.clone()));
+        let address = dispatcher.url();
+        let outcome = match Call::parse(call) {
+            // On a page, a script waits for the page's own scripts.
+            Ok(Call::Sleep { ms }) if timers.len() < MOST_TIMERS && !dispatcher.is_on_page() => {
+                timers.push(async move { (tokio::time::sleep(Duration::from_millis(ms)).await, id).1 });
+                continue;
+            }
+            Ok(call) => dispatcher.call(call).await,
+            Err(fault) => Err(fault),
+        };
+        match outcome {
+            Err(fault) if dispatcher.ends_run(&fault) => return Err(fault),
+            Err(_) => dispatcher.state.locked().doubt = Some("a step of the script failed over HTTP"),
+            Ok(_) => {}
+        }
+        if let Some(url) = dispatcher.url().filter(|url| Some(url) != address.as_ref()) {
+            let mut event = json!(PageEvent::Url { tab: TabId::default(), url });
+            dispatcher.scrubber.locked().value(&mut event);
+            worker.send(&ToWorker::Event { event });
+        }
+        worker.send(&execution::reply(id, step, outcome, &dispatcher.scrubber.locked()));
+    }
+}
+
+/// For a user's own script: it has not succeeded if it has read an error page.
+async fn check_result(
+    dispatcher: &HttpDispatcher<'_>,
+    script: &Script,
+    abilities: &Abilities,
+    success: &mut Success,
+) -> Result<(), Fault> {
+    let (expectation, status) =
+        (&script.expectation, dispatcher.response(TabId::default()).map(|response| response.status));
+    if let Some(status) = status.filter(|status| *status >= 400 && !abilities.uses.status) {
+        return Err(FaultKind::Navigation
+            .because(format!("The site answered HTTP {status}, so what the script read is not taken.")));
+    }
+    let is_news = expectation.is_new(&success.result) || !success.messages.is_empty();
+    if (is_news || expectation.baseline().is_none()) && status < Some(400) && dispatcher.is_on_page() {
+        dispatcher.reader_calls().identify_page(expectation, success).await?;
+    }
+    if success.messages.is_empty() {
+        success.doubt = expectation.doubt(&success.result);
+    }
+    Ok(())
+}
+
+fn outcome_of(ending: Result<Success, Fault>, state: &HttpState) -> Outcome {
+    let status = state.current.as_ref().map(|answer| answer.response.status);
+    let mut outcome = Outcome { status, ..Outcome::new(ending) };
+    match status {
+        _ if outcome.is_good() => {}
+        Some(408 | 425 | 429 | 500..) => {
+            outcome.failure_class = FailureClass::Transient;
+            outcome.retry_after =
+                state.current.as_ref().and_then(|answer| answer.response.headers.get("retry-after").cloned());
+        }
+        Some(400..) => outcome.failure_class = FailureClass::Permanent,
+        _ if outcome.ending.is_ok() => outcome.failure_class = FailureClass::Permanent,
+        _ => {}
+    }
+    outcome
+}
+
+fn input_digest(spec: &RunSpec, script: &Script) -> String {
+    let Script { source, inputs, state, readers, .. } = script;
+    text::checksum(&json!([crate::VERSION, spec.page, source, inputs, state, readers]).to_string())
+}
+
+fn repeatable(input: String, script: &Script, success: &Success, state: &HttpState) -> Option<RepeatableRun> {
+    let is_plain = success.messages.is_empty() && success.doubt.is_none() && success.read.repairs.is_empty();
+    let is_repeatable = is_plain
+        && success.state == script.state
+        && !state.has_failed_request
+        && state.doubt.is_none()
+        && (1..=MOST_KNOWN_ANSWERS).contains(&state.answers.len())
+        && !SIGNS_OF_VARYING.iter().any(|sign| script.source.contains(sign));
+    is_repeatable.then(|| RepeatableRun {
+        input,
+        result: text::checksum(&success.result.to_string()),
+        answers: state.answers.clone(),
+        digests: state.page_digests(),
+        currency: success.read.currency.clone(),
+        has_checked_page: success.read.has_checked_page,
+        decides_itself: success.decides_itself,
+    })
+}
+
+/// The last result, if every answer is the same. Those that were fetched are kept for the script otherwise.
+async fn repeat(
+    dispatcher: &HttpDispatcher<'_>,
+    script: &Script,
+    last: &RepeatableRun,
+) -> Result<Option<Success>, Fault> {
+    let baseline = script.expectation.baseline().filter(|result| text::checksum(&result.to_string()) == last.result);
+    let Some(result) = baseline else { return Ok(None) };
+    for known in &last.answers {
+        let mut answer = dispatcher.visit.lock().await.get(&known.address, Some(known), NAVIGATION_MS).await?;
+        let is_same =
+            answer.known.digest == known.digest || answer.response.status == 304 && answer.known.url == known.url;
+        let mut state = dispatcher.state.locked();
+        if answer.response.status != 304 {
+            state.fetched_ahead.push(answer.clone());
+        }
+        if !is_same {
+            state.current = None;
+            return Ok(None);
+        }
+        answer.response.status = 200;
+        state.current = Some(answer);
+    }
+    dispatcher.log("the site's answer is the same as last time, and so is the result".into());
+    let read = ReaderOutput {
+        memories: script.readers.clone(),
+        has_checked_page: last.has_checked_page,
+        currency: last.currency.clone(),
+        ..ReaderOutput::default()
+    };
+    let (result, state, decides_itself) = (result.clone(), script.state.clone(), last.decides_itself);
+    Ok(Some(Success { result, state, decides_itself, read, ..Success::default() }))
+}
