@@ -6,7 +6,7 @@ import { setTimeout as rest } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 import { browserOf, memoryOf, newHome, processesOf, range, serve, throughApi } from './support.js';
 
-const SECONDS = 30;
+const SECONDS = Number(process.env.DURATION ?? 30);
 const PRICE = 89.5;
 const WORDS = 'oak lamp linen shade brass switch warm light table desk reading corner'.split(' ');
 const prose = (seed, count) => range(count).map(at => WORDS[(seed * 7 + at * 5) % WORDS.length]).join(' ');
@@ -18,7 +18,7 @@ const PAGE = `<!doctype html><html lang=en><meta charset=utf-8><title>Reading la
 <script type=application/ld+json>{"@type": "Product", "name": "Reading lamp", "offers": {"price": ${PRICE}, "priceCurrency": "USD"}}</script>
 <header><nav><ul>${range(450).map(n => `<li class="menu-item c${n}"><a class=part href="/range/${n}">${prose(n, 2)}</a></li>`).join('')}</ul></nav></header>
 <main><h1>Reading lamp</h1><p class=price>$${PRICE.toFixed(2)}</p><p>In stock</p><button>Add to cart</button><p>Visit TOKEN</p>
-<h2>Reviews</h2>${range(170).map(n => `<article class="review c${n}"><h3>${prose(n, 4)}</h3><div class=part><span>${n % 5 + 1} of 5</span><p>${prose(n, 70)}</p></div></article>`).join('')}
+<h2>Reviews</h2>${range(250).map(n => `<article class="review c${n}"><h3>${prose(n, 4)}</h3><div class=part><span>${n % 5 + 1} of 5</span><p>${prose(n, 70)}</p></div></article>`).join('')}
 <h2>You may also like</h2><div>${range(120).map(n => `<div class="card c${n}"><a class=part href="/item/${n}"><h3>${prose(n, 3)}</h3></a><span class=price>$${n + 10}.00</span><button>Add to cart</button></div>`).join('')}</div></main>`;
 const [head, middle, tail] = PAGE.split('TOKEN').map(part => Buffer.from(part));
 
@@ -83,24 +83,25 @@ async function changedetectionRate(program) {
   const { folder, close } = newHome();
   const [data, api] = [join(folder, 'data'), 'http://127.0.0.1:19990/api/v1'];
   mkdirSync(data);
+  const headers = { 'x-api-key': 'unused' };
   const application = { api_access_token_enabled: false, fetch_backend: 'html_requests' };
   writeFileSync(join(data, 'url-watches.json'), JSON.stringify({ watching: {}, settings: { application } }));
   const env = { ...process.env, ALLOW_IANA_RESTRICTED_ADDRESSES: 'true', DISABLE_VERSION_CHECK: 'true', MINIMUM_SECONDS_RECHECK_TIME: '1', LOGGER_LEVEL: 'ERROR' };
   const child = spawn(program, ['-h', '127.0.0.1', '-p', '19990', '-d', data], { env, stdio: 'ignore' });
   try {
-    for (let tries = 0; !(await fetch(`${api}/watch`).catch(() => null))?.ok; tries++) {
+    for (let tries = 0; !(await fetch(`${api}/watch`, { headers }).catch(() => null))?.ok; tries++) {
       if (tries === 120) throw new Error('changedetection.io did not start');
       await rest(500);
     }
     for (const n of range(200)) {
       const watch = { url: `${site}/${n}`, include_filters: ['main > .price'], time_between_check_use_default: false, time_between_check: { seconds: 1 } };
-      const answer = await fetch(`${api}/watch`, { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(watch) });
+      const answer = await fetch(`${api}/watch`, { method: 'POST', headers: { ...headers, 'content-type': 'application/json' }, body: JSON.stringify(watch) });
       if (!answer.ok) throw new Error(await answer.text());
     }
     await rest(10_000);
     const before = loads;
     await rest(SECONDS * 1000);
-    const watches = Object.values(await (await fetch(`${api}/watch`)).json());
+    const watches = Object.values(await (await fetch(`${api}/watch`, { headers })).json());
     if (watches.some(watch => watch.last_error)) throw new Error(`changedetection.io has failed: ${watches.find(watch => watch.last_error).last_error}`);
     return (loads - before) * 60 / SECONDS;
   } finally {

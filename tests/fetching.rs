@@ -155,6 +155,20 @@ fn an_unchanged_answer_is_neither_sent_nor_parsed_again() {
 }
 
 #[test]
+fn a_script_is_not_run_again_while_its_reads_give_the_same() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    errand.add("price", &site, "console.log('running'); return page.textContent('#p')", OVER_HTTP);
+    let run = |(price, advert): (&str, &str)| {
+        site.page("/", kettle(price, advert));
+        let (before, result) = (site.hits("/").len(), errand.run("price")["result"].take());
+        json!([result, errand.ok(&["logs", "price"]).contains("running"), site.hits("/").len() - before])
+    };
+    // A change is loaded a second time, to tell it from noise.
+    let expected = [json!(["$5", true, 1]), json!(["$5", false, 1]), json!(["$6", true, 2]), json!(["$6", false, 1])];
+    assert_eq!([("$5", "a"), ("$5", "b"), ("$6", "c"), ("$6", "d")].map(run), expected);
+}
+
+#[test]
 fn with_no_browser_it_watches_what_needs_none_and_says_what_it_cannot() {
     let (errand, site) = (Errand::new().with("ERRAND_BROWSER", "/no/browser"), Site::new(kettle("$24.50", "")));
     let feed = |items: &str| Page::new("application/rss+xml", format!("<rss><channel>{items}</channel></rss>"));

@@ -20,7 +20,8 @@ pub fn decode(bytes: &[u8]) -> Decoded<'_> {
 
 /// For a file from a site, as a browser does it: by its byte order mark, its declared charset, or else a guess.
 pub fn decode_from_site<'a>(bytes: &'a [u8], charset: Option<&str>) -> Decoded<'a> {
-    let encoding = charset.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or_else(|| {
+    let declared = charset.and_then(|label| Encoding::for_label(label.as_bytes()));
+    let encoding = declared.or_else(|| str::from_utf8(bytes).ok().map(|_| UTF_8)).unwrap_or_else(|| {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
         detector.guess(None, Utf8Detection::Allow)

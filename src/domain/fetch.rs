@@ -56,19 +56,32 @@ pub struct FetchMemory {
     pub last_run: Option<RepeatableRun>,
 }
 
-/// A run over HTTP that would give the same result again if the site gave the same answers.
+/// A run over HTTP that would give the same result again if its calls had the same replies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RepeatableRun {
-    /// A digest of all that the script was given.
+    /// A digest of the script and all that it started with.
     pub input: String,
+    /// A digest of what its readers started with.
+    pub readers: String,
     /// A digest of its result, which is the task's baseline.
     pub result: String,
     pub answers: Vec<KnownAnswer>,
+    /// Empty if there were many.
+    pub calls: Vec<KnownCall>,
     pub digests: Option<PageDigests>,
     pub currency: Option<String>,
     pub has_checked_page: bool,
     pub decides_itself: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KnownCall {
+    pub call: Value,
+    /// The call as the script spelled it.
+    pub step: Option<String>,
+    /// A digest of the reply, and of the page's address after it.
+    pub reply: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

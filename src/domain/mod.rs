@@ -98,7 +98,7 @@ pub use address::{Host, is_local, is_public, parse_address};
 pub use channel::{Channel, Delivery, Priority, Route};
 pub use conversation::{Conversation, Remark, RemarkBody};
 pub use fault::{Fault, FaultKind, WaitOutcome};
-pub use fetch::{FetchMemory, FetchMode, Fetched, FetchedBy, KnownAnswer, PageDigests, RepeatableRun};
+pub use fetch::{FetchMemory, FetchMode, Fetched, FetchedBy, KnownAnswer, KnownCall, PageDigests, RepeatableRun};
 pub use grants::{Grant, Grants};
 pub use id::{ConversationId, JobId, LessonId, NotificationId, PageId, ProposalId, QuestionId, RunId, TaskId};
 pub use job::{Job, JobControl, JobSettings, JobStatus, Mode, Node, NodeState, Progress, Row, SiteRule, Spent};

@@ -205,7 +205,6 @@ impl Choice<'_> {
         if let Err(fault) = &outcome.ending {
             self.observer.log(format!("failed: {}", fault.located()));
         }
-        let reason = if run.was_skipped { format!("{reason}; the site's answer was unchanged") } else { reason };
         (outcome, Fetched { by: FetchedBy::Http, reason })
     }
 

@@ -11,7 +11,7 @@ use super::{
     reading::{Backend, ReaderCall, ReaderCalls, ReaderState, file_request},
 };
 use crate::{
-    domain::{Fault, FaultKind, KnownAnswer, PageDigests},
+    domain::{Fault, FaultKind, KnownAnswer, KnownCall, PageDigests},
     http::{Answer, HttpVisit},
     lock::Lock,
     page::{Destination, LoadState, NetworkError, Response, TabId, Target, Wait},
@@ -40,6 +40,11 @@ pub struct HttpState {
     pub fetched_ahead: Vec<Answer>,
     /// All that the script has been given, in order.
     pub answers: Vec<KnownAnswer>,
+    /// The same with their bodies, while the last run's calls are repeated and the script may yet need them.
+    pub kept_answers: Option<Vec<Answer>>,
+    pub calls: Vec<KnownCall>,
+    /// The script has set a timer, as it may to be gentle with the site.
+    pub has_waited: bool,
     /// A request got no answer, or another status than 200.
     pub has_failed_request: bool,
     network_error: Option<NetworkError>,
@@ -215,6 +220,7 @@ impl Backend for HttpDispatcher<'_> {
             return Err(Fault::needs_browser("the page sends the browser on to another"));
         }
         state.answers.push(answer.known.clone());
+        state.kept_answers.iter_mut().for_each(|kept| kept.push(answer.clone()));
         state.current = Some(answer);
         Ok(())
     }

@@ -11,24 +11,18 @@ use super::{
     execution::{self, cancelled},
     http_dispatch::{HttpDispatcher, HttpState},
     reading::{Backend, ReaderState},
+    repeat::{self, Repeat},
 };
 use crate::{
     domain::{Abilities, Fault, FaultKind, PageDigests, RepeatableRun, SiteData, text},
     http::HttpVisit,
     lock::Lock,
     page::{PageEvent, Setup, TabId},
-    policy::task::{
-        fetching::script_needs_browser,
-        news::{ReaderOutput, Success},
-    },
+    policy::task::{fetching::script_needs_browser, news::Success},
     sandbox::{FromWorker, ToWorker, Worker},
 };
 
-const NAVIGATION_MS: u64 = 30_000;
 const MOST_TIMERS: usize = 1000;
-const MOST_KNOWN_ANSWERS: usize = 10;
-/// A script with one of these may give another result for the same answers.
-const SIGNS_OF_VARYING: &[&str] = &["Date", "random", "headers", "performance"];
 
 pub struct HttpRun {
     /// A fault of the kind `Browser` says why the run needs one.
@@ -38,14 +32,12 @@ pub struct HttpRun {
     /// Why a browser might see something else, as a clause.
     pub doubt: Option<&'static str>,
     pub repeatable: Option<RepeatableRun>,
-    /// The script did not run, as the site's answers were the same as last time.
-    pub was_skipped: bool,
 }
 
 impl HttpRun {
     fn unstarted(fault: Fault) -> Self {
         let (outcome, digests) = (Outcome::unstarted(fault), Some(PageDigests::default()));
-        Self { outcome, digests, doubt: None, repeatable: None, was_skipped: false }
+        Self { outcome, digests, doubt: None, repeatable: None }
     }
 }
 
@@ -78,13 +70,16 @@ impl Runner {
             scrubber: Mutex::new(scrubber),
             state: Mutex::default(),
         };
-        let (input, mut line, mut was_skipped) = (input_digest(spec, script), None, false);
+        let (mut line, mut is_unchanged) = (None, false);
         let work = async {
-            if let Some(last) = last.filter(|last| last.input == input)
-                && let Some(success) = repeat(&dispatcher, script, last).await?
-            {
-                was_skipped = true;
-                return Ok(success);
+            if let Some(repeat) = last.and_then(|last| Repeat::of(&dispatcher, script, last)) {
+                let unchanged = repeat.if_answers_are_same().await;
+                is_unchanged = unchanged.is_some();
+                if let Some(success) = unchanged {
+                    return Ok(success);
+                } else if let Some(success) = repeat.if_replies_are_same().await {
+                    return Ok(success);
+                }
             }
             self.run_script(&dispatcher, script, &mut line).await
         };
@@ -108,13 +103,13 @@ impl Runner {
             scrubber.locked().text(&mut fault.message);
             fault.line = fault.line.or(line.filter(|_| fault.kind != FaultKind::Script));
         }
-        let repeatable = match last.filter(|_| was_skipped) {
+        let repeatable = match last.filter(|_| is_unchanged) {
             Some(last) => Some(last.clone()),
-            None => ending.as_ref().ok().and_then(|success| repeatable(input, script, success, &state)),
+            None => ending.as_ref().ok().and_then(|success| repeat::record(spec, script, success, &state)),
         };
-        let digests = if was_skipped { last.and_then(|last| last.digests) } else { state.page_digests() };
+        let digests = if is_unchanged { last.and_then(|last| last.digests) } else { state.page_digests() };
         let outcome = Outcome { network_error: visit.network_error, ..outcome_of(ending, &state) };
-        HttpRun { outcome, digests, doubt: state.doubt, repeatable, was_skipped }
+        HttpRun { outcome, digests, doubt: state.doubt, repeatable }
     }
 
     async fn run_script(
@@ -175,9 +170,10 @@ async fn serve_script(
         };
         step.iter().for_each(|step| dispatcher.log(step.clone()));
         let address = dispatcher.url();
-        let outcome = match Call::parse(call) {
+        let outcome = match Call::parse(call.clone()) {
             // On a page, a script waits for the page's own scripts.
             Ok(Call::Sleep { ms }) if timers.len() < MOST_TIMERS && !dispatcher.is_on_page() => {
+                dispatcher.state.locked().has_waited = true;
                 timers.push(async move { (tokio::time::sleep(Duration::from_millis(ms)).await, id).1 });
                 continue;
             }
@@ -187,7 +183,7 @@ async fn serve_script(
         match outcome {
             Err(fault) if dispatcher.ends_run(&fault) => return Err(fault),
             Err(_) => dispatcher.state.locked().doubt = Some("a step of the script failed over HTTP"),
-            Ok(_) => {}
+            Ok(ref reply) => repeat::note_call(dispatcher, call, step.clone(), reply),
         }
         if let Some(url) = dispatcher.url().filter(|url| Some(url) != address.as_ref()) {
             let mut event = json!(PageEvent::Url { tab: TabId::default(), url });
@@ -236,62 +232,4 @@ fn outcome_of(ending: Result<Success, Fault>, state: &HttpState) -> Outcome {
         _ => {}
     }
     outcome
-}
-
-fn input_digest(spec: &RunSpec, script: &Script) -> String {
-    let Script { source, inputs, state, readers, .. } = script;
-    text::checksum(&json!([crate::VERSION, spec.page, source, inputs, state, readers]).to_string())
-}
-
-fn repeatable(input: String, script: &Script, success: &Success, state: &HttpState) -> Option<RepeatableRun> {
-    let is_plain = success.messages.is_empty() && success.doubt.is_none() && success.read.repairs.is_empty();
-    let is_repeatable = is_plain
-        && success.state == script.state
-        && !state.has_failed_request
-        && state.doubt.is_none()
-        && (1..=MOST_KNOWN_ANSWERS).contains(&state.answers.len())
-        && !SIGNS_OF_VARYING.iter().any(|sign| script.source.contains(sign));
-    is_repeatable.then(|| RepeatableRun {
-        input,
-        result: text::checksum(&success.result.to_string()),
-        answers: state.answers.clone(),
-        digests: state.page_digests(),
-        currency: success.read.currency.clone(),
-        has_checked_page: success.read.has_checked_page,
-        decides_itself: success.decides_itself,
-    })
-}
-
-/// The last result, if every answer is the same. Those that were fetched are kept for the script otherwise.
-async fn repeat(
-    dispatcher: &HttpDispatcher<'_>,
-    script: &Script,
-    last: &RepeatableRun,
-) -> Result<Option<Success>, Fault> {
-    let baseline = script.expectation.baseline().filter(|result| text::checksum(&result.to_string()) == last.result);
-    let Some(result) = baseline else { return Ok(None) };
-    for known in &last.answers {
-        let mut answer = dispatcher.visit.lock().await.get(&known.address, Some(known), NAVIGATION_MS).await?;
-        let is_same =
-            answer.known.digest == known.digest || answer.response.status == 304 && answer.known.url == known.url;
-        let mut state = dispatcher.state.locked();
-        if answer.response.status != 304 {
-            state.fetched_ahead.push(answer.clone());
-        }
-        if !is_same {
-            state.current = None;
-            return Ok(None);
-        }
-        answer.response.status = 200;
-        state.current = Some(answer);
-    }
-    dispatcher.log("the site's answer is the same as last time, and so is the result".into());
-    let read = ReaderOutput {
-        memories: script.readers.clone(),
-        has_checked_page: last.has_checked_page,
-        currency: last.currency.clone(),
-        ..ReaderOutput::default()
-    };
-    let (result, state, decides_itself) = (result.clone(), script.state.clone(), last.decides_itself);
-    Ok(Some(Success { result, state, decides_itself, read, ..Success::default() }))
 }

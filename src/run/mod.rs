@@ -15,6 +15,7 @@ mod look;
 mod placement;
 mod post_run;
 mod reading;
+mod repeat;
 mod search;
 pub mod totp;
 mod trace;

@@ -21,7 +21,7 @@ use crate::{
 
 /// How long a locator is waited for on a list's later page.
 const LATER_PAGE_MS: u64 = 4000;
-const NAVIGATION_MS: u64 = 30_000;
+pub const NAVIGATION_MS: u64 = 30_000;
 const RECHECK_PAUSE: Duration = Duration::from_secs(1);
 const MOST_NEW_ITEMS: usize = 500;
 

@@ -69,66 +69,68 @@ pub fn pixels(length: &str, em: f32) -> Option<f32> {
     Some(number.parse::<f32>().ok()? * units.into_iter().find(|(name, _)| *name == unit)?.1)
 }
 
-struct Rule<'s> {
-    selector: Selector<'s>,
-    block: &'s str,
-}
+/// For each node, the declaration blocks of the rules that match it, each with its selector's specificity.
+pub struct Rules<'s>(Vec<Vec<([u8; 3], &'s str)>>);
 
-pub struct Rules<'s> {
-    all: Vec<Rule<'s>>,
-    /// By a class, an id or the tag of the elements that they are for.
-    by_name: HashMap<&'s str, Vec<usize>>,
-}
-
-/// A class or an id of the element that a selector is for, or else its tag.
-fn subject_of(selector: &str) -> &str {
-    let last = selector.rsplit([' ', '\n', '>', '+']).next().unwrap_or_default();
-    let last = last.split(['[', ':']).next().unwrap_or_default();
-    last.rsplit(['.', '#']).next().filter(|name| !name.is_empty()).unwrap_or("*")
+/// A class or an id that a part of a selector asks for, or else its tag. It is empty for `*`.
+fn name_in(compound: &str) -> &str {
+    let plain = compound.split(['[', ':']).next().unwrap_or_default();
+    plain.rsplit(['.', '#', '*']).next().unwrap_or_default()
 }
 
 impl<'s> Rules<'s> {
-    /// Most rules are for elements that the page does not have, and are not parsed.
-    pub fn parse(source: &'s str, html: &'s Html) -> Self {
-        let (mut by_name, has_rules) = (HashMap::from([("*", Vec::new())]), source.contains('{'));
+    /// A rule is tried only on the elements that have its names, and most rules name what the page does not have.
+    pub fn apply(source: &'s str, html: &Html) -> Self {
+        let mut blocks = vec![Vec::new(); html.nodes().len()];
+        let (mut named, has_rules) = (HashMap::<&str, Vec<HtmlNode>>::new(), source.contains('{'));
         for node in html.elements().filter(|_| has_rules) {
-            for name in names_of(node) {
-                by_name.entry(name).or_default();
+            for name in node.classes().chain(node.attribute("id")).chain([node.tag(), ""]) {
+                named.entry(name).or_default().push(node);
             }
         }
-        let mut all = Vec::new();
         for (head, block) in source.split('}').filter_map(|rule| rule.rsplit_once('{')) {
             // What comes before another brace or a semicolon is an at-rule.
-            for selector in head.rsplit(['{', ';']).next().unwrap_or_default().split(',').map(str::trim_ascii) {
-                if let Some(rules) = by_name.get_mut(subject_of(selector))
+            for text in head.rsplit(['{', ';']).next().unwrap_or_default().split(',').map(str::trim_ascii) {
+                if let Some(candidates) = candidates(text, &named)
                     && declarations_in(block).next().is_some()
-                    && let Some(selector) = Selector::parse(selector)
+                    && let Some(selector) = Selector::parse(text)
                 {
-                    rules.push(all.len());
-                    all.push(Rule { selector, block });
+                    for node in candidates.into_iter().flatten().filter(|node| selector.matches(*node)) {
+                        blocks[node.index].push((selector.specificity(), block));
+                    }
                 }
             }
         }
-        Self { all, by_name }
+        for own in &mut blocks {
+            own.sort_by_key(|(specificity, _)| *specificity);
+        }
+        Self(blocks)
     }
 
     /// Those that apply to an element, with its own among them. Of two for one property, the later wins.
     pub fn declarations_for(&self, node: HtmlNode<'s>) -> Vec<Declaration<'s>> {
-        let mut matching = Vec::new();
-        if !self.all.is_empty() {
-            let candidates = names_of(node).chain(["*"]).filter_map(|name| self.by_name.get(name)).flatten().copied();
-            matching.extend(candidates.filter(|at| self.all[*at].selector.matches(&node)));
-            matching.sort_unstable_by_key(|at| (self.all[*at].selector.specificity(), *at));
-        }
-        let blocks = matching.iter().map(|at| self.all[*at].block).chain(node.attribute("style"));
+        let blocks = self.0[node.index].iter().map(|(_, block)| *block).chain(node.attribute("style"));
         let mut all: Vec<_> = blocks.flat_map(declarations_in).collect();
         all.sort_by_key(|declaration| declaration.important);
         all
     }
 }
 
-fn names_of(node: HtmlNode<'_>) -> impl Iterator<Item = &str> {
-    node.classes().chain(node.attribute("id")).chain([node.tag()])
+/// The elements with a selector's last name that are inside one with its rarest other name.
+fn candidates<'n, 'h>(selector: &str, named: &'n HashMap<&str, Vec<HtmlNode<'h>>>) -> Option<Vec<&'n [HtmlNode<'h>]>> {
+    let parts = selector.rsplit([' ', '\n', '>', '+']).filter(|part| !part.is_empty());
+    let parts: Vec<&Vec<HtmlNode>> = parts.map(|part| named.get(name_in(part))).collect::<Option<_>>()?;
+    let (subjects, outer) = parts.split_first()?;
+    let rarest = outer.iter().min_by_key(|nodes| nodes.len());
+    let Some(ancestors) = rarest.filter(|nodes| nodes.len() < subjects.len() && !selector.contains('+')) else {
+        return Some(vec![subjects]);
+    };
+    let (mut rest, mut runs) = (&subjects[..], Vec::new());
+    for ancestor in *ancestors {
+        rest = &rest[rest.partition_point(|node| node.index <= ancestor.index)..];
+        runs.extend(rest.split_off(..rest.partition_point(|node| ancestor.contains(*node))));
+    }
+    Some(runs)
 }
 
 impl Element for HtmlNode<'_> {

@@ -52,7 +52,7 @@ pub struct Style {
 /// One for each node.
 pub fn compute(html: &Html) -> Vec<Style> {
     let source = css::source_of(html);
-    let rules = Rules::parse(&source, html);
+    let rules = Rules::apply(&source, html);
     let has_linked_sheets =
         html.elements().any(|node| node.tag() == "link" && node.attribute("rel") == Some("stylesheet"));
     let mut styles: Vec<Style> = Vec::with_capacity(html.nodes().len());
