@@ -208,6 +208,31 @@ fn a_login_is_sent_and_its_new_cookies_are_kept() {
 }
 
 #[test]
+fn a_site_that_signs_http_out_does_not_cost_the_login() {
+    let (errand, site) = (Errand::new(), Site::new(""));
+    let cookies = errand.file("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tid\tada\n");
+    errand.ok(&["login", &site.url("/"), "--name", "shop", "--import", &cookies, "--yes"]);
+    site.handle("/", |hit| match hit.header("user-agent").starts_with("errand/") {
+        true => Page::from("<title>Guest</title>").header("set-cookie", "id=guest; Path=/"),
+        false => format!("<title>{}</title>", hit.header("cookie")).into(),
+    });
+    errand.add("name", &site, "return page.title()", &["--login", "shop"]);
+    assert_eq!([(); 2].map(|()| errand.run("name")["result"].take()), ["id=ada", "id=ada"]);
+}
+
+#[test]
+fn a_text_in_place_of_the_page_is_not_taken_for_a_file() {
+    let page = "<h1>Ferry</h1><p>No tickets yet</p>";
+    let watched = Watched::new(&["tell me when 'book now' appears"], page);
+    assert_eq!(ways(&watched.errand, "watch", 3), "bbh");
+    watched.site.handle("/", |hit| match hit.header("user-agent").starts_with("errand/") {
+        true => Page::new("text/plain", "Programs are not welcome"),
+        false => "<h1>Ferry</h1><p>Book now</p>".into(),
+    });
+    assert_eq!(watched.errand.run("watch")["told"], "message");
+}
+
+#[test]
 fn a_compressed_answer_is_read_up_to_a_bound() {
     let gzipped = |body: &[u8]| {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

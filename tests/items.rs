@@ -69,6 +69,31 @@ fn a_short_list_is_not_hidden_by_the_frame_around_it() {
 }
 
 #[test]
+fn three_short_rows_are_three_items() {
+    let page = |names: [&str; 3]| {
+        let row = |name| format!("<li><a href=/job/{name}>{name}</a> <span>Oslo</span></li>");
+        jobs(format!("<ul class=jobs>{}</ul>", names.map(row).concat()))
+    };
+    assert_eq!(
+        Watched::new(NEW_ITEMS, page(["Nurse", "Accountant", "Pilot"])).news(page(["Cook", "Accountant", "Pilot"])),
+        "Cook\n/job/Cook"
+    );
+}
+
+#[test]
+fn an_entry_may_have_the_link_of_an_earlier_one() {
+    let feed = |day: u32| {
+        let entry = format!(
+            "<title>Outage</title><link>/status</link><guid>o{day}</guid><pubDate>{day} Dec 2026 10:00:00 GMT</pubDate>"
+        );
+        Page::new("text/xml", format!("<rss><channel><item>{entry}</item></channel></rss>"))
+    };
+    assert_eq!(Watched::new(NEW_ITEMS, feed(11)).news(feed(20)), "Outage\n/status");
+    let slots = |name: &str| Page::json(json!([{"name": name, "url": "/book"}]));
+    assert_eq!(Watched::new(NEW_ITEMS, slots("Monday")).news(slots("Friday")), "Friday\n/book");
+}
+
+#[test]
 fn a_comment_is_told_with_its_text_and_an_event_is_not() {
     let comment = |n: u32, text: &str| {
         format!(

@@ -158,6 +158,40 @@ fn the_shown_price_outranks_stale_data_and_survives_a_redesign() {
 }
 
 #[test]
+fn a_sale_price_under_the_stated_one_is_the_price() {
+    let stated = data(json!({"price": 99}));
+    let pages = [
+        "<p class=price>$99.00</p><p>Sale price: $69.00</p>",
+        "<p>Regular price: <b>$99.00</b></p><p>Now only <b>$69.00</b></p>",
+    ];
+    let read = offers(&pages.map(|page| boot(&format!("{page}{stated}"))));
+    assert_eq!([&read[0]["price"], &read[1]["price"]], [69, 69]);
+}
+
+#[test]
+fn no_other_amount_takes_the_place_of_a_price_that_has_gone() {
+    for other in [
+        "<section><h2>Complete the look</h2><div><a href=/socks>Wool socks</a> <span class=price>$12.00</span></div></section>",
+        "<div>Waxing <span class=price>$12.00</span></div>",
+    ] {
+        let page = |price: &str| {
+            boot(&format!("<div><span class=price>{price}</span></div><button>Add to cart</button>{other}"))
+        };
+        assert_has(Watched::new(&["below $80"], page("$99.00")).refusal(page("On request")), "found no price");
+    }
+}
+
+#[test]
+fn a_variant_may_be_a_row_of_a_table() {
+    let page = |medium: &str| {
+        boot(&format!("<p>$99</p><table><tr><th>Size<th>Stock<tr><td>S<td>Sold out<tr><td>M<td>{medium}</table>"))
+    };
+    let watched = Watched::new(&["when size M is back in stock"], page("0 available"));
+    assert_eq!(watched.baseline["result"]["inStock"], false);
+    assert_eq!(watched.news(page("3 available")), "In stock\n/");
+}
+
+#[test]
 fn a_placeholder_price_is_waited_out() {
     let page = |first: &str| {
         boot(&format!(

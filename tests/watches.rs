@@ -68,7 +68,8 @@ fn a_number_that_was_asked_for_is_never_noise() {
 fn a_value_is_found_by_label_cell_key_or_filter() {
     let site = Site::new(club(
         "<dl><dt>Water level<dd>3.4 m</dl><p id=wind>12 knots</p>
-        <table><tr><th>Boat<th>Seats<th>Free<tr><td>Heron<td>8<td>2<tr><td>Tern<td>4<td>0</table>",
+        <table><tr><th>Boat<th>Seats<th>Free<tr><td>Heron<td>8<td>2<tr><td>Tern<td>4<td>0</table>
+        <table><tr><th>Balance<td>-$25.00<tr><th>Limit<td>$500.00</table>",
     ));
     site.page(
         "/json",
@@ -77,11 +78,11 @@ fn a_value_is_found_by_label_cell_key_or_filter() {
     .page("/csv", Page::new("text/csv", "\u{feff}boat;seats;free\r\nHeron;8;2\r\nTern;4;0\r\n"))
     .page("/xml", Page::new("application/xml", "<?xml version='1.0'?><club><boat name='Tern'>4</boat></club>"));
     let script = "const read = async (path, options) => (await page.goto(context.url + path), (await page.value(options)).value);
-        return [(await page.locator('#wind').value()).value, await read('', {label: 'water level'}), await read('', {label: 'heron free'}),
+        return [(await page.locator('#wind').value()).value, await read('', {label: 'water level'}), await read('', {label: 'heron free'}), await read('', {label: 'balance'}),
             await read('json', {label: 'tern free'}), await read('json', {select: 'jq:[.boats[].free] | add'}),
             await read('csv', {label: 'tern seats'}), await read('xml', {select: 'xpath=//boat/@name'})]";
     let errand = Errand::new();
-    assert_eq!(errand.result(&site, script, &[]), json!(["12 knots", "3.4 m", "2", 0, 2, "4", "Tern"]));
+    assert_eq!(errand.result(&site, script, &[]), json!(["12 knots", "3.4 m", "2", "-$25.00", 0, 2, "4", "Tern"]));
     assert_has(&errand.error(&site, "failed", "return page.value({label: 'heron'})", &[])["message"], "fits both");
 }
 

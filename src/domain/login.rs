@@ -44,7 +44,7 @@ pub struct Cookie {
 }
 
 impl Cookie {
-    fn is_same_slot(&self, other: &Self) -> bool {
+    pub fn is_same_slot(&self, other: &Self) -> bool {
         (&self.name, &self.domain, &self.path) == (&other.name, &other.domain, &other.path)
     }
 }

@@ -9,7 +9,7 @@ use super::{price, text::pattern};
 
 /// A number with its sign and any short unit. A version or a date counts as one.
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:[-−+]?\p{Sc} ?|\B[-−+]|\bv|\b)\d(?:[\d.,:'’/-]*\d| \d{3}\b)*(?: ?(?:[%\p{Sc}]|°[CF]?)|[kKM]\b)?")
+    pattern(r"(?:[-−–+]?\p{Sc} ?|\B[-−–+]|\bv|\b)\d(?:[\d.,:'’/-]*\d| \d{3}\b)*(?: ?(?:[%\p{Sc}]|°[CF]?)|[kKM]\b)?")
 });
 
 /// The place of a text's figure, if it has just one.
@@ -46,7 +46,7 @@ pub fn in_text(text: &str) -> Option<f64> {
         "M" => 1e6,
         _ => 1.0,
     };
-    Some(amount * scale * if figure.starts_with(['-', '−']) { -1.0 } else { 1.0 })
+    Some(amount * scale * if figure.starts_with(['-', '−', '–']) { -1.0 } else { 1.0 })
 }
 
 pub fn in_value(value: &Value) -> Option<f64> {
@@ -58,6 +58,7 @@ pub fn in_value(value: &Value) -> Option<f64> {
 fn numbers_as_pages_write_them() {
     for (text, number) in [
         ("3,62 m", Some(3.62)),
+        ("–3.5 °C", Some(-3.5)),
         ("−4.5 °C", Some(-4.5)),
         ("86%", Some(86.0)),
         ("1.2k stars", Some(1200.0)),

@@ -81,7 +81,7 @@ impl fmt::Display for Author {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::User => f.write_str("you (needs no review)"),
-            Self::Recipe(name) => write!(f, "the built-in {name} recipe, with no model (needs no review)"),
+            Self::Recipe(name) => write!(f, "the built-in {name} recipe (needs no review)"),
             Self::Recording => f.write_str("errand, from what you showed it (needs no review)"),
             Self::Import => f.write_str("someone else: it was imported, or proposed by another program"),
             Self::Model(name) => write!(f, "the model {name}"),

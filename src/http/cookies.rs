@@ -11,6 +11,24 @@ const LONGEST_COOKIE: usize = 4096;
 #[derive(Default)]
 pub struct CookieJar(pub Vec<Cookie>);
 
+/// What a run has done to a saved login's cookies.
+pub struct CookieChange {
+    pub before: Vec<Cookie>,
+    pub after: Vec<Cookie>,
+}
+
+impl CookieChange {
+    /// For a run whose result was wrong, perhaps because the site signed it out. It keeps only the new values of cookies
+    /// that the site renews on every visit, as it has since `earlier`, because their old values are spent.
+    pub fn only_renewals(self, earlier: &[Cookie]) -> Self {
+        let kept = |old: &Cookie| {
+            let is_renewed = earlier.iter().any(|first| first.is_same_slot(old) && first.value != old.value);
+            self.after.iter().find(|new| is_renewed && new.is_same_slot(old)).unwrap_or(old).clone()
+        };
+        Self { after: self.before.iter().map(kept).collect(), before: self.before }
+    }
+}
+
 impl CookieJar {
     /// The value of the Cookie header, which is empty if there are none.
     pub fn header_for(&self, url: &Url, now: Timestamp) -> String {

@@ -5,4 +5,5 @@ mod cookies;
 mod visit;
 
 pub use clients::HttpClients;
+pub use cookies::CookieChange;
 pub use visit::{Answer, HttpVisit};

@@ -240,5 +240,6 @@ fn number(value: f64) -> Value {
 fn is_shown(pattern: Option<&str>, text: &str) -> Result<bool, Fault> {
     let expression =
         crate::domain::text::user_pattern(pattern.unwrap_or_default()).map_err(|fault| Fault::script(fault.message))?;
-    Ok(expression.is_match(&crate::domain::text::one_line(text)))
+    let text = crate::domain::text::one_line(text);
+    Ok(expression.is_match(&text) || expression.is_match(&text.replace(['-', '‑'], " ")))
 }

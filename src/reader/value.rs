@@ -79,7 +79,9 @@ pub fn on_page(page: &Page, scopes: &[Node], label: Option<&str>) -> Result<Foun
         let before = found.len();
         if node.tag() == "table" {
             in_table(node, &wanted, &mut found);
-        } else if node.text().len() <= 200 && node.ancestors().take(4).all(|outer| outer.tag() != "tr")
+        } else if node.text().len() <= 200
+            && node.tag() != "tr"
+            && node.ancestors().take(4).all(|outer| outer.tag() != "tr")
             || node.tag() == "td"
         {
             found.extend(beside_label(node, &wanted));
@@ -102,7 +104,13 @@ fn in_table(table: Node, wanted: &Words, found: &mut Vec<Found>) {
             .flat_map(|cell| vec![one_line(cell.label()); span(&cell)])
             .collect()
     };
-    in_rows(&table.descendants().filter(is_own).map(cells).collect::<Vec<_>>(), wanted, found);
+    let rows: Vec<Node> = table.descendants().filter(is_own).collect();
+    // A first row with a label and a value is no header.
+    let has = |tag: &str| {
+        rows.first().is_some_and(|row| row.children().any(|cell| cell.tag() == tag && !cell.text().is_empty()))
+    };
+    let header = (has("th") && has("td")).then(Vec::new);
+    in_rows(&header.into_iter().chain(rows.iter().copied().map(cells)).collect::<Vec<_>>(), wanted, found);
 }
 
 pub fn in_csv(rows: &[Vec<String>], label: &str) -> Result<Found, Fault> {

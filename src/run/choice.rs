@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::{Observer, Outcome, RunSpec, Runner, Script, execution::cancelled, http_run::HttpRun};
 use crate::{
-    domain::{Fault, FaultKind, FetchMemory, FetchMode, Fetched, FetchedBy, PageOptions, text},
+    domain::{Fault, FaultKind, FetchMemory, FetchMode, Fetched, FetchedBy, PageOptions, SiteData, text},
+    http::CookieChange,
     lock::Lock,
     page::BrowserConfigs,
     policy::task::{
@@ -71,11 +72,11 @@ impl Choice<'_> {
         }
         let may_read_files =
             self.plan.uses_readers || [".feed(", ".json("].iter().any(|call| self.script.source.contains(call));
+        // A site may sign out a program that it does not know, so a login goes to the browser first.
+        let tries_http_first = may_read_files && self.memory.agreements == 0 && self.spec.page.grants.login.is_none();
         match &stage {
             Stage::Waiting(reason) if self.has_browser() => (self.in_browser().await, by_browser(reason)),
-            Stage::Comparing if (!may_read_files || self.memory.agreements > 0) && self.has_browser() => {
-                self.browser_first().await
-            }
+            Stage::Comparing if !tries_http_first && self.has_browser() => self.browser_first().await,
             _ => self.http_first(&stage).await,
         }
     }
@@ -86,14 +87,21 @@ impl Choice<'_> {
 
     /// A site that fails is spared the second request.
     async fn browser_first(&mut self) -> (Outcome, Fetched) {
+        let cookies_at_start = self.runner.saved_cookies(self.spec).await;
         let outcome = self.in_browser().await;
         if self.plan.memory.is_none() {
             return (outcome, by_browser("a single run cannot be compared"));
         } else if !outcome.is_good() {
             return (outcome, by_browser("HTTP has not been proven for it yet"));
         }
-        let run = self.over_http(&Stage::Comparing, &HeldLog::default()).await;
+        let mut run = self.try_http(&Stage::Comparing, &HeldLog::default()).await;
+        let cookies = run.cookies.take();
         let reason = self.compare(run, &outcome, None);
+        let has_agreed = self.memory.setback.is_none();
+        self.save_cookies(
+            cookies.map(|change| if has_agreed { change } else { change.only_renewals(&cookies_at_start) }),
+        )
+        .await;
         (outcome, by_browser(reason))
     }
 
@@ -136,14 +144,15 @@ impl Choice<'_> {
         let is_first = self.script.expectation.baseline().is_none();
         let objection = match run.digests {
             // A site may give a program a short text in place of the page that it gave the browser.
-            None if good.is_some() && (self.memory.reads_files || is_first || is_quiet()) => {
+            None if good.is_some() && (self.memory.reads_files || is_first) => {
                 return Ok(Verdict::Final("it reads a feed or a file"));
             }
             _ if matches!(stage, Stage::Comparing | Stage::Waiting(_)) => None,
             _ if good.is_none() => Some("a failure or a doubt over HTTP had to be confirmed"),
             _ if !is_quiet() => Some("a change seen over HTTP had to be confirmed"),
             _ if *stage == Stage::AuditDue || self.memory.reads_files => Some("HTTP was due for an audit"),
-            digests => match fetching::reason_to_audit(&self.memory, digests.unwrap_or_default()) {
+            None => Some("the site gave a file in place of its page"),
+            Some(digests) => match fetching::reason_to_audit(&self.memory, digests) {
                 None => return Ok(Verdict::Unchanged),
                 reason => reason,
             },
@@ -156,6 +165,21 @@ impl Choice<'_> {
     }
 
     async fn over_http(&self, stage: &Stage, observer: &dyn Observer) -> HttpRun {
+        let mut run = self.try_http(stage, observer).await;
+        self.save_cookies(run.cookies.take()).await;
+        run
+    }
+
+    async fn save_cookies(&self, change: Option<CookieChange>) {
+        let Some(CookieChange { before, after }) = change else { return };
+        let [before, after] = [before, after].map(|cookies| SiteData { cookies, ..SiteData::default() });
+        if let Err(fault) = self.runner.refresh_login(self.spec, before, after).await {
+            self.observer.log(format!("the login was not refreshed: {fault}"));
+        }
+    }
+
+    /// It leaves the saved login as it is.
+    async fn try_http(&self, stage: &Stage, observer: &dyn Observer) -> HttpRun {
         let mut script = self.script.clone();
         if !self.memory.readers.is_empty() {
             script.readers.clone_from(&self.memory.readers);
@@ -178,7 +202,7 @@ impl Choice<'_> {
         let (memory, mut outcome) = (&mut self.memory, run.outcome);
         let reason = match (verdict, &mut outcome.ending) {
             (Verdict::Unchanged, Ok(success)) => {
-                memory.unchecked_runs += 1;
+                fetching::note_unchanged(memory, run.digests.unwrap_or_default());
                 memory.readers.extend(std::mem::replace(&mut success.read.memories, self.script.readers.clone()));
                 format!("it has agreed with the browser {} times in a row", memory.agreements)
             }
@@ -211,6 +235,13 @@ impl Choice<'_> {
     /// Notes whether both ways gave the same, and returns why the browser was used.
     fn compare(&mut self, run: HttpRun, in_browser: &Outcome, occasion: Option<&str>) -> String {
         let (memory, now) = (&mut self.memory, Timestamp::now());
+        if in_browser
+            .ending
+            .as_ref()
+            .is_err_and(|fault| matches!(fault.kind, FaultKind::Browser | FaultKind::Cancelled))
+        {
+            return occasion.unwrap_or("HTTP has not been proven for it yet").into();
+        }
         let difference = match (run.outcome.ending, in_browser.ending.as_ref().ok().filter(|_| in_browser.is_good())) {
             (Err(fault), _) if fault.kind == FaultKind::Browser => fault.message,
             (Err(fault), _) if fault.kind == FaultKind::Cancelled => return "it was cancelled".into(),

@@ -14,8 +14,8 @@ use super::{
     repeat::{self, Repeat},
 };
 use crate::{
-    domain::{Abilities, Fault, FaultKind, PageDigests, RepeatableRun, SiteData, text},
-    http::HttpVisit,
+    domain::{Abilities, Fault, FaultKind, PageDigests, RepeatableRun, text},
+    http::{CookieChange, HttpVisit},
     lock::Lock,
     page::{PageEvent, Setup, TabId},
     policy::task::{fetching::script_needs_browser, news::Success},
@@ -32,12 +32,14 @@ pub struct HttpRun {
     /// Why a browser might see something else, as a clause.
     pub doubt: Option<&'static str>,
     pub repeatable: Option<RepeatableRun>,
+    /// It has yet to be saved.
+    pub cookies: Option<CookieChange>,
 }
 
 impl HttpRun {
     fn unstarted(fault: Fault) -> Self {
         let (outcome, digests) = (Outcome::unstarted(fault), Some(PageDigests::default()));
-        Self { outcome, digests, doubt: None, repeatable: None }
+        Self { outcome, digests, doubt: None, repeatable: None, cookies: None }
     }
 }
 
@@ -92,13 +94,8 @@ impl Runner {
         let HttpDispatcher { visit, scrubber, state, .. } = dispatcher;
         let (visit, state) = (visit.into_inner(), std::mem::take(&mut *state.locked()));
         self.note_addresses(&visit.visited, visit.blocked.clone());
-        if let Some(before) = saved_cookies.filter(|before| before != visit.cookies() && ending.is_ok()) {
-            let [before, after] =
-                [before, visit.cookies().into()].map(|cookies| SiteData { cookies, ..SiteData::default() });
-            if let Err(fault) = self.refresh_login(spec, before, after).await {
-                observer.log(format!("the login was not refreshed: {fault}"));
-            }
-        }
+        let cookies = saved_cookies.filter(|before| before != visit.cookies());
+        let cookies = cookies.map(|before| CookieChange { before, after: visit.cookies().into() });
         if let Err(fault) = &mut ending {
             scrubber.locked().text(&mut fault.message);
             fault.line = fault.line.or(line.filter(|_| fault.kind != FaultKind::Script));
@@ -109,7 +106,7 @@ impl Runner {
         };
         let digests = if is_unchanged { last.and_then(|last| last.digests) } else { state.page_digests() };
         let outcome = Outcome { network_error: visit.network_error, ..outcome_of(ending, &state) };
-        HttpRun { outcome, digests, doubt: state.doubt, repeatable }
+        HttpRun { outcome, digests, doubt: state.doubt, repeatable, cookies }
     }
 
     async fn run_script(

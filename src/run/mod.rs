@@ -38,7 +38,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{ConfigHandle, Home},
-    domain::{ContactKind, Fault, FetchMemory, Fetched, Host, Inputs, Landmarks, Limits, SiteData},
+    domain::{ContactKind, Cookie, Fault, FetchMemory, Fetched, Host, Inputs, Landmarks, Limits, SiteData},
     http::HttpClients,
     page::{BrowserSlot, Browsers, Credentials, Fleet, NetworkError, Setup, Visit},
     policy::{
@@ -230,6 +230,12 @@ impl Runner {
         // A browser that has crashed has nothing newer to give.
         let Ok(after) = visit.site_data().await else { return Ok(()) };
         self.refresh_login(spec, before, after).await
+    }
+
+    /// A vault that cannot be read fails the run elsewhere.
+    async fn saved_cookies(&self, spec: &RunSpec) -> Vec<Cookie> {
+        let Some(name) = &spec.page.grants.login else { return Vec::new() };
+        self.vault.read().await.and_then(|vault| Ok(vault.login(name)?.data.cookies.clone())).unwrap_or_default()
     }
 
     async fn refresh_login(&self, spec: &RunSpec, before: SiteData, after: SiteData) -> Result<(), Fault> {

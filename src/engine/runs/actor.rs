@@ -81,9 +81,10 @@ impl RunsActor {
         let span = tracing::info_span!("run", %id, task = run.task.as_ref().map(|name| name.as_str()));
         let cancel = exec.as_ref().map_or(&engine.stopping, |exec| &exec.closed).child_token();
         let (active, (turn, admitted)) = (Arc::new(ActiveRun::new(run, cancel)), oneshot::channel());
-        // A task is expected to go the way that it last went.
-        let last_run = active.task.and_then(|task| engine.store().last_run(task).ok().flatten());
-        let way = last_run.map_or(FetchedBy::Browser, |run| run.fetched_by);
+        // Beside this run and the last, the one before counts, since the last may have been an audit.
+        let latest = active.task.and_then(|task| engine.store().runs(Some(task), 3).ok()).unwrap_or_default();
+        let was_http = latest.iter().any(|run| run.fetched_by == FetchedBy::Http);
+        let way = if was_http { FetchedBy::Http } else { FetchedBy::Browser };
         self.queue.push(Entry { id, task: active.task, host: Host::of(&url), is_manual, way });
         self.turns.insert(id, turn);
         self.table.send_modify(|table| drop(table.active.insert(id, active.clone())));

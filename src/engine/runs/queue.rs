@@ -115,25 +115,27 @@ impl Queue {
     pub fn start_next(&mut self, limits: &QueueLimits, now: Instant) -> Option<RunId> {
         let has_room = |way| self.working(way).count() < limits.slots_for(way);
         let (has_browser, has_http) = (has_room(FetchedBy::Browser), has_room(FetchedBy::Http));
-        let may_switch = |entry: &Entry| {
+        let may_switch = |entry: &&Entry| {
             let is_within_share =
                 || self.working_on_host_of(entry, FetchedBy::Browser) < limits.host_share(FetchedBy::Browser);
             has_browser && self.switching.contains(&entry.id) && (entry.is_manual || is_within_share())
         };
-        if let Some(at) = self.running.iter().position(may_switch) {
-            let entry = &mut self.running[at];
-            entry.way = FetchedBy::Browser;
-            self.switching.remove(&entry.id);
-            return Some(entry.id);
-        }
-        let is_ready = |entry: &Entry| {
+        let is_ready = |entry: &&Entry| {
             (if entry.way == FetchedBy::Http { has_http } else { has_browser })
                 && self.wait_reason(entry, limits, now).is_none()
         };
-        let ready = self.waiting.iter().enumerate().filter(|(_, entry)| is_ready(entry));
-        let (at, _) =
-            ready.min_by_key(|(_, entry)| (!entry.is_manual).then(|| self.working_on_host_of(entry, entry.way)))?;
-        let entry = self.waiting.remove(at);
+        // Manual runs go first, and of those one that has begun.
+        let next = self.running.iter().filter(may_switch).chain(self.waiting.iter().filter(is_ready));
+        let rank = |entry: &&Entry| {
+            let way = if self.switching.contains(&entry.id) { FetchedBy::Browser } else { entry.way };
+            (!entry.is_manual).then(|| self.working_on_host_of(entry, way))
+        };
+        let id = next.min_by_key(rank)?.id;
+        if self.switching.remove(&id) {
+            self.running.iter_mut().find(|entry| entry.id == id)?.way = FetchedBy::Browser;
+            return Some(id);
+        }
+        let entry = self.waiting.remove(self.waiting.iter().position(|entry| entry.id == id)?);
         if let Some(host) = entry.host.as_ref().filter(|_| !entry.is_manual) {
             self.throttle.pause(host, limits.host_gap, now);
         }

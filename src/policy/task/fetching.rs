@@ -69,8 +69,16 @@ pub fn reason_to_audit(memory: &FetchMemory, now: PageDigests) -> Option<&'stati
     }
 }
 
+/// For a page's run over HTTP that needed no check.
+pub fn note_unchanged(memory: &mut FetchMemory, digests: PageDigests) {
+    memory.unchecked_runs += 1;
+    memory.script_changes *= u32::from(digests.scripts != memory.digests.scripts);
+    memory.markup_changes *= u32::from(digests.markup != memory.digests.markup);
+}
+
 /// `digests` is None for a run that read only files.
 pub fn note_agreement(memory: &mut FetchMemory, digests: Option<PageDigests>, now: Timestamp) {
+    let was_file_for_long = memory.reads_files && digests.is_none();
     let (before, after) = (memory.digests, digests.unwrap_or_default());
     let count = |changes: u32, has_changed: bool| if has_changed && memory.agreements > 0 { changes + 1 } else { 0 };
     memory.script_changes = count(memory.script_changes, before.scripts != after.scripts);
@@ -78,7 +86,7 @@ pub fn note_agreement(memory: &mut FetchMemory, digests: Option<PageDigests>, no
     (memory.digests, memory.reads_files, memory.setback) = (after, digests.is_none(), None);
     (memory.checked_at, memory.unchecked_runs) = (Some(now), 0);
     memory.agreements = if digests.is_some() { memory.agreements.saturating_add(1) } else { 0 };
-    if memory.agreements >= AGREEMENTS_TO_FORGIVE {
+    if memory.agreements >= AGREEMENTS_TO_FORGIVE || was_file_for_long {
         memory.disagreements = 0;
     }
 }
@@ -125,7 +133,10 @@ mod tests {
     fn a_changed_script_is_audited_unless_it_always_changes() {
         let changed = PageDigests { scripts: Some(9), markup: 0 };
         assert!(reason_to_audit(&after_agreeing([1, 1, 2]), changed).is_some());
-        assert!(reason_to_audit(&after_agreeing([1, 2, 3]), changed).is_none());
+        let mut memory = after_agreeing([1, 2, 3]);
+        assert!(reason_to_audit(&memory, changed).is_none());
+        note_unchanged(&mut memory, PageDigests { scripts: Some(3), markup: 0 });
+        assert!(reason_to_audit(&memory, changed).is_some());
     }
 
     #[test]

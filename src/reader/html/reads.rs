@@ -79,12 +79,17 @@ impl Html {
             }
             what => return Err(Fault::needs_browser(format!("the script calls {what}()"))),
         };
-        // An element with nothing in it is most often there for a script to fill.
-        let is_blank = |text: &str| text.trim().is_empty();
-        reading.is_absence |=
-            reading.value.as_str().is_some_and(is_blank) || reading.value.as_array().is_some_and(Vec::is_empty);
+        reading.is_absence |= steps.is_some() && query.what != "waitFor" && has_gap(&reading.value);
         Ok(())
     }
+}
+
+/// What has nothing in it, such as a field that is blank in every row, is most often there for a script to fill.
+fn has_gap(value: &Value) -> bool {
+    let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
+    let Some(rows) = value.as_array() else { return is_blank(value) };
+    let mut fields = rows.first().and_then(Value::as_object).into_iter().flat_map(Map::keys);
+    rows.iter().all(is_blank) || fields.any(|field| rows.iter().all(|row| is_blank(&row[field])))
 }
 
 /// Without layout, an element is taken to have a size if it has something to show.

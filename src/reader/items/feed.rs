@@ -115,6 +115,8 @@ pub fn keyed(entries: Vec<FeedEntry>, is_inherited: bool) -> Vec<KeyedItem> {
         *counts.entry(format!("id {}", entry.id)).or_default() += 1;
         *counts.entry(format!("link {:?}", entry.item.link)).or_default() += 1;
     }
+    // Some feeds date all entries by the time of the request.
+    let has_real_dates = entries.len() == 1 || entries.windows(2).any(|pair| pair[0].item.date != pair[1].item.date);
     let key = |FeedEntry { id, mut item }: FeedEntry| {
         let has_own_id = !id.is_empty() && counts[&format!("id {id}")] == 1;
         let has_own_link = counts[&format!("link {:?}", item.link)] == 1;
@@ -123,10 +125,10 @@ pub fn keyed(entries: Vec<FeedEntry>, is_inherited: bool) -> Vec<KeyedItem> {
         let mut keys = vec![text_key(&[link, &item.title, date])];
         keys.extend((has_own_id && id != link).then(|| link_key(&id)));
         if has_own_link && !link.is_empty() {
-            keys.extend([
-                text_key(&[link, &item.title]),
-                if date.is_empty() { link_key(link) } else { key_of(&[link, date]) },
-            ]);
+            keys.push(if date.is_empty() { link_key(link) } else { key_of(&[link, date]) });
+            // With another id and another date it is another entry, as a status page's second outage is.
+            let is_event = has_own_id && id != link && !date.is_empty() && has_real_dates;
+            keys.extend((!is_event).then(|| text_key(&[link, &item.title])));
         }
         // The earlier script knew an entry by its id, or else its link.
         keys.extend(is_inherited.then(|| {

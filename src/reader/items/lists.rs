@@ -380,7 +380,10 @@ impl<'d> Group<'d> {
 
     /// Whether it has several whole rows of one make.
     fn has_whole_items(&self) -> bool {
-        let whole: Vec<&Row> = self.rows.iter().filter(|row| row.is_whole()).take(2).collect();
+        let is_entry = |row: &Row| {
+            row.has_own_link && row.node.is_one_of(ROW_TAGS) && !row.link.and_then(Node::link).is_some_and(is_download)
+        };
+        let whole: Vec<&Row> = self.rows.iter().filter(|row| row.is_whole() || is_entry(row)).take(2).collect();
         let make = |row: &Row<'d>| (row.node.tag(), row.node.classes().next());
         let [first, second] = whole[..] else { return false };
         make(first) == make(second)

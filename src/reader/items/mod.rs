@@ -143,8 +143,10 @@ pub fn read<'d>(
         ));
     }
     if watched.len() + others.len() > 1 && picked.is_empty() && !seen.has_baseline {
-        let offered =
-            watched.iter().filter(|_| watched.len() > 1).chain(others.iter().filter(|(list, _)| list.rows.len() > 1));
+        let offered = watched
+            .iter()
+            .filter(|_| watched.len() > 1)
+            .chain(others.iter().filter(|(list, _)| list.rows.len() > 1 && list.score > 1.0));
         reading.choices = offered
             .take(MOST_CHOICES)
             .map(|(list, items)| Choice { label: describe(items), selector: selector_of(list) })
@@ -260,8 +262,10 @@ fn item_of(row: &Row) -> Item {
     // A row that links only to its own place on the page, as a comment does, has no other title than its text.
     let place = row.link.and_then(Node::link).and_then(|target| target.split_once('#'));
     let is_in_page = place.is_some_and(|(page, name)| !name.is_empty() && page == row.node.document().url.as_str());
+    // A title such as "PDF" or "24-1095" says little without the rest of its row.
+    let is_terse = row.title.chars().filter(|c| c.is_alphabetic()).count() < 4 && text.len() < 200;
     Item {
-        title: flat(if is_in_page { row.node.label() } else { row.title }, LONGEST_TITLE),
+        title: flat(if is_in_page || is_terse { row.node.label() } else { row.title }, LONGEST_TITLE),
         link: row.link.and_then(Node::link).map(clean_link),
         date: time.or_else(|| Some(DATE.find(&text)?.as_str())).map(str::to_owned),
         text,
@@ -327,8 +331,9 @@ pub fn of_records(json: &Value) -> Option<Vec<KeyedItem>> {
             date: field(&["date", "published_at", "created_at", "published", "created"]),
             text,
         };
-        let name =
-            field(&["id", "uuid", "guid", "key", "sha"]).or(item.link.clone()).unwrap_or_else(|| record.to_string());
+        // Records may share a link, as slots do that are booked on one page.
+        let by_link = item.link.as_ref().map(|link| format!("{link} {:?}", field(&["title", "name", "subject"])));
+        let name = field(&["id", "uuid", "guid", "key", "sha"]).or(by_link).unwrap_or_else(|| record.to_string());
         KeyedItem {
             keys: vec![super::key_of(&[&name])],
             loose_key: super::key_of(&[&name]),

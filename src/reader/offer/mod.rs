@@ -44,6 +44,8 @@ pub struct OfferMemory {
     place: Option<u64>,
     evidence: Option<f64>,
     was_stated: bool,
+    /// The keys of other amounts, which must not take the price's place when it goes.
+    passed_over: Vec<u64>,
     has_seen_variant: bool,
     /// The page has said something about stock before, so its silence now is no news.
     has_told_stock: bool,
@@ -64,7 +66,9 @@ pub fn read(page: &Page, options: &ReadOptions, reading: &mut Reading) -> Result
     let variant = Variant::find(&zone, offers, asked);
     let is_listed = variant.control.is_some() || variant.is_singled_out;
     if let Some(name) = asked.filter(|_| !is_listed && !earlier.has_seen_variant) {
-        return Err(missing(format!("The page offers no variant \"{name}\". Name it as the page does.")));
+        return Err(missing(format!(
+            "The page offers no variant \"{name}\". Name it as the page does, or point at its price or stock with --select."
+        )));
     }
     reading.memory.offer.has_seen_variant |= is_listed;
     let wants = |field: &str| options.fields.iter().any(|wanted| wanted == field);
@@ -191,13 +195,17 @@ fn read_price(
         reading.choices.push(Choice { label: shorten(&label, 70), selector: other.amount.node.selector() });
     }
     reading.currency = currency.or(earlier.currency.clone());
+    // A higher one may be the usual price, which is left when a sale ends.
+    let is_other =
+        |other: &&price::Candidate| !other.is_old && !other.lead.is_empty() && other.amount.value < found.value;
     reading.memory.offer = OfferMemory {
         price: Some(found.value),
         currency: reading.currency.clone(),
         place,
         evidence: found.shown.map(|shown| shown.evidence),
         was_stated: found.is_stated,
-        ..reading.memory.offer
+        passed_over: candidates.iter().filter(is_other).take(MOST_CHOICES).map(price::Candidate::key).collect(),
+        ..std::mem::take(&mut reading.memory.offer)
     };
     let is_sure = found.shown.is_some_and(|shown| found.is_stated || variant.offers.is_empty() && shown.evidence > 6.0);
     Ok(ReadPrice { value: found.value, summary, is_sure })
@@ -211,6 +219,9 @@ fn read_stock(zone: &Zone, variant: &Variant, asked: Option<&str>) -> Option<Fou
     let stated = variant.offers.iter().filter_map(|offer| offer.availability).min().filter(|_| variant.is_singled_out);
     match (variant.is_unavailable(), stated) {
         (Some(true), _) => found(Availability::OutOfStock, format!("the option \"{name}\"")),
+        _ if variant.control.is_some_and(|control| stock::availability_in(control.text()).is_some()) => {
+            found(Availability::InStock, format!("the option \"{name}\""))
+        }
         _ if variant.is_selected() => stock::weigh(zone, variant),
         (_, Some(stated)) => found(stated, "the product data".into()),
         // With nothing selected, what the page says holds for every variant. Its buy button may wait for a choice.

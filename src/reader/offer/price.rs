@@ -39,10 +39,19 @@ pub struct Candidate<'a, 'd> {
     pub score: f64,
     pub is_old: bool,
     is_stated: bool,
+    /// A lower one follows it that is called the price.
+    is_undercut: bool,
     /// The words before it.
     pub lead: String,
     /// A key of the markup around it.
     pub place: u64,
+}
+
+impl Candidate<'_, '_> {
+    /// The same for an amount that has stayed as it was.
+    pub fn key(&self) -> u64 {
+        key_of(&[&self.amount.value.to_string(), &self.lead, &self.place.to_string()])
+    }
 }
 
 pub struct FoundPrice<'a, 'd> {
@@ -85,8 +94,8 @@ pub fn candidates<'a, 'd>(zone: &'a Zone<'_, 'd>, variant: &Variant, memory: &Of
         candidate.is_stated = stated.iter().any(|price| is_same(*price, value * scale));
         let is_as_before = memory.price.is_some_and(|last| is_same(last, value)) && !candidate.is_old;
         let support = [
-            (candidate.is_stated, 4.0),
-            (Some(candidate.place) == memory.place, 1.0),
+            (candidate.is_stated && !candidate.is_undercut, 4.0),
+            (Some(candidate.place) == memory.place && !candidate.is_undercut, 1.0),
             (is_as_before && !is_in_place, 5.0),
         ];
         candidate.score = candidate.evidence + total(&support);
@@ -179,7 +188,16 @@ fn weigh<'a, 'd>(
     ];
     let markup: Vec<&str> = near.iter().take(3).flat_map(|outer| [outer.tag(), outer.marks()]).collect();
     let (evidence, is_old) = (total(&signs), is_struck || is_called_old);
-    Candidate { amount, evidence, score: 0.0, is_old, is_stated: false, lead, place: key_of(&markup) }
+    Candidate {
+        amount,
+        evidence,
+        score: 0.0,
+        is_old,
+        is_stated: false,
+        is_undercut: false,
+        lead,
+        place: key_of(&markup),
+    }
 }
 
 /// Of two prices side by side, the higher is mostly the old one, also where no style sheet strikes it out.
@@ -208,6 +226,16 @@ fn mark_reductions(all: &mut [Candidate]) {
             && between.len() < 16
             && first.amount.currency == second.amount.currency;
         let ratio = all[low].amount.value / all[high].amount.value;
+        let lead_words = || all[low].lead.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        let is_announced = low == at
+            && between.len() < 30
+            && first.amount.currency == second.amount.currency
+            && lead_words().next().is_some()
+            && lead_words().all(|word| Term::Price.is_all_of(word));
+        if is_announced && (0.15..0.995).contains(&ratio) && !all[low].is_old && all[low].evidence > 0.0 {
+            all[high].evidence -= if all[high].is_old { 0.0 } else { 3.5 };
+            (all[high].is_old, all[high].is_undercut) = (true, true);
+        }
         if is_pair && (0.15..0.995).contains(&ratio) && !all[low].is_old && all[low].evidence > 0.0 {
             all[high].evidence -= if is_range { 1.0 } else { 1.5 };
             all[low].evidence += if all[high].is_old { 1.0 } else { 0.0 };
@@ -231,6 +259,10 @@ pub fn choose<'a, 'd>(
     let shown = FoundPrice { value: best.amount.value, shown: Some(best), is_stated: best.is_stated };
     if best.is_stated {
         return Ok(shown);
+    }
+    let is_only_one = all.iter().filter(|other| other.key() == best.key()).count() == 1;
+    if from_data.is_none() && is_only_one && memory.passed_over.contains(&best.key()) {
+        return Err(format!("the price is gone, and {} was something else last time", shown.value));
     }
     if let Some(from_data) = from_data {
         let is_other_variants = variant.other_prices.iter().any(|price| is_same(*price, shown.value));

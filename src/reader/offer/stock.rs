@@ -53,6 +53,7 @@ pub fn availability_in(line: &str) -> Option<Availability> {
         .split([' ', ')'])
         .next()
         .is_some_and(|count| ["0", "no"].contains(&count));
+    let is_zero = is_zero || clause.split_whitespace().next_back() == Some("0");
     Some(if is_negated || is_zero { Availability::OutOfStock } else { Availability::InStock })
 }
 

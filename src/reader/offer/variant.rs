@@ -125,6 +125,9 @@ fn control_for<'d>(zone: &Zone<'_, 'd>, name: &str) -> Option<Node<'d>> {
         node.is_one_of(&["option", "button", "label", "li", "a"])
             || ["radio", "option", "button"].contains(&node.role())
             || node.is_marked(&["swatch", " size ", "variant", " option "])
+            || node.tag() == "tr"
+                && names(node.text().split('\t').next().unwrap_or_default(), name)
+                && super::stock::availability_in(node.text()).is_some()
     };
     let is_own =
         |node: &Node| node.is_shown() && !zone.is_neighbours(*node) && zone.page.region(*node) == Region::Content;
@@ -147,7 +150,7 @@ fn control_for<'d>(zone: &Zone<'_, 'd>, name: &str) -> Option<Node<'d>> {
     controls.min_by_key(|node| {
         (
             node.label()
-                .split([',', '(', '–'])
+                .split([',', '(', '–', '\t'])
                 .next()
                 .unwrap_or_default()
                 .split(" - ")

@@ -96,7 +96,13 @@ impl<'p, 'd> Zone<'p, 'd> {
                     && self.page_presented_by(other).is_some_and(|own| own != target)
             };
             let is_named_first = links().any(|link| link.index < node.index);
-            is_named_first && (has_picture && has_name || is_headed)
+            // Under a heading of its own, a line of a link and a price is enough.
+            let is_section = |part: Node| {
+                part.children().take(3).any(|first| first.heading_level().is_some() && first.index < outer.index)
+            };
+            let is_in_section =
+                !outer.text().contains('\n') && outer.ancestors().take(3).take_while(is_small).any(is_section);
+            is_named_first && (has_picture && has_name || is_headed || has_name && is_in_section)
                 || (is_named_first || has_picture)
                     && outer.parent().is_some_and(|parent| parent.children().take(30).any(is_twin))
         })

@@ -28,8 +28,10 @@ impl App {
             (Action::WatchForm, _) => {
                 let url = self.chat.current().conversation.page.as_ref().map(|(_, url)| url.clone());
                 let brief = Brief { url, zone: self.zone.clone(), ..Brief::default() };
-                self.dialog =
-                    Some(Dialog::Form(Form::watch(brief, "Each field takes what its flag of `errand new` takes.")));
+                self.dialog = Some(Dialog::Form(Form::watch(
+                    brief,
+                    "Watch price, stock, items, page, value, text or up. The rest may stay empty.",
+                )));
             }
             (Action::Files, _) => self.dialog = Some(self.file_menu()?),
             (Action::Skills, _) => {

@@ -83,10 +83,7 @@ impl Conditions<'_> {
             let [title, text, link] = ["title", "text", "link"].map(|field| item[field].as_str().unwrap_or_default());
             let amount = price::parse(text).filter(|price| price.currency.is_some());
             if patterns.accept(&format!("{title}\n{text}")) && amount.is_none_or(|price| self.is_within(price.amount)) {
-                // A title such as "PDF" or "24-1095" says little without the rest of its row.
-                let is_terse =
-                    title.chars().filter(|c| c.is_alphabetic()).count() < 4 && text.contains(title) && text.len() < 200;
-                lines.push(format!("{}\n{link}", if is_terse { text } else { title }).trim_end().to_owned());
+                lines.push(format!("{title}\n{link}").trim_end().to_owned());
             }
         }
         lines.chunks(ITEMS_PER_MESSAGE).map(|lines| lines.join("\n")).collect()

@@ -22,6 +22,9 @@ const RUNS_TO_FORGET_FLIP: u32 = 24;
 const MOST_LINES: usize = 12;
 const MOST_KEPT: usize = 20;
 
+/// Below this, a count is of seats or slots rather than of visitors.
+const SMALLEST_COUNTER: f64 = 10.0;
+
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\b\d\d?/\d\d?/\d{2,4}|\b\d\d?\.\d\d?\.\d{4}|\d\d?:\d\d(?::\d\d)?(?: ?§)?|(?:§\.?,? )?\b\d\d?(?:st|nd|rd|th|\.| de)? §\.?(?:,?(?: de)? \d{4})?|(?:§\.?,? )?§\.? \d\d?(?:st|nd|rd|th)?\b(?:,? \d{4})?",
@@ -99,7 +102,7 @@ fn mask_of(earlier: &str, later: &str, may_count: bool) -> Option<String> {
         }
         (DATE.replace_all(&folded, "§").into_owned(), DATE.is_match(&folded))
     };
-    if earlier.len() > 300 || links_of(earlier) != links_of(later) {
+    if earlier.len() > 300 || links_of(earlier) != links_of(later) || is_about_an_offer(later) {
         return None;
     }
     let ((old, had_date), (new, has_date)) = (without_dates(earlier), without_dates(later));
@@ -109,11 +112,11 @@ fn mask_of(earlier: &str, later: &str, may_count: bool) -> Option<String> {
     let is_count = |figure: &str| figure.split(['.', ',']).skip(1).all(|group| group.len() == 3);
     let has_grown = |(old, new): (regex::Match, regex::Match)| {
         let [from, to] = [old, new].map(|figure| price::amount("", figure.as_str()));
-        old.as_str() == new.as_str() || is_count(old.as_str()) && is_count(new.as_str()) && to > from
+        old.as_str() == new.as_str()
+            || is_count(old.as_str()) && is_count(new.as_str()) && to > from && from >= Some(SMALLEST_COUNTER)
     };
     let mask = COUNT.replace_all(&new, "#");
-    let is_counter =
-        may_count && !is_about_an_offer(later) && !later.contains(['|', '%']) && mask == COUNT.replace_all(&old, "#");
+    let is_counter = may_count && !later.contains(['|', '%']) && mask == COUNT.replace_all(&old, "#");
     (is_counter && COUNT.find_iter(&old).zip(COUNT.find_iter(&new)).all(has_grown)).then(|| mask.into())
 }
 
@@ -191,6 +194,8 @@ mod tests {
 
     #[test]
     fn what_may_matter_is_not() {
+        assert_eq!(told(&["Free slots: 0", "Free slots: 1", "Free slots: 2", "Free slots: 9"]), "!!!");
+        assert_eq!(told(&["12", "15", "19", "2"].map(|day| &*format!("Available on {day} May 2027").leak())), "!!!");
         assert_eq!(told(&["$10", "$11", "$12", "$13"]), "!!!");
         assert_eq!(told(&["Release 2.1", "Release 2.2", "Release 2.3", "Release 2.4"]), "!!!");
         assert_eq!(told(&["9 seats", "8 seats", "7 seats", "6 seats"]), "!!!");
