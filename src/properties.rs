@@ -60,6 +60,7 @@ fn for_mutants(check: impl Fn(&str, &mut Rng)) {
 fn words_and_values_are_read_or_refused() {
     for_mutants(|text, chance| {
         assert!(price::parse(text).is_none_or(|price| price.amount.is_finite()));
+        assert!(quantity::in_text(text).is_none_or(f64::is_finite));
         assert!(wording::addresses_in(text).iter().all(|url| url.scheme().starts_with("http")));
         assert!(
             totp::code(text, Timestamp::UNIX_EPOCH).is_none_or(|code| code.bytes().all(|digit| digit.is_ascii_digit()))

@@ -79,10 +79,13 @@ pub fn numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
 pub fn currency_around(before: &str, after: &str) -> Option<&'static str> {
     let lead = before.trim_end_matches([' ', '.', ':']);
     let trail = after.trim_start_matches([' ', '.', ',', '-', '–']);
-    let follows = |name: &str| trail.strip_prefix(name).and_then(word_ends);
+    // One byte rules most names out, and this runs for every number of a page.
+    let (last, first) = (lead.as_bytes().last(), trail.as_bytes().first());
+    let follows = |name: &str| (name.as_bytes().first() == first).then(|| word_ends(trail.strip_prefix(name)?))?;
+    let precedes =
+        |name: &str| (name.as_bytes().last() == last).then(|| word_starts(lead.strip_suffix(name)?, name))?;
     let code = NAMES[..CODES.len()].iter().find(|(name, _)| follows(name).is_some()).map(|(_, code)| *code);
-    code.or_else(|| currency_named(|name| lead.strip_suffix(name).and_then(|rest| word_starts(rest, name))))
-        .or_else(|| currency_named(follows))
+    code.or_else(|| currency_named(precedes)).or_else(|| currency_named(follows))
 }
 
 /// Whether two codes may stand for one currency, as a bare `$` or `¥` is used for several.

@@ -108,8 +108,11 @@ pub fn words(text: &str) -> BTreeSet<String> {
 
 /// The share of their words that two texts have in common, from 0 to 1.
 pub fn likeness(a: &str, b: &str) -> f64 {
-    let (a, b) = (words(a), words(b));
-    2.0 * a.intersection(&b).count() as f64 / (a.len() + b.len()).max(1) as f64
+    share_in_common(&words(a), &words(b))
+}
+
+pub fn share_in_common(a: &BTreeSet<String>, b: &BTreeSet<String>) -> f64 {
+    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }
 
 /// A unified diff.

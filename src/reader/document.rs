@@ -157,9 +157,13 @@ impl Document {
             return;
         }
         let keeps_lines = self.nodes[node.parent].tag == "pre";
-        for c in
-            node.source.chars().filter(|c| !matches!(c, '\u{200b}' | '\u{ad}' | '\u{feff}' | '\u{200e}' | '\u{200f}'))
-        {
+        // Most text needs no cleaning, and is copied whole.
+        let is_clean = |pair: &[u8]| pair[1] > b' ' || pair[1] == b' ' && pair[0] > b' ';
+        let bytes = node.source.as_bytes();
+        let is_whole = bytes.first() > Some(&b' ') && bytes.is_ascii() && bytes.windows(2).all(is_clean);
+        let (whole, rest) = if is_whole { (&*node.source, "") } else { ("", &*node.source) };
+        self.text.push_str(whole);
+        for c in rest.chars().filter(|c| !matches!(c, '\u{200b}' | '\u{ad}' | '\u{feff}' | '\u{200e}' | '\u{200f}')) {
             if !c.is_whitespace() {
                 self.text.push(c);
             } else if keeps_lines && c == '\n' {
@@ -392,7 +396,7 @@ impl<'d> Node<'d> {
     /// Whether its marks hold one of the `parts`. A space in a part stands for the edge of a word.
     pub fn is_marked(self, parts: &[&str]) -> bool {
         let marks = self.marks();
-        marks.len() > 1 && parts.iter().any(|part| marks.contains(part))
+        marks.len() > 1 && parts.iter().any(|part| part.len() <= marks.len() && marks.contains(part))
     }
 
     /// A CSS selector that matches it alone.

@@ -1,7 +1,10 @@
 //! Divides a page into its own content, the site's margins, and teasers for other pages.
 
 use super::document::{Document, Flag, Node};
-use crate::domain::{lexicon::Term, text::likeness};
+use crate::domain::{
+    lexicon::Term,
+    text::{share_in_common, words},
+};
 
 #[rustfmt::skip]
 const MARGIN_MARKS: &[&str] = &[
@@ -159,8 +162,10 @@ fn main_heading<'d>(document: &'d Document, title: &str) -> Option<Node<'d>> {
     };
     let candidates: Vec<Node> = document.root().descendants().filter(is_short).filter(may_name).take(500).collect();
     let top_headings = candidates.iter().filter(|node| node.tag() == "h1").count();
+    let title_words = titles.map(words);
     let score = |node: Node| {
-        let fit = titles.iter().map(|title| likeness(node.text(), title)).fold(0.0, f64::max);
+        let own_words = words(node.text());
+        let fit = title_words.iter().map(|title| share_in_common(&own_words, title)).fold(0.0, f64::max);
         let signs = [
             (true, fit.max(if is_in_title(node.text()) { 0.6 } else { 0.0 })),
             (node.tag() == "h1", if top_headings > 4 { 0.4 } else { 0.7 }),

@@ -112,6 +112,10 @@ impl RunAttempt<'_> {
                 (run.fetched_by, run.fetch_reason) = (by, reason);
             }
         });
+        let is_last = report.pending.len() == 1 && outcome.ending.is_ok();
+        if let Some(way) = self.active.snapshot().fetch_in_words().filter(|_| is_last && self.active.task.is_some()) {
+            self.run_log.log(format!("fetched {way}"));
+        }
         let now = Timestamp::now();
         let not_before = outcome.retry_after.as_deref().and_then(|header| timetable::retry_after(header, now));
         report.not_before = report.not_before.max(not_before);
