@@ -76,7 +76,8 @@ try {
     const task = path.replace(/\W/g, '');
     await errand('add', task, '--script', script, '--url', url);
     const rounds = [];
-    for (let round = 0; round <= ROUNDS; round++) {
+    // In its first three runs a task is compared with plain HTTP.
+    for (let round = -2; round <= ROUNDS; round++) {
       const ours = await timed(async () => (await errand('run', task)).result);
       const theirs = await timed(() => inPlaywright(browser, url, steps));
       if (!isDeepStrictEqual(ours.result, theirs.result)) throw new Error(`${name}: the results differ`);

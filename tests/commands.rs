@@ -85,7 +85,8 @@ fn a_question_waits_for_any_client_and_the_log_can_be_followed() {
     assert_has(String::from_utf8(running.finish().stderr).unwrap(), "console: got 4711");
     let log = String::from_utf8(following.finish().stdout).unwrap();
     assert_eq!(log, errand.ok(&["logs", "bank"]));
-    assert_eq!(log.lines().count(), 3);
+    assert_eq!(log.lines().count(), 4);
+    assert_has(&log, "fetched in the browser, as the script asks questions");
 }
 
 #[test]

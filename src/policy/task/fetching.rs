@@ -38,6 +38,8 @@ pub fn script_needs_browser(abilities: &Abilities, grants: &Grants) -> Option<&'
 pub fn task_needs_browser(options: &TaskOptions, priority: Option<Priority>) -> Option<&'static str> {
     if options.screenshot {
         Some("its alerts carry a picture")
+    } else if options.once_per.is_some() {
+        Some("it is to be done once, and comparing would do it twice")
     } else {
         (priority == Some(Priority::Urgent)).then_some("it is urgent")
     }
