@@ -47,7 +47,9 @@ async function filledHome(tasks, runsEach) {
   const lines = readFileSync(join(unpacked, 'records'), 'utf8').trimEnd().split('\n');
   const id = number => (0x1000000000 + number).toString(16).padStart(12, '0');
   writeFileSync(join(unpacked, 'records'), '');
-  for (const line of lines) {
+  // The copies of two batches of one log would be out of order, so only the first is kept.
+  const firstLog = lines.find(line => line.startsWith('log/'));
+  for (const line of lines.filter(each => each === firstLog || !each.startsWith('log/'))) {
     const copies = line.includes(run.id) && !line.startsWith('memory') || line.startsWith('point') ? runsEach : 1;
     const copy = (task, at) => line.replaceAll(run.task_id, id(task)).replaceAll(run.id, id(tasks + task * runsEach + at))
       .replace(/(?<=^name\/|"(?:name|task)":")task/g, `task-${String(task).padStart(5, '0')}`).replace(/(?<=^point\/\w+\/)\d+/, String(at).padStart(20, '0'));
@@ -92,7 +94,7 @@ const PARTS = {
   },
 
   async store() {
-    for (const tasks of [1000, 10_000]) {
+    for (const tasks of process.env.TASKS ? [Number(process.env.TASKS)] : [1000, 10_000]) {
       const home = await filledHome(tasks, 100);
       const time = (...args) => milliseconds(home.env, PROGRAM, ...args);
       const start = median(range(5).map(() => (time('daemon', 'stop'), time('show', 'task-00007'))));
