@@ -94,6 +94,15 @@ fn an_entry_may_have_the_link_of_an_earlier_one() {
 }
 
 #[test]
+fn a_link_under_a_short_list_does_not_make_one_item_of_it() {
+    let comment =
+        |n| format!("<div class=comment><div><a href=/ada>ada</a> <a href=#c{n}>now</a></div><p>Note {n}</p></div>");
+    let thread = format!("<div>{}{}</div><p><a href=/join>Join the conversation</a></p>", comment(1), comment(2));
+    let site = Site::new(format!("<h1>The kettle leaks</h1><div class=comment-list>{thread}</div>"));
+    assert_has(Errand::new().result(&site, "return page.items({label: 'comments'})", &[]), "#c2");
+}
+
+#[test]
 fn a_comment_is_told_with_its_text_and_an_event_is_not() {
     let comment = |n: u32, text: &str| {
         format!(

@@ -70,8 +70,12 @@ pub fn lists_in<'d>(page: &Page<'d>, scope: Node<'d>, noun: Option<&str>) -> Vec
                     page.heading.is_some_and(|heading| row.node.contains(heading)) && row.node.span().len() > 3000
                 };
                 group.rows.retain(|row| row.has_linked_heading && !is_page(row) || inner[row.node.index].weight < 60.0);
-                // What has only the link of an item inside it is the frame around a short list.
-                group.rows.retain(|row| row.link.is_none_or(|link| !is_in_item[link.index]));
+                // What begins with an item, or has only the link of one, is the frame around a short list.
+                let is_frame = |row: &Row| {
+                    let opening = row.node.descendants().find(|inner| inner.is_text() && !inner.text().is_empty());
+                    opening.into_iter().chain(row.link).any(|part| is_in_item[part.index])
+                };
+                group.rows.retain(|row| !is_frame(row));
             }
             let has_whole_items = group.has_whole_items();
             for row in group.rows.iter().filter(|_| has_whole_items) {
