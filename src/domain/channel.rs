@@ -6,18 +6,53 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Fault, Name, Secret, parse_address};
+use super::{Fault, Gotify, JsonPost, Matrix, Name, Pushover, Secret, Telegram, parse_address};
 
 /// Kept in the vault, since an address is often all that it takes to post.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Channel {
-    Ntfy { topic: Url, token: Option<Secret> },
-    Webhook { url: Url, token: Option<Secret> },
-    Slack { url: Url },
-    Discord { url: Url },
-    Email { to: String, from: String, server: Url, password: Option<Secret> },
-    Command { program: String, arguments: Vec<String> },
+    Ntfy {
+        topic: Url,
+        token: Option<Secret>,
+    },
+    Webhook {
+        url: Url,
+        token: Option<Secret>,
+    },
+    /// Only a legacy webhook can post to another room than its own.
+    Slack {
+        url: Url,
+        #[serde(default)]
+        room: Option<String>,
+    },
+    Discord {
+        url: Url,
+    },
+    Email {
+        to: String,
+        from: String,
+        server: Url,
+        password: Option<Secret>,
+    },
+    Command {
+        program: String,
+        arguments: Vec<String>,
+    },
+    Telegram(Telegram),
+    Matrix(Matrix),
+    Gotify(Gotify),
+    Pushover(Pushover),
+    Json(JsonPost),
+    /// A URL that is handed to the `apprise` program, and why errand does not send to it itself.
+    Apprise {
+        url: Secret,
+        reason: String,
+    },
+    /// The chats, rooms or recipients of one URL.
+    Several {
+        channels: Vec<Channel>,
+    },
 }
 
 impl Channel {
@@ -36,7 +71,7 @@ impl Channel {
             }
             "ntfy" => Ok(Self::Ntfy { topic: url, token }),
             "webhook" => Ok(Self::Webhook { url, token }),
-            "slack" => Ok(Self::Slack { url }),
+            "slack" => Ok(Self::Slack { url, room: None }),
             "discord" => Ok(Self::Discord { url }),
             _ => Err(Fault::usage(format!(
                 "There is no channel of the kind {kind:?}. There are ntfy, webhook, slack, discord, email and command."
@@ -63,6 +98,13 @@ impl Channel {
             Self::Discord { .. } => "discord",
             Self::Email { .. } => "email",
             Self::Command { .. } => "command",
+            Self::Telegram(_) => "telegram",
+            Self::Matrix(_) => "matrix",
+            Self::Gotify(_) => "gotify",
+            Self::Pushover(_) => "pushover",
+            Self::Json(_) => "json",
+            Self::Apprise { .. } => "apprise",
+            Self::Several { channels } => channels.first().map_or("none", Self::kind),
         }
     }
 
@@ -70,10 +112,16 @@ impl Channel {
         match self {
             Self::Ntfy { topic: url, .. }
             | Self::Webhook { url, .. }
-            | Self::Slack { url }
+            | Self::Slack { url, .. }
+            | Self::Telegram(Telegram { server: url, .. })
+            | Self::Matrix(Matrix { server: url, .. })
+            | Self::Gotify(Gotify { server: url, .. })
+            | Self::Pushover(Pushover { server: url, .. })
+            | Self::Json(JsonPost { url, .. })
             | Self::Discord { url }
             | Self::Email { server: url, .. } => url.host_str(),
-            Self::Command { .. } => None,
+            Self::Command { .. } | Self::Apprise { .. } => None,
+            Self::Several { channels } => channels.first()?.host(),
         }
     }
 
@@ -82,6 +130,14 @@ impl Channel {
         match self {
             Self::Email { to, .. } => to.clone(),
             Self::Command { program, .. } => program.clone(),
+            Self::Telegram(Telegram { chat, .. }) => format!("chat {chat}"),
+            Self::Matrix(Matrix { room, .. }) => room.clone(),
+            Self::Apprise { url, .. } => format!("{}://…", url.expose().split(':').next().unwrap_or_default()),
+            Self::Several { channels } => {
+                let mut all: Vec<String> = channels.iter().map(Self::destination).collect();
+                all.dedup();
+                all.join(", ")
+            }
             _ => self.host().unwrap_or_default().into(),
         }
     }

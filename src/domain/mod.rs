@@ -53,6 +53,8 @@ macro_rules! word_enum {
 mod abilities;
 mod address;
 mod channel;
+mod channel_services;
+mod channel_url;
 mod conversation;
 pub mod encoding;
 mod fault;
@@ -96,6 +98,7 @@ mod watch;
 pub use abilities::{Abilities, Action, ApiUse};
 pub use address::{Host, is_local, is_public, parse_address};
 pub use channel::{Channel, Delivery, Priority, Route};
+pub use channel_services::{Gotify, JsonPost, Matrix, MatrixLogin, Pushover, Telegram};
 pub use conversation::{Conversation, Remark, RemarkBody};
 pub use fault::{Fault, FaultKind, WaitOutcome};
 pub use fetch::{FetchMemory, FetchMode, Fetched, FetchedBy, KnownAnswer, KnownCall, PageDigests, RepeatableRun};

@@ -78,12 +78,13 @@ pub async fn send(channel: &Channel, alert: &Alert) -> Result<(), SendError> {
         match channel {
             Channel::Ntfy { topic, token } => http::ntfy(topic, token.as_ref(), alert, picture).await,
             Channel::Webhook { url, token } => http::webhook(url, token.as_ref(), alert, picture).await,
-            Channel::Slack { url } => http::slack(url, alert).await,
+            Channel::Slack { url, .. } => http::slack(url, alert).await,
             Channel::Discord { url } => http::discord(url, alert, picture).await,
             Channel::Email { to, from, server, password } => {
                 email::send(to, from, server, password.as_ref(), alert, picture).await
             }
             Channel::Command { program, arguments } => command::run(program, arguments, alert).await,
+            _ => Err(SendError::Failed(format!("errand cannot send to {} yet", channel.kind()))),
         }
     };
     tokio::time::timeout(SEND_TIME, sending).await.unwrap_or(Err(SendError::Silent))
