@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::{
+    bulk::Selection,
     channels::ChannelVerb,
     credentials::{Login, SecretVerb},
     flags::{GrantFlags, InputFlags},
@@ -63,9 +64,10 @@ pub enum Verb {
     },
     /// Check a script without running it
     Check { file: PathBuf },
-    /// Run a task now and wait for it
+    /// Run tasks now and wait for them
     Run {
-        name: String,
+        #[command(flatten)]
+        tasks: Selection,
         /// For this run alone, which then has no state or baseline
         #[arg(long, value_name = "KEY=VALUE")]
         input: Vec<String>,
@@ -75,8 +77,12 @@ pub enum Verb {
     /// List the tasks
     #[command(alias = "list")]
     Ls {
+        /// Only those with this tag
         #[arg(long)]
         tag: Option<Name>,
+        /// Only those whose last run failed
+        #[arg(long)]
+        failing: bool,
     },
     /// Show a task and its script
     Show { name: String },
@@ -135,10 +141,32 @@ pub enum Verb {
         #[arg(long, value_name = "FILE")]
         script: Option<PathBuf>,
     },
-    /// Remove a task with its runs and files
-    Rm { name: String },
-    /// Print tasks as JSON, with checksums and without secrets or headers
-    Export { names: Vec<String> },
+    /// Remove tasks with their runs and files
+    Rm {
+        #[command(flatten)]
+        tasks: Selection,
+        /// At once and for good, so that `errand undo` cannot bring them back
+        #[arg(long)]
+        purge: bool,
+    },
+    /// Bring back removed tasks, with their state and history
+    Undo {
+        /// With none, all that the latest removal took
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// Show what can be brought back
+        #[arg(long, conflicts_with = "names")]
+        list: bool,
+    },
+    /// Print tasks as JSON, or write them to a folder for git, without secrets
+    Export {
+        names: Vec<String>,
+        /// Write a file for each task, with its script beside it and without its state
+        #[arg(long, value_name = "DIR")]
+        dir: Option<PathBuf>,
+    },
+    /// Make the tasks match the files in a folder, after showing a plan
+    Apply(super::folder::Apply),
     /// Import tasks from errand, Cohand, changedetection.io or urlwatch
     Import {
         file: PathBuf,

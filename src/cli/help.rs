@@ -10,7 +10,7 @@ use crate::domain::Fault;
 
 const GROUPS: &[(&str, &str)] = &[
     ("Create tasks", "demo new record add import"),
-    ("Manage tasks", "ls show set revise edit enable disable approve rm versions diff rollback export"),
+    ("Manage tasks", "ls show set revise edit enable disable approve rm undo versions diff rollback export apply"),
     ("Run tasks", "run cancel watch answer runs logs results state"),
     ("Alerts", "inbox channel"),
     ("Write scripts", "exec check outline open"),
@@ -41,7 +41,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("add", &[r#"add report --script report.js --url intranet.example --cron "0 9 * * 1-5""#]),
     ("set", &["set kettle --every 15m --hours 08:00-22:00", "set --tag shopping --channel phone"]),
     ("revise", &["revise kettle 'below $15'"]),
-    ("run", &["run kettle", "run search --input query=kettle --json"]),
+    ("run", &["run kettle", "run --tag shopping", "run search --input query=kettle --json"]),
     ("exec", &["exec draft.js --url shop.example --allow cdn.example"]),
     ("logs", &["logs -f kettle"]),
     ("results", &["results kettle --csv"]),
@@ -52,6 +52,9 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("do", &[r#"do "list the three cheapest kettles" --url shop.example --columns name,price --out kettles.csv"#]),
     ("model", &["model add", "model test"]),
     ("config", &["config alerts.quiet_hours 22:00-07:00", "config limits.run_seconds --unset"]),
+    ("rm", &["rm kettle toaster", "rm --tag shopping"]),
+    ("export", &["export > tasks.json", "export --dir tasks"]),
+    ("apply", &["apply tasks --dry-run", "apply tasks --yes --approve --prune"]),
     ("import", &["import changedetection-backup.zip"]),
 ];
 

@@ -1,11 +1,13 @@
 //! The command line. Like the UI, it only speaks the protocol.
 
 mod args;
+mod bulk;
 mod channels;
 mod cookies;
 mod credentials;
 mod demo;
 mod flags;
+mod folder;
 mod help;
 mod history;
 mod inbox;
@@ -19,6 +21,7 @@ mod offer;
 mod option_flags;
 mod output;
 mod pages;
+mod progress;
 mod proposal;
 mod remote;
 mod runs;
@@ -98,7 +101,7 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Add(add) => tasks::add(shell, add).await,
         Verb::Set(set) => tasks::set(shell, set).await,
         Verb::Check { file } => tasks::check(shell, &file).await,
-        Verb::Ls { tag } => tasks::list(shell, tag).await,
+        Verb::Ls { tag, failing } => tasks::list(shell, tag, failing).await,
         Verb::Revise { name, request, grants } => new::revise(shell, name, request, grants.grants()?).await,
         Verb::Results(results) => history::results(shell, results).await,
         Verb::State { name, reset } => history::state(shell, name, reset).await,
@@ -111,20 +114,20 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Enable(which) => tasks::enable(shell, which, true).await,
         Verb::Disable(which) => tasks::enable(shell, which, false).await,
         Verb::Edit { name, script } => tasks::edit(shell, name, script).await,
-        Verb::Export { names } => tasks::export(shell, names).await,
+        Verb::Export { names, dir: None } => tasks::export(shell, names).await,
+        Verb::Export { names, dir: Some(dir) } => folder::export(shell, names, &dir).await,
+        Verb::Apply(flags) => folder::apply(shell, flags).await,
         Verb::Import { file, url } => tasks::import(shell, &file, url).await,
         Verb::Approve { name: Some(name), .. } => tasks::approve(shell, name).await,
         Verb::Approve { name: None, .. } => tasks::approve_all(shell).await,
-        Verb::Rm { name } => tasks::remove(shell, name).await,
+        Verb::Rm { tasks, purge } => bulk::remove(shell, tasks, purge).await,
+        Verb::Undo { names, list } => bulk::undo(shell, names, list).await,
         Verb::Exec { file, url, inputs, grants, page } => {
             let (source, page, rows) =
                 (files::read_text(&file)?, page.spec(&url, &grants)?, inputs.rows()?.unwrap_or_default());
             runs::start(shell, request::Exec { source, page, inputs: inputs.inputs()?, rows }).await
         }
-        Verb::Run { name, input } => {
-            let inputs = input.iter().map(|pair| crate::domain::table::input_in(pair)).collect::<Result<_, _>>()?;
-            runs::start(shell, request::Run { task: name, inputs }).await
-        }
+        Verb::Run { tasks, input } => bulk::run(shell, tasks, &input).await,
         Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,
         Verb::Runs { name, limit } => runs::list(shell, name, limit).await,
         Verb::Logs { follow, name_or_run } => runs::logs(shell, name_or_run, follow).await,

@@ -92,14 +92,13 @@ async fn follow(
     }
 }
 
+pub fn how_to_answer(question: &Question) -> String {
+    format!("{} asks: {}\nAnswer with `errand answer {}`.", question.asker(), question.in_full(), question.id)
+}
+
 /// Takes the answer here if there is a terminal; any other client may be first.
 pub fn relay(client: &Client, question: Question) {
-    output::tell(&format!(
-        "{} asks: {}\nAnswer with `errand answer {}`.",
-        question.asker(),
-        question.in_full(),
-        question.id
-    ));
+    output::tell(&how_to_answer(&question));
     if input::has_terminal() && question.page.is_none() {
         let client = client.clone();
         input::ask_aside("Or here: ", move |line| {

@@ -235,13 +235,6 @@ pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Res
     }
 }
 
-pub async fn remove(shell: &mut Shell, task: String) -> Result<Output, Fault> {
-    shell.call(request::Show { task: task.clone() }).await?;
-    shell.confirm(&format!("Remove {task}, with its runs and downloads?"))?;
-    shell.call(request::Remove { task: task.clone() }).await?;
-    Ok(Output::done(format!("Removed {task}.")))
-}
-
 pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
     let abilities = shell.call(request::Check { source: files::read_text(file)? }).await?;
     let actions = abilities.verbs().map(str::to_owned);
@@ -251,17 +244,31 @@ pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
         .with("error", &()))
 }
 
-pub async fn list(shell: &mut Shell, tag: Option<Name>) -> Result<Output, Fault> {
-    if shell.json {
+pub async fn list(shell: &mut Shell, tag: Option<Name>, only_failing: bool) -> Result<Output, Fault> {
+    if shell.json && !only_failing {
         return Ok(Output::of_json(shell.call(request::TasksAsJson { tag }).await?));
     }
-    let (lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
+    let (mut lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
+    let mut failing = Vec::new();
+    if only_failing {
+        failing = shell.call(request::Tasks).await?;
+        failing.retain(|view| has_failed(view) && lines.iter().any(|line| line.id == view.task.id));
+        lines.retain(|line| failing.iter().any(|view| view.task.id == line.id));
+    }
     let row = |TaskLine { name, state, schedule, due, summary, .. }| {
         [name, state, schedule, due.map_or_else(|| "-".into(), |next| text::relative(next, now)), summary]
     };
     let header = ["name", "state", "schedule", "next", "last result"];
-    let none = "No tasks yet. Make one with `errand new`, or see `errand demo`.";
-    Ok(Output::done(output::table(header, lines.into_iter().map(row), none)))
+    let none = match tag {
+        _ if only_failing => "None is failing.",
+        Some(_) => "No task has that tag.",
+        None => "No tasks yet. Make one with `errand new`, or see `errand demo`.",
+    };
+    Ok(Output::new(&failing, output::table(header, lines.into_iter().map(row), none)))
+}
+
+fn has_failed(view: &TaskView) -> bool {
+    view.trouble().is_some_and(|fault| fault.kind != FaultKind::Cancelled)
 }
 
 pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::*;
-use crate::domain::*;
+use crate::{domain::*, policy::task::definition::Definition};
 
 /// A command whose reply type is known, so that the compiler checks both the caller and the handler.
 pub trait Request: Into<Command> {
@@ -89,9 +89,12 @@ commands! {
     } -> Box<TaskDetail>;
     Change { task: String, change: TaskChange } -> Box<TaskDetail>;
     Remove { task: String } -> ();
-    /// Like `Remove`, but `Restore` undoes it for an hour.
+    /// Like `Remove`, but `Restore` undoes it for some days.
     Trash { tasks: Vec<TaskId> } -> ();
-    Restore { tasks: Vec<TaskId> } -> ();
+    /// With no tasks, those of the latest removal. Returns their names.
+    Restore { tasks: Vec<TaskId> } -> Vec<String>;
+    /// The latest first.
+    Removed -> Vec<RemovedTask>;
     Versions { task: String } -> Vec<Version>;
     /// To the version before the current one, unless another is named.
     RollBack { task: String, to: Option<u32> } -> Box<TaskDetail>;
@@ -101,6 +104,8 @@ commands! {
     Points { task: String, limit: usize } -> Vec<Point>;
     Export { tasks: Vec<String> } -> String;
     Import { text: String, url: Option<Url> } -> ImportReport;
+    Definitions -> Vec<Definition>;
+    Apply { updates: Vec<TaskUpdate> } -> ();
     /// `seen` is the digest of the script and grants that the user was shown.
     Approve { task: String, seen: String } -> Box<TaskDetail>;
     Tasks -> Vec<TaskView>;

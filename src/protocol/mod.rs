@@ -2,6 +2,7 @@
 //!
 //! Each [`Envelope`] gets one reply with its id. On the socket, every message is one line of JSON.
 
+mod bulk;
 mod commands;
 mod environment;
 mod models;
@@ -12,6 +13,7 @@ mod task_change;
 mod tools;
 mod views;
 
+pub use bulk::{RemovedTask, TaskUpdate};
 pub use commands::{Command, Request, request};
 pub use environment::Environment;
 pub use models::{ModelCheck, ModelReport};

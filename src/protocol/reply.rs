@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::domain::*;
+use crate::{domain::*, policy::task::definition::Definition};
 
 macro_rules! replies {
     ($($variant:ident($content:ty),)*) => {
@@ -44,6 +44,8 @@ replies! {
     Batch(Vec<BatchRow>),
     Abilities(Abilities),
     Import(ImportReport),
+    Definitions(Vec<Definition>),
+    Removed(Vec<RemovedTask>),
     Versions(Vec<Version>),
     States(Vec<RowState>),
     Points(Vec<Point>),

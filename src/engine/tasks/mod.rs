@@ -1,5 +1,6 @@
 //! Adding, changing and showing tasks.
 
+mod definitions;
 mod drafts;
 mod history;
 mod imports;
@@ -17,6 +18,7 @@ use crate::{
     domain::*,
     policy::task::{recipe, timetable},
     protocol::{PageSpec, TaskChange, TaskDetail, TaskLine, TaskView},
+    store::{Changes, Store},
 };
 
 const TREND_POINTS: usize = 12;
@@ -177,9 +179,6 @@ impl Engine {
                     Version::first(source, author, script.abilities.clone(), Timestamp::now())
                 }
             };
-            if watch.keeps_noise && !was.keeps_noise {
-                changes.map_memories(store, id, |memory| Memory { noise: Noise::default(), ..memory })?;
-            }
             if edit.source != script.source {
                 script = edit.succeeding(&script);
                 changes.adopt_version(store, &mut task, &script, kept)?;
@@ -188,17 +187,7 @@ impl Engine {
             if !timetable::has_same_timing(&old, &task) {
                 plan(&mut task)?;
             }
-            if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
-                changes.map_memories(store, id, Memory::for_another_page)?;
-                changes.put_repair(id, None);
-            }
-            // A new question has not been asked of the old result.
-            if task.task_options.judge.is_some()
-                && task.task_options.judge != old.task_options.judge
-                && (&task.url, &task.inputs) == (&old.url, &old.inputs)
-            {
-                changes.map_memories(store, id, |memory| Memory { baseline: None, ..memory })?;
-            }
+            adapt_memory(store, changes, &old, &task)?;
             if let Some((proposal, request)) = from {
                 changes.assign_usage(store, proposal, &task.name)?;
                 task.request = Some(request);
@@ -211,6 +200,26 @@ impl Engine {
         });
         self.announce(saved.await?).await
     }
+}
+
+/// Forgets what a task has learnt that no longer holds after a change.
+fn adapt_memory(store: &Store, changes: &mut Changes, old: &Task, task: &Task) -> Result<(), Fault> {
+    let id = task.id;
+    if task.task_options.watch.keeps_noise && !old.task_options.watch.keeps_noise {
+        changes.map_memories(store, id, |memory| Memory { noise: Noise::default(), ..memory })?;
+    }
+    if (&task.url, &task.inputs) != (&old.url, &old.inputs) {
+        changes.map_memories(store, id, Memory::for_another_page)?;
+        changes.put_repair(id, None);
+    }
+    // A new question has not been asked of the old result.
+    if task.task_options.judge.is_some()
+        && task.task_options.judge != old.task_options.judge
+        && (&task.url, &task.inputs) == (&old.url, &old.inputs)
+    {
+        changes.map_memories(store, id, |memory| Memory { baseline: None, ..memory })?;
+    }
+    Ok(())
 }
 
 /// None unless all of a task's runs are queued.

@@ -1,5 +1,6 @@
 //! When a task runs, what counts as a change, and how tasks are described and exchanged.
 
+pub mod definition;
 pub mod fetching;
 pub mod news;
 pub mod recipe;
