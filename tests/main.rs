@@ -21,6 +21,7 @@ mod items;
 mod keeping;
 mod layers;
 mod logins;
+mod many;
 mod mcp;
 mod memory;
 mod mending;
