@@ -258,3 +258,12 @@ fn a_run_that_only_reads_fetches_no_fonts_and_no_needless_pictures() {
     let scripts = ["return page.textContent('p')", "return page.lines()", "await page.screenshot()"];
     assert_eq!(scripts.map(fetched), [json!([0, 0]), json!([0, 1]), json!([1, 1])]);
 }
+
+#[test]
+fn a_script_that_reads_nothing_may_open_an_error_page_both_ways() {
+    let (errand, site) = (Errand::new(), Site::new(Page::from("Gone").status(404)));
+    for way in ["http", "browser"] {
+        errand.add(way, &site, "return 'visited';", &["--fetch", way]);
+        assert_eq!(errand.run(way)["result"], "visited", "{way}");
+    }
+}

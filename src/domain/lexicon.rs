@@ -68,7 +68,9 @@ static PHRASES: LazyLock<BTreeMap<Term, Phrases>> = LazyLock::new(|| {
 
 /// The form of a text that [`Term::matches`] searches.
 pub fn fold(text: &str) -> String {
-    text.to_lowercase().replace('’', "'").replace(['\n', '\t'], " ")
+    let lower = text.to_lowercase();
+    let is_plain = lower.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { lower } else { lower.replace('’', "'").replace(['\n', '\t'], " ") }
 }
 
 /// Thai, Chinese, Japanese and Korean put no space around a phrase.

@@ -1,8 +1,8 @@
 //! A page as a tree in document order, with its visible text in one string.
 
-use std::{cell::OnceCell, collections::BTreeMap, ops::Range};
+use std::{borrow::Cow, cell::OnceCell, collections::BTreeMap, ops::Range};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 /// What is known of a node's style and state. `assets/page/extras/document.js` sets the same bits.
@@ -31,38 +31,63 @@ pub struct Snapshot {
 
 /// Its depth, tag, text, flags, font size and attributes. A text node has no tag.
 #[derive(Deserialize)]
-pub struct RawNode(pub usize, pub String, pub String, pub u8, pub f32, pub BTreeMap<String, String>);
+pub struct RawNode<'s>(
+    pub usize,
+    #[serde(borrow)] pub Cow<'s, str>,
+    #[serde(borrow)] pub Cow<'s, str>,
+    pub u8,
+    pub f32,
+    #[serde(borrow, deserialize_with = "from_map")] pub Attributes<'s>,
+);
 
-struct NodeData {
+/// Names and values. An element has few, so a list is faster to build and to search than a map.
+pub type Attributes<'s> = Vec<(&'s str, Cow<'s, str>)>;
+
+fn from_map<'s, D: Deserializer<'s>>(map: D) -> Result<Attributes<'s>, D::Error> {
+    BTreeMap::deserialize(map).map(Vec::from_iter)
+}
+
+fn value_of<'a>(attributes: &'a Attributes, wanted: &str) -> Option<&'a str> {
+    for (name, value) in attributes {
+        if *name == wanted {
+            return Some(value);
+        }
+    }
+    None
+}
+
+struct NodeData<'s> {
     parent: usize,
     /// The index after its last descendant.
     end: usize,
-    tag: String,
+    tag: Cow<'s, str>,
     /// A text node's text, shown or not.
-    source: String,
+    source: Cow<'s, str>,
     flags: u8,
     font_size: f32,
-    attributes: BTreeMap<String, String>,
+    attributes: Attributes<'s>,
     span: Range<usize>,
     /// The bytes of link text that come before it.
     linked_before: usize,
     marks: OnceCell<String>,
 }
 
-pub struct Document {
+pub struct Document<'s> {
     pub url: Url,
-    nodes: Vec<NodeData>,
+    nodes: Vec<NodeData<'s>>,
     /// A line for each block, with a tab between table cells.
     text: String,
     linked: usize,
+    /// The indices of the `<meta>` elements.
+    metas: Vec<usize>,
 }
 
 impl Snapshot {
     /// Its nodes, with those of each frame under that frame's element.
-    fn flatten(&self, depth: usize, into: &mut Vec<RawNode>) -> serde_json::Result<()> {
+    fn flatten<'s>(&'s self, depth: usize, into: &mut Vec<RawNode<'s>>) -> serde_json::Result<()> {
         for mut node in serde_json::from_str::<Vec<RawNode>>(&self.nodes)? {
             node.0 += depth;
-            let number = node.5.get("frame").and_then(|number| number.parse().ok());
+            let number = value_of(&node.5, "frame").and_then(|number| number.parse().ok());
             let (inner, depth) = (self.frames.iter().find(|(own, _)| Some(*own) == number), node.0 + 1);
             into.push(node);
             if let Some((_, inner)) = inner {
@@ -72,19 +97,20 @@ impl Snapshot {
         Ok(())
     }
 
-    pub fn parse(&self, url: Url) -> serde_json::Result<Document> {
+    pub fn parse(&self, url: Url) -> serde_json::Result<Document<'_>> {
         let mut nodes = Vec::new();
         self.flatten(0, &mut nodes)?;
         Ok(Document::new(url, nodes))
     }
 }
 
-impl Document {
-    pub fn new(url: Url, mut raw: Vec<RawNode>) -> Self {
+impl<'s> Document<'s> {
+    pub fn new(url: Url, mut raw: Vec<RawNode<'s>>) -> Self {
         if raw.is_empty() {
-            raw.push(RawNode(0, "html".into(), String::new(), 0, 0.0, BTreeMap::new()));
+            raw.push(RawNode(0, "html".into(), "".into(), 0, 0.0, Vec::new()));
         }
-        let mut document = Self { url, nodes: Vec::with_capacity(raw.len()), text: String::new(), linked: 0 };
+        let metas = (0..raw.len()).filter(|&index| raw[index].1 == "meta").collect();
+        let mut document = Self { url, nodes: Vec::with_capacity(raw.len()), text: String::new(), linked: 0, metas };
         // Each open element, and whether it is in a link.
         let mut open: Vec<(usize, bool)> = Vec::new();
         for RawNode(depth, tag, source, mut flags, mut font_size, attributes) in raw {
@@ -98,7 +124,7 @@ impl Document {
                 flags |= outer.flags & (Flag::Struck as u8 | Flag::Hidden as u8);
                 font_size = if font_size > 0.0 { font_size } else { outer.font_size };
             }
-            let (index, is_link) = (document.nodes.len(), tag == "a" && attributes.contains_key("href"));
+            let (index, is_link) = (document.nodes.len(), tag == "a" && value_of(&attributes, "href").is_some());
             let (start, linked_before) = (document.text.len(), document.linked);
             let (span, marks) = (start..start, OnceCell::new());
             let end = index + 1;
@@ -158,10 +184,7 @@ impl Document {
         }
         let keeps_lines = self.nodes[node.parent].tag == "pre";
         // Most text needs no cleaning, and is copied whole.
-        let is_clean = |pair: &[u8]| pair[1] > b' ' || pair[1] == b' ' && pair[0] > b' ';
-        let bytes = node.source.as_bytes();
-        let is_whole = bytes.first() > Some(&b' ') && bytes.is_ascii() && bytes.windows(2).all(is_clean);
-        let (whole, rest) = if is_whole { (&*node.source, "") } else { ("", &*node.source) };
+        let (whole, rest) = node.source.split_at(clean_prefix(&node.source));
         self.text.push_str(whole);
         for c in rest.chars().filter(|c| !matches!(c, '\u{200b}' | '\u{ad}' | '\u{feff}' | '\u{200e}' | '\u{200f}')) {
             if !c.is_whitespace() {
@@ -195,7 +218,7 @@ impl Document {
     /// The content of the first `<meta>` with this property or name.
     pub fn meta(&self, name: &str) -> Option<&str> {
         let is_named = |node: &Node| [node.attribute("property"), node.attribute("name")].contains(&Some(name));
-        self.root().descendants().filter(|node| node.tag() == "meta").find(is_named)?.attribute("content")
+        self.metas.iter().map(|&index| Node { document: self, index }).find(is_named)?.attribute("content")
     }
 
     /// The outermost elements that the script's locator matches.
@@ -210,9 +233,21 @@ impl Document {
     }
 }
 
+/// The length of the ASCII at the start of a text that has only single spaces, between words.
+fn clean_prefix(text: &str) -> usize {
+    let (mut length, mut last) = (0, b' ');
+    for &byte in text.as_bytes() {
+        if !matches!(byte, b' '..=b'~') || byte == b' ' && last == b' ' {
+            break;
+        }
+        (length, last) = (length + 1, byte);
+    }
+    length
+}
+
 #[derive(Clone, Copy)]
 pub struct Node<'d> {
-    document: &'d Document,
+    document: &'d Document<'d>,
     /// Its place in document order.
     pub index: usize,
 }
@@ -223,8 +258,10 @@ impl PartialEq for Node<'_> {
     }
 }
 
+// errand is optimised for size, which inlines nothing unasked, and these accessors run many times for each node.
 impl<'d> Node<'d> {
-    fn data(self) -> &'d NodeData {
+    #[inline(always)]
+    fn data(self) -> &'d NodeData<'d> {
         &self.document.nodes[self.index]
     }
 
@@ -232,11 +269,12 @@ impl<'d> Node<'d> {
         Self { index, ..self }
     }
 
-    pub fn document(self) -> &'d Document {
+    pub fn document(self) -> &'d Document<'d> {
         self.document
     }
 
     /// Empty for a text node.
+    #[inline(always)]
     pub fn tag(self) -> &'d str {
         &self.data().tag
     }
@@ -249,6 +287,7 @@ impl<'d> Node<'d> {
         tags.contains(&self.tag())
     }
 
+    #[inline(always)]
     pub fn has(self, flag: Flag) -> bool {
         self.data().flags & flag as u8 != 0
     }
@@ -262,10 +301,10 @@ impl<'d> Node<'d> {
     }
 
     pub fn attribute(self, name: &str) -> Option<&'d str> {
-        self.data().attributes.get(name).map(String::as_str)
+        value_of(&self.data().attributes, name)
     }
 
-    pub fn attributes(self) -> &'d BTreeMap<String, String> {
+    pub fn attributes(self) -> &'d Attributes<'d> {
         &self.data().attributes
     }
 
@@ -353,7 +392,7 @@ impl<'d> Node<'d> {
 
     /// Its text whether shown or not, on one line.
     pub fn source_text(self) -> String {
-        let text: String = self.with_descendants().map(|node| node.data().source.as_str()).collect();
+        let text: String = self.with_descendants().map(|node| &*node.data().source).collect();
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
@@ -371,13 +410,20 @@ impl<'d> Node<'d> {
 
     /// The words of its id, classes and test ids, in lower case, each between spaces.
     pub fn marks(self) -> &'d str {
+        if self.data().attributes.is_empty() {
+            return " ";
+        }
         self.data().marks.get_or_init(|| {
             let mut marks = String::from(" ");
             for name in ["id", "class", "itemprop", "data-testid", "data-test-id", "data-test", "data-qa"] {
-                for part in self.attribute(name).unwrap_or_default().split(|c: char| !c.is_alphanumeric()) {
+                let Some(value) = self.attribute(name) else { continue };
+                for part in value.split(|c: char| !c.is_alphanumeric()) {
                     let part = part.trim_end_matches(char::is_numeric);
                     // A generated name such as `x7ad4db` holds no words.
                     if part.is_empty() || part.contains(char::is_numeric) {
+                        continue;
+                    } else if part.bytes().all(|byte| byte.is_ascii_lowercase()) {
+                        marks.extend([part, " "]);
                         continue;
                     }
                     let mut is_after_lower = false;

@@ -30,7 +30,7 @@ pub enum Region {
 }
 
 pub struct Page<'d> {
-    pub document: &'d Document,
+    pub document: &'d Document<'d>,
     pub title: String,
     /// The heading that names the page.
     pub heading: Option<Node<'d>>,

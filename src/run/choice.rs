@@ -96,8 +96,9 @@ impl Choice<'_> {
         }
         let mut run = self.try_http(&Stage::Comparing, &HeldLog::default()).await;
         let cookies = run.cookies.take();
+        let agreements = self.memory.agreements;
         let reason = self.compare(run, &outcome, None);
-        let has_agreed = self.memory.setback.is_none();
+        let has_agreed = self.memory.agreements > agreements;
         self.save_cookies(
             cookies.map(|change| if has_agreed { change } else { change.only_renewals(&cookies_at_start) }),
         )

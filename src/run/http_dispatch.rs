@@ -36,6 +36,8 @@ pub struct HttpState {
     pub current: Option<Answer>,
     /// The current answer has been given to a reader.
     is_read: bool,
+    /// The script has asked for something of a page or a file.
+    pub has_read: bool,
     /// Answers that were fetched before the script started, to see whether it has to.
     pub fetched_ahead: Vec<Answer>,
     /// All that the script has been given, in order.
@@ -99,6 +101,10 @@ impl HttpDispatcher<'_> {
 
     pub async fn call(&self, call: Call) -> Result<Value, Fault> {
         let calls = self.reader_calls();
+        self.state.locked().has_read |= matches!(
+            call,
+            Call::Element { .. } | Call::Tab { operation: OnTab::Read { .. } | OnTab::Reader { .. }, .. }
+        );
         match call {
             Call::Element { tab, target, timeout, operation, .. } if target.frames.is_empty() => match operation {
                 OnElement::Read { what, args, .. } => self.query(Some(&target), what, args).await,

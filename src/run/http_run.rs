@@ -200,12 +200,13 @@ async fn check_result(
 ) -> Result<(), Fault> {
     let (expectation, status) =
         (&script.expectation, dispatcher.response(TabId::default()).map(|response| response.status));
-    if let Some(status) = status.filter(|status| *status >= 400 && !abilities.uses.status) {
+    let has_read = dispatcher.state.locked().has_read;
+    if let Some(status) = status.filter(|status| has_read && *status >= 400 && !abilities.uses.status) {
         return Err(FaultKind::Navigation
             .because(format!("The site answered HTTP {status}, so what the script read is not taken.")));
     }
     let is_news = expectation.is_new(&success.result) || !success.messages.is_empty();
-    if (is_news || expectation.baseline().is_none()) && status < Some(400) && dispatcher.is_on_page() {
+    if has_read && (is_news || expectation.baseline().is_none()) && status < Some(400) && dispatcher.is_on_page() {
         dispatcher.reader_calls().identify_page(expectation, success).await?;
     }
     if success.messages.is_empty() {

@@ -143,10 +143,10 @@ fn apply(style: &mut Style, outer: Style, node: HtmlNode, declarations: &[Declar
         style.display = Display::Block;
     }
     let is_tiny = |name| !value_of(name).ends_with('%') && length_of(name).is_some_and(|length| length <= 1.0);
-    let is_cut = value_of("overflow") == "hidden" || value_of("clip").starts_with("rect");
+    let is_cut = || value_of("overflow") == "hidden" || value_of("clip").starts_with("rect");
     let is_clipped = position == "absolute"
         && !matches!(node.tag(), "input" | "select")
-        && (is_cut && (is_tiny("width") || is_tiny("height")) || length_of("left").is_some_and(|left| left < -800.0));
+        && (is_cut() && (is_tiny("width") || is_tiny("height")) || length_of("left").is_some_and(|left| left < -800.0));
     let is_folded =
         node.tag() != "summary" && node.parent().is_some_and(|parent| parent.tag() == "details" && !parent.has("open"));
     style.is_fixed = position == "fixed";

@@ -1,7 +1,8 @@
 //! Parses HTML into a tree in document order, and gives it to the readers as the browser would.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    borrow::Cow,
+    collections::HashSet,
     hash::{DefaultHasher, Hash, Hasher},
     sync::LazyLock,
 };
@@ -15,7 +16,7 @@ use super::style::{self, Display, Style};
 use crate::{
     domain::{PageDigests, encoding::decode_from_site},
     reader::{
-        document::{Document, Flag, RawNode},
+        document::{Attributes, Document, Flag, RawNode},
         file::declared_charset,
     },
 };
@@ -42,6 +43,7 @@ struct Entry {
     depth: usize,
     /// Empty for a text node.
     tag: LocalName,
+    is_text: bool,
     text: StrTendril,
     attributes: Vec<(LocalName, StrTendril)>,
 }
@@ -130,7 +132,7 @@ impl Html {
     }
 
     /// `picked` are the indices of the elements that the script's locator matches.
-    pub fn to_document(&self, picked: &HashSet<usize>) -> Document {
+    pub fn to_document(&self, picked: &HashSet<usize>) -> Document<'_> {
         let (mut nodes, mut skipped_until) = (Vec::with_capacity(self.entries.len()), 0);
         for node in self.nodes() {
             if node.index < skipped_until {
@@ -138,8 +140,7 @@ impl Html {
             }
             let (style, depth, tag) = (node.style(), node.entry().depth, node.tag());
             let hidden = if style.is_hidden || node.is_text() && style.is_invisible { Flag::Hidden as u8 } else { 0 };
-            let text_node =
-                |depth, text: &str| RawNode(depth, String::new(), text.into(), hidden, 0.0, BTreeMap::new());
+            let text_node = |depth, text| RawNode(depth, "".into(), Cow::Borrowed(text), hidden, 0.0, Vec::new());
             let is_skipped = match tag {
                 "script" => !node.attribute("type").is_some_and(|kind| kind.to_lowercase().contains("ld+json")),
                 "link" => !node.has("itemprop") && !matches!(node.attribute("rel"), Some("canonical" | "next")),
@@ -152,7 +153,7 @@ impl Html {
                 nodes.push(text_node(depth, node.data()));
             } else if !is_skipped {
                 let flags = hidden | node.flags() | if picked.contains(&node.index) { Flag::Picked as u8 } else { 0 };
-                nodes.push(RawNode(depth, tag.into(), String::new(), flags, style.font_size, node.kept_attributes()));
+                nodes.push(RawNode(depth, tag.into(), "".into(), flags, style.font_size, node.kept_attributes()));
                 nodes.extend(node.button_value().map(|value| text_node(depth + 1, value)));
             }
         }
@@ -173,7 +174,16 @@ fn entries_of(dom: &dom_query::Document) -> Vec<Entry> {
         });
         let Some((tag, text, attributes)) = parts.flatten() else { continue };
         let index = entries.len();
-        entries.push(Entry { id: node.id, parent, end: index + 1, depth, tag, text, attributes });
+        entries.push(Entry {
+            id: node.id,
+            parent,
+            end: index + 1,
+            depth,
+            is_text: tag.is_empty(),
+            tag,
+            text,
+            attributes,
+        });
         pending.extend(node.children_it(true).map(|child| (child, index, depth + 1)));
     }
     for index in (1..entries.len()).rev() {
@@ -184,6 +194,7 @@ fn entries_of(dom: &dom_query::Document) -> Vec<Entry> {
 }
 
 impl<'h> HtmlNode<'h> {
+    #[inline(always)]
     fn entry(self) -> &'h Entry {
         &self.html.entries[self.index]
     }
@@ -207,7 +218,7 @@ impl<'h> HtmlNode<'h> {
     }
 
     pub fn is_text(self) -> bool {
-        self.tag().is_empty()
+        self.entry().is_text
     }
 
     /// A text node's text.
@@ -225,7 +236,12 @@ impl<'h> HtmlNode<'h> {
     }
 
     pub fn attribute(self, wanted: &str) -> Option<&'h str> {
-        self.attributes().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+        for (name, value) in &self.entry().attributes {
+            if **name == *wanted {
+                return Some(value);
+            }
+        }
+        None
     }
 
     pub fn has(self, name: &str) -> bool {
@@ -312,15 +328,15 @@ impl<'h> HtmlNode<'h> {
         flags.into_iter().filter(|(_, holds)| *holds).map(|(flag, _)| flag as u8).sum()
     }
 
-    fn kept_attributes(self) -> BTreeMap<String, String> {
-        let mut kept = BTreeMap::new();
-        let mut keep = |name: &str, value: String| kept.insert(name.to_owned(), value);
+    fn kept_attributes(self) -> Attributes<'h> {
+        let mut kept = Attributes::new();
+        let mut keep = |name, value| kept.push((name, value));
         for (name, value) in self.attributes() {
             match name {
-                "href" if matches!(self.tag(), "a" | "area" | "link") => keep(name, self.html.absolute(value)),
+                "href" if matches!(self.tag(), "a" | "area" | "link") => keep(name, self.html.absolute(value).into()),
                 _ if name == "href" || is_kept_attribute(name) => keep(name, value.into()),
-                _ => None,
-            };
+                _ => {}
+            }
         }
         match self.tag() {
             "option" => keep("value", self.attribute("value").unwrap_or(self.own_text().trim()).into()),
@@ -333,11 +349,11 @@ impl<'h> HtmlNode<'h> {
                     .filter_map(|name| self.attribute(name))
                     .find(|source| !source.is_empty());
                 let source = source.map(|source| self.html.absolute(source)).filter(|url| url.starts_with("http"));
-                keep("src", source.unwrap_or_default());
+                keep("src", source.unwrap_or_default().into());
                 keep("width", self.attribute("width").unwrap_or_default().into())
             }
-            _ => None,
-        };
+            _ => {}
+        }
         kept
     }
 }

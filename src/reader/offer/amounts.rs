@@ -148,9 +148,17 @@ fn end_of_sign(text: &str, from: usize) -> usize {
 /// The last characters of a text, in lower case and on one line.
 pub fn tail(text: &str, count: usize) -> String {
     let start = text.char_indices().rev().take(count).last().map_or(0, |(at, _)| at);
-    text[start..].to_lowercase().replace(['\n', '\t'], " ")
+    lower_on_one_line(&text[start..])
 }
 
 pub fn head(text: &str, count: usize) -> String {
-    text.chars().take(count).collect::<String>().to_lowercase().replace(['\n', '\t'], " ")
+    lower_on_one_line(&text[..text.char_indices().nth(count).map_or(text.len(), |(at, _)| at)])
+}
+
+fn lower_on_one_line(text: &str) -> String {
+    let mut bytes = text.to_lowercase().into_bytes();
+    for byte in bytes.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\t')) {
+        *byte = b' ';
+    }
+    String::from_utf8(bytes).unwrap_or_default()
 }
