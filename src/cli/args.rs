@@ -108,6 +108,8 @@ pub enum Verb {
         #[arg(long)]
         reset: bool,
     },
+    /// Show what changed in a task's result
+    Changes(super::changes::Changes),
     /// List the versions of a task's script
     Versions { name: String },
     /// Show what a version changed, or the difference between two

@@ -11,7 +11,7 @@ use crate::domain::Fault;
 const GROUPS: &[(&str, &str)] = &[
     ("Create tasks", "demo new record add import"),
     ("Manage tasks", "ls show set revise edit enable disable approve rm undo versions diff rollback export apply"),
-    ("Run tasks", "run cancel watch answer runs logs results state"),
+    ("Run tasks", "run cancel watch answer runs changes logs results state"),
     ("Alerts", "inbox channel"),
     ("Write scripts", "exec check outline open"),
     ("Sign in to sites", "secret login"),
@@ -43,6 +43,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("revise", &["revise kettle 'below $15'"]),
     ("run", &["run kettle", "run --tag shopping", "run search --input query=kettle --json"]),
     ("exec", &["exec draft.js --url shop.example --allow cdn.example"]),
+    ("changes", &["changes club", "changes club --list", r"changes club --if-ignored '\d+ views'"]),
     ("logs", &["logs -f kettle"]),
     ("results", &["results kettle --csv"]),
     ("inbox", &["inbox", "inbox --follow --desktop --ssh myserver"]),

@@ -2,6 +2,7 @@
 
 mod args;
 mod bulk;
+mod changes;
 mod channels;
 mod cookies;
 mod credentials;
@@ -105,6 +106,7 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Revise { name, request, grants } => new::revise(shell, name, request, grants.grants()?).await,
         Verb::Results(results) => history::results(shell, results).await,
         Verb::State { name, reset } => history::state(shell, name, reset).await,
+        Verb::Changes(wanted) => changes::show(shell, wanted).await,
         Verb::Versions { name } => history::versions(shell, name).await,
         Verb::Diff { name, versions } => history::diff(shell, name, versions).await,
         Verb::Rollback { name, to } => history::roll_back(shell, name, to).await,

@@ -21,6 +21,8 @@ pub struct Output {
     /// It stands for `json`.
     written_json: Option<String>,
     text: String,
+    /// It follows `text`, with escape sequences of errand's own around words that have been made harmless.
+    styled_text: String,
     /// For stderr.
     complaint: Option<String>,
     code: u8,
@@ -34,6 +36,7 @@ impl Output {
             json: json!(value),
             written_json: None,
             text,
+            styled_text: String::new(),
             complaint: None,
             code: 0,
             always_json: false,
@@ -51,6 +54,10 @@ impl Output {
 
     pub fn failing(self, code: u8, complaint: String) -> Self {
         Self { code, complaint: Some(complaint), ..self }
+    }
+
+    pub fn with_styled_text(self, styled_text: String) -> Self {
+        Self { styled_text, ..self }
     }
 
     pub fn always_json(self) -> Self {
@@ -76,6 +83,7 @@ impl Output {
             let _ = std::io::stdout().write_all(self.text.as_bytes());
         } else {
             say(&self.text);
+            let _ = std::io::stdout().write_all(self.styled_text.as_bytes());
             self.complaint.iter().for_each(|complaint| tell(&format!("errand: {complaint}")));
         }
         self.code.into()

@@ -40,6 +40,8 @@ pub struct Memory {
     /// Its page was down when the task was made, so the first good run is news.
     pub awaits_page: bool,
     pub fetch: FetchMemory,
+    /// The baseline is among the kept results, as it is not for a task from before those.
+    pub is_baseline_kept: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -163,7 +163,7 @@ impl Run {
     pub fn summary(&self) -> String {
         match &self.error {
             Some(fault) => fault.located(),
-            None if self.status.is_over() => super::text::value_in_words(&self.result),
+            None if self.status.is_over() => super::result_text::summary(&self.result),
             None => self.waiting_for.as_ref().map(|what| format!("waiting for {what}")).unwrap_or_default(),
         }
     }

@@ -58,6 +58,9 @@ impl Engine {
             State { task } => self.query(move |engine| engine.states(&task)).await?,
             ResetState { task } => self.reset_state(task).await?,
             Points { task, limit } => self.query(move |engine| engine.points(&task, limit)).await?,
+            Changes { task, query } => {
+                self.query(move |engine| engine.changes(engine.store().task_named(&task)?, &query, |_| true)).await?
+            },
             Export { tasks } => self.query(move |engine| engine.export(&tasks)).await?,
             Import { text, url } => self.import(text, url).await?,
             Definitions => self.definitions().await?,

@@ -10,6 +10,7 @@ mod caller;
 mod dispatch;
 mod events;
 mod jobs;
+mod marked_picture;
 mod pages;
 mod questions;
 mod runs;

@@ -102,6 +102,7 @@ commands! {
     ResetState { task: String } -> Box<TaskDetail>;
     /// The history of a numeric result.
     Points { task: String, limit: usize } -> Vec<Point>;
+    Changes { task: String, query: ChangesQuery } -> Box<ChangesView>;
     Export { tasks: Vec<String> } -> String;
     Import { text: String, url: Option<Url> } -> ImportReport;
     Definitions -> Vec<Definition>;

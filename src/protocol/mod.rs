@@ -3,6 +3,7 @@
 //! Each [`Envelope`] gets one reply with its id. On the socket, every message is one line of JSON.
 
 mod bulk;
+mod changes;
 mod commands;
 mod environment;
 mod models;
@@ -14,6 +15,7 @@ mod tools;
 mod views;
 
 pub use bulk::{RemovedTask, TaskUpdate};
+pub use changes::{ChangesQuery, ChangesView};
 pub use commands::{Command, Request, request};
 pub use environment::Environment;
 pub use models::{ModelCheck, ModelReport};

@@ -49,6 +49,7 @@ replies! {
     Versions(Vec<Version>),
     States(Vec<RowState>),
     Points(Vec<Point>),
+    Changes(Box<ChangesView>),
     Alerts(Vec<Alert>),
     Page(PageId),
     View(Box<PageView>),

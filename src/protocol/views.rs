@@ -105,7 +105,7 @@ impl BatchRow {
                     _ if !proposal.asked.is_empty() => {
                         format!("it needs {}", text::list(proposal.asked.iter().map(Grant::flag)))
                     }
-                    Trial::Ok { result, .. } => text::value_in_words(result),
+                    Trial::Ok { result, .. } => result_text::summary(result),
                     Trial::Waiting { reason } => format!("not tried, because {reason}"),
                     Trial::Failed { error } => error.located(),
                     Trial::Needless => String::new(),
@@ -227,6 +227,8 @@ pub struct TaskView {
     #[serde(default)]
     pub trend: Vec<f64>,
     pub last_run: Option<Run>,
+    #[serde(default)]
+    pub last_change: Option<LastChange>,
 }
 
 /// What a table shows of a task. The store keeps these ready, so that ten thousand are listed in one short read.
@@ -239,6 +241,8 @@ pub struct TaskLine {
     pub due: Option<Timestamp>,
     pub summary: String,
     pub tags: Vec<Name>,
+    #[serde(default)]
+    pub changed_at: Option<Timestamp>,
 }
 
 impl TaskView {
@@ -249,7 +253,8 @@ impl TaskView {
             state: self.state(),
             schedule: self.task.schedule.to_string(),
             due: self.task.plan.due(),
-            summary: text::shorten(&text::one_line(&self.last_run.as_ref().map(Run::summary).unwrap_or_default()), 100),
+            summary: text::shorten(&text::one_line(&self.summary()), 100),
+            changed_at: self.last_change.as_ref().map(|change| change.at),
             tags: self.task.task_options.tags.iter().cloned().collect(),
         }
     }
@@ -266,6 +271,15 @@ impl TaskView {
             Some(run) => run.state(),
             None => "new".into(),
         }
+    }
+
+    /// Its error, or else its last change, or else its result.
+    pub fn summary(&self) -> String {
+        let change = self.last_change.as_ref().filter(|_| self.trouble().is_none());
+        change
+            .map(|change| change.summary.clone())
+            .or_else(|| self.last_run.as_ref().map(Run::summary))
+            .unwrap_or_default()
     }
 
     pub fn awaits_approval(&self) -> bool {
@@ -293,6 +307,9 @@ pub struct TaskDetail {
     /// What it has learned to be noise, each as a phrase.
     #[serde(default)]
     pub ignored: Vec<String>,
+    /// Newest first.
+    #[serde(default)]
+    pub recent_changes: Vec<KeptResult>,
 }
 
 impl TaskDetail {

@@ -43,10 +43,9 @@ impl Changes {
             };
             let last_run = ended.map_or_else(|| store.last_run(id), |run| Ok(Some(run)))?;
             let has_repair = self.get::<IgnoredAny>(store, &Key::repair(id))?.is_some();
-            self.put(
-                Key::task_line(id),
-                &TaskView { task, running: false, waiting_for: None, has_repair, trend: Vec::new(), last_run }.line(),
-            );
+            let (last_change, trend) = (self.get(store, &Key::last_change(id))?, Vec::new());
+            let view = TaskView { task, running: false, waiting_for: None, has_repair, trend, last_run, last_change };
+            self.put(Key::task_line(id), &view.line());
         }
         Ok(self.writes.into_iter())
     }
@@ -137,6 +136,30 @@ impl Changes {
         self.put(Key::point(task, store.new_id()), point);
     }
 
+    pub fn keep_result(&mut self, task: TaskId, kept: &KeptResult, value: &serde_json::Value) {
+        self.put(Key::kept_result(task, kept), kept);
+        self.put(Key::kept_value(task, kept), value);
+        if kept.is_change() {
+            self.put(Key::last_change(task), &LastChange { at: kept.at, summary: kept.summary() });
+        }
+    }
+
+    /// Down to the newest `most` of each row, not counting those of this transaction. Returns the others.
+    pub fn trim_kept_results(
+        &mut self,
+        store: &Store,
+        task: TaskId,
+        most: usize,
+    ) -> Result<Vec<KeptResult>, StoreError> {
+        let (mut counts, mut old) = (BTreeMap::<Inputs, usize>::new(), store.kept_results(task)?);
+        old.retain(|kept| *counts.entry(kept.row.clone()).and_modify(|count| *count += 1).or_insert(1) > most);
+        for kept in &old {
+            self.remove(Key::kept_result(task, kept));
+            self.remove(Key::kept_value(task, kept));
+        }
+        Ok(old)
+    }
+
     /// The task is no longer found, and its name is free; all else of it stays until it is purged.
     pub fn trash(&mut self, task: &Task, now: Timestamp) {
         self.remove(Key::task(task.id));
@@ -159,6 +182,8 @@ impl Changes {
         for key in [Key::repair(task), Key::finished_rows(task), Key::retry_rows(task), Key::resets(task)] {
             self.remove(key);
         }
+        self.remove(Key::last_change(task));
+        self.trim_kept_results(store, task, 0)?;
         for start in [Key::versions(task), Key::memories(task), Key::points(task)] {
             self.trim(store, &start, 0)?;
         }

@@ -1,7 +1,8 @@
 //! The layout of the store. fjall is ruined for good by an empty or huge key, so none is made anywhere else.
 
 use crate::domain::{
-    ContactKind, ConversationId, Host, Inputs, JobId, LessonId, Name, NotificationId, ProposalId, RunId, TaskId,
+    ContactKind, ConversationId, Host, Inputs, JobId, KeptResult, LessonId, Name, NotificationId, ProposalId, RunId,
+    TaskId,
     text::{checksum, shorten},
 };
 
@@ -30,6 +31,8 @@ keys! {
     repair(task: TaskId) = "repair/{task}";
     points(task: TaskId) = "point/{task}/";
     point(task: TaskId, serial: u64) = "point/{task}/{serial:020}";
+    kept_results(task: TaskId) = "kept/{task}/";
+    last_change(task: TaskId) = "last-change/{task}";
     versions(task: TaskId) = "version/{task}/";
     version(task: TaskId, number: u32) = "version/{task}/{number:010}";
     runs() = "run/";
@@ -90,12 +93,22 @@ keys! {
     remote_call_count() = "calls";
 }
 
+fn row_suffix(row: &Inputs) -> String {
+    if row.is_empty() { String::new() } else { format!("/{}", checksum(&serde_json::json!(row).to_string())) }
+}
+
 impl Key {
     /// A row is keyed by its values, so that it keeps its memory when the CSV is reordered.
     pub fn memory(task: TaskId, row: &Inputs) -> Self {
-        let suffix =
-            if row.is_empty() { String::new() } else { format!("/{}", checksum(&serde_json::json!(row).to_string())) };
-        Self(format!("memory/{task}{suffix}").into_bytes())
+        Self(format!("memory/{task}{}", row_suffix(row)).into_bytes())
+    }
+
+    pub fn kept_result(task: TaskId, kept: &KeptResult) -> Self {
+        Self(format!("kept/{task}/{}{}", kept.run, row_suffix(&kept.row)).into_bytes())
+    }
+
+    pub fn kept_value(task: TaskId, kept: &KeptResult) -> Self {
+        Self(format!("kept-value/{task}/{}{}", kept.run, row_suffix(&kept.row)).into_bytes())
     }
 
     pub fn contact(kind: ContactKind, target: &str) -> Self {

@@ -106,6 +106,25 @@ impl Store {
         Ok(points)
     }
 
+    /// Newest first.
+    pub fn kept_results(&self, task: TaskId) -> Found<Vec<KeptResult>> {
+        self.values(&Key::kept_results(task)).rev().collect()
+    }
+
+    /// Newest first.
+    pub fn recent_changes(&self, task: TaskId, limit: usize) -> Found<Vec<KeptResult>> {
+        let all = self.values(&Key::kept_results(task)).rev();
+        all.filter(|kept| kept.as_ref().map_or(true, KeptResult::is_change)).take(limit).collect()
+    }
+
+    pub fn kept_value(&self, task: TaskId, kept: &KeptResult) -> Found<Option<serde_json::Value>> {
+        self.get(&Key::kept_value(task, kept))
+    }
+
+    pub fn last_change(&self, task: TaskId) -> Found<Option<LastChange>> {
+        self.get(&Key::last_change(task))
+    }
+
     pub fn run(&self, id: RunId) -> Found<Option<Run>> {
         self.get(&Key::run(id))
     }

@@ -435,6 +435,7 @@ impl App {
                 | Task { .. }
                 | Show { .. }
                 | Points { .. }
+                | Changes { .. }
                 | Change { .. }
                 | Approve { .. }
                 | Trash { .. }

@@ -21,7 +21,8 @@ pub enum Action {
     Hints, Pick, PickList, Watch, Backward, Forward, Reload, Look, PressEnter, Press, CloseTab, ClosePage, Steps, Note,
     MarkRead, KeepLogin, DropRecording, RecordInWindow,
     // Tasks.
-    Mark, MarkAll, Toggle, Options, Undo, Sort, Tag, Untag, Versions, State, Reset, Export, Results, RenewLogin,
+    Mark, MarkAll, Toggle, Options, Undo, Sort, Tag, Untag, Versions, State, Reset, Export, Results, RenewLogin, Changes,
+    Details, Group, Fold,
     // Runs and Settings.
     Cancel, Live, NextView, PreviousView, Follow, NextMatch, PreviousMatch, ListModels,
 }
@@ -154,7 +155,12 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Accept, "approve", &[Tasks], "A", "approve", "review an import or a repair"),
     entry(Grant, "allow", &[Tasks, Runs], "a", "allow", "grant what was blocked"),
     entry(RenewLogin, "renew-login", &[Tasks], "l", "sign in", "sign in again for its login"),
+    entry(Changes, "changes", &[Tasks], "Enter D", "changes", "see what has changed, and ignore lines"),
+    entry(Changes, "diff", &[Runs, Inbox], "D", "changes", "see what this changed"),
     entry(Run, "run", &[Tasks, Runs], "r", "run", "run now"),
+    entry(Details, "script", &[Tasks], "i", "script", "show its script and all its settings"),
+    entry(Group, "group", &[Tasks], "#", "group", "group by tag, or not"),
+    entry(Fold, "fold", &[Tasks], "z Left Right", "fold", "fold or unfold the group"),
     entry(Edit, "edit", &[Tasks], "e", "edit", "edit the script in $EDITOR"),
     entry(Options, "options", &[Tasks], "o", "options", "schedule, grants, alerts, browser"),
     entry(Toggle, "toggle", &[Tasks], "t", "on/off", "enable or disable"),
@@ -162,7 +168,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Delete, "delete", &[Tasks], "d", "delete", "delete"),
     entry(Versions, "versions", &[Tasks], "v", "versions", "versions, diffs and rollback"),
     entry(Sort, "sort", &[Tasks], "s", "sort", "sort by the next column"),
-    entry(Open, "last-run", &[Tasks], "Enter", "", "show its last run"),
+    entry(Open, "last-run", &[Tasks], "L Enter", "", "show its last run"),
     entry(Revise, "change", &[Tasks], "c", "", "change it in plain words").taking("WHAT TO CHANGE"),
     entry(MarkAll, "mark-all", &[Tasks], "^A", "", "mark all that are shown"),
     entry(Tag, "tag", &[Tasks], "+", "", "give a tag").taking("TAG"),

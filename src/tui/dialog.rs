@@ -1,6 +1,7 @@
 //! What lies over a pane and takes its keys: a question, a menu, a form, or something to read.
 
 use crossterm::event::KeyEvent;
+use jiff::Timestamp;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -13,11 +14,13 @@ use ratatui_textarea::TextArea;
 use super::{
     app::App,
     approval::Approval,
+    changes::ChangesViewer,
     commands::{Action, Entry},
     form::{self, Form},
     keys,
     list::{self, Cursor},
     markdown,
+    picture::Picture,
     theme::Theme,
     widgets::{self, PAGE, cell},
 };
@@ -163,6 +166,7 @@ pub enum Dialog {
     Menu(Box<Menu>),
     Form(Form),
     Approval(Box<Approval>),
+    Changes(Box<ChangesViewer>),
 }
 
 impl Dialog {
@@ -195,6 +199,7 @@ impl Dialog {
         match self {
             Self::Text { submit: Some(_), .. } => &[("y", "yes"), ("n", "no"), ("j/k", "scroll")],
             Self::Text { .. } => &[("Esc", "close"), ("j/k", "scroll")],
+            Self::Changes(viewer) => viewer.hints(),
             Self::Approval(_) => &[("Enter", "answer"), ("Up/Down", "scroll"), ("Esc", "later")],
             Self::Menu(_) => &[("Enter", "choose"), ("Up/Down", "move"), ("letters", "filter"), ("Esc", "cancel")],
             Self::Form(form) if form.has_one_field() => &[("Enter", "ok"), ("^U", "clear"), ("Esc", "cancel")],
@@ -207,13 +212,14 @@ impl Dialog {
             Self::Form(form) => form.paste(text),
             Self::Menu(menu) => _ = menu.query.insert_str(text.replace(char::is_control, "")),
             Self::Approval(approval) => _ = approval.answer.insert_str(text.replace(char::is_control, " ")),
-            Self::Text { .. } => {}
+            Self::Text { .. } | Self::Changes(_) => {}
         }
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, picture: &mut Picture, now: Timestamp) {
         let width = area.width.min(WIDEST);
         match self {
+            Self::Changes(viewer) => viewer.draw(frame, area, theme, picture, now),
             Self::Text { title, passages, offset, .. } => {
                 let lines = Passage::lines(passages, theme, width - 4);
                 let inside = open_box(frame, area, title, (width, lines.len()), theme);
@@ -262,7 +268,9 @@ impl App {
             }
             (_, "Esc" | "^C")
             | (Dialog::Text { .. }, "n" | "N" | "q")
+            | (Dialog::Changes(_), "q")
             | (Dialog::Text { submit: None, .. }, "Enter" | "?") => return,
+            (Dialog::Changes(viewer), key) => self.changes_key(viewer, key),
             (Dialog::Text { submit, .. }, "y" | "Y") => chosen = submit.take().map(|submit| (submit, String::new())),
             (Dialog::Text { offset, .. }, key) => {
                 motion(key).into_iter().for_each(|action| widgets::scroll(offset, action, PAGE))

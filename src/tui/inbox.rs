@@ -113,7 +113,11 @@ impl App {
     }
 
     pub(super) fn inbox_offers(&self, action: Action) -> bool {
-        action != Action::Open || !self.inbox_items().is_empty()
+        match action {
+            Action::Open => !self.inbox_items().is_empty(),
+            Action::Changes => self.selected_notification().is_some_and(|entry| entry.notification.kind.is_news()),
+            _ => true,
+        }
     }
 
     pub(super) fn inbox_action(&mut self, action: Action) {
@@ -144,6 +148,12 @@ impl App {
                     ..
                 })),
             ) => self.show_task(task),
+            (Action::Open | Action::Changes, Some(Item::Told(entry)))
+                if let Some(task) = &entry.task
+                    && (action == Action::Changes || entry.notification.kind == NotificationKind::Change) =>
+            {
+                self.show_changes(task.to_string(), entry.run)
+            }
             (Action::Open, Some(Item::Told(entry))) => {
                 self.request(Command::FindRun { of: entry.run.map(|run| run.to_string()) })
             }

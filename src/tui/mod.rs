@@ -2,10 +2,12 @@
 
 mod app;
 mod approval;
+mod changes;
 mod chat;
 mod colours;
 mod commands;
 mod dialog;
+mod diff;
 mod editor;
 mod form;
 mod forms;
@@ -34,6 +36,7 @@ use std::{
 };
 
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
+pub use diff::diff_for_terminal;
 pub use editor::edit_script;
 use jiff::{Timestamp, tz::TimeZone};
 pub use keys::check_binding;

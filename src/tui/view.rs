@@ -47,7 +47,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         None => frame.render_widget(hints(app, area.width), footer),
     }
     if let Some(dialog) = &mut app.dialog {
-        dialog.draw(frame, body, &theme);
+        dialog.draw(frame, body, &theme, &mut app.picture, app.now);
     }
 }
 

@@ -36,7 +36,9 @@ pub fn interrupted(acted: bool) -> Fault {
 pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits) -> Result<Run, Fault> {
     let (home, task_id) = (engine.runner.home.clone(), report.task.id);
     // Nothing is deleted while the config has an error, since the user may just have raised the limit.
-    let kept = engine.runner.config.valid().map_or(usize::MAX, |config| config.limits.runs_kept);
+    let valid = engine.runner.config.valid();
+    let (kept, changes_kept) =
+        valid.map_or((usize::MAX, usize::MAX), |config| (config.limits.runs_kept, config.limits.changes_kept));
     if run.task_id.is_none() {
         let (store, changes, task) = (engine.store(), &mut Changes::default(), report.task.clone());
         let Ended { run, .. } = RunCommit { store, changes, limits, run, task }.finish(report)?;
@@ -47,8 +49,22 @@ pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits
     }
     let committed = engine.store().commit(move |store, changes| {
         let task = store.task(task_id)?.ok_or_else(task_removed)?;
-        let expired = changes.trim_runs(store, task_id, kept)?;
-        Ok((RunCommit { store, changes, limits, run, task }.finish(report)?, expired))
+        let (mut expired, has_pictures) = (changes.trim_runs(store, task_id, kept)?, task.task_options.screenshot);
+        let ended = RunCommit { store, changes, limits, run, task }.finish(report)?;
+        let trimmed = if ended.run.changed {
+            changes.trim_kept_results(store, task_id, changes_kept.max(1))?
+        } else {
+            Vec::new()
+        };
+        // A picture stays for as long as either its run or its result does.
+        if has_pictures {
+            let results = store.kept_results(task_id)?;
+            expired.retain(|run| !results.iter().any(|result| result.run == *run && !trimmed.contains(result)));
+        }
+        for result in trimmed.iter().filter(|result| result.picture.is_some()) {
+            expired.extend(store.run(result.run)?.is_none().then_some(result.run));
+        }
+        Ok((ended, expired))
     });
     let (Ended { run, entries, needs_user }, expired) = committed.await?;
     // A run that is queued behind this one would repeat the row in doubt before the user has looked.

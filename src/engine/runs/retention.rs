@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::run::Outcome;
+use crate::{engine::marked_picture, run::Outcome};
 
 /// Removes all but the newest `kept` run folders in `folder`.
 pub fn trim_exec_files(folder: &Path, kept: usize) {
@@ -25,5 +25,11 @@ pub fn remove_evidence(folder: &Path) {
         .for_each(|row| remove_evidence(row));
     let _ = [Outcome::OUTLINE_FILE, Outcome::PICTURE_FILE, Outcome::PAGE_FILE]
         .map(|name| std::fs::remove_file(folder.join(name)));
+    let is_marked = |file: &&PathBuf| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(marked_picture::FILE_PREFIX))
+    };
+    for file in entries_of(folder).iter().filter(is_marked) {
+        let _ = std::fs::remove_file(file);
+    }
     let _ = std::fs::remove_dir(folder);
 }

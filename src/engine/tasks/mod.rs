@@ -1,5 +1,6 @@
 //! Adding, changing and showing tasks.
 
+mod changes;
 mod definitions;
 mod drafts;
 mod history;
@@ -22,6 +23,7 @@ use crate::{
 };
 
 const TREND_POINTS: usize = 12;
+const RECENT_CHANGES: usize = 5;
 
 impl Engine {
     pub(in crate::engine) fn tasks(&self) -> Result<Vec<TaskView>, Fault> {
@@ -74,6 +76,7 @@ impl Engine {
             waiting_for: waiting_for(&active),
             has_repair: self.store().repair(task.id)?.is_some(),
             last_run,
+            last_change: self.store().last_change(task.id)?,
             task,
         })
     }
@@ -83,6 +86,7 @@ impl Engine {
             (self.store().script(&task)?, self.store().memory(task.id, &Inputs::new())?);
         Ok(Box::new(TaskDetail {
             repair: self.store().repair(task.id)?,
+            recent_changes: self.store().recent_changes(task.id, RECENT_CHANGES)?,
             view: self.view(task)?,
             script,
             state,

@@ -64,6 +64,7 @@ impl Runs {
     pub fn offers(&self, action: Action) -> bool {
         self.selected().map_or(action == Action::Back, |run| match action {
             Action::Cancel | Action::Live => !run.status.is_over(),
+            Action::Changes => run.changed,
             Action::Run => run.status.is_over(),
             Action::Grant => run.error.as_ref().is_some_and(|fault| fault.grant.is_some()),
             Action::Follow => self.view == View::Log && (!run.status.is_over() || self.log.is_paused()),
@@ -167,6 +168,7 @@ impl App {
         let runs = &mut self.runs;
         match (action, &run.task) {
             (Action::Cancel, _) => self.request(Command::Cancel { run: run.id }),
+            (Action::Changes, Some(task)) => self.show_changes(task.to_string(), Some(run.id)),
             (Action::Live, _) => self.watch_run(&run),
             (Action::Run, Some(task)) => {
                 self.request(Command::Run { task: task.to_string(), inputs: Default::default() })

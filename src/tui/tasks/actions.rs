@@ -4,7 +4,7 @@ use std::{io::Write, path::Path};
 
 use jiff::tz::TimeZone;
 
-use super::{Export, Order};
+use super::{Entry, Export, Order};
 use crate::{
     domain::{Fault, Grant, Name, OptionOperation, Task, TaskId, Version, table, text},
     policy::task::results,
@@ -44,14 +44,40 @@ impl App {
             }
             (Action::Back, _) => tasks.marked.clear(),
             (Action::PageUp | Action::PageDown, _) => widgets::scroll(&mut tasks.offset, action, widgets::PAGE),
-            (Action::MarkAll, _) => tasks.marked.extend(tasks.shown.iter().map(|at| tasks.all[*at].task.id)),
+            (Action::MarkAll, _) => {
+                tasks.marked.extend(tasks.shown.iter().flat_map(Entry::tasks).map(|at| tasks.all[*at].task.id))
+            }
+            (Action::Group, _) => {
+                let tags = tasks.all.iter().flat_map(|view| &view.task.task_options.tags).cloned().map(Some);
+                let folded = tasks.folded.is_none().then(|| tags.chain([None]).collect());
+                tasks.rearrange(|tasks| (tasks.folded, tasks.cursor.at) = (folded, 0));
+                self.load_detail();
+            }
+            (Action::Fold, _) | (Action::Open, None) => {
+                let mut above = tasks.shown.iter().enumerate().take(tasks.cursor.at + 1).rev();
+                if let Some((at, tag)) = above.find_map(|(at, entry)| Some((at, entry.group()?.tag.clone()))) {
+                    tasks.cursor.at = at;
+                    tasks.rearrange(|tasks| tasks.folded = tasks.folded.take().map(|folded| &folded ^ &[tag].into()));
+                }
+            }
+            (Action::Changes, Some(view)) => self.show_changes(view.task.name.to_string(), None),
+            (Action::Details, _) => {
+                let zone = TimeZone::get(&self.zone).unwrap_or(TimeZone::UTC);
+                self.dialog = tasks.detail().map(|detail| {
+                    let passages = vec![
+                        Passage::Script(detail.script.source.clone()),
+                        Passage::Facts(detail.facts(self.now, &zone)),
+                    ];
+                    Dialog::text(detail.view.task.name.as_str(), passages)
+                });
+            }
             (Action::Sort, _) => {
-                let next = [Order::Health, Order::Next, Order::Last, Order::Name][tasks.order as usize];
+                let next = [Order::Changed, Order::Health, Order::Next, Order::Last, Order::Name][tasks.order as usize];
                 tasks.rearrange(|tasks| tasks.order = next);
             }
-            (Action::Mark | Action::Up | Action::Down | Action::Top | Action::Bottom, Some(view)) => {
-                if action == Action::Mark && !tasks.marked.remove(&view.task.id) {
-                    tasks.marked.insert(view.task.id);
+            (Action::Mark | Action::Up | Action::Down | Action::Top | Action::Bottom, _) => {
+                if action == Action::Mark {
+                    tasks.marked = &tasks.marked ^ &tasks.under_cursor().iter().map(|view| view.task.id).collect();
                 }
                 tasks.cursor.step(if action == Action::Mark { Action::Down } else { action }, tasks.shown.len());
                 tasks.offset = 0;
@@ -221,6 +247,8 @@ impl App {
                     self.tasks.detail = Some(detail);
                 }
             }
+            (Command::Change { .. }, _) if matches!(self.dialog, Some(Dialog::Changes(_))) => self.reload_changes(),
+            (_, Reply::Changes(view)) => self.changes_reply(command, view),
             (_, Reply::Task(detail)) => self.tell_of_change(command, &detail),
             (Command::Points { task, .. }, Reply::Points(points)) => self.tasks.points = Some((task.clone(), points)),
             (Command::Trash { tasks }, _) => self.tasks.deleted.push(tasks.clone()),

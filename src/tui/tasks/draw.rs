@@ -7,12 +7,15 @@ use ratatui::{
     style::Style,
     symbols::Marker,
     text::{Line, Span},
-    widgets::{Axis, Chart, Dataset, GraphType, Row},
+    widgets::{Axis, Cell, Chart, Dataset, GraphType, Row},
 };
 
-use super::{Health, Order};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Entry, Group, Health, Order, Tasks};
 use crate::{
-    domain::{Point, Run, text},
+    domain::{KeptResult, LastChange, Point, Run, text},
+    protocol::TaskView,
     tui::{
         app::{App, Pane},
         dialog::Passage,
@@ -20,6 +23,11 @@ use crate::{
         widgets::{self, cell},
     },
 };
+
+/// The rows that the detail keeps under a long list, with its frame.
+const LEAST_DETAIL: u16 = 5;
+/// From this width on, the detail stands beside the list.
+const WIDE: u16 = 150;
 
 impl Health {
     fn mark(self, theme: &Theme) -> (&'static str, Style) {
@@ -82,42 +90,126 @@ impl App {
             summary,
         );
 
-        let [list, below] = widgets::list_and_detail(area, tasks.shown.len());
-        let row = |at: usize| {
-            let view = &tasks.all[tasks.shown[at]];
-            let (mark, style) = Health::of(view).mark(theme);
-            let tags: String = view.task.task_options.tags.iter().map(|tag| format!(" #{tag}")).collect();
-            let name = format!("{}{}", if tasks.marked.contains(&view.task.id) { "* " } else { "" }, view.task.name);
-            Row::new([
-                Line::from(vec![Span::raw(name), Span::styled(tags, theme.muted)]).into(),
-                cell(&format!("{mark} {}", view.state()), style),
-                cell(&view.task.plan.due().map_or_else(|| "-".into(), |next| text::relative(next, now)), Style::new()),
-                cell(&widgets::sparkline(&view.trend), theme.accent),
-                cell(&view.last_run.as_ref().map(Run::summary).unwrap_or_default(), Style::new()),
-            ])
+        let [list, below] = if area.width >= WIDE {
+            Layout::horizontal([Constraint::Percentage(64), Constraint::Fill(1)]).spacing(1).areas(area)
+        } else {
+            let most = area.height.saturating_sub(LEAST_DETAIL.max(area.height / 4));
+            let height = usize::from(most).min(tasks.shown.len() + 1) as u16;
+            Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area)
         };
-        let columns = [
-            ("NAME", Constraint::Length((list.width / 4).max(16))),
-            ("STATE", Constraint::Length(14)),
-            ("NEXT", Constraint::Length(7)),
-            ("TREND", Constraint::Length(if list.width < 80 { 5 } else { 12 })),
-            ("LAST RESULT", Constraint::Fill(1)),
-        ];
-        tasks.cursor.draw(frame, list, theme, &columns, tasks.shown.len(), row);
+        tasks.draw_list(frame, list, theme, now);
 
-        let name = tasks.selected().map(|view| view.task.name.to_string()).unwrap_or_default();
+        let name = tasks.selected().map(|view| view.task.name.to_string());
+        let name = name.or(tasks.selected_group().map(Group::name)).unwrap_or_default();
         let inside = widgets::framed(frame, below, &widgets::panel(&name, theme));
+        if tasks.selected_group().is_some() {
+            let mut changed: Vec<_> =
+                tasks.under_cursor().into_iter().filter_map(|view| Some((view.last_change.as_ref()?, view))).collect();
+            changed.sort_by_key(|(change, _)| std::cmp::Reverse(change.at));
+            let line = |(change, view): &(&LastChange, &TaskView)| {
+                dated(change.at, &format!("{}: {}", view.task.name, change.summary), theme, inside.width, now)
+            };
+            let lines = changed.iter().take(50).flat_map(line).collect();
+            return widgets::scrolled(frame, inside, lines, &mut tasks.offset, theme);
+        }
         let Some(detail) = tasks.detail() else { return };
         let points =
             tasks.points.as_ref().filter(|(task, points)| *task == name && points.len() > 1 && tasks.offset == 0);
         let height = if points.is_some() && inside.height >= 10 { (inside.height * 2 / 5).min(12) } else { 0 };
-        let [chart_area, text_area] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(inside);
+        let [text_area, chart_area] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(inside);
         points.into_iter().for_each(|(_, points)| chart(frame, chart_area, points, theme, now));
+        let change = |kept: &KeptResult| dated(kept.at, &kept.summary(), theme, inside.width, now);
+        // What is wrong now matters more than what changed before.
+        let shows_changes = detail.view.trouble().is_none() && !detail.view.awaits_approval();
+        let mut lines: Vec<Line> = detail.recent_changes.iter().filter(|_| shows_changes).flat_map(change).collect();
+        lines.extend((!lines.is_empty() && inside.height > LEAST_DETAIL).then(Line::default));
         let facts = Passage::Facts(detail.facts(now, &TimeZone::get(&self.zone).unwrap_or(TimeZone::UTC)));
         let repair = detail.repair.as_ref().map(|repair| Passage::Diff(repair.script.diff.clone()));
-        let passages: Vec<_> =
-            [facts].into_iter().chain(repair).chain([Passage::Script(detail.script.source.clone())]).collect();
-        widgets::scrolled(frame, text_area, Passage::lines(&passages, theme, inside.width), &mut tasks.offset, theme);
+        lines.extend(Passage::lines(&Vec::from_iter([facts].into_iter().chain(repair)), theme, inside.width));
+        widgets::scrolled(frame, text_area, lines, &mut tasks.offset, theme);
+    }
+}
+
+fn dated(at: Timestamp, words: &str, theme: &Theme, width: u16, now: Timestamp) -> Vec<Line<'static>> {
+    let lead = Span::styled(format!("{:<11}", text::relative(at, now)), theme.accent);
+    widgets::wrapped(lead, &text::shorten(&text::one_line(words), 200), Style::new(), width)
+}
+
+impl Tasks {
+    /// Each column is as wide as its content, and one with no content is left out.
+    fn draw_list(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, now: Timestamp) {
+        let Self { all, shown, marked, folded, cursor, .. } = self;
+        let indent = if folded.is_some() { "  " } else { "" };
+        let widest = |width_of: &dyn Fn(&TaskView) -> usize| all.iter().map(width_of).max().unwrap_or(0) as u16;
+        let name_width =
+            widest(&|view| view.task.name.as_str().width()) + indent.len() as u16 + 2 * u16::from(!marked.is_empty());
+        let name_width = name_width.max(if folded.is_some() { 22 } else { 4 }).min(area.width * 2 / 5);
+        let room = area.width.saturating_sub(name_width);
+        let tags_of = |view: &TaskView| {
+            view.task.task_options.tags.iter().map(|tag| format!("#{tag}")).collect::<Vec<_>>().join(" ")
+        };
+        let tags_width = |view: &TaskView| view.task.task_options.tags.iter().map(|tag| tag.as_str().width() + 2).sum();
+        let columns = [
+            ("NAME", name_width),
+            ("TAGS", if room >= 70 && folded.is_none() { widest(&tags_width).min(16) } else { 0 }),
+            ("STATE", (widest(&|view| view.state().len()) + 2).max(5)),
+            ("NEXT", widest(&|view| 6 * usize::from(view.task.plan.due().is_some()))),
+            ("CHANGED", 7),
+            (
+                "TREND",
+                if room >= 64 {
+                    widest(&|view| if view.trend.len() > 1 { view.trend.len().clamp(5, 8) } else { 0 })
+                } else {
+                    0
+                },
+            ),
+            ("LAST CHANGE OR RESULT", u16::MAX),
+        ];
+        let task_cells = |view: &TaskView| {
+            let (mark, style) = Health::of(view).mark(theme);
+            let name = format!("{indent}{}{}", if marked.contains(&view.task.id) { "* " } else { "" }, view.task.name);
+            let time = |time: Option<Timestamp>| time.map_or_else(|| "-".into(), |time| text::relative(time, now));
+            let what = match &view.last_change {
+                Some(change) if view.trouble().is_none() => cell(&change.summary, Style::new()),
+                _ => cell(&view.last_run.as_ref().map(Run::summary).unwrap_or_default(), theme.muted),
+            };
+            [
+                text::shorten(&name, name_width.into()).into(),
+                cell(&text::shorten(&tags_of(view), 16), theme.muted),
+                cell(&format!("{mark} {}", view.state()), style),
+                cell(&time(view.task.plan.due()), Style::new()),
+                cell(&time(view.last_change.as_ref().map(|change| change.at)), Style::new()),
+                cell(&widgets::sparkline(&view.trend[view.trend.len().saturating_sub(8)..]), theme.accent),
+                what,
+            ]
+        };
+        let group_cells = |group: &Group| {
+            let views = || group.tasks.iter().map(|at| &all[*at]);
+            let worst = views().map(Health::of).min().unwrap_or(Health::Idle);
+            let ((mark, style), count) = (worst.mark(theme), views().filter(|view| Health::of(view) == worst).count());
+            let latest =
+                views().filter_map(|view| Some((view.last_change.as_ref()?, view))).max_by_key(|(change, _)| change.at);
+            let mut cells: [Cell; 7] = Default::default();
+            let sign = if group.is_folded { '▸' } else { '▾' };
+            cells[0] = cell(&format!("{sign} {} ({})", group.name(), group.tasks.len()), theme.heading);
+            cells[2] = cell(&format!("{mark} {count}"), style);
+            if let Some((change, view)) = latest {
+                cells[4] = cell(&text::relative(change.at, now), Style::new());
+                cells[6] = cell(&format!("{}: {}", view.task.name, change.summary), theme.muted);
+            }
+            cells
+        };
+        let row = |at: usize| {
+            let cells = match &shown[at] {
+                Entry::Task(task) => task_cells(&all[*task]),
+                Entry::Group(group) => group_cells(group),
+            };
+            Row::new(cells.into_iter().zip(columns).filter(|(_, (_, width))| *width > 0).map(|(cell, _)| cell))
+        };
+        let constraint = |width| if width == u16::MAX { Constraint::Fill(1) } else { Constraint::Length(width) };
+        let used = columns.into_iter().filter(|(_, width)| *width > 0);
+        let used: Vec<_> = used.map(|(title, width)| (title, constraint(width))).collect();
+        cursor.draw(frame, area, theme, &used, shown.len(), row);
     }
 }
 

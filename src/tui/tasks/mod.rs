@@ -2,9 +2,11 @@
 
 mod actions;
 mod draw;
+mod groups;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use self::groups::{Entry, Group};
 use super::{
     app::{App, Pane},
     commands::Action,
@@ -21,6 +23,7 @@ const POINTS_CHARTED: usize = 500;
 enum Order {
     #[default]
     Name,
+    Changed,
     Health,
     Next,
     Last,
@@ -62,8 +65,10 @@ pub struct Tasks {
     pub all: Vec<TaskView>,
     /// For each of `all`, what a filter looks at, in lower case.
     haystacks: Vec<String>,
-    /// The indexes of those that pass the filter, in order.
-    shown: Vec<usize>,
+    /// Those that pass the filter, in order.
+    shown: Vec<Entry>,
+    /// While the tasks are grouped by tag, the groups that are folded.
+    folded: Option<BTreeSet<Option<Name>>>,
     filter: String,
     order: Order,
     cursor: Cursor,
@@ -94,13 +99,22 @@ impl Tasks {
     }
 
     fn selected(&self) -> Option<&TaskView> {
-        self.all.get(*self.shown.get(self.cursor.at)?)
+        self.all.get(self.shown.get(self.cursor.at)?.task()?)
     }
 
-    /// Those that are marked, or else the selected one.
+    fn selected_group(&self) -> Option<&Group> {
+        self.shown.get(self.cursor.at)?.group()
+    }
+
+    /// The selected task, or all of the selected group.
+    fn under_cursor(&self) -> Vec<&TaskView> {
+        self.shown.get(self.cursor.at).into_iter().flat_map(Entry::tasks).map(|at| &self.all[*at]).collect()
+    }
+
+    /// Those that are marked, or else those under the cursor.
     fn chosen(&self) -> Vec<&TaskView> {
         match self.marked.is_empty() {
-            true => self.selected().into_iter().collect(),
+            true => self.under_cursor(),
             false => self.all.iter().filter(|view| self.marked.contains(&view.task.id)).collect(),
         }
     }
@@ -121,7 +135,12 @@ impl Tasks {
         match (action, self.selected()) {
             (Action::Undo, _) => !self.deleted.is_empty(),
             (Action::Back, _) => true,
-            (_, None) => false,
+            (Action::Fold, _) => self.folded.is_some(),
+            (Action::Open, None) => self.selected_group().is_some(),
+            (Action::Edit | Action::Revise | Action::Versions | Action::State | Action::Details, None) => false,
+            (Action::Changes | Action::Grant | Action::Accept | Action::RenewLogin, None) => false,
+            (_, None) => self.selected_group().is_some(),
+            (Action::Changes, Some(view)) => view.last_change.is_some(),
             (Action::Grant, Some(view)) => view.wanted_grant().is_some(),
             (Action::Accept, Some(view)) => view.awaits_approval(),
             (Action::Open, Some(view)) => view.last_run.is_some(),
@@ -135,23 +154,29 @@ impl Tasks {
         let held = self.selected().map(|view| view.task.id);
         change(self);
         let words: Vec<String> = self.filter.to_lowercase().split_whitespace().map(str::to_owned).collect();
-        self.shown =
+        let mut shown: Vec<usize> =
             (0..self.all.len()).filter(|at| words.iter().all(|word| self.haystacks[*at].contains(word))).collect();
         // `all` is in the order of the names, which a stable sort keeps among equals.
         let all = &self.all;
         match self.order {
             Order::Name => {}
-            Order::Health => self.shown.sort_by_key(|at| Health::of(&all[*at])),
-            Order::Next => self.shown.sort_by_key(|at| all[*at].task.plan.due().unwrap_or(jiff::Timestamp::MAX)),
+            Order::Changed => {
+                shown.sort_by_key(|at| std::cmp::Reverse(all[*at].last_change.as_ref().map(|change| change.at)))
+            }
+            Order::Health => shown.sort_by_key(|at| Health::of(&all[*at])),
+            Order::Next => shown.sort_by_key(|at| all[*at].task.plan.due().unwrap_or(jiff::Timestamp::MAX)),
             Order::Last => {
-                self.shown.sort_by_key(|at| std::cmp::Reverse(all[*at].last_run.as_ref().map(|run| run.started_at)))
+                shown.sort_by_key(|at| std::cmp::Reverse(all[*at].last_run.as_ref().map(|run| run.started_at)))
             }
         }
+        self.shown = groups::arrange(all, shown, self.folded.as_ref());
         self.select(held);
     }
 
     fn select(&mut self, id: Option<TaskId>) {
-        let at = self.shown.iter().position(|at| Some(self.all[*at].task.id) == id);
+        // A task with several tags is listed under each.
+        let is_it = |at: &usize| self.shown[*at].task().is_some_and(|task| Some(self.all[task].task.id) == id);
+        let at = (0..self.shown.len()).filter(is_it).min_by_key(|at| at.abs_diff(self.cursor.at));
         self.cursor.at = at.unwrap_or(self.cursor.at).min(self.shown.len().saturating_sub(1));
     }
 
@@ -197,7 +222,9 @@ impl App {
 
     /// Goes to a task, whatever the filter was.
     pub(super) fn show_task(&mut self, id: TaskId) {
-        self.tasks.rearrange(|tasks| tasks.filter.clear());
+        self.tasks.rearrange(|tasks| {
+            (tasks.filter, tasks.folded) = (String::new(), tasks.folded.take().map(|_| BTreeSet::new()))
+        });
         self.tasks.marked.clear();
         self.tasks.select(Some(id));
         self.go(Pane::Tasks);

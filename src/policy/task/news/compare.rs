@@ -1,20 +1,21 @@
 //! Compares results as values, and says how they differ.
 
-use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, sync::LazyLock};
 
 use regex::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
 use url::Url;
 
+use super::pairing;
 use crate::domain::{
+    diff::{by_words, excerpt, joined},
     price,
+    result_text::{embedded_json, without_markdown},
     text::{pattern, shorten},
     volatile::{untracked, without_relative_times},
 };
 
 const LONGEST_SHOWN: usize = 300;
-/// How much of a long text is shown before its first difference.
-const LEAD_IN: usize = 40;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:\bv(?:ersion ?)?)?\d+(?:[.,]\d+)*"));
 static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?$"));
@@ -51,6 +52,7 @@ impl<'a> Comparison<'a> {
             Value::from(parts).to_string()
         };
         match value {
+            Value::Array(_) | Value::Object(_) if in_list && self.ignores_row(value) => String::new(),
             Value::String(text) => self.essence_of_text(text),
             Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
             Value::Array(items) => joined(items.iter().map(|item| self.essence(item, true)).collect(), !in_list),
@@ -62,8 +64,13 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Only a pattern from `^` to `$` is held against a whole row.
+    fn ignores_row(&self, row: &Value) -> bool {
+        let is_whole = |pattern: &&Regex| pattern.as_str().starts_with('^') && pattern.as_str().ends_with('$');
+        self.patterns.iter().filter(is_whole).any(|pattern| pattern.is_match(&self.as_row(row)))
+    }
+
     fn essence_of_text(&self, text: &str) -> String {
-        let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let text = self.patterns.iter().fold(squeeze(text), |text, ignored| ignored.replace_all(&text, "").into());
         let text = untracked(&without_relative_times(&text)).into_owned();
         let is_money = price::parse(&text).is_some_and(|price| price.currency.is_some());
@@ -71,15 +78,20 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn differences(&self, old: &Value, new: &Value) -> Vec<String> {
+        self.changes(old, new).iter().map(Change::in_words).collect()
+    }
+
+    pub(super) fn changes(&self, old: &Value, new: &Value) -> Vec<Change> {
         let mut found = Vec::new();
         self.compare("", old, new, &mut found);
         found
     }
 
-    fn compare(&self, path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
+    fn compare(&self, path: &str, old: &Value, new: &Value, found: &mut Vec<Change>) {
         let label = if path.is_empty() { String::new() } else { format!("{path} ") };
         match (old, new) {
             _ if self.same(old, new) => {}
+            _ if let Some([old, new]) = as_structure(old, new) => self.compare(path, &old, &new, found),
             (Value::Object(old), Value::Object(new)) => {
                 let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
                 for key in keys.filter(|key| !self.fields.contains(key)) {
@@ -88,39 +100,36 @@ impl<'a> Comparison<'a> {
                 }
             }
             (Value::Array(old), Value::Array(new)) => self.compare_lists(&label, old, new, found),
-            (Value::String(old), Value::String(new)) if old.trim().contains('\n') && new.trim().contains('\n') => {
-                let [old, new] = [old, new].map(|text| text.lines().map(|line| line.trim().into()).collect::<Vec<_>>());
-                self.compare_lists(&label, &old, &new, found);
-            }
             _ => {
-                let [old, new] = from_first_difference([old, new].map(|value| self.in_words(value)));
-                found.push(format!("{label}{old} → {new}"));
+                let mut texts = [old, new].map(|value| self.in_words(value));
+                if texts[0] == texts[1] {
+                    // Only the markup or the type has changed.
+                    texts = [old, new].map(Value::to_string);
+                }
+                let [old, new] = texts.map(Some);
+                found.push(Change { label, old, new });
             }
         }
     }
 
-    fn compare_lists(&self, label: &str, old: &[Value], new: &[Value], found: &mut Vec<String>) {
-        let (mut gone, added): (Vec<_>, _) =
-            (self.missing(old, new).into_iter().map(Some).collect(), self.missing(new, old));
-        let mut by_name: HashMap<Cow<str>, Vec<usize>> = HashMap::new();
-        for (at, name) in gone.iter().enumerate().rev().filter_map(|(at, item)| Some((at, name_of((*item)?)?))) {
-            by_name.entry(name).or_default().push(at);
-        }
-        for item in added {
-            let name = name_of(item);
-            match name.as_ref().and_then(|name| gone[by_name.get_mut(name)?.pop()?].take()) {
-                Some(earlier) if item.is_string() => self.compare(label.trim_end(), earlier, item, found),
-                Some(earlier) => {
-                    self.compare(&format!("{label}{}:", shorten(&name.unwrap_or_default(), 80)), earlier, item, found)
+    fn compare_lists(&self, label: &str, old: &[Value], new: &[Value], found: &mut Vec<Change>) {
+        let (gone, added) = (self.missing(old, new), self.missing(new, old));
+        let (pairs, mut gone) = (pairing::pair(&gone, &added), Vec::from_iter(gone.into_iter().map(Some)));
+        let change = |old: Option<&Value>, new: Option<&Value>| {
+            let [old, new] = [old, new].map(|item| item.map(|item| self.as_row(item)));
+            Change { label: label.into(), old, new }
+        };
+        for (item, pair) in added.into_iter().zip(pairs) {
+            match (pair.and_then(|at| gone[at].take()), item) {
+                (Some(earlier), Value::Object(_)) => {
+                    let name = shorten(pairing::name_of(item).unwrap_or_default(), 80);
+                    self.compare(&format!("{label}{name}:"), earlier, item, found);
                 }
-                None => found.push(format!("{label}new: {}", shorten(&self.in_words(item), 2 * LONGEST_SHOWN))),
+                (Some(earlier), Value::String(_)) => self.compare(label.trim_end(), earlier, item, found),
+                (earlier, _) => found.push(change(earlier, Some(item))),
             }
         }
-        found.extend(
-            gone.into_iter()
-                .flatten()
-                .map(|item| format!("{label}gone: {}", shorten(&self.in_words(item), LONGEST_SHOWN))),
-        );
+        found.extend(gone.into_iter().flatten().map(|item| change(Some(item), None)));
     }
 
     /// The items that have no match among `others`. Each of those matches once.
@@ -162,14 +171,43 @@ impl<'a> Comparison<'a> {
         };
         match value {
             Value::String(text) if is_path(text) => link(text),
-            Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            Value::String(text) if let Some(json) = embedded_json(text) => self.in_words(&json),
+            Value::String(text) => without_markdown(text),
             Value::Array(items) if !items.is_empty() => {
                 items.iter().map(|item| self.in_words(item)).collect::<Vec<_>>().join(", ")
             }
             Value::Object(fields) if !fields.is_empty() => fields.iter().map(field).collect::<Vec<_>>().join(", "),
+            Value::Null | Value::Array(_) | Value::Object(_) => "none".into(),
             other => other.to_string(),
         }
     }
+
+    /// As an item of a list.
+    pub(super) fn as_row(&self, item: &Value) -> String {
+        match item {
+            Value::Array(cells) => cells.iter().map(|cell| self.in_words(cell)).collect::<Vec<_>>().join(" | "),
+            other => self.in_words(other),
+        }
+    }
+
+    /// The text that the patterns to ignore are held against.
+    pub(super) fn as_matched(&self, item: &Value) -> String {
+        item.as_str().map_or_else(|| self.as_row(item), squeeze)
+    }
+}
+
+/// Two texts as what they hold: JSON, or lines.
+pub(super) fn as_structure(old: &Value, new: &Value) -> Option<[Value; 2]> {
+    let texts = [old.as_str()?, new.as_str()?];
+    if let [Some(old), Some(new)] = texts.map(embedded_json) {
+        return Some([old, new]);
+    }
+    let lines = |text: &str| text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    texts.iter().any(|text| text.trim().contains('\n')).then(|| texts.map(lines))
+}
+
+fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// "2,879.20" and "2.879,2" become "2879.2". Dates and versions stay as they are, and 2.10 may be a version.
@@ -189,23 +227,25 @@ fn take_one(count: Option<&mut usize>) -> bool {
     count.filter(|left| **left > 0).map(|left| *left -= 1).is_some()
 }
 
-/// What pairs an item with its earlier form: a row's first text, or the start of a line too long to be shown whole.
-fn name_of(item: &Value) -> Option<Cow<'_, str>> {
-    match item {
-        Value::String(line) => (line.len() > 2 * LONGEST_SHOWN).then(|| shorten(line, LEAD_IN).into()),
-        _ => item.as_object()?.values().find_map(Value::as_str).filter(|name| !name.is_empty()).map(Cow::from),
-    }
+/// One difference, with both sides in full. An item that came has no old side, and one that went no new one.
+pub(super) struct Change {
+    label: String,
+    old: Option<String>,
+    pub new: Option<String>,
 }
 
-fn from_first_difference(texts: [String; 2]) -> [String; 2] {
-    let shared = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
-    let skipped = if shared > LONGEST_SHOWN / 2 { shared - LEAD_IN } else { 0 };
-    texts.map(|text| {
-        shorten(
-            &(skipped > 0).then_some('…').into_iter().chain(text.chars().skip(skipped)).collect::<String>(),
-            LONGEST_SHOWN,
-        )
-    })
+impl Change {
+    pub fn in_words(&self) -> String {
+        let Self { label, old, new } = self;
+        match (old, new) {
+            (Some(old), Some(new)) => {
+                let [old, new] = by_words(old, new).map(|side| shorten(&joined(&excerpt(&side)), 2 * LONGEST_SHOWN));
+                format!("{label}{old} → {new}")
+            }
+            (Some(old), None) => format!("{label}gone: {}", shorten(old, LONGEST_SHOWN)),
+            (None, new) => format!("{label}new: {}", shorten(new.as_deref().unwrap_or_default(), 2 * LONGEST_SHOWN)),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -241,11 +281,14 @@ mod tests {
             (json!({"price": 24.5}), json!({"price": 19.99}), "price 24.5 → 19.99"),
             (json!("v1.2.1"), json!("v1.2.10"), "v1.2.1 → v1.2.10"),
             (json!("Ships in 3 days"), json!("Ships in 9 days"), "Ships in 3 days → Ships in 9 days"),
-            (json!([["Ann", 1, 2]]), json!([["Ann", 2, 1]]), "new: Ann, 2, 1; gone: Ann, 1, 2"),
+            (json!([["Ann", 1, 2]]), json!([["Ann", 2, 1]]), "Ann | 1 | 2 → Ann | 2 | 1"),
             (json!(["a", "a"]), json!(["a"]), "gone: a"),
             (json!([{"n": "Pot", "p": 5}]), json!([{"n": "Pot", "p": 4}]), "Pot: p 5 → 4"),
             (json!([]), json!([{"t": "Cook", "href": "7?utm_id=1"}]), "new: t Cook, href https://a.test/jobs/7"),
             (json!("one\ntwo\nsix"), json!("one\nten\nsix"), "new: ten; gone: two"),
+            (json!(["Hi", "We meet on Monday"]), json!(["We meet on Friday", "Hi"]), "on Monday → We meet on Friday"),
+            (json!(r#"{"a":1,"tag":"v1"}"#), json!(r#"{"a":1,"tag":"v2"}"#), "tag v1 → v2"),
+            (json!("# Jobs\nnone"), json!("# Jobs\nnone\n## [Cook](https://a.test/7)"), "new: Cook (https://a.test/7)"),
             (json!(format!("{long}open")), json!(format!("{long}shut")), "word shut"),
         ] {
             assert!(differences(&old, &new).ends_with(said), "{}", differences(&old, &new));

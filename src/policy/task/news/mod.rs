@@ -2,8 +2,11 @@
 
 mod compare;
 mod conditions;
+mod diff;
+mod ignoring;
 mod learning;
 mod noise;
+mod pairing;
 mod shape;
 
 use std::collections::BTreeMap;
@@ -11,6 +14,7 @@ use std::collections::BTreeMap;
 pub use compare::Comparison;
 use conditions::Conditions;
 pub use conditions::key_of as conditions_key;
+pub use diff::Differ;
 pub use noise::steady;
 use serde_json::{Map, Value};
 pub use shape::{Expectation, number_in};
@@ -84,6 +88,8 @@ pub struct Assessment {
     /// Why the user is or is not told.
     pub reason: String,
     pub retry: bool,
+    /// The result has become the baseline with nothing to compare it to.
+    pub is_first: bool,
 }
 
 #[derive(Default)]
@@ -160,6 +166,7 @@ impl Judge<'_> {
             None => Differences::default(),
         };
         let changed = !changes.is_empty();
+        assessment.is_first = baseline.is_none();
         assessment.changes = changes.iter().take(DIFFERENCES_KEPT).cloned().collect();
         assessment.reason = match &baseline {
             _ if !messages.is_empty() => "the script asked to notify",

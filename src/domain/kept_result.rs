@@ -1,0 +1,51 @@
+//! The results that differ from the one before. They are kept apart from the runs, so that quiet runs do not push them out.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Inputs, RunId, table, text};
+
+const CHANGES_KEPT: usize = 5;
+
+/// What is known of a kept result without its value, which may be large.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptResult {
+    pub run: RunId,
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "Inputs::is_empty")]
+    pub row: Inputs,
+    /// The first few. A baseline has none.
+    pub changes: Vec<String>,
+    pub change_count: usize,
+    pub has_alerted: bool,
+    pub picture: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastChange {
+    pub at: Timestamp,
+    pub summary: String,
+}
+
+impl KeptResult {
+    pub fn new(run: RunId, at: Timestamp, row: Inputs, changes: &[String]) -> Self {
+        let first = changes.iter().take(CHANGES_KEPT).map(|change| text::shorten(change, 300)).collect();
+        Self { run, at, row, changes: first, change_count: changes.len(), has_alerted: false, picture: None }
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.change_count > 0
+    }
+
+    /// On one line.
+    pub fn summary(&self) -> String {
+        let row = if self.row.is_empty() { String::new() } else { format!("{}: ", table::row_label(&self.row)) };
+        match (self.changes.first(), self.change_count) {
+            (None, _) => format!("{row}the baseline"),
+            (Some(only), 1) => format!("{row}{only}"),
+            (Some(first), count) => format!("{row}{first} (and {} more)", count - 1),
+        }
+    }
+}
