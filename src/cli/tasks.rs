@@ -255,10 +255,12 @@ pub async fn list(shell: &mut Shell, tag: Option<Name>, only_failing: bool) -> R
         failing.retain(|view| has_failed(view) && lines.iter().any(|line| line.id == view.task.id));
         lines.retain(|line| failing.iter().any(|view| view.task.id == line.id));
     }
-    let row = |TaskLine { name, state, schedule, due, summary, .. }| {
-        [name, state, schedule, due.map_or_else(|| "-".into(), |next| text::relative(next, now)), summary]
+    let row = |TaskLine { name, state, schedule, due, changed_at, summary, .. }| {
+        let [next, changed] =
+            [due, changed_at].map(|time| time.map_or_else(|| "-".into(), |time| text::relative(time, now)));
+        [name, state, schedule, next, changed, summary]
     };
-    let header = ["name", "state", "schedule", "next", "last result"];
+    let header = ["name", "state", "schedule", "next", "changed", "last change or result"];
     let none = match tag {
         _ if only_failing => "None is failing.",
         Some(_) => "No task has that tag.",

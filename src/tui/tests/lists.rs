@@ -53,12 +53,55 @@ fn tasks_show_their_health_and_their_numbers() {
 }
 
 #[test]
+fn many_tasks_fill_the_screen_and_fold_into_groups() {
+    let many = (1..=40).map(|number| {
+        let mut view = task(number, &format!("council-planning-notices-{number:02}"), &run(number, "a", RunStatus::Ok));
+        view["habits"] = json!({"tags": [if number % 4 == 0 { "shops" } else { "town" }]});
+        view["last_change"] = json!({"at": "2027-03-01T07:00:00Z", "summary": "new: A bridge at Mill Lane"});
+        view
+    });
+    let mut ui = Ui::new();
+    ui.reply(Command::Tasks, json!({"tasks": many.collect::<Vec<_>>()}));
+    ui.keys("\t3");
+    assert!(ui.screen().contains("council-planning-notices-15"));
+    ui.keys("#\n");
+    ui.snapshot("tasks_grouped");
+    assert_eq!(ui.commands("r").len(), 10);
+}
+
+#[test]
+fn a_diff_stands_side_by_side_where_there_is_room() {
+    use crate::domain::diff::{DiffLine, LineKind};
+    let mut ui = in_tasks();
+    ui.0.show_changes("kettle".into(), None);
+    let kept = |run, at| json!({"run": id(run), "at": at, "changes": ["a"], "change_count": 1, "has_alerted": true});
+    let kept = [kept(8, "2027-03-01T08:00:00Z"), kept(7, "2027-02-26T08:00:00Z")];
+    let lines = [
+        DiffLine::whole(LineKind::Note, "12 unchanged lines".into()),
+        DiffLine::whole(LineKind::Same, "Opening hours".into()),
+        DiffLine::changed(
+            "We open at nine on weekdays, and an hour later on \x1b[31mSaturdays",
+            "We open at ten on weekdays",
+        ),
+        DiffLine::whole(LineKind::Added, "Closed on 1 May".into()),
+        DiffLine { ignored: true, ..DiffLine::changed("41 views", "42 views") },
+    ];
+    let view = json!({
+        "task": "kettle", "from": kept[1], "to": kept[0], "lines": lines, "kept": kept, "ignore_option": "ignore", "silenced": [],
+    });
+    ui.reply(Command::Changes { task: "kettle".into(), query: Default::default() }, json!({"changes": view}));
+    ui.keys("j");
+    ui.snapshot("changes");
+    assert!(matches!(ui.command("h"), Command::Changes { query, .. } if query.to == Some(7.into())));
+}
+
+#[test]
 fn tasks_are_filtered_sorted_and_acted_on_together() {
     let mut ui = in_tasks();
     ui.keys("/#home");
     ui.snapshot("tasks_filter");
     assert_eq!(ui.commands("\nr"), [Command::Run { task: "kettle".into(), inputs: Default::default() }]);
-    ui.keys("\x1bsg  ");
+    ui.keys("\x1bssg  ");
     ui.snapshot("tasks_marked");
     assert_eq!(ui.commands("+work\n").len(), 2);
     let trash = ui.command("d");
