@@ -5,7 +5,7 @@ mod package;
 
 use std::{
     fs::File,
-    io::{Read, Seek, stdin},
+    io::{Cursor, Read, Seek, stdin},
     path::{Path, PathBuf},
 };
 
@@ -14,10 +14,11 @@ pub use package::{Package, read_package};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::domain::{Fault, Inputs, encoding, parse_address, table};
+use crate::domain::{Fault, Inputs, encoding, parse_address, table::{self, ReadOptions, Table}};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_ADDRESSES: usize = 500;
+const ADDRESS_COLUMNS: &[&str] = &["url", "urls", "address", "addresses", "link", "links", "website"];
 
 fn unreadable(path: &Path, why: &str) -> Fault {
     Fault::usage(format!("Cannot read {}: {why}.", path.display()))
@@ -47,17 +48,36 @@ pub fn read_rows(path: &Path) -> Result<Vec<Inputs>, Fault> {
     table::rows_in(&read_text(path)?)
 }
 
-/// One to a line. Blank lines, comments after `#` and repeats are passed over.
+/// The addresses in a table that has a column for them, with the numbers of their lines.
+fn address_column(text: &str) -> Result<Option<Vec<(String, u64)>>, Fault> {
+    let is_address = |name: &String| ADDRESS_COLUMNS.contains(&name.to_lowercase().as_str());
+    let Ok(table) = Table::read(Cursor::new(text.to_owned()), ReadOptions::default()) else { return Ok(None) };
+    // A lone column is read by lines, since its addresses may have commas.
+    let column = table.header.iter().position(is_address).filter(|_| table.header.len() > 1);
+    let cells = |column| table.rows.map(|row| row.map(|row| (row.cell(column).into(), row.number))).collect();
+    column.map(cells).transpose()
+}
+
+/// Without comments after `#`, a heading, and the quotes and the padding that a spreadsheet adds.
+fn address_lines(text: &str) -> Vec<(String, u64)> {
+    let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim()).zip(1..);
+    let lines: Vec<_> = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', '`'])).collect();
+    let padding: &[char] = if lines.iter().all(|(line, _)| line.ends_with([',', ';'])) { &[',', ';'] } else { &[] };
+    let cells = lines.into_iter().map(|(line, number)| (line.trim_end_matches(padding).trim_matches('"'), number));
+    let cells = cells.skip_while(|(cell, _)| ADDRESS_COLUMNS.contains(&cell.to_lowercase().as_str()));
+    cells.map(|(cell, number)| (cell.into(), number)).collect()
+}
+
+/// One to a line, or a table's column of them. Repeats are passed over.
 pub fn read_addresses(path: &Path) -> Result<Vec<Url>, Fault> {
-    let mut addresses = Vec::new();
-    for (line, number) in read_text(path)?.lines().zip(1..) {
-        let Some(address) =
-            line.split(" #").next().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
-        else {
-            continue;
-        };
-        let url = parse_address(address)
-            .map_err(|fault| Fault::usage(format!("Line {number} of {}: {fault}", path.display())))?;
+    let (text, mut addresses) = (read_text(path)?, Vec::new());
+    let given = address_column(&text)?.unwrap_or_else(|| address_lines(&text));
+    for (address, number) in given.into_iter().filter(|(address, _)| !address.is_empty()) {
+        let on_line = |why: String| Fault::usage(format!("Line {number} of {}: {why}", path.display()));
+        if address.contains('\t') || address.contains(", ") {
+            return Err(on_line("it has more than an address. Add a header line, with a column named url.".into()));
+        }
+        let url = parse_address(&address).map_err(|fault| on_line(fault.message))?;
         if !addresses.contains(&url) {
             addresses.push(url);
         }
@@ -147,4 +167,20 @@ pub fn place_for_output(file: &Path) -> Result<PathBuf, Fault> {
     let place = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(|_| bad())?;
     let is_file = place.metadata().map_or(true, |metadata| metadata.is_file());
     Some(place).filter(|place| is_file && place.parent().is_some_and(Path::is_dir)).ok_or_else(bad)
+}
+
+#[cfg(test)]
+#[test]
+fn addresses_are_read_from_a_list_or_a_table() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |text: &str| std::fs::write(&file, text).map(|()| read_addresses(file.path())).unwrap();
+    for text in [
+        "# shops\na.test/x?n=1,2 # tea\n\nb.test",
+        "URL\na.test/x?n=1,2\nb.test",
+        "\"a.test/x?n=1,2\";\nb.test;\n;",
+        "Shops,\n,\nname,url\nTea,\"a.test/x?n=1,2\"\nRice,b.test",
+    ] {
+        assert_eq!(json!(read(text).unwrap()), json!(["https://a.test/x?n=1,2", "https://b.test/"]), "{text}");
+    }
+    assert!(read("b.test\na.test/x\tTea").unwrap_err().message.starts_with("Line 2"));
 }

@@ -16,10 +16,10 @@ use serde_json::Value;
 
 use super::{
     call::{Call, Done, at},
-    tables::{Table, TableFormat, write_rows},
+    tables::{TableFormat, read_table, write_rows},
     writing::require_free,
 };
-use crate::domain::{Fault, FaultKind};
+use crate::domain::{table::Table, Fault, FaultKind};
 
 /// Where the header says that a database keeps a write-ahead log, which one in memory cannot.
 const LOG_MODE: std::ops::Range<usize> = 18..20;
@@ -36,6 +36,9 @@ pub struct Sql {
     tables: BTreeMap<String, String>,
     #[serde(default)]
     to: TableFormat,
+    /// Keep the CSVs' titles, comments, units and totals, which are left out by default.
+    #[serde(default)]
+    raw: bool,
 }
 
 fn failed(error: rusqlite::Error) -> Fault {
@@ -83,14 +86,15 @@ fn is_number(cell: &str) -> bool {
 
 /// A blank cell is NULL, and a column that has only numbers is numeric.
 fn import(database: &Connection, name: &str, Table { header, rows }: Table) -> Done {
-    let rows: Vec<Vec<String>> = rows.collect::<Result<_, _>>()?;
+    let lines = rows.collect::<Result<Vec<_>, _>>()?;
     let bad = |why: String| FaultKind::Tool.because(format!("The CSV for the table {name} {why}."));
     if header.is_empty() {
         return Err(bad("is empty".into()));
     }
-    if let Some(at) = rows.iter().position(|row| row.iter().skip(header.len()).any(|cell| !cell.is_empty())) {
-        return Err(bad(format!("has more cells in row {} than it has headings", at + 2)));
+    if let Some(line) = lines.iter().find(|line| line.used_width() > header.len()) {
+        return Err(bad(format!("has more cells in row {} than it has headings", line.number)));
     }
+    let rows: Vec<Vec<String>> = lines.into_iter().map(|line| line.cells).collect();
     let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
     let column = |(at, heading): (usize, &String)| {
         let is_taken = heading.is_empty() || header[..at].iter().any(|other| other.eq_ignore_ascii_case(heading));
@@ -120,7 +124,7 @@ fn cell(value: ValueRef) -> Value {
     }
 }
 
-pub fn run(call: &mut Call, Sql { sql, path, tables, to }: Sql) -> Done {
+pub fn run(call: &mut Call, Sql { sql, path, tables, to, raw }: Sql) -> Done {
     let mut database = Connection::open_in_memory().map_err(failed)?;
     let mut old = path.as_deref().map(|path| read_database(call, path)).transpose()?.flatten();
     let log_mode = old.as_mut().and_then(|old| old.get_mut(LOG_MODE)).map(|mode| {
@@ -133,7 +137,7 @@ pub fn run(call: &mut Call, Sql { sql, path, tables, to }: Sql) -> Done {
     }
     let piped = call.has_piped().then_some(("input", None));
     for (name, path) in tables.iter().map(|(name, path)| (name.as_str(), Some(path.as_str()))).chain(piped) {
-        import(&database, name, Table::read(call, path, None)?)?;
+        import(&database, name, read_table(call, path, None, raw)?)?;
     }
     database.authorizer(Some(authorize)).map_err(failed)?;
     let mut statements = Batch::new(&database, &sql);

@@ -1,13 +1,13 @@
 //! `csvtool`, and rows written as CSV, TSV or JSON.
 
-use std::io::{Cursor, Read, Write};
+use std::io::Write;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::call::{Call, Done, broken, not};
-use crate::domain::{Fault, encoding, table, text};
+use super::call::{Call, Done, broken};
+use crate::domain::{Fault, table::{ReadOptions, Table}, text};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -18,34 +18,12 @@ pub enum TableFormat {
     Json,
 }
 
-pub struct Table {
-    pub header: Vec<String>,
-    pub rows: Box<dyn Iterator<Item = Result<Vec<String>, Fault>>>,
-}
-
-impl Table {
-    /// With no `delimiter`, it is guessed.
-    pub fn read(call: &mut Call, path: Option<&str>, delimiter: Option<char>) -> Result<Self, Fault> {
-        let mut input = call.reader(path)?;
-        let mut start = Vec::new();
-        input.by_ref().take(1 << 16).read_to_end(&mut start).map_err(broken)?;
-        // Excel reads such a line, so some programs write it.
-        if start.starts_with(b"sep=") {
-            start.drain(..start.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
-        }
-        let guess = table::delimiter_of(&String::from_utf8_lossy(&start));
-        let wide = || Fault::usage("The delimiter must be one ASCII character.");
-        let delimiter = delimiter.map_or(Ok(guess), |c| u8::try_from(c).ok().filter(u8::is_ascii).ok_or_else(wide))?;
-        let reader = csv::ReaderBuilder::new()
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(Cursor::new(start).chain(input));
-        let decode = |cell: &[u8]| encoding::decode(cell).text.into_owned();
-        let mut rows =
-            reader.into_byte_records().map(move |row| Ok(row.map_err(not("CSV"))?.iter().map(decode).collect()));
-        Ok(Self { header: rows.next().transpose()?.unwrap_or_default(), rows: Box::new(rows) })
-    }
+/// With no `delimiter`, it is guessed.
+pub fn read_table(call: &mut Call, path: Option<&str>, delimiter: Option<char>, is_raw: bool) -> Result<Table, Fault> {
+    let wide = || Fault::usage("The delimiter must be one ASCII character.");
+    let delimiter = delimiter.map(|c| u8::try_from(c).ok().filter(u8::is_ascii).ok_or_else(wide)).transpose()?;
+    let further_advice = " With \"raw\": true, the first line is the header and every other is a row.";
+    Table::read(call.reader(path)?, ReadOptions { delimiter, is_raw, further_advice })
 }
 
 /// JSON is an array of objects, one to a line.
@@ -92,10 +70,12 @@ pub struct Csv {
     to: TableFormat,
     /// Give only the headings and the number of rows.
     describe: bool,
+    /// Keep titles, comments, units and totals, which are left out by default.
+    raw: bool,
 }
 
-pub fn csv(call: &mut Call, Csv { path, columns, delimiter, to, describe }: Csv) -> Done {
-    let Table { header, mut rows } = Table::read(call, path.as_deref(), delimiter)?;
+pub fn csv(call: &mut Call, Csv { path, columns, delimiter, to, describe, raw }: Csv) -> Done {
+    let Table { header, mut rows } = read_table(call, path.as_deref(), delimiter, raw)?;
     if describe {
         let count = rows.try_fold(0_u64, |count, row| row.map(|_| count + 1))?;
         return call.say(json!({"columns": header, "rows": count}).to_string());
@@ -110,5 +90,5 @@ pub fn csv(call: &mut Call, Csv { path, columns, delimiter, to, describe }: Csv)
         [] => row,
         _ => places.iter().map(|at| row.get(*at).cloned().unwrap_or_default()).collect(),
     };
-    write_rows(call, to, &pick(header.clone()), rows.map(|row| Ok(pick(row?).into_iter().map(Value::from).collect())))
+    write_rows(call, to, &pick(header.clone()), rows.map(|row| Ok(pick(row?.cells).into_iter().map(Value::from).collect())))
 }

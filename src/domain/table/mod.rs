@@ -1,5 +1,11 @@
 //! CSV, in and out.
 
+mod layout;
+mod lines;
+
+use std::io::Cursor;
+
+pub use layout::{ReadOptions, Table};
 use serde_json::Value;
 
 use super::{Fault, Inputs, text};
@@ -36,39 +42,25 @@ pub fn to_csv(records: &[serde_json::Map<String, Value>]) -> String {
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 
-/// Spreadsheets in much of Europe write semicolons.
-pub fn delimiter_of(csv: &str) -> u8 {
-    let first_line = csv.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let unquoted: String = first_line.split('"').step_by(2).collect();
-    b"\t;,".iter().copied().max_by_key(|sign| unquoted.bytes().filter(|byte| byte == sign).count()).unwrap_or(b',')
-}
-
 /// The rows of a CSV with a header, as inputs. A row that stands twice is taken once.
 pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
     let bad = |why: String| Fault::usage(format!("The inputs cannot be read: {why}. Give a CSV with a header line."));
-    // Excel reads such a line, so some programs write it.
-    let csv = csv.strip_prefix("sep=").and_then(|rest| rest.split_once('\n')).map_or(csv, |(_, rest)| rest);
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter_of(csv))
-        .trim(csv::Trim::All)
-        .flexible(true)
-        .from_reader(csv.as_bytes());
-    let mut header = reader.headers().map_err(|error| bad(error.to_string()))?.clone();
-    header.truncate(used_width(&header));
+    let Table { mut header, rows: lines } = Table::read(Cursor::new(csv.to_owned()), ReadOptions::default())?;
+    while header.pop_if(|name| name.is_empty()).is_some() {}
     if header.iter().enumerate().any(|(at, key)| key.is_empty() || header.iter().take(at).any(|other| other == key)) {
         return Err(bad("a column has no name, or the name of another".into()));
     }
     let mut rows = Vec::new();
-    for record in reader.records() {
-        let record = record.map_err(|error| bad(error.to_string()))?;
-        if record.iter().all(str::is_empty) {
+    for line in lines {
+        let line = line?;
+        if line.used_width() == 0 {
             continue;
         }
-        if record.len() < header.len() || used_width(&record) > header.len() {
-            let line = record.position().map_or(0, csv::Position::line);
-            return Err(bad(format!("line {line} has {} cells where the header has {}", record.len(), header.len())));
+        if line.cells.len() < header.len() || line.used_width() > header.len() {
+            let (number, cells) = (line.number, text::count(line.cells.len(), "cell"));
+            return Err(bad(format!("line {number} has {cells} where the header has {}", header.len())));
         }
-        let row: Inputs = header.iter().zip(&record).map(|(key, value)| (key.into(), value.into())).collect();
+        let row: Inputs = header.iter().enumerate().map(|(at, key)| (key.clone(), line.cell(at).into())).collect();
         if !rows.contains(&row) {
             rows.push(row);
         }
@@ -83,11 +75,6 @@ pub fn rows_in(csv: &str) -> Result<Vec<Inputs>, Fault> {
         }
         _ => Ok(rows),
     }
-}
-
-/// Spreadsheets pad a line with empty cells.
-fn used_width(line: &csv::StringRecord) -> usize {
-    line.len() - line.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
 /// Numbers and booleans become their text.
@@ -128,6 +115,65 @@ mod tests {
         }
         for (csv, cause) in [("a,b\n1", "line 2"), ("a,a\n1,2", "name"), ("a", "no rows"), ("a\n\"1\n2\n", "quote")] {
             assert!(rows_in(csv).unwrap_err().message.contains(cause), "{csv}");
+        }
+    }
+
+    /// The header and the rows, with bars between the lines.
+    fn table_in(csv: &str) -> Result<String, Fault> {
+        let Table { header, rows } = Table::read(Cursor::new(csv.to_owned()), ReadOptions::default())?;
+        let lines = [Ok(header)].into_iter().chain(rows.map(|row| Ok(row?.cells)));
+        Ok(lines.map(|cells| Ok(cells?.join(" "))).collect::<Result<Vec<_>, Fault>>()?.join("|"))
+    }
+
+    #[test]
+    fn what_stands_around_a_table_is_left_out() {
+        for csv in [
+            "Stock report,\n,\nitem,mass\ntea,2\nrice,3\n",
+            "Stock, May\r\n\r\nitem;mass\r\ntea;2\r\nrice;\"3\"\r\n",
+            "Stock report\ritem\tmass\rtea\t2\rrice\t3",
+            "# Exported: 1 May\n# By Ada, in Oslo\nitem,mass\ntea,2\n# more\nrice,3",
+            "Exported,2024-05-01\nBy,Ada\n\nitem,mass\ntea,2\nrice,3",
+            "item,mass\n,kg\ntea,2\nrice,3\nTotal,5\n,\n",
+            "item,mass,\ntea,2,\nSubtotal,2,\nitem,mass,\nrice,3,\nSubtotal,3,\nGrand total:,5,",
+            "```csv\nitem, mass\ntea, 2\n\nrice, 3\n```",
+        ] {
+            assert_eq!(table_in(csv).unwrap(), "item mass|tea 2|rice 3", "{csv}");
+        }
+        assert_eq!(table_in("a;b\nx;1.000,5\ny;2,25\nSumme;1.002,75").unwrap(), "a b|x 1.000,5|y 2,25");
+    }
+
+    #[test]
+    fn rows_that_only_look_like_that_are_kept() {
+        for csv in [
+            "#,item\n1,tea\n2,rice",
+            "# of bags,item\n1,tea\n2,rice",
+            "tag\n#tea\n#rice\ntotal",
+            "colour,name\n#fff,white\n#000,black",
+            ",mass\n0,2\n1,3",
+            "firm,price\nShell,30\nTotal,60\nBP,5",
+            "firm,land\nShell,UK\nTotal,France",
+            "item,size\nhat,m\ncoat,l",
+            "item,mass\ntea,n/a\nrice,3",
+            "land,2023,2024\nPeru,1,2",
+            "query\na;b\nc",
+        ] {
+            assert_eq!(table_in(csv).unwrap(), csv.replace(',', " ").replace('\n', "|"));
+        }
+    }
+
+    #[test]
+    fn a_line_that_can_be_read_in_two_ways_is_named() {
+        for (csv, number, doubt) in [
+            ("Parcels\n\nparcel\nAB1\nCD2", 1, "a title"),
+            ("name\nSmith, Jo\nDoe, Al", 1, "a title"),
+            ("# By Ada, in Oslo\nitem,shop\ntea,Kim", 1, "a comment"),
+            ("item,mass\r\n\r\n\"t\r\nea\",2\r\nrice,3\r\n\r\nTotal,9", 7, "a total"),
+            ("item,mass\ntea,2\nrice,3\n,5", 4, "a total"),
+            ("item,mass\nname,kg\ntea,2", 2, "units"),
+            ("item,mass\ntea,2\n\nCounted by Ada,", 4, "a note"),
+        ] {
+            let message = table_in(csv).unwrap_err().message;
+            assert!(message.starts_with(&format!("Line {number} ")) && message.contains(doubt), "{csv}: {message}");
         }
     }
 }
