@@ -162,3 +162,68 @@ fn signing_in_through_a_window_proposes_what_it_met() {
     site.page("/done", "<script>document.title = document.cookie + localStorage.name</script>");
     assert_eq!(errand.result(&site, "return page.title()", &["--login", "work"]), "sid=1Ada");
 }
+
+/// A forge that gives strangers 404 for what is private, and a public view of the rest. Only `sid` is signed in.
+fn forge(site: &Site, sid: &'static str) {
+    let serve = |path: &str, own: &'static str, public: Option<&'static str>| {
+        site.handle(path, move |hit| {
+            let is_in = hit.header("cookie") == format!("sid={sid}");
+            let menu = if is_in { "<div hidden><a href=#>Sign Out</a></div>" } else { "<a href=/login>Sign In</a>" };
+            match if is_in { Some(own) } else { public } {
+                Some(json) if json.starts_with('[') => Page::new("application/json", json),
+                Some(bare) if bare.starts_with("<pre>") => Page::from(bare),
+                Some(text) if !text.is_empty() => Page::from(format!("<nav>{menu}</nav><h1>Forge</h1><p>{text}")),
+                _ => Page::from("Nothing").status(404),
+            }
+        });
+    };
+    serve("/", "3 projects", Some("1 project"));
+    serve("/private", "Plans", None);
+    serve("/gone", "", None);
+    serve("/print", "<pre>Plans</pre>", Some("<pre>Nothing</pre>"));
+    serve("/list", "[1, 2, 3]", Some("[1]"));
+}
+
+#[test]
+fn an_expiry_that_gives_404_or_the_public_view_is_noticed_both_ways() {
+    for way in ["browser", "http"] {
+        let (errand, site) = (Errand::new(), Site::new(""));
+        let cookies = errand.file("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tone\t\t\n");
+        errand.ok(&["login", &site.url("/"), "--name", "forge", "--import", &cookies]);
+        let tasks = ["private", "home", "print", "list", "gone"];
+        for task in tasks {
+            let script = errand.script(if task == "list" { "return page.json()" } else { "return page.lines()" });
+            let url = site.url(&format!("/{}", task.replace("home", "")));
+            errand.ok(&["add", task, "--script", &script, "--url", &url, "--fetch", way]);
+            if task == "private" {
+                forge(&site, "one");
+                assert_eq!(errand.json(&["run", task])["error"]["grant"], json!({"login": "forge"}), "{way}");
+            }
+            errand.ok(&["set", task, "--login", "forge"]);
+        }
+        let kinds = || json!(tasks.map(|task| errand.json(&["run", task])["error"]["kind"].clone()));
+        let signed_in = json!([null, null, null, null, "navigation"]);
+        assert_eq!(kinds(), signed_in, "{way}");
+
+        site.page("/private", Page::from("Down").status(503));
+        assert_eq!(errand.json(&["run", "print"])["status"], "ok", "{way}");
+        site.page("/private", Page::from("Deleted").status(404));
+        assert_eq!(errand.json(&["run", "private"])["error"]["kind"], "navigation", "{way}");
+
+        forge(&site, "two");
+        assert_eq!(kinds(), json!(tasks.map(|_| "login_expired")), "{way}");
+    }
+}
+
+#[test]
+fn saving_at_the_sign_in_form_asks_first_and_tab_moves_between_its_fields() {
+    let (errand, port) = (Errand::new(), free_port());
+    let (_wiki, diary) = (dokuwiki(&errand, port), format!("http://127.0.0.1:{port}/doku.php?id=diary"));
+    let terminal = Terminal::open(&errand, &format!("login {diary} --name wiki --here"));
+    terminal.expect("Password").press(&["C-y"]).expect("The sign-in form is still showing").press(&["n"]);
+    assert_eq!(errand.json(&["login", "ls"]), json!([]));
+    terminal.press(&["Tab"]).expect("Fill in the form").write("ada").press(&["Tab"]).write(PASSWORD);
+    terminal.press(&["Enter"]).expect("[••••••").press(&["Enter"]).expect("under the gnome");
+    terminal.press(&["C-y"]).expect("Grant these together").press(&["n"]);
+    assert_has(errand.ok(&["outline", &diary, "--login", "wiki"]), "under the gnome");
+}

@@ -328,3 +328,16 @@ fn speech_goes_from_a_recorder_to_an_endpoint_and_no_microphone_says_so() {
     terminal.press(&["F2"]).expect("│ Watch the price.");
     assert_has(&site.hits("/transcriptions")[1].body, "WAVEfmt");
 }
+
+#[test]
+fn a_tables_cells_stand_in_columns() {
+    let table = "<p>Boats</p><table><tr><th>Boat<th>Seats<th>Pier<tr><td rowspan=2><a href=/h>Grey Heron</a><td>8<td>North\
+        <tr><td><td>South<tr><td colspan=2>All the others<td>West</table>";
+    let (errand, site) = (Errand::new(), Site::new(table));
+    let terminal = Terminal::open(&errand, &format!("open {}", site.url("/")));
+    for line in
+        ["Boat        Seats  Pier", "Grey Heron  8      North", "                   South", "All the others     West"]
+    {
+        terminal.expect(line);
+    }
+}

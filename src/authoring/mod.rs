@@ -236,6 +236,9 @@ impl Drafter<'_> {
             }
             Amendment::Grant(grant) => {
                 draft.proposal.asked.retain(|asked| *asked != grant);
+                if let Grant::Login(name) = &grant {
+                    draft.proposal.grants.merge(self.runner.vault.read().await?.login(name)?.grants.clone());
+                }
                 draft.proposal.grants.add(grant);
                 self.try_if_harmless(&mut draft).await?;
             }

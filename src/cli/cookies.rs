@@ -64,9 +64,11 @@ fn cookie(line: &str) -> Result<Cookie, &'static str> {
     let [domain, subdomains, path, secure, expires, name, value] = fields[..] else {
         return Err("is not seven fields with tabs between");
     };
-    let flag = |field: &str| field.to_lowercase().parse().map_err(|_| "lacks TRUE or FALSE in its second or fourth field");
+    let flag =
+        |field: &str| field.to_lowercase().parse().map_err(|_| "lacks TRUE or FALSE in its second or fourth field");
     let (for_subdomains, secure): (bool, bool) = (flag(subdomains)?, flag(secure)?);
-    let expires = if expires.is_empty() { Some(0.0) } else { expires.parse().ok().filter(|time: &f64| time.is_finite()) };
+    let expires =
+        if expires.is_empty() { Some(0.0) } else { expires.parse().ok().filter(|time: &f64| time.is_finite()) };
     if name.contains('=') || [name, value].iter().any(|text| text.contains(|c: char| c.is_control() || c == ';')) {
         return Err("has a character in its name or value that a cookie cannot have");
     } else if !path.starts_with('/') {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
+use url::Url;
 
 use super::{
     Shell, cookies, input,
     output::{self, Output},
 };
 use crate::{
-    domain::{Fault, Name, SiteSecret, parse_address, text},
+    domain::{Fault, FaultKind, Name, PageId, SiteSecret, parse_address, text},
     files,
     protocol::{LoginView, request},
 };
@@ -113,7 +114,12 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
         None if login.here || input::has_terminal() && !crate::daemon::environment().has_display() => {
             return super::pages::open_ui(shell, crate::tui::Opening::SignIn { name, url }).await;
         }
-        None => shell.call_with_progress(request::SignIn { name: name.clone(), url }).await?,
+        None => {
+            let page = shell.call_with_progress(request::SignIn { url: url.clone() }).await?;
+            let saved = keep_login(shell, page, &name, &url).await;
+            shell.call(request::ClosePage { page }).await?;
+            saved?
+        }
     };
     let flags = saved.proposed.flags().join(" ");
     if !flags.is_empty()
@@ -127,6 +133,16 @@ pub async fn login(shell: &mut Shell, login: Login) -> Result<Output, Fault> {
         &saved,
         format!("Saved the login {name}, with {}. Grant it with --login {name}.", text::count(saved.cookies, "cookie")),
     ))
+}
+
+/// Asks first if the page did not look signed in.
+async fn keep_login(shell: &mut Shell, page: PageId, name: &Name, url: &Url) -> Result<Box<LoginView>, Fault> {
+    let keep = |is_confirmed| request::KeepLogin { page, name: name.clone(), url: url.clone(), is_confirmed };
+    match shell.call(keep(false)).await {
+        Err(doubt) if doubt.kind == FaultKind::Approval => shell.confirm(&doubt.message)?,
+        saved => return saved,
+    }
+    shell.call(keep(true)).await
 }
 
 async fn list_logins(shell: &mut Shell) -> Result<Output, Fault> {

@@ -25,6 +25,7 @@ pub enum Grant {
     Host(Host),
     Path(String),
     Secret(Name),
+    Login(Name),
 }
 
 impl Grant {
@@ -34,6 +35,7 @@ impl Grant {
             Self::Host(host) => format!("--allow {host}"),
             Self::Path(path) => format!("--allow-path {path}"),
             Self::Secret(name) => format!("--secret {name}"),
+            Self::Login(name) => format!("--login {name}"),
         }
     }
 }
@@ -41,10 +43,11 @@ impl Grant {
 impl Grants {
     pub fn add(&mut self, grant: Grant) {
         match grant {
-            Grant::Host(host) => self.hosts.insert(host),
-            Grant::Path(path) => self.paths.insert(path),
-            Grant::Secret(name) => self.secrets.insert(name),
-        };
+            Grant::Host(host) => _ = self.hosts.insert(host),
+            Grant::Path(path) => _ = self.paths.insert(path),
+            Grant::Secret(name) => _ = self.secrets.insert(name),
+            Grant::Login(name) => self.login = Some(name),
+        }
     }
 
     pub fn with(&self, more: &[Grant]) -> Self {

@@ -43,6 +43,11 @@ pub enum Term {
     Advert,
     /// The name of a day or a month.
     Calendar,
+    /// On the control that signs in.
+    SignIn,
+    SignOut,
+    /// Before the name of whoever is signed in.
+    SignedIn,
 }
 
 struct Phrases {

@@ -15,6 +15,25 @@ pub struct Login {
     pub grants: Grants,
     pub data: SiteData,
     pub refreshed_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sign: Option<LoginSign>,
+}
+
+/// How a page has shown that the login works.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoginSign {
+    pub page: Url,
+    /// Such as "Sign out". With none, the sign is only that the page did not offer to sign in.
+    pub words: Option<String>,
+    /// It has been seen without a browser, so it is not drawn by a script.
+    pub is_in_html: bool,
+}
+
+impl LoginSign {
+    pub fn improves_on(&self, known: Option<&Self>) -> bool {
+        let rank = |sign: &Self| (sign.words.is_some(), sign.is_in_html);
+        Some(rank(self)) > known.map(rank)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +63,10 @@ pub struct Cookie {
 }
 
 impl Cookie {
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires > 0.0 && self.expires <= now.as_second() as f64
+    }
+
     pub fn is_same_slot(&self, other: &Self) -> bool {
         (&self.name, &self.domain, &self.path) == (&other.name, &other.domain, &other.path)
     }

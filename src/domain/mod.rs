@@ -113,7 +113,7 @@ pub use kept_result::{KeptResult, LastChange};
 pub use landmark::{Fingerprint, Landmark, Landmarks};
 pub use lesson::{Lesson, LessonContent, Level};
 pub use limits::Limits;
-pub use login::{Cookie, Login, SiteData};
+pub use login::{Cookie, Login, LoginSign, SiteData};
 pub use mcp::McpServer;
 pub use memory::{ConditionMemory, Flip, Memory, MovingLine, Noise, Point};
 pub use model::{ModelConfig, Provider, Subscription};

@@ -102,7 +102,7 @@ impl Engine {
                 self.live_page(page).await?.change_recording(|recording| recording.edit(step, edit))?
             },
             MarkRead { page, pick } => self.mark_read(page, &pick).await?,
-            KeepLogin { page, name, url } => self.keep_login(&*self.pages.get(page).await?, name, url).await?,
+            KeepLogin { page, name, url, is_confirmed } => self.keep_login(page, name, url, is_confirmed).await?,
             ClosePage { page } => self.pages.close(page).await,
             Ask { question, about } => caller.may_interrupt(self.answer_question(&question, about, caller)).await?,
 
@@ -162,7 +162,7 @@ impl Engine {
             SetSecret { name, secret } => self.set_secret(name, secret).await?,
             RemoveSecret { name } => self.remove_secret(name).await?,
             Logins => self.logins().await?,
-            SignIn { name, url } => caller.may_interrupt(self.sign_in(name, url, caller)).await?,
+            SignIn { url } => caller.may_interrupt(self.sign_in(url, caller)).await?,
             ImportLogin { name, url, data } => self.import_login(name, url, data).await?,
             ApproveLogin { name, grants } => self.approve_login(name, grants).await?,
             RemoveLogin { name } => self.remove_login(name).await?,

@@ -14,7 +14,10 @@ pub use package::{Package, read_package};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::domain::{Fault, Inputs, encoding, parse_address, table::{self, ReadOptions, Table}};
+use crate::domain::{
+    Fault, Inputs, encoding, parse_address,
+    table::{self, ReadOptions, Table},
+};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_ADDRESSES: usize = 500;

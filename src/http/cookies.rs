@@ -38,7 +38,7 @@ impl CookieJar {
             covers(&cookie.domain, url)
                 && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || cookie.path.ends_with('/'))
                 && (is_secure || !cookie.secure)
-                && (cookie.expires <= 0.0 || cookie.expires > now.as_second() as f64)
+                && !cookie.has_expired(now)
         };
         let mut own: Vec<&Cookie> = self.0.iter().filter(is_for).collect();
         own.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));

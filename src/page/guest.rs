@@ -159,8 +159,12 @@ impl Visit {
                 }
                 Ok(())
             }
-            PageInput::Type { spot, text } => {
-                self.fill(wait, &target_of(&spot), &Text::Plain(text.expose().into()), false).await
+            PageInput::Type(texts) => {
+                for (spot, text) in texts {
+                    let (wait, text) = (Wait::new(tab, GESTURE_MS), Text::Plain(text.expose().into()));
+                    self.fill(wait, &target_of(&spot), &text, false).await?;
+                }
+                Ok(())
             }
             PageInput::Choose { spot, option } => {
                 self.select(wait, &target_of(&spot), &json!([{"index": option}]), false).await.map(drop)

@@ -148,8 +148,8 @@ commands! {
     EditStep { page: PageId, step: u32, edit: StepEdit } -> ();
     /// Adds a read to the recording.
     MarkRead { page: PageId, pick: Pick } -> ();
-    /// Saves what the site has stored in the page.
-    KeepLogin { page: PageId, name: Name, url: Url } -> Box<LoginView>;
+    /// Saves what the site has stored in the page. If that does not look signed in, it fails as `Approval` with a question.
+    KeepLogin { page: PageId, name: Name, url: Url, is_confirmed: bool } -> Box<LoginView>;
     ClosePage { page: PageId } -> ();
     /// A question about a live page, or else about an address.
     Ask { question: String, about: Result<PageId, PageSpec> } -> String;
@@ -225,8 +225,8 @@ commands! {
     SetSecret { name: Name, secret: SiteSecret } -> ();
     RemoveSecret { name: Name } -> ();
     Logins -> Vec<LoginView>;
-    /// Opens a window, and saves the login when the user has closed it.
-    SignIn { name: Name, url: Url } -> Box<LoginView>;
+    /// Opens a window, and gives its page for `KeepLogin` when the user has closed it.
+    SignIn { url: Url } -> PageId;
     ImportLogin { name: Name, url: Url, data: SiteData } -> Box<LoginView>;
     /// From now on, granting the login grants these too.
     ApproveLogin { name: Name, grants: Grants } -> Box<LoginView>;

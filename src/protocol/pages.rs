@@ -45,6 +45,16 @@ pub struct Item {
     pub takes_lines: bool,
     /// x, y, width and height in the viewport.
     pub bounds: [f64; 4],
+    pub cell: Option<TableCell>,
+}
+
+/// The cell that an item is in. Columns are known by their edges, in pixels, which allows for cells that span several.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableCell {
+    pub table: u64,
+    pub row: u64,
+    pub left: i32,
+    pub right: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,10 +87,8 @@ pub enum PageInput {
     Travel(i8),
     Click(ElementPath),
     ClickAt([f64; 2]),
-    Type {
-        spot: ElementPath,
-        text: Secret,
-    },
+    /// Into each field in turn.
+    Type(Vec<(ElementPath, Secret)>),
     Choose {
         spot: ElementPath,
         option: usize,

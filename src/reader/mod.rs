@@ -13,6 +13,7 @@ mod of_file;
 mod of_page;
 mod offer;
 mod regions;
+mod sign_in;
 mod value;
 
 pub use document::Snapshot;
@@ -25,6 +26,7 @@ pub use items::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+pub use sign_in::SignInState;
 use url::Url;
 
 use self::html::Html;
@@ -48,6 +50,10 @@ pub enum Reader {
     Check,
     /// For a user's own script: only checks that no error page has taken the place of the usual one.
     Identify,
+    /// Gives a [`SignInState`].
+    SignIn,
+    /// The same, without waiting for the page to finish drawing.
+    SignInAtOnce,
 }
 
 /// What a script gives a reader.

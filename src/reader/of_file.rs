@@ -94,7 +94,7 @@ pub fn read(reader: Reader, options: &ReadOptions, url: &Url, file: &File, readi
         }
         (Reader::Json, File::Json(json)) => reading.value = json.clone(),
         (Reader::Json, _) => return Err(Fault::needs_browser("the script reads JSON from another kind of file")),
-        (Reader::Check | Reader::Identify, _) => {}
+        (Reader::Check | Reader::Identify | Reader::SignIn | Reader::SignInAtOnce, _) => {}
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Completeness, ReadOptions, Reader, Reading, article,
+    Completeness, ReadOptions, Reader, Reading, SignInState, article,
     document::{Document, Node},
     identity::{self, Identity},
     is_shown, items, key_of, lines, missing, offer,
@@ -20,6 +20,10 @@ pub fn read(reader: Reader, options: &ReadOptions, document: &Document, reading:
     let page = Page::new(document);
     if reader == Reader::Article {
         reading.value = article::read(&page)?.into();
+        return Ok(());
+    }
+    if matches!(reader, Reader::SignIn | Reader::SignInAtOnce) {
+        reading.value = json!(SignInState::of(&page));
         return Ok(());
     }
     reading.title.clone_from(&page.title);
@@ -149,7 +153,7 @@ fn answer(reader: Reader, options: &ReadOptions, page: &Page, reading: &mut Read
         Reader::Feed => return Err(missing("The page is not a feed.")),
         Reader::Json => return Err(Fault::needs_browser("the script reads JSON from a page")),
         Reader::Text => reading.value = page.document.text().into(),
-        Reader::Article | Reader::Check | Reader::Identify => {}
+        Reader::Article | Reader::Check | Reader::Identify | Reader::SignIn | Reader::SignInAtOnce => {}
     }
     Ok(())
 }

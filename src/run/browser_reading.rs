@@ -44,7 +44,8 @@ impl Backend for Dispatcher<'_> {
     }
 
     async fn open(&self, wait: &Wait, address: &str, until: LoadState) -> Result<(), Fault> {
-        self.visit.navigate(wait, &Destination::Url(address.into()), until).await.map(drop)
+        let opened = self.visit.navigate(wait, &Destination::Url(address.into()), until).await;
+        opened.map(drop).map_err(|fault| self.visit.failure().unwrap_or(fault))
     }
 
     async fn read_once(&self, call: &ReaderCall<'_>, memory: ReaderMemory) -> Result<Reading, Fault> {
@@ -75,7 +76,7 @@ impl Backend for Dispatcher<'_> {
             Reader::Lines | Reader::Shows | Reader::Value => 1,
             _ => 0,
         };
-        let is_scripted = !matches!(call.reader, Reader::Check | Reader::Identify)
+        let is_scripted = !matches!(call.reader, Reader::Check | Reader::Identify | Reader::SignInAtOnce)
             && self.visit.finish_drawing(&call.wait, rounds).await?;
         let started = Instant::now();
         loop {

@@ -48,7 +48,10 @@ impl Runner {
         let kept = plan.memory.filter(|memory| memory.subject == subject).cloned();
         let memory = kept.unwrap_or(FetchMemory { subject, ..FetchMemory::default() });
         let mut choice = Choice { runner: self, plan, spec, script, observer, memory };
-        let (outcome, fetched) = Box::pin(choice.run()).await;
+        let (mut outcome, fetched) = Box::pin(choice.run()).await;
+        if let Err(fault) = &mut outcome.ending {
+            self.offer_login(spec, outcome.status, fault).await;
+        }
         let fetch_memory = choice.plan.memory.map(|_| Box::new(choice.memory));
         Outcome { fetched: Some(fetched), fetch_memory, ..outcome }
     }

@@ -1,6 +1,6 @@
 //! Tells a run that was turned away from one whose script is at fault.
 
-use super::RunSpec;
+use super::{RunSpec, login_check};
 use crate::{
     domain::{Abilities, Fault, FaultKind, Grant},
     page::Visit,
@@ -67,10 +67,7 @@ pub async fn diagnose(
     let start = &spec.page.url;
     // A script with secrets signs in by itself.
     let login = spec.page.grants.login.as_ref().filter(|_| abilities.secrets.is_empty());
-    let expired = login.map(|name| {
-        let why = format!("The login {name} has expired: the site asks to sign in. Renew it with `errand login {start} --name {name}`.");
-        FaultKind::LoginExpired.because(why).at(line)
-    });
+    let expired = login.map(|name| login_check::expired(name, start, "the site asks to sign in").at(line));
     match fault {
         Some(Fault { kind: FaultKind::Blocked, grant: Some(Grant::Host(_) | Grant::Path(_)), .. }) => {
             return expired.filter(|_| visit.traffic().1.iter().any(|address| is_sign_in(address)));

@@ -10,6 +10,7 @@ use super::{
     LivePage, Observer, Opened, Outcome, RunSpec, Runner, Script,
     dispatch::{Dispatcher, Progress},
     files::Folder,
+    login_check::{LoginCheck, Sight},
     post_run,
     reading::ReaderState,
     trace::Tracer,
@@ -99,6 +100,11 @@ impl Runner {
         }
         script.cancel.run_until_cancelled(post_run::examine(&dispatcher, &script, &mut outcome)).await;
         observer.page_changed(None);
+        let (status, network_error) = (visit.status(), visit.network_error());
+        let has_acted = dispatcher.acted.initialized();
+        let check =
+            LoginCheck { runner: self, backend: &dispatcher, spec, script: &script, sight: Sight::Browser, has_acted };
+        script.cancel.run_until_cancelled(Box::pin(check.apply(&vault, &mut outcome))).await;
         login.take_if(|_| outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::LoginExpired));
         if let Ok(Err(fault)) = timeout(LOGIN_TIME, self.close(spec, &visit, login)).await {
             dispatcher.log(format!("the login was not refreshed: {fault}"));
@@ -111,7 +117,6 @@ impl Runner {
             }
         }
         let Progress { files, downloads, actions, .. } = std::mem::take(&mut *dispatcher.progress.locked());
-        let (status, network_error) = (visit.status(), visit.network_error());
         Outcome { acted: actions > 0, status, network_error, files, has_downloads: !downloads.is_empty(), ..outcome }
     }
 }

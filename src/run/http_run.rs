@@ -10,6 +10,7 @@ use super::{
     call::Call,
     execution::{self, cancelled},
     http_dispatch::{HttpDispatcher, HttpState},
+    login_check::{self, LoginCheck, Sight},
     reading::{Backend, ReaderState},
     repeat::{self, Repeat},
 };
@@ -18,8 +19,12 @@ use crate::{
     http::{CookieChange, HttpVisit},
     lock::Lock,
     page::{PageEvent, Setup, TabId},
-    policy::task::{fetching::script_needs_browser, news::Success},
+    policy::{
+        security::guard::is_sign_in,
+        task::{fetching::script_needs_browser, news::Success},
+    },
     sandbox::{FromWorker, ToWorker, Worker},
+    vault::Contents,
 };
 
 const MOST_TIMERS: usize = 1000;
@@ -56,9 +61,9 @@ impl Runner {
                 self.grant(spec, Setup { download_mb: Some(spec.limits.download_mb), ..Setup::default() }).await?;
             let cookies = granted.login.as_ref().map(|data| data.cookies.clone());
             let visit = HttpVisit::open(&self.http_clients, granted.setup, cookies.clone().unwrap_or_default()).await?;
-            Ok((visit, granted.scrubber, cookies))
+            Ok((visit, granted.scrubber, granted.vault, cookies))
         };
-        let (visit, scrubber, saved_cookies) = match opened.await {
+        let (visit, scrubber, vault, saved_cookies) = match opened.await {
             Ok(opened) => opened,
             Err(fault) => return HttpRun::unstarted(fault),
         };
@@ -91,22 +96,51 @@ impl Runner {
             () = tokio::time::sleep(execution::time_allowed(&spec.limits)) => Err(execution::too_slow(&spec.limits)),
             ending = work => ending,
         };
-        let HttpDispatcher { visit, scrubber, state, .. } = dispatcher;
-        let (visit, state) = (visit.into_inner(), std::mem::take(&mut *state.locked()));
-        self.note_addresses(&visit.visited, visit.blocked.clone());
-        let cookies = saved_cookies.filter(|before| before != visit.cookies());
-        let cookies = cookies.map(|before| CookieChange { before, after: visit.cookies().into() });
+        let state = std::mem::take(&mut *dispatcher.state.locked());
         if let Err(fault) = &mut ending {
-            scrubber.locked().text(&mut fault.message);
+            dispatcher.scrubber.locked().text(&mut fault.message);
             fault.line = fault.line.or(line.filter(|_| fault.kind != FaultKind::Script));
         }
+        let mut outcome =
+            Outcome { network_error: dispatcher.visit.lock().await.network_error, ..outcome_of(ending, &state) };
+        if saved_cookies.is_some() && !is_unchanged {
+            let check = Box::pin(self.check_login(&dispatcher, script, &vault, &state, &mut outcome));
+            script.cancel.run_until_cancelled(check).await;
+        }
+        let visit = dispatcher.visit.into_inner();
+        self.note_addresses(&visit.visited, visit.blocked.clone());
+        let has_expired = outcome.ending.as_ref().is_err_and(|fault| fault.kind == FaultKind::LoginExpired);
+        let cookies = saved_cookies.filter(|before| before != visit.cookies() && !has_expired);
+        let cookies = cookies.map(|before| CookieChange { before, after: visit.cookies().into() });
         let repeatable = match last.filter(|_| is_unchanged) {
             Some(last) => Some(last.clone()),
-            None => ending.as_ref().ok().and_then(|success| repeat::record(spec, script, success, &state)),
+            None => outcome.ending.as_ref().ok().and_then(|success| repeat::record(spec, script, success, &state)),
         };
         let digests = if is_unchanged { last.and_then(|last| last.digests) } else { state.page_digests() };
-        let outcome = Outcome { network_error: visit.network_error, ..outcome_of(ending, &state) };
         HttpRun { outcome, digests, doubt: state.doubt, repeatable, cookies }
+    }
+
+    /// What the check fetches stays out of `state`, which is the script's.
+    async fn check_login(
+        &self,
+        dispatcher: &HttpDispatcher<'_>,
+        script: &Script,
+        vault: &Contents,
+        state: &HttpState,
+        outcome: &mut Outcome,
+    ) {
+        let spec = dispatcher.spec;
+        let was_sent_to_sign_in = dispatcher.visit.lock().await.blocked.iter().any(|address| is_sign_in(address));
+        if let (true, Some(name), Err(fault)) = (was_sent_to_sign_in, &spec.page.grants.login, &mut outcome.ending) {
+            *fault = login_check::expired(name, &spec.page.url, "the site asks to sign in").at(fault.line);
+            return;
+        }
+        dispatcher.state.locked().current.clone_from(&state.current);
+        let has_scripts = state.page_digests().is_none_or(|digests| digests.scripts.is_some());
+        let sight = if has_scripts { Sight::ScriptedHtml } else { Sight::PlainHtml };
+        LoginCheck { runner: self, backend: dispatcher, spec, script, sight, has_acted: false }
+            .apply(vault, outcome)
+            .await;
     }
 
     async fn run_script(

@@ -14,7 +14,7 @@ use tokio::{
 };
 use url::Url;
 
-use super::{PageSnapshot, Runner, look};
+use super::{PageSnapshot, Runner, login_check, look};
 use crate::{
     domain::*,
     lock::Lock,
@@ -24,6 +24,7 @@ use crate::{
         security::{guard, scrub::Scrubber},
     },
     protocol::{PageInput, PageView, Pick},
+    reader::{ReadRequest, Reader, SignInState, Source},
 };
 
 /// A page is looked at often after a change, and ever less while it rests.
@@ -32,6 +33,7 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(120), Duration::from_millis
 const LONGEST_LOOK: Duration = Duration::from_secs(20);
 /// A tab that opens later than this after a step is not that step's.
 const OPENING_TIME: Duration = Duration::from_secs(10);
+const SIGN_IN_LOOK: Duration = Duration::from_secs(5);
 
 pub struct LivePage {
     visit: Visit,
@@ -50,6 +52,8 @@ struct State {
     is_used: bool,
     /// They have done so since the address last changed.
     is_altered: bool,
+    /// As it was at the last look for it.
+    sign_in: Option<(Url, SignInState)>,
     last_step_at: Instant,
     last_view: PageView,
     looked_at: Instant,
@@ -82,6 +86,19 @@ impl Runner {
         tokio::spawn(LivePage::listen(Arc::downgrade(&live_page), events));
         Ok(live_page)
     }
+
+    /// Notes whether the page looks signed in, if it answers. A window can no longer be asked once it has closed.
+    pub async fn look_for_sign_in(&self, live_page: &LivePage, limits: &Limits) -> Option<()> {
+        let wait = Wait::new(live_page.visit.front_tab()?, SIGN_IN_LOOK.as_millis() as u64);
+        let snapshot = timeout(SIGN_IN_LOOK, live_page.visit.snapshot(&wait, None)).await.ok()?.ok()?.snapshot;
+        let url = snapshot.url.parse::<Url>().ok().filter(|url| url.scheme().starts_with("http"))?;
+        let (options, memory) = Default::default();
+        let request =
+            ReadRequest { reader: Reader::SignIn, options, url: url.clone(), source: Source::Page(snapshot), memory };
+        let state = serde_json::from_value(self.readers.read(&request, &[], limits).await.ok()?.value).ok()?;
+        live_page.state.locked().sign_in = Some((url, state));
+        Some(())
+    }
 }
 
 impl LivePage {
@@ -93,6 +110,7 @@ impl LivePage {
             data_at_start: None,
             is_used: false,
             is_altered: false,
+            sign_in: None,
             last_step_at: now,
             last_view: PageView::default(),
             looked_at: now,
@@ -236,6 +254,16 @@ impl LivePage {
         let mut data = self.site_data().await?;
         data.storage.retain(|_, items| !items.is_empty());
         Ok(Some(data).filter(|data| *data != SiteData::default()))
+    }
+
+    /// The error says why the page does not look signed in.
+    pub fn login_sign(&self) -> Result<Option<LoginSign>, &'static str> {
+        let Some((url, state)) = self.state.locked().sign_in.clone() else { return Ok(None) };
+        match state.signed_in_words {
+            None if state.asks_password || guard::is_sign_in(url.as_str()) => Err("The sign-in form is still showing"),
+            None if state.offers_sign_in => Err("The page still offers to sign in"),
+            _ => Ok(login_check::sign_of(url, state, false)),
+        }
     }
 
     /// The hosts and the sensitive pages that the person has been to, since any recording began.

@@ -100,7 +100,10 @@ impl Runner {
             diagnose(&visit, spec, &Abilities::default(), seen.as_ref().err(), false),
         )
         .await;
-        let seen = turned_away.ok().flatten().map_or(seen, Err);
+        let mut seen = turned_away.ok().flatten().map_or(seen, Err);
+        if let Err(fault) = &mut seen {
+            self.offer_login(spec, visit.status(), fault).await;
+        }
         self.close(spec, &visit, login.filter(|_| seen.is_ok())).await?;
         seen
     }

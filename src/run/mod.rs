@@ -11,6 +11,7 @@ mod files;
 mod http_dispatch;
 mod http_run;
 mod live_page;
+mod login_check;
 mod look;
 mod placement;
 mod post_run;

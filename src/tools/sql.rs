@@ -19,7 +19,7 @@ use super::{
     tables::{TableFormat, read_table, write_rows},
     writing::require_free,
 };
-use crate::domain::{table::Table, Fault, FaultKind};
+use crate::domain::{Fault, FaultKind, table::Table};
 
 /// Where the header says that a database keeps a write-ahead log, which one in memory cannot.
 const LOG_MODE: std::ops::Range<usize> = 18..20;

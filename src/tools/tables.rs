@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, Done, broken};
-use crate::domain::{Fault, table::{ReadOptions, Table}, text};
+use crate::domain::{
+    Fault,
+    table::{ReadOptions, Table},
+    text,
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -90,5 +94,10 @@ pub fn csv(call: &mut Call, Csv { path, columns, delimiter, to, describe, raw }:
         [] => row,
         _ => places.iter().map(|at| row.get(*at).cloned().unwrap_or_default()).collect(),
     };
-    write_rows(call, to, &pick(header.clone()), rows.map(|row| Ok(pick(row?.cells).into_iter().map(Value::from).collect())))
+    write_rows(
+        call,
+        to,
+        &pick(header.clone()),
+        rows.map(|row| Ok(pick(row?.cells).into_iter().map(Value::from).collect())),
+    )
 }

@@ -424,6 +424,7 @@ impl App {
                 let key = self.keymap.key(Pane::Tasks, "edit");
                 self.tell(Tone::Bad, format!("{} Your edit is kept: press {key} to go on.", fault.located()));
             }
+            (KeepLogin { .. }, Err(doubt)) if doubt.kind == FaultKind::Approval => self.confirm_login(command, &doubt),
             (_, Err(fault)) => self.complain(&fault),
             (Conversations | Remarks { .. }, Ok(reply)) => self.conversations_reply(&command, reply),
             (Inbox { .. } | Questions | Answer { .. }, Ok(reply)) => self.inbox_reply(&command, reply),

@@ -19,7 +19,7 @@ pub enum Action {
     Compose,
     // Page.
     Hints, Pick, PickList, Watch, Backward, Forward, Reload, Look, PressEnter, Press, CloseTab, ClosePage, Steps, Note,
-    MarkRead, KeepLogin, DropRecording, RecordInWindow,
+    MarkRead, Fields, KeepLogin, DropRecording, RecordInWindow,
     // Tasks.
     Mark, MarkAll, Toggle, Options, Undo, Sort, Tag, Untag, Versions, State, Reset, Export, Results, RenewLogin, Changes,
     Details, Group, Fold,
@@ -132,6 +132,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Delete, "delete-step", &[Page], "d", "delete", "delete the step"),
     entry(Note, "note", &[Page], "n", "note", "add a note to the step").taking("NOTE"),
     entry(MarkRead, "read-this", &[Page], "m", "read this", "make the click a read, or back"),
+    entry(Fields, "fields", &[Page], "Tab", "fill in", "fill in the sign-in form"),
     entry(Hints, "click", &[Page], "f", "click", "click, type or choose, by letters"),
     entry(Pick, "pick", &[Page], "p", "pick", "watch a value; while recording, read it"),
     entry(PickList, "pick-list", &[Page], "P", "pick list", "the same, for a whole list"),

@@ -74,9 +74,19 @@ impl Form {
         })
     }
 
-    pub fn hiding_last(mut self) -> Self {
-        self.fields.last_mut().into_iter().for_each(|(_, editor)| editor.set_mask_char('•'));
+    pub fn hiding_last(self) -> Self {
+        let count = self.fields.len();
+        self.hiding(|field| field + 1 == count)
+    }
+
+    pub fn hiding(mut self, is_secret: impl Fn(usize) -> bool) -> Self {
+        let secret = self.fields.iter_mut().enumerate().filter(|(field, _)| is_secret(*field));
+        secret.for_each(|(_, (_, editor))| editor.set_mask_char('•'));
         self
+    }
+
+    pub fn starting_at(self, at: usize) -> Self {
+        Self { at, ..self }
     }
 
     pub fn taking_lines(self) -> Self {

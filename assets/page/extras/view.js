@@ -41,6 +41,17 @@ function breaksBetween(before, element) {
   return Math.abs(b.top - a.bottom) > PARAGRAPH_GAP && !closest(element, at => matches(at, 'li, tr')) ? 2 : 1;
 }
 
+const TABLES = 'table, [role=table], [role=grid], [role=treegrid]';
+
+// A table that holds another only lays the page out.
+function cellOf(element) {
+  const cell = closest(element, at => matches(at, 'td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]'));
+  const table = cell && closest(cell, at => matches(at, TABLES));
+  if (!table || table.querySelector(TABLES)) return null;
+  const { left, right } = cell.getBoundingClientRect();
+  return { table: hold(table), row: hold(parentOf(cell)), left: Math.round(left), right: Math.round(right) };
+}
+
 operations.view = () => {
   const items = [];
   let before = null;
@@ -66,6 +77,7 @@ operations.view = () => {
         heading: Boolean(context.heading),
         struck: isStruck(element),
         bounds: [x, y, width, height].map(Math.round),
+        cell: cellOf(element),
       });
       before = element;
     }

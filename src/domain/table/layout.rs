@@ -143,7 +143,10 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
             if !are_titles {
                 return Ok(0);
             } else if !is_padded || has_figures(header) {
-                return Err(unclear(first, "may be a title, or a header that lacks names. Remove it, or name every column"));
+                return Err(unclear(
+                    first,
+                    "may be a title, or a header that lacks names. Remove it, or name every column",
+                ));
             }
         }
     }
@@ -156,7 +159,9 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
     let is_detail = |line: &Line| line.cell(0).ends_with(':') || width == 2 && has_figures(line);
     if is_detail(header) && (header.cell(0).ends_with(':') || starts_with_header(&lines[next..])) {
         Ok(next)
-    } else if width == 1 && next == at + 1 || starts_with_header(&lines[next..]) && !starts_with_header(&lines[at..next]) {
+    } else if width == 1 && next == at + 1
+        || starts_with_header(&lines[next..]) && !starts_with_header(&lines[at..next])
+    {
         Err(unclear(header, "may be a title or the header. Remove the title, or else the empty line below the header"))
     } else {
         Ok(at)
@@ -209,7 +214,8 @@ impl Sums {
         let is_sum = |at: usize, value: f64| {
             [self.all[at], self.since_subtotal[at]].iter().any(|sum| (sum - value).abs() < 0.011)
         };
-        self.count > 0 && values_of(cell).iter().enumerate().any(|(at, value)| value.is_some_and(|value| is_sum(at, value)))
+        self.count > 0
+            && values_of(cell).iter().enumerate().any(|(at, value)| value.is_some_and(|value| is_sum(at, value)))
     }
 }
 
@@ -228,9 +234,12 @@ impl Body {
         let (width, first) = (self.header.len(), line.cell(0));
         let is_comment = match width {
             1 => first.starts_with("# "),
-            _ => first.starts_with("# ") && line.cells.len() != width || first.starts_with('#') && line.cells.len() == 1,
+            _ => {
+                first.starts_with("# ") && line.cells.len() != width || first.starts_with('#') && line.cells.len() == 1
+            }
         };
-        let repeats_header = width > 1 && self.header.iter().enumerate().all(|(column, name)| line.cell(column) == name);
+        let repeats_header =
+            width > 1 && self.header.iter().enumerate().all(|(column, name)| line.cell(column) == name);
         if is_comment || repeats_header {
             return Ok(None);
         }

@@ -43,7 +43,11 @@ fn delimiter_of(sample: &str) -> u8 {
         let (usual, count) = counts.iter().filter(|count| **count > 0).map(lines_with).max().unwrap_or_default();
         let is_in_first = counts.first().is_some_and(|count| *count > 0);
         let is_plausible = is_in_first || usual >= 2 && usual * 2 >= lines.len();
-        is_plausible.then_some((if is_in_first && usual * 2 < lines.len() { lines.len() / 2 } else { usual }, is_in_first, count))
+        is_plausible.then_some((
+            if is_in_first && usual * 2 < lines.len() { lines.len() / 2 } else { usual },
+            is_in_first,
+            count,
+        ))
     };
     b",;\t".iter().copied().filter(|sign| fit(sign).is_some()).max_by_key(fit).unwrap_or(b',')
 }

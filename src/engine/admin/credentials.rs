@@ -1,5 +1,7 @@
 //! Secrets and saved logins.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use url::Url;
 
@@ -7,8 +9,10 @@ use crate::{
     domain::*,
     engine::{Caller, Engine},
     protocol::{LoginView, SecretView},
-    run::LivePage,
 };
+
+/// Between the looks at a window in which the user signs in.
+const LOOK_PAUSE: Duration = Duration::from_millis(400);
 
 impl Engine {
     /// Checks that what is granted exists, and adds the grants that come with a login.
@@ -68,29 +72,48 @@ impl Engine {
             .collect())
     }
 
-    pub(in crate::engine) async fn sign_in(
-        &self,
-        name: Name,
-        url: Url,
-        caller: &Caller,
-    ) -> Result<Box<LoginView>, Fault> {
-        let page = self.open_page(url.clone(), None, true, false, caller).await?;
-        let live_page = self.pages.get(page).await?;
-        // It is this command's alone, and closes with it.
+    /// Opens a window, and gives its page once the user has closed it.
+    pub(in crate::engine) async fn sign_in(&self, url: Url, caller: &Caller) -> Result<PageId, Fault> {
+        let page = self.open_page(url, None, true, false, caller).await?;
+        let (live_page, limits) = (self.pages.get(page).await?, self.config()?.limits);
+        // Until then it is this command's alone, and closes with it.
         self.pages.close(page).await;
         caller.progress("Sign in in the browser window, then close the window.".into());
-        live_page.visit().all_tabs_closed().await;
-        self.keep_login(&live_page, name, url).await
+        let looking = async {
+            loop {
+                self.runner.look_for_sign_in(&live_page, &limits).await;
+                tokio::time::sleep(LOOK_PAUSE).await;
+            }
+        };
+        tokio::select! {
+            () = live_page.visit().all_tabs_closed() => {}
+            () = looking => {}
+        }
+        self.pages.open(page, live_page).await;
+        Ok(page)
     }
 
     pub(in crate::engine) async fn keep_login(
         &self,
-        live_page: &LivePage,
+        page: PageId,
         name: Name,
         url: Url,
+        is_confirmed: bool,
     ) -> Result<Box<LoginView>, Fault> {
+        let live_page = self.pages.get(page).await?;
+        self.runner.look_for_sign_in(&live_page, &self.config()?.limits).await;
+        let sign = match live_page.login_sign() {
+            Err(doubt) if !is_confirmed => {
+                let question = match self.runner.vault.read().await?.login(&name) {
+                    Ok(_) => format!("Replace the saved login {name} anyway?"),
+                    Err(_) => format!("Save the login {name} anyway?"),
+                };
+                return Err(FaultKind::Approval.because(format!("{doubt}, so you may not be signed in. {question}")));
+            }
+            sign => sign.unwrap_or_default(),
+        };
         self.runner.note_traffic(live_page.visit());
-        self.save_login(name, url, live_page.site_data().await?, live_page.places()).await
+        self.save_login(name, url, live_page.site_data().await?, sign, live_page.places()).await
     }
 
     /// An export often holds a whole browser's cookies; only the site's own are taken.
@@ -101,14 +124,21 @@ impl Engine {
         mut data: SiteData,
     ) -> Result<Box<LoginView>, Fault> {
         data.keep_sites_of(Host::of(&url));
-        self.save_login(name, url, data, Grants::default()).await
+        let has_expired = |cookie: &Cookie| cookie.has_expired(Timestamp::now());
+        if !data.cookies.is_empty() && data.cookies.iter().all(has_expired) && data.storage.is_empty() {
+            let why = "The site's cookies in that file have all expired, so no login was saved. Sign in, and export them again.";
+            return Err(Fault::usage(why));
+        }
+        self.save_login(name, url, data, None, Grants::default()).await
     }
 
+    /// With no `sign`, that of the login which it replaces on the same site still holds.
     pub(in crate::engine) async fn save_login(
         &self,
         name: Name,
         url: Url,
         mut data: SiteData,
+        sign: Option<LoginSign>,
         mut met: Grants,
     ) -> Result<Box<LoginView>, Fault> {
         data.storage.retain(|_, items| !items.is_empty());
@@ -122,7 +152,9 @@ impl Engine {
             let grants = vault.logins.get(&name).map(|old| old.grants.clone()).unwrap_or_default();
             met.hosts.retain(|host| !grants.hosts.contains(host));
             met.paths.retain(|path| !grants.paths.contains(path));
-            let login = Login { url, grants, data, refreshed_at: Timestamp::now() };
+            let old = vault.logins.get(&name).filter(|old| old.url.origin() == url.origin());
+            let sign = sign.or_else(|| old?.sign.clone());
+            let login = Login { url, grants, data, refreshed_at: Timestamp::now(), sign };
             vault.logins.insert(name.clone(), login.clone());
             Ok(Box::new(view(name, login, met)))
         });

@@ -91,7 +91,7 @@ impl Engine {
         let logins = self.runner.vault.read().await?.logins;
         let is_free = |name: &Name| logins.get(name).is_none_or(|login| login.data == data);
         let name = opened_with.unwrap_or_else(|| Name::of_site(url).first_that(is_free));
-        self.save_login(name, url.clone(), data, Grants::default()).await.map(|login| login.name)
+        self.save_login(name, url.clone(), data, None, Grants::default()).await.map(|login| login.name)
     }
 
     async fn keep_passwords(&self, recording: &Recording) -> Result<BTreeMap<u32, Name>, Fault> {

@@ -8,24 +8,19 @@ use ratatui::{
     widgets::{Paragraph, Row},
 };
 
-use super::{Page, Purpose};
+use super::{
+    Page, Purpose,
+    layout::{Block, Placed},
+};
 use crate::{
     domain::text::{count, one_line},
-    protocol::{Item, ItemKind},
     tui::{
         app::{App, Pane},
         list,
         theme::Theme,
-        widgets::{self, Flow, cell},
+        widgets::{self, cell},
     },
 };
-
-/// Longer lines are hard to read.
-const WIDEST_TEXT: u16 = 110;
-const NARROWEST_FIELD: usize = 14;
-
-/// A piece of an item: its line, its columns and the item's index.
-type Placed = (usize, std::ops::Range<usize>, usize);
 
 impl App {
     pub(in crate::tui) fn draw_page(&mut self, frame: &mut Frame, area: Rect) {
@@ -39,7 +34,11 @@ impl App {
         };
         let banner = match &self.page.purpose {
             Some(Purpose::SignIn { name, .. }) => {
-                format!("Sign in, then press {} to save the login {name}.", key("done"))
+                format!(
+                    "Sign in ({} fills in the form), then press {} to save the login {name}.",
+                    key("fields"),
+                    key("done")
+                )
             }
             Some(Purpose::HandOver(question)) => {
                 format!("{}. Press {} to hand the page back.", question.text.trim_end_matches(['.', '!']), key("done"))
@@ -88,8 +87,8 @@ impl App {
 
 impl Page {
     fn draw_text(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
-        let (width, height) = (area.width.min(WIDEST_TEXT), usize::from(area.height));
-        let (mut lines, mut placed) = self.lay_out(theme, width);
+        let (width, height) = (area.width, usize::from(area.height));
+        let Block { mut lines, mut placed } = self.lay_out(theme, width);
         if std::mem::take(&mut self.seeks) && !self.search.is_empty() {
             let found = placed.iter().find(|(_, _, item)| list::matches(&self.search, &self.view.items[*item].text));
             self.top = found.map_or(self.top, |(line, ..)| line.saturating_sub(1));
@@ -102,7 +101,7 @@ impl Page {
             items.dedup();
             items.retain(|item| hints.fits(&self.view.items[*item]));
             hints.label(items);
-            (lines, placed) = self.lay_out(theme, width);
+            Block { lines, placed } = self.lay_out(theme, width);
         }
         (self.height, self.is_at_end) = (height, in_view.end >= lines.len());
         let place = |(line, columns, item): Placed| {
@@ -123,32 +122,6 @@ impl Page {
             let more = Line::styled(format!(" ↓ {below} more lines "), theme.muted).right_aligned();
             frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area });
         }
-    }
-
-    fn lay_out(&self, theme: &Theme, width: u16) -> (Vec<Line<'static>>, Vec<Placed>) {
-        let (mut flow, mut placed) = (Flow::new(Span::raw(""), width), Vec::new());
-        let labels = self
-            .hints
-            .iter()
-            .flat_map(|hints| hints.labels.iter().flatten().filter(|(_, label)| label.starts_with(&hints.typed)));
-        let mut labels = labels.peekable();
-        for (at, item) in self.view.items.iter().enumerate() {
-            match item.breaks {
-                _ if at == 0 => {}
-                0 => flow.push(if item.text.starts_with(['.', ',', ';', ':', ')']) { "" } else { " " }, Style::new()),
-                count => (0..count).for_each(|_| flow.break_line()),
-            }
-            if let Some((_, label)) = labels.next_if(|(item, _)| *item == at) {
-                flow.push(&label.to_uppercase(), theme.hint);
-                flow.push("\u{a0}", Style::new());
-            }
-            let (text, style) = shown(item, theme);
-            let is_match = !self.search.is_empty() && list::matches(&self.search, &item.text);
-            flow.push_with(&text, if is_match { style.reversed() } else { style }, |line, columns| {
-                placed.push((line, columns, at))
-            });
-        }
-        (flow.lines, placed)
     }
 
     fn draw_steps(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
@@ -175,31 +148,5 @@ impl Page {
         if steps.is_empty() {
             frame.render_widget(Line::styled("What you do on the page shows here.", theme.muted), inside);
         }
-    }
-}
-
-/// Each kind of control has a shape of its own, so that none is known by colour alone.
-fn shown(item: &Item, theme: &Theme) -> (String, Style) {
-    let Item { text, value, .. } = item;
-    let named = |control: String| {
-        if text.is_empty() { control } else { format!("{} {control}", text.trim_end_matches(':').to_owned() + ":") }
-    };
-    let (text, style) = match item.kind {
-        ItemKind::Text => (text.clone(), Style::new()),
-        ItemKind::Image => (format!("({text})"), theme.muted),
-        ItemKind::Frame => (format!("(frame {text})"), theme.muted),
-        ItemKind::Link => (if text.is_empty() { "link".into() } else { text.clone() }, theme.link),
-        ItemKind::Button => (format!("[{}]", if text.is_empty() { "button" } else { text }), theme.accent),
-        ItemKind::Field | ItemKind::Password => {
-            (named(format!("[{:_<NARROWEST_FIELD$}]", one_line(value))), theme.string)
-        }
-        ItemKind::Choice => (named(format!("[{value} ▾]")), theme.string),
-        ItemKind::Checked => (format!("[x] {text}"), theme.string),
-        ItemKind::Unchecked => (format!("[\u{a0}] {text}"), theme.string),
-    };
-    match (item.heading, item.struck) {
-        (_, true) => (format!("~{text}~"), style.crossed_out()),
-        (true, _) => (text, theme.heading.patch(style)),
-        _ => (text, style),
     }
 }

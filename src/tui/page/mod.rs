@@ -1,6 +1,8 @@
 //! A live page: the conversation's own, one to sign in on, or a run's.
 
 mod draw;
+mod fields;
+mod layout;
 mod touch;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -19,7 +21,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, Fault, FaultKind, Name, PageId, Question, Run, StepEdit, parse_address, text},
-    protocol::{Brief, Command, FromPage, PageDialog, PageInput, PagePart, PageView, Reply},
+    protocol::{Brief, Command, FromPage, ItemKind, PageDialog, PageInput, PagePart, PageView, Reply},
 };
 
 #[derive(Clone, PartialEq)]
@@ -125,6 +127,10 @@ impl Page {
                 Action::DropRecording => self.is_recording(),
                 Action::Pick | Action::PickList | Action::KeepLogin => is_own && is_live,
                 Action::Record | Action::Watch => is_own && is_live && !self.is_recording(),
+                Action::Fields => {
+                    let asks_password = self.view.items.iter().any(|item| item.kind == ItemKind::Password);
+                    is_live && (self.is_signing_in() || asks_password) && self.first_sign_in_field().is_some()
+                }
                 Action::CloseTab => is_live && self.view.tabs > 1,
                 Action::Hints
                 | Action::Backward
@@ -360,14 +366,19 @@ impl App {
             (Action::Accept, Some(Purpose::HandOver(question))) => {
                 Some(Command::Answer { question: question.id, text: "done".to_owned().into() })
             }
-            (Action::Accept, Some(Purpose::SignIn { name, url })) => Some(Command::KeepLogin { page, name, url }),
+            (Action::Accept, Some(Purpose::SignIn { name, url })) => {
+                Some(Command::KeepLogin { page, name, url, is_confirmed: false })
+            }
             (Action::Accept, _) => {
                 self.ask_for_ending(page);
                 None
             }
-            (Action::KeepLogin, _) => {
-                Some(Command::KeepLogin { page, name: argument.parse()?, url: parse_address(&self.page.view.url)? })
-            }
+            (Action::KeepLogin, _) => Some(Command::KeepLogin {
+                page,
+                name: argument.parse()?,
+                url: parse_address(&self.page.view.url)?,
+                is_confirmed: false,
+            }),
             (Action::Record | Action::DropRecording, _) => Some(Command::Record { page, on: action == Action::Record }),
             (Action::Delete, _) => edit(StepEdit::Delete),
             (Action::MarkRead, _) => edit(StepEdit::ToggleRead),
@@ -398,6 +409,14 @@ impl App {
             _ => self.touch_action(page, action, argument),
         }
         Ok(())
+    }
+
+    /// `doubt` is the daemon's question about a page that does not look signed in.
+    pub(super) fn confirm_login(&mut self, mut command: Command, doubt: &Fault) {
+        if let Command::KeepLogin { is_confirmed, .. } = &mut command {
+            *is_confirmed = true;
+        }
+        self.dialog = Some(Dialog::confirm(&doubt.message, Vec::new(), command.into()));
     }
 
     fn ask_for_ending(&mut self, page: PageId) {

@@ -10,7 +10,6 @@ use crate::{
         app::{App, Tone},
         commands::Action,
         dialog::{Choice, Dialog, Submit},
-        form::Form,
         widgets,
     },
 };
@@ -36,6 +35,13 @@ impl Hints {
         }
     }
 
+    /// None once what has been typed rules the item out.
+    pub fn label_of(&self, item: usize) -> Option<&str> {
+        let labels = self.labels.as_ref()?;
+        let (_, label) = &labels[labels.binary_search_by_key(&item, |(item, _)| *item).ok()?];
+        label.starts_with(&self.typed).then_some(label)
+    }
+
     /// As many as can be have one letter, and none is the start of another.
     pub fn label(&mut self, items: Vec<usize>) {
         let letter = |at: usize| char::from(LETTERS[at % LETTERS.len()]);
@@ -58,6 +64,7 @@ impl App {
                 (self.page.hints, self.page.is_in_steps) =
                     (Some(Hints { purpose: action, labels: None, typed: String::new() }), false);
             }
+            Action::Fields => self.page.first_sign_in_field().into_iter().for_each(|at| self.ask_for_text(page, at)),
             Action::Backward => self.touch(page, PageInput::Travel(-1)),
             Action::Forward => self.touch(page, PageInput::Travel(1)),
             Action::Reload => self.touch(page, PageInput::Travel(0)),
@@ -171,30 +178,7 @@ impl App {
                 self.propose(Brief { from_page, zone: self.zone.clone(), ..Brief::default() })
                     .unwrap_or_else(|fault| self.complain(&fault));
             }
-            ItemKind::Field | ItemKind::Password => {
-                let is_secret = item.kind == ItemKind::Password;
-                let fill = move |values: &[String]| {
-                    Ok(Command::Touch {
-                        page,
-                        gesture: PageInput::Type { spot: spot.clone(), text: values[0].clone().into() },
-                    })
-                };
-                let advice = if is_secret && self.page.is_recording() {
-                    "It goes to the vault, and never into the script."
-                } else if item.takes_lines {
-                    "Ctrl+J breaks the line."
-                } else {
-                    "Back on the page, Enter sends the form."
-                };
-                let form = Form::new(
-                    if title.is_empty() { "Type" } else { &title },
-                    advice,
-                    &[("Text", if is_secret { "" } else { &item.value })],
-                    fill,
-                );
-                let form = if item.takes_lines { form.taking_lines() } else { form };
-                self.dialog = Some(Dialog::Form(if is_secret { form.hiding_last() } else { form }));
-            }
+            ItemKind::Field | ItemKind::Password => self.ask_for_text(page, at),
             ItemKind::Choice => {
                 let choice = |(option, label): (usize, &String)| {
                     let choose = Command::Touch { page, gesture: PageInput::Choose { spot: spot.clone(), option } };

@@ -66,7 +66,7 @@ fn letters_and_the_mouse_click_type_and_choose() {
     assert_eq!(ui.command("bl\n"), touch(PageInput::Choose { spot: vec![5], option: 1 }));
     ui.keys("ffsesame");
     ui.snapshot("page_password");
-    assert_eq!(ui.command("\n"), touch(PageInput::Type { spot: vec![7], text: "sesame".to_owned().into() }));
+    assert_eq!(ui.command("\n"), touch(PageInput::Type(vec![(vec![7], "sesame".to_owned().into())])));
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_pages_dialog_waits_until_a_password_has_been_typed() {
     asking["dialog"] = json!({"message": "Your name?", "takes_text": true});
     ui.reply(look, json!({"view": asking}));
     let typed = ui.commands(" sesame\n");
-    assert_eq!(typed, [touch(PageInput::Type { spot: vec![7], text: "open sesame".to_owned().into() })]);
+    assert_eq!(typed, [touch(PageInput::Type(vec![(vec![7], "open sesame".to_owned().into())]))]);
     ui.reply(typed[0].clone(), json!({"done": null}));
     assert!(ui.screen().contains("Your name?"));
 }
