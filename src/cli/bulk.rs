@@ -1,11 +1,12 @@
 //! Running and removing one task or several, and undoing a removal.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use clap::Args;
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Shell,
@@ -17,6 +18,9 @@ use crate::{
     domain::*,
     protocol::{Event, RemovedTask, request},
 };
+
+/// Manual runs skip the gap between one host's runs, so a tag must not queue hundreds of them together.
+const MOST_AT_ONCE: usize = 16;
 
 #[derive(Args)]
 #[group(required = true, multiple = true)]
@@ -57,6 +61,7 @@ pub async fn run(shell: &mut Shell, selection: Selection, inputs: &[String]) -> 
         return runs::start(shell, request::Run { task, inputs }).await;
     }
     let tasks = selection.tasks(shell).await?;
+    let total = tasks.len();
     let runs = run_all(shell, tasks, inputs).await?;
 
     let row = |run: &Run| [text::list(&run.task), outcome(run), run.summary()];
@@ -64,6 +69,9 @@ pub async fn run(shell: &mut Shell, selection: Selection, inputs: &[String]) -> 
     let changed = runs.iter().filter(|run| run.changed).count();
     let failed: Vec<_> = runs.iter().filter(|run| run.status != RunStatus::Ok).collect();
     let output = Output::new(&runs, format!("{listing}Ran {}: {changed} changed.", text::count(runs.len(), "task")));
+    if runs.len() < total {
+        return Ok(output.failing(1, format!("Interrupted, with {} of {total} not started.", total - runs.len())));
+    }
     if failed.is_empty() {
         return Ok(output);
     }
@@ -76,24 +84,28 @@ fn outcome(run: &Run) -> String {
     if run.changed && run.status == RunStatus::Ok { "changed".into() } else { run.state() }
 }
 
-/// The runs come back in the order of the tasks. Ctrl-C cancels those that have not ended.
+/// The runs come back in the order of the tasks. Ctrl-C cancels those that have begun, and starts no more.
 async fn run_all(shell: &mut Shell, tasks: Vec<(TaskId, String)>, inputs: Inputs) -> Result<Vec<Run>, Fault> {
     let (client, events) = shell.link().await?;
     client.call(request::Subscribe { attended: false }).await?;
+    let mut interrupts = signal(SignalKind::interrupt()).map_err(|_| Fault::bug())?;
     let mut bar = ProgressBar::new(tasks.len());
-    let mut ids = Vec::new();
-    for (_, task) in tasks {
-        ids.push(client.call(request::Run { task, inputs: inputs.clone() }).await?.id);
-    }
-    let mut waits: FuturesUnordered<_> = ids.iter().map(|&run| client.call(request::Wait { run })).collect();
-    let (mut ended, mut asked) = (HashMap::new(), BTreeSet::new());
-    let mut interrupt = std::pin::pin!(tokio::signal::ctrl_c());
-    while !waits.is_empty() {
+    let (mut unstarted, mut waits) = (VecDeque::from(tasks), FuturesUnordered::new());
+    let (mut ids, mut ended, mut asked) = (Vec::new(), HashMap::new(), BTreeSet::new());
+    while !waits.is_empty() || !unstarted.is_empty() {
         tokio::select! {
+            biased;
+            _ = interrupts.recv() => {
+                unstarted.clear();
+                // The last first, or each slot that is freed would start a queued run.
+                for &run in ids.iter().rev().filter(|run| !ended.contains_key(*run)) {
+                    client.post(request::Cancel { run }.into())?;
+                }
+            }
             Some(run) = waits.next() => {
-                let run = *run?;
+                let run: Box<Run> = run?;
                 bar.advance(run.status != RunStatus::Ok);
-                ended.insert(run.id, run);
+                ended.insert(run.id, *run);
             }
             Some(event) = events.recv() => if let Event::Questions(open) = event {
                 for question in open.iter().filter(|question| question.run.is_some_and(|run| ids.contains(&run))) {
@@ -102,12 +114,10 @@ async fn run_all(shell: &mut Shell, tasks: Vec<(TaskId, String)>, inputs: Inputs
                     }
                 }
             },
-            _ = &mut interrupt => {
-                interrupt.set(tokio::signal::ctrl_c());
-                // The last first, or each slot that is freed would start a queued run.
-                for &run in ids.iter().rev().filter(|run| !ended.contains_key(run)) {
-                    client.post(request::Cancel { run }.into())?;
-                }
+            Some((_, task)) = async { unstarted.pop_front() }, if waits.len() < MOST_AT_ONCE => {
+                let run = client.call(request::Run { task, inputs: inputs.clone() }).await?.id;
+                ids.push(run);
+                waits.push(client.call(request::Wait { run }));
             }
         }
     }

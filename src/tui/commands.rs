@@ -22,7 +22,7 @@ pub enum Action {
     MarkRead, Fields, KeepLogin, DropRecording, RecordInWindow,
     // Tasks.
     Mark, MarkAll, Toggle, Options, Undo, Sort, Tag, Untag, Versions, State, Reset, Export, Results, RenewLogin, Changes,
-    Details, Group, Fold,
+    Details, Group, Fold, Restore,
     // Runs and Settings.
     Cancel, Live, NextView, PreviousView, Follow, NextMatch, PreviousMatch, ListModels,
 }
@@ -198,6 +198,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Browse, "open", &[Chat, Tasks, Runs, Inbox, Settings], "^O", "", "open a page to browse").taking("ADDRESS"),
     entry(SignIn, "login", ANY, "", "", "sign in to a site, for tasks to use").taking("ADDRESS"),
     entry(Import, "import", ANY, "", "", "read tasks from a file").taking("FILE"),
+    entry(Restore, "restore", ANY, "", "", "bring back the tasks that were last removed, here or by errand rm"),
     entry(Install, "install", ANY, "", "", "install a tool package").taking("ZIP"),
     entry(ImportServers, "import-mcp", ANY, "", "", "add the MCP servers of another client").taking("FILE"),
     entry(Theme, "theme", ANY, "", "", "choose a theme"),

@@ -48,7 +48,7 @@ impl App {
             Filter => self.pane != Pane::Page || self.page.is_open(),
             Browse => self.pane != Pane::Page || !self.page.is_only_watched(),
             Palette | Help | Quit | Suspend | NextPane | PreviousPane | Go(_) | SignIn | Import | Theme | Service
-            | RecordInWindow | Install | ImportServers => true,
+            | RecordInWindow | Install | ImportServers | Restore => true,
             _ => return None,
         })
     }
@@ -75,6 +75,7 @@ impl App {
                 self.sign_in(name.map_or_else(|| Ok(Name::of_site(&url)), |name| name.trim().parse())?, url);
             }
             Action::Import => self.request(Command::Import { text: files::read_tasks(&path_of(argument))?, url: None }),
+            Action::Restore => self.request(Command::Restore { tasks: Vec::new() }),
             Action::Install => self.request(Command::InstallTool { archive: path_of(argument) }),
             Action::ImportServers => self.import_servers(argument)?,
             Action::Theme => self.dialog = Some(self.theme_menu()),

@@ -103,7 +103,9 @@ fn files_of(task: &Definition, folder: &Path) -> Vec<Wanted> {
     let ((script_name, script), fresh) = (task.script_file(), render(task));
     let mut script = Some(Wanted { name: script_name, text: script, is_generated: true, is_rewording: false });
     let mut settings = Wanted { name: file_name(task), text: fresh.clone(), is_generated: true, is_rewording: false };
-    if let Ok(Described { file, definition: described, texts }) = read(folder, task) {
+    // A file whose hidden values no longer fit the task still reads as a new one.
+    let as_new = |_| read(folder, &Definition::blank(task.task.name.clone(), task.task.created_at)?);
+    if let Ok(Described { file, definition: described, texts }) = read(folder, task).or_else(as_new) {
         let has_same_script = described.source == task.source;
         settings.is_rewording = task.changes_from(Some(&described)).is_empty();
         // A file written by hand may share a script, or need none.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Fault, Inputs, text};
 
-const MOST_ROWS: usize = 1000;
+pub const MOST_ROWS: usize = 1000;
 
 /// A value as a cell. Text that a spreadsheet would take for a formula gets a leading quote.
 pub fn cell(value: &Value) -> String {

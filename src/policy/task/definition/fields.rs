@@ -8,8 +8,6 @@ use crate::domain::*;
 /// Each value is text, a boolean, a list of texts, a table of texts, or a list of such tables.
 pub type Fields = Map<String, Value>;
 
-const MOST_ROWS: usize = 1000;
-
 const OWN_KEYS: [&str; 14] = [
     "url",
     "request",
@@ -190,8 +188,8 @@ fn rows_in(value: &Value) -> Result<Vec<Inputs>, Fault> {
         Value::Array(rows) => rows.iter().map(inputs_in).collect::<Result<_, _>>()?,
         _ => return Err(Fault::usage(r#"Give a list like [{ city = "Oslo" }, { city = "Rome" }]."#)),
     };
-    if rows.len() > MOST_ROWS {
-        return Err(Fault::usage(format!("A task takes up to {} rows. Split it.", MOST_ROWS)));
+    if rows.len() > table::MOST_ROWS {
+        return Err(Fault::usage(format!("A task takes up to {} rows. Split it.", table::MOST_ROWS)));
     }
     // Rows that differ only in a secret look alike until it is given.
     let is_repeat = |at: &usize| rows[..*at].contains(&rows[*at]) && !super::hidden::is_in(&value[*at]);

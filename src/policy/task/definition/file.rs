@@ -166,6 +166,10 @@ impl TaskFile {
                 None => _ = document.remove(&change.field),
             }
         }
+        // While a value is missing, `enabled` is not among the changes.
+        if stored.task.enabled && !described.task.enabled {
+            document.remove("enabled");
+        }
         if let Some(name) = script.filter(|name| self.script.as_deref() != Some(name)) {
             replace(&mut document, SCRIPT, &name.into());
         }
