@@ -7,7 +7,7 @@ use crate::{
     domain::{Author, Fault, Host, Proposal, Task, Trial, Version, WatchKind, text},
     policy::task::{
         recipe,
-        wording::{Timing, WatchWords, read_watch, split_schedule},
+        wording::{Timing, WatchWords, read_watch, split_report, split_schedule},
     },
     protocol::Brief,
 };
@@ -51,8 +51,16 @@ impl Drafter<'_> {
             draft.brief.schedule = Some(schedule.clone());
             draft.proposal.schedule = schedule.clone();
         }
-        let filler = ["check", "run", "it", "make", "do", "instead", "please", "only", "just", "and", "but", "no", ""];
-        if schedule.is_some() && rest.split(|c: char| !c.is_alphanumeric()).all(|word| filler.contains(&word)) {
+        let (is_report, rest) = split_report(&rest, schedule.is_some());
+        if is_report || rest.contains("only when") || rest.contains("only if") || rest.starts_with("only tell me") {
+            (draft.brief.task_options.tell_every_run, draft.proposal.task_options.tell_every_run) =
+                (is_report, is_report);
+        }
+        let filler =
+            ["watch", "check", "run", "it", "make", "do", "instead", "please", "only", "just", "and", "but", "no", ""];
+        if (schedule.is_some() || is_report)
+            && rest.split(|c: char| !c.is_alphanumeric()).all(|word| filler.contains(&word))
+        {
             return Ok(());
         }
         let request = format!("{}; then: {words}", draft.proposal.request);

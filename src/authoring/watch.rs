@@ -12,9 +12,11 @@ use crate::{
 };
 
 const EXAMPLES: &str = "\"watch the price\", or tell me \"when it drops below $20\", \"when size M is back in stock\", \
-    \"about new jobs that mention rust\", \"when this page changes\" or \"when 'Sold out' disappears\"";
-const MODEL_FIELDS: [&str; 11] =
-    ["watch", "label", "section", "variant", "above", "below", "drop-by", "rise-by", "stock", "every", "cron"];
+    \"about new jobs that mention rust\", \"when this page changes\" or \"when 'Sold out' disappears\", or \
+    \"every Monday, send me the price\"";
+const MODEL_FIELDS: [&str; 12] = [
+    "watch", "label", "section", "variant", "above", "below", "drop-by", "rise-by", "stock", "report", "every", "cron",
+];
 const MODEL_LISTS: [&str; 3] = ["matching", "not-matching", "ignore"];
 /// In bytes. A longer request is a job, and is not worth the call.
 const LONGEST_WATCH_REQUEST: usize = 400;
@@ -80,11 +82,13 @@ impl Drafter<'_> {
         let models = self.models(draft.proposal.id);
         let answer = models.ask::<BTreeMap<String, Value>>(Purpose::Write, prompt).await?.1;
         draft.proposal.tokens = models.spent()?.iter().map(crate::domain::Usage::tokens).sum();
+        let reports = answer.as_ref().is_ok_and(|answer| answer.get("report").is_some_and(|word| word == "yes"));
         // An answer that cannot be used is no reason to give up, as the model can still write a script.
         let Ok((found, schedule)) = answer.and_then(|answer| fields_in(&answer, &brief.zone)) else { return Ok(None) };
         if let Some(schedule) = schedule.filter(|_| brief.schedule.is_none()) {
             draft.proposal.schedule = schedule;
         }
+        draft.proposal.task_options.tell_every_run |= reports;
         Ok(Some(found).filter(|found| found.watch.kind.is_some()))
     }
 

@@ -27,12 +27,15 @@ struct Answer {
     cron: Option<String>,
     problem: Option<String>,
     explore: bool,
+    report: bool,
 }
 
 pub struct Written {
     pub model: String,
     pub script: String,
     pub name: String,
+    /// The user is to be told the result of every run.
+    pub report: bool,
     hosts: Vec<Host>,
     every: Option<String>,
     cron: Option<String>,
@@ -74,7 +77,7 @@ pub async fn consult(
     let word = json!({"type": "string"});
     let schema = schema(json!({
         "script": word, "name": word, "hosts": {"type": "array", "items": word}, "every": word, "cron": word, "problem": word,
-    "explore": {"type": "boolean"},
+        "explore": {"type": "boolean"}, "report": {"type": "boolean"},
     }));
     let reader = models.observer.reader();
     let read = |answer: &str| {
@@ -91,7 +94,7 @@ pub async fn consult(
     };
     let (model, answer) = models.ask::<Answer>(purpose, prompt).await?;
     let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
-    let read = |Answer { script, name, hosts, every, cron, problem, explore }| match given(problem) {
+    let read = |Answer { script, name, hosts, every, cron, problem, explore, report }| match given(problem) {
         _ if explore && script.trim().is_empty() => Ok(Answered::Unexplored),
         Some(problem) if script.trim().is_empty() => {
             Ok(Answered::Declined(text::shorten(&text::one_line(&problem), 400)))
@@ -99,7 +102,7 @@ pub async fn consult(
         _ => {
             let hosts = hosts.iter().map(|host: &String| host.parse()).collect::<Result<_, _>>()?;
             let script = format!("{}\n", script.trim());
-            Ok(Answered::Script(Written { model, script, name, hosts, every: given(every), cron: given(cron) }))
+            Ok(Answered::Script(Written { model, script, name, report, hosts, every: given(every), cron: given(cron) }))
         }
     };
     Ok(answer.and_then(read).unwrap_or_else(Answered::Malformed))
@@ -164,6 +167,8 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
         };
         parts.push(format!("The schedule so far is: {now}. Give it again, unless the user has asked for another."));
     }
+    let reports = draft.proposal.task_options.tell_every_run;
+    parts.extend(reports.then(|| "So far, the user is sent the result of every run.".into()));
     if !last_source.is_empty() {
         parts.push(format!("\nYour last script:\n```js\n{}\n```", last_source.trim_end()));
     }

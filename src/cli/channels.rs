@@ -13,12 +13,19 @@ use crate::{
     protocol::{ChannelView, request},
 };
 
+const URL_FORMS: &str = "\
+URLs are written as for Apprise. Quote them, since a shell reads # and & itself:
+  tgram://BOT_TOKEN/CHAT_ID        matrixs://TOKEN@HOST/#ROOM
+  gotifys://HOST/TOKEN             pover://USER_KEY@APP_TOKEN
+  ntfys://HOST/TOPIC               discord://WEBHOOK_ID/WEBHOOK_TOKEN
+  slack://TOKEN_A/TOKEN_B/TOKEN_C  mailtos://USER:PASSWORD@DOMAIN
+  jsons://HOST/PATH
+Any other is handed to apprise, if that is installed.";
+
 #[derive(Subcommand)]
 pub enum ChannelVerb {
     /// Save a channel, encrypted; tasks that name none of their own use them all
-    #[command(
-        after_help = "With Apprise:\n  errand channel add chat -- sh -c 'apprise -t \"$ERRAND_TITLE\" -b \"$ERRAND_BODY\"'"
-    )]
+    #[command(after_help = URL_FORMS)]
     Add(Box<AddChannel>),
     /// Send a test alert
     Test { name: Name },
@@ -33,6 +40,9 @@ pub enum ChannelVerb {
 #[command(group = clap::ArgGroup::new("kind").required(true))]
 pub struct AddChannel {
     name: Name,
+    /// Such as tgram://BOT_TOKEN/CHAT_ID; with -, it is read from a hidden prompt or stdin
+    #[arg(group = "kind")]
+    url: Option<String>,
     /// A topic, such as https://ntfy.sh/my-topic
     #[arg(long, value_name = "URL", group = "kind")]
     ntfy: Option<String>,
@@ -55,7 +65,7 @@ pub struct AddChannel {
     #[arg(long, value_name = "ADDRESS", requires = "email")]
     from: Option<String>,
     /// Read a bearer token from a hidden prompt or stdin, as is done for a mail user's password
-    #[arg(long, conflicts_with_all = ["slack", "discord", "email", "command"])]
+    #[arg(long, conflicts_with_all = ["url", "slack", "discord", "email", "command"])]
     token: bool,
     /// A program that gets each alert as JSON on stdin
     #[arg(last = true, group = "kind")]
@@ -64,6 +74,10 @@ pub struct AddChannel {
 
 impl AddChannel {
     fn channel(&self) -> Result<Channel, Fault> {
+        if let Some(given) = &self.url {
+            let url = if given == "-" { input::read_secret("The URL: ")? } else { given.clone().into() };
+            return Ok(Channel::from_url(url.expose())?.locating_apprise(crate::files::find_program));
+        }
         if let Some((to, server)) = self.email.as_ref().zip(self.smtp.as_ref()) {
             Channel::email(to, self.from.as_deref(), server, None)?;
             let password = server.contains('@').then(|| input::read_secret("The mail password: ")).transpose()?;
@@ -86,8 +100,13 @@ impl AddChannel {
 pub async fn run(shell: &mut Shell, verb: ChannelVerb) -> Result<Output, Fault> {
     match verb {
         ChannelVerb::Add(add) => {
-            shell.call(request::AddChannel { name: add.name.clone(), channel: add.channel()? }).await?;
-            Ok(Output::done(format!("Saved {0}. Try it with `errand channel test {0}`.", add.name)))
+            let (name, channel) = (add.name.clone(), add.channel()?);
+            let note = match &channel {
+                Channel::Apprise { reason, .. } => format!(" It is sent by apprise, since {reason}."),
+                _ => String::new(),
+            };
+            shell.call(request::AddChannel { name: name.clone(), channel }).await?;
+            Ok(Output::done(format!("Saved {name}.{note} Try it with `errand channel test {name}`.")))
         }
         ChannelVerb::Test { name } => shell.call(request::TestChannel { name }).await.map(Output::done),
         ChannelVerb::Ls => {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::Config,
     domain::*,
-    protocol::{TokenOrder, request},
+    protocol::{TokenOrder, feed_address, request},
 };
 
 #[derive(Subcommand)]
@@ -79,6 +79,7 @@ async fn configure(shell: &mut Shell, changes: Vec<(String, Option<String>)>) ->
 }
 
 async fn add_token(shell: &mut Shell, order: TokenOrder) -> Result<Output, Fault> {
+    let may_read = order.scopes.contains(&Scope::Read);
     let new = shell.call(request::AddToken(order)).await?;
     let place = new
         .url
@@ -90,6 +91,9 @@ async fn add_token(shell: &mut Shell, order: TokenOrder) -> Result<Output, Fault
             new.name,
             local(new.expires_at)
         ));
+        if let Some(url) = new.url.as_ref().filter(|_| may_read) {
+            output::tell(&format!("A feed reader gets the alerts from {}", feed_address(url)));
+        }
     }
     Ok(Output::new(&new, new.token.expose().into()))
 }
@@ -125,7 +129,10 @@ pub async fn run(shell: &mut Shell, verb: RemoteVerb) -> Result<Output, Fault> {
                 |each: &RemoteClient| [each.id.to_string(), each.token.to_string(), each.in_words(Timestamp::now())];
             let visitors =
                 output::table(["id", "token", "connected"], view.visitors.iter().map(row), "No one is connected.");
-            let place = view.url.as_ref().map_or_else(|| "off".into(), |url| format!("at {url}"));
+            let place = view.url.as_ref().map_or_else(
+                || "off".into(),
+                |url| format!("at {url}, with a feed of alerts at {}", feed_address(url)),
+            );
             Ok(Output::new(
                 &view,
                 format!("The API is {place}.\n\n{}\n\n{visitors}", token_table(&view.tokens).trim_end()),

@@ -1,12 +1,12 @@
 //! The ways by which an alert reaches the user.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Fault, Gotify, JsonPost, Matrix, Name, Pushover, Secret, Telegram, parse_address};
+use super::{Fault, Gotify, JsonPost, Matrix, MatrixLogin, Name, Pushover, Secret, Telegram, parse_address};
 
 /// Kept in the vault, since an address is often all that it takes to post.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,9 @@ pub enum Channel {
     Apprise {
         url: Secret,
         reason: String,
+        /// Where the client found it, since a service's PATH is shorter than the user's.
+        #[serde(default)]
+        program: Option<String>,
     },
     /// The chats, rooms or recipients of one URL.
     Several {
@@ -125,6 +128,46 @@ impl Channel {
         }
     }
 
+    /// Each is sent to on its own.
+    pub fn targets(&self) -> &[Self] {
+        match self {
+            Self::Several { channels } => channels,
+            one => std::slice::from_ref(one),
+        }
+    }
+
+    /// What must be kept out of a target's errors.
+    pub fn secrets(&self) -> Vec<String> {
+        let whole = |secrets: &[&Secret]| secrets.iter().map(|secret| secret.expose().to_owned()).collect();
+        // Which parts of an unknown URL are secret is not known, so all that are long enough count.
+        let parts = |text: &str| {
+            let words = text.split(|letter: char| "/:@?&=#,".contains(letter));
+            words.filter(|word| word.len() >= 6).map(str::to_owned).collect()
+        };
+        match self {
+            Self::Telegram(Telegram { token, .. }) => parts(token.expose()),
+            Self::Gotify(Gotify { token, .. })
+            | Self::Matrix(Matrix {
+                login: MatrixLogin::Token(token) | MatrixLogin::Password { password: token, .. },
+                ..
+            }) => whole(&[token]),
+            Self::Pushover(Pushover { token, user, .. }) => whole(&[token, user]),
+            Self::Json(JsonPost { url, .. }) | Self::Slack { url, .. } | Self::Discord { url } => {
+                parts(&url[url::Position::BeforePath..])
+            }
+            Self::Apprise { url, .. } => parts(url.expose().split_once("://").unwrap_or_default().1),
+            _ => Vec::new(),
+        }
+    }
+
+    /// For a channel that is handed to Apprise, notes where `find` says that the program is.
+    pub fn locating_apprise(mut self, find: impl FnOnce(&Path) -> Result<String, Fault>) -> Self {
+        if let Self::Apprise { program, .. } = &mut self {
+            *program = find(Path::new("apprise")).ok();
+        }
+        self
+    }
+
     /// Where it leads, without what would let another post there.
     pub fn destination(&self) -> String {
         match self {
@@ -168,6 +211,9 @@ pub struct Delivery {
     /// The channel answered the last attempt, so the fault may lie with this alert and not with the channel.
     #[serde(default)]
     pub was_refused: bool,
+    /// The places of the channel's targets that have it already.
+    #[serde(default)]
+    pub reached: BTreeSet<usize>,
 }
 
 impl Delivery {

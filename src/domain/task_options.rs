@@ -35,8 +35,12 @@ options! {
         channels: BTreeSet<Name> = "channel", List("NAME"), NAMES;
         /// low, normal, high, or urgent, which ignores quiet hours
         priority: Option<Priority> = "priority", Value("PRIORITY"), parsed::<Priority>();
-        /// Notify of every completed run
+        /// Report the result of every run, changed or not
         tell_every_run: bool = "tell-every-run", Switch("off"), SWITCH;
+        /// The title of its alerts, with fields of the result, such as "Kettle: {price} {currency}"
+        alert_title: Option<String> = "alert-title", Value("TEXT"), LINE;
+        /// The body of its alerts; {message} is what errand would say, {old.FIELD} the value before, and \n a new line
+        alert_body: Option<String> = "alert-body", Value("TEXT"), LINES;
         /// Send a picture of the page with each alert
         screenshot: bool = "screenshot", Switch("off"), SWITCH;
         /// A field of the result, or a regular expression for text, whose changes are ignored
@@ -58,6 +62,12 @@ const SECONDS: TextForm<u32> = TextForm {
         _ => format!("{:#}", jiff::SignedDuration::from_secs((*seconds).into())),
     },
     parse: |text| Ok(Schedule::seconds_in(text)?),
+};
+
+/// Kept on one line, so that a form can show it.
+const LINES: TextForm<Option<String>> = TextForm {
+    show: |text| text.clone().unwrap_or_default(),
+    parse: |text| Ok(Some(super::text::plain(text).replace('\n', "\\n"))),
 };
 
 const PATTERNS: TextForm<Vec<String>> = TextForm {
@@ -83,7 +93,16 @@ impl TaskOptions {
             (None, true) => "the script says so".into(),
             (None, false) => "its result changes".into(),
         };
-        [abilities.in_words(url, grants), vec![format!("You are notified when {when}.")]].concat()
+        let told = match self.tell_every_run {
+            true if self.watch.has_condition() => format!("You get a report of every run, and an alert when {when}."),
+            true => "You get a report of every run.".into(),
+            false => format!("You are notified when {when}."),
+        };
+        [abilities.in_words(url, grants), vec![told]].concat()
+    }
+
+    pub fn has_own_words(&self) -> bool {
+        self.alert_title.is_some() || self.alert_body.is_some()
     }
 
     /// Its options and those of its watch, as one phrase.

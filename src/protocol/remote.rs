@@ -56,6 +56,11 @@ pub struct NewToken {
     pub expires_at: Timestamp,
 }
 
+/// What to give a feed reader, for the API at `url`.
+pub fn feed_address(url: &str) -> String {
+    format!("{}/feed.atom?token=TOKEN", url.trim_end_matches('/'))
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RemoteView {
     /// None unless it is listening.

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{Api, ApiError, Peer, READ_TIME};
+use super::{Api, ApiError, Peer, READ_TIME, feed};
 use crate::{
     domain::{Fault, FaultKind, Name, RemoteCall, Token, text},
     lock::Lock,
@@ -64,12 +64,13 @@ fn check_place(request: &Request, names: &[String]) -> Result<(), Fault> {
     }
 }
 
-/// Many DevTools clients can set no header, so the relay takes it from the query too.
+/// Many DevTools clients and feed readers can set no header, so their two routes take it from the query too.
 fn secret_in(request: &Request) -> Option<String> {
     let bearer = header(request, "authorization").and_then(|value| value.split_once(' '));
     let bearer =
         bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim().into());
-    let query = request.uri().query().filter(|_| request.uri().path() == "/relay").unwrap_or_default();
+    let query =
+        request.uri().query().filter(|_| ["/relay", feed::PATH].contains(&request.uri().path())).unwrap_or_default();
     bearer.or_else(|| {
         url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "token").map(|(_, secret)| secret.into())
     })

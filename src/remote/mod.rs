@@ -2,6 +2,7 @@
 
 mod auth;
 mod events;
+mod feed;
 mod metrics;
 mod relay;
 mod routes;

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::{
     Api, ApiError,
     auth::{self, Bearer},
-    events, metrics, relay,
+    events, feed, metrics, relay,
 };
 use crate::{
     domain::{Fault, FaultKind, LogLine, Question, QuestionId, Run, RunId, Scope, Token, table},
@@ -51,6 +51,7 @@ pub fn router(api: Api) -> Router {
         .route("/questions", get(questions))
         .route("/questions/{id}", post(answer))
         .route("/events", get(events::stream))
+        .route(feed::PATH, get(feed::read))
         .route("/relay", get(relay::open))
         .route("/health", get(metrics::health))
         .route("/metrics", get(metrics::scrape))

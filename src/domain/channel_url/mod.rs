@@ -40,7 +40,7 @@ impl Channel {
             return Err(Fault::usage("The URL has a {{placeholder}}, which errand does not fill. Write its value."));
         }
         let scheme = scheme.to_lowercase();
-        let by_apprise = |reason| Self::Apprise { url: url.to_owned().into(), reason };
+        let by_apprise = |reason| Self::Apprise { url: url.to_owned().into(), reason, program: None };
         let (read, form): (Reader, _) = match scheme.as_str() {
             "tgram" => (services::telegram, "BOT_TOKEN/CHAT_ID"),
             "matrix" | "matrixs" => (services::matrix, "TOKEN@HOST/#ROOM"),
@@ -96,4 +96,34 @@ fn from_web_address(address: &str) -> Result<Channel, Fault> {
         }
     };
     Channel::posting(kind, address, None)
+}
+
+#[cfg(test)]
+#[test]
+fn urls_mean_what_they_mean_to_apprise() {
+    for (url, parts) in [
+        ("tgram://bot12%3Aab-c/-100:7/news/?silent=yes", r#""12:ab-c" "-100" "topic":7 "@news" "silent":true"#),
+        ("matrixs://syt_a@m.test:8448/#a:b.test/c?format=html", r##"https://m.test:8448/ "token":"syt_a" "#a:b.test" "#c""##),
+        ("matrix://ada:p%40ss@m.test?to=!id", r#""user":"ada","password":"p@ss" "!id""#),
+        ("gotifys://g.test/sub/A.b?priority=high", r#""https://g.test/sub" "A.b" "priority":8"#),
+        ("pover://uKey@aToken/pad?priority=-1&sound=bike", r#""aToken" "user":"uKey" ["pad"] "priority":-1"#),
+        ("ntfy://My_Topic", r#""https://ntfy.sh/My_Topic""#),
+        ("ntfys://tk_a@n.test/t?priority=max&tags=a", r#""https://n.test/t?priority=5&tags=a" "tk_a""#),
+        ("ntfy://u:p@n.test:81/t", r#""http://u:p@n.test:81/t""#),
+        ("discord://bot@1/Ab_c?thread=5&avatar_url=x", "https://discord.com/api/webhooks/1/Ab_c?thread_id=5"),
+        ("slack://T1/B2/Cc/#shop", r##""https://hooks.slack.com/services/T1/B2/Cc" "#shop""##),
+        ("https://hooks.slack.com/services/T1/B2/Cc", r#""kind":"slack""#),
+        ("mailto://ada:pw@gmail.com", r#""to":"ada@gmail.com" smtp://ada%40gmail%2Ecom@smtp.gmail.com:587"#),
+        ("mailtos://x.test:465?user=a@x.test&pass=p&smtp=m.test&to=b@y.test", r#""b@y.test" smtps:// @m.test:465 "p""#),
+        ("mailto://ada:pw@x.test", "apprise encrypted"),
+        ("gotifys://g.test/A?verify=no", "apprise certificates"),
+        ("pover://u@t?key=00", "apprise option"),
+        ("slack://xoxb-1/#shop", "apprise"),
+    ] {
+        let channel = serde_json::json!(Channel::from_url(url).unwrap()).to_string();
+        assert!(parts.split(' ').all(|part| channel.contains(part)), "{url}: {channel}");
+    }
+    for url in ["ntfy://a, ntfy://b", "json://h/{{watch_uuid}}", "posts://h/", "ntfy://", "gotify://h/t?priority=11"] {
+        assert!(Channel::from_url(url).is_err(), "{url}");
+    }
 }

@@ -68,12 +68,12 @@ impl Engine {
         if Channel::BUILT_IN.contains(&name.as_str()) {
             return Err(Fault::usage(format!("{name} is built in. Choose another name.")));
         }
-        notify::validate(&channel)?;
+        notify::validate(&channel).await?;
         let (view, key) = (ChannelView::new(name.clone(), channel.kind(), channel.destination()), name);
         self.runner.vault.change(|vault| Ok(vault.channels.insert(key, channel))).await?;
         let saved = self.store().commit(move |store, changes| {
             for delivery in store.deliveries()?.into_iter().filter(|delivery| delivery.channel == view.name) {
-                changes.put_delivery(&Delivery { due: Timestamp::now(), ..delivery });
+                changes.put_delivery(&Delivery { due: Timestamp::now(), reached: Default::default(), ..delivery });
             }
             changes.put_channel(&view);
             Ok(())
@@ -109,7 +109,9 @@ impl Engine {
             self.events.publish(Event::Alert(Box::new(alert)));
             return Ok("Sent to every open UI, and to `errand inbox --follow`.".into());
         }
-        self.send_alert(&name, &alert, &caller.environment).await.map_err(|failure| failure.fault)?;
+        self.send_alert(&name, &alert, &caller.environment, &mut Default::default())
+            .await
+            .map_err(|failure| failure.fault)?;
         Ok(format!("{name} accepted the test."))
     }
 }

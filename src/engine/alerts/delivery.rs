@@ -1,5 +1,7 @@
 //! Sends an alert to one channel, and records the outcome.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::{
@@ -19,9 +21,9 @@ pub struct DeliveryError {
 
 impl Engine {
     /// Returns the channel, which is then free for its next delivery.
-    pub(super) async fn deliver(&self, delivery: Delivery) -> Name {
+    pub(super) async fn deliver(&self, mut delivery: Delivery) -> Name {
         let (channel, environment) = (delivery.channel.clone(), self.environment.get());
-        let failure = self.send_alert(&channel, &delivery.alert, &environment).await.err();
+        let failure = self.send_alert(&channel, &delivery.alert, &environment, &mut delivery.reached).await.err();
         if let Some(failure) = &failure {
             tracing::debug!(%channel, alert = %delivery.alert.id, kind = ?failure.kind, "an alert was not delivered");
         }
@@ -64,6 +66,7 @@ impl Engine {
         name: &Name,
         alert: &Alert,
         environment: &Environment,
+        reached: &mut BTreeSet<usize>,
     ) -> Result<(), DeliveryError> {
         let failure = |kind| move |fault| DeliveryError { fault, not_before: None, kind };
         if name.as_str() == Channel::DESKTOP {
@@ -76,7 +79,7 @@ impl Engine {
         let channel =
             channels.remove(name).ok_or_else(|| unknown_channel(name)).map_err(failure(FailureKind::Final))?;
         self.note_channel_contact(channel.host()).await;
-        notify::send(&channel, alert).await.map_err(|error| {
+        notify::send(&channel, alert, reached).await.map_err(|error| {
             let header = if let SendError::Http { retry_after, .. } = &error { retry_after.as_deref() } else { None };
             let not_before = header.and_then(|header| timetable::retry_after(header, Timestamp::now()));
             DeliveryError { kind: error.kind(), fault: error.into(), not_before }

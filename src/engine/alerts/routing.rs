@@ -69,6 +69,7 @@ fn put_alert(changes: &mut Changes, alert: &Alert, now: Timestamp) {
     changes.put_alert(alert);
     for channel in alert.channels.iter().filter(|name| ![Channel::INBOX, Channel::TERMINAL].contains(&name.as_str())) {
         let (alert, channel) = (alert.clone(), channel.clone());
-        changes.put_delivery(&Delivery { alert, channel, attempts: 0, due: now, error: None, was_refused: false });
+        let (error, was_refused, reached) = Default::default();
+        changes.put_delivery(&Delivery { alert, channel, attempts: 0, due: now, error, was_refused, reached });
     }
 }

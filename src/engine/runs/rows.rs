@@ -12,6 +12,7 @@ use super::{
 use crate::{
     domain::*,
     engine::Engine,
+    policy::alerts::template::Facts,
     policy::task::{
         news::{Judge, number_in},
         timetable,
@@ -149,6 +150,8 @@ impl RunCommit<'_> {
             may_retry: may_retry(&self.run, &self.task, &memory, failure_class, &self.limits),
             ..judge_of(&self.task, report.current(), &self.run)
         };
+        let old = memory.baseline.as_ref().filter(|_| self.task.task_options.has_own_words()).map(|[old]| old.clone());
+        let currency = outcome.ending.as_ref().ok().and_then(|success| success.read.currency.clone());
         let (result, error, mut assessment) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
@@ -169,9 +172,19 @@ impl RunCommit<'_> {
 
         let is_picture = |file: &&PathBuf| file.ends_with(Outcome::PAGE_FILE) || file.ends_with(Outcome::PICTURE_FILE);
         let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.task_options.screenshot);
+        let facts = Facts {
+            task_options: &self.task.task_options,
+            task: self.task.name.as_str(),
+            url: report.task.url.as_str(),
+            inputs: &self.task.inputs.clone().into_iter().chain(inputs.clone()).collect(),
+            result: &result,
+            old: old.as_ref(),
+            currency: currency.as_deref(),
+        };
         let mut notices = Vec::new();
         for (kind, body) in assessment.notifications {
             let mut notice = Notice { picture: picture.cloned(), ..self.notice(kind, body) };
+            facts.reword(&mut notice.notification);
             match kind {
                 NotificationKind::Failure => (memory.outage, notice.outage) = (outage.clone(), outage.clone()),
                 NotificationKind::Healed => self.run.healed = true,

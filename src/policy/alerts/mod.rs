@@ -2,3 +2,5 @@
 
 pub mod limits;
 pub mod outages;
+mod report;
+pub mod template;

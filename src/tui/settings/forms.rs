@@ -190,6 +190,18 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             )
         }
         Item::NewChannel => {
+            let advice = "As for Apprise: tgram://BOT_TOKEN/CHAT_ID, matrixs://TOKEN@HOST/#ROOM, gotifys://HOST/TOKEN, pover://USER_KEY@APP_TOKEN, ntfy://TOPIC and others.";
+            Form::new("A new channel", advice, &[("Name", ""), ("URL", "")], |values| {
+                let channel = Channel::from_url(&values[1])?.locating_apprise(files::find_program);
+                Ok(Command::AddChannel { name: values[0].trim().parse()?, channel })
+            })
+            .hiding_last()
+            .advising(|values| {
+                let channel = Channel::from_url(&values[1]).ok()?;
+                Some(format!("Alerts go by {} to {}.", channel.kind(), channel.destination()))
+            })
+        }
+        Item::NewChannelByKind => {
             let fields =
                 [("Name", ""), ("Kind", "ntfy"), ("Goes to", ""), ("Mail server", ""), ("Token or password", "")];
             let advice = "Kinds: ntfy, webhook, slack and discord take an address; email a recipient and smtps://USER@HOST; command a command line.";

@@ -38,6 +38,7 @@ pub enum Item {
     NewPrice,
     NewTag,
     NewChannel,
+    NewChannelByKind,
     NewSecret,
     NewLogin,
     Fact,
@@ -147,7 +148,16 @@ impl Settings {
             let value = format!("{} {} {}", channel.kind, channel.destination, channel.backlog());
             sheet.add("Channels", Item::Channel(channel.name.clone()), channel.name.as_str(), value, "");
         }
-        sheet.add("Channels", Item::NewChannel, "+ add a channel", String::new(), "");
+        sheet.add(
+            "Channels",
+            Item::NewChannel,
+            "+ add a channel",
+            String::new(),
+            "paste a URL: Telegram, Matrix, ntfy…",
+        );
+        sheet.add("Channels", Item::NewChannelByKind, "+ add by kind", String::new(), "a webhook, mail or a command");
+        let feed = self.remote.url.as_deref().map(crate::protocol::feed_address).unwrap_or_default();
+        sheet.add("Channels", Item::Fact, "Atom feed", feed, "enable Remote, and make a token");
         for tag in sheet.names_under("tags") {
             let key = |field| format!("tags.{}.{field}", quoted(&tag));
             sheet.key("Tags", &key("channels"), &format!("#{tag} channels"), "all", &[]);

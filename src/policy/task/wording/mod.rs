@@ -2,6 +2,7 @@
 
 mod address;
 mod prose;
+mod report;
 mod schedule;
 mod schedule_phrase;
 mod watch;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 
 pub use address::{addresses_in, split_address};
 use regex::Regex;
+pub use report::split_report;
 pub use schedule::{Timing, split_schedule};
 pub use watch::{WatchWords, read_watch};
 
