@@ -111,9 +111,11 @@ fn other_urls_go_to_apprise_and_errors_name_no_token() {
 
 #[test]
 fn reports_in_a_tasks_own_words_reach_the_feed() {
-    let shop = |price| format!("<title>Kettle</title><h1>Kettle</h1><p class=price>€{price}</p><button>Add to cart</button>");
+    let shop =
+        |price| format!("<title>Kettle</title><h1>Kettle</h1><p class=price>€{price}</p><button>Add to cart</button>");
     let (errand, site) = (Errand::new(), Site::new(shop("24.50")));
-    let task = errand.propose("every Monday, send me the price", &site, &["--yes", "--name", "kettle", "--tag", "shops"]);
+    let task =
+        errand.propose("every Monday, send me the price", &site, &["--yes", "--name", "kettle", "--tag", "shops"]);
     assert_eq!(task["schedule"]["kind"], "cron");
     assert_eq!(errand.run("kettle")["notifications"][0]["body"], "The price is 24.50 EUR.");
     let own = ["--alert-title", "Now {price} {currency}", "--alert-body", "Was {old.price} <&>\n{prise}"];
@@ -131,9 +133,8 @@ fn reports_in_a_tasks_own_words_reach_the_feed() {
         let url = format!("{}{path}token={}", api["url"].as_str().unwrap(), made["token"].as_str().unwrap());
         Command::new("curl").args(["-s", "--noproxy", "*", &url]).finish().stdout
     };
-    let entries = |query: &str, made| {
-        feed_rs::parser::parse(&get(&format!("/feed.atom?{query}"), made)[..]).unwrap().entries
-    };
+    let entries =
+        |query: &str, made| feed_rs::parser::parse(&get(&format!("/feed.atom?{query}"), made)[..]).unwrap().entries;
     let counts = [entries("", &api), entries("tag=shops&", &api), entries("task=other&", &api), entries("", &narrow)];
     assert_eq!(counts.each_ref().map(Vec::len), [3, 2, 1, 1]);
     let newest = &counts[1][0];

@@ -8,6 +8,7 @@ mod alerts;
 mod authoring;
 mod browser;
 mod browsing;
+mod channels;
 mod commands;
 mod content;
 mod crashes;

@@ -13,7 +13,7 @@ pub use deadline::{Finish, eventually, waiting_on};
 pub use errand::{Errand, Said};
 pub use model::{ScriptedModel, finish, offered, said_in, script_answer, step};
 pub use programs::{Desktop, Program, Ssh, Terminal, free_port, tool};
-pub use site::{Page, Site, pdf};
+pub use site::{Hit, Page, Site, pdf};
 pub use tools::pipe;
 pub use watched::Watched;
 

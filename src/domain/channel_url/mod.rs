@@ -103,7 +103,10 @@ fn from_web_address(address: &str) -> Result<Channel, Fault> {
 fn urls_mean_what_they_mean_to_apprise() {
     for (url, parts) in [
         ("tgram://bot12%3Aab-c/-100:7/news/?silent=yes", r#""12:ab-c" "-100" "topic":7 "@news" "silent":true"#),
-        ("matrixs://syt_a@m.test:8448/#a:b.test/c?format=html", r##"https://m.test:8448/ "token":"syt_a" "#a:b.test" "#c""##),
+        (
+            "matrixs://syt_a@m.test:8448/#a:b.test/c?format=html",
+            r##"https://m.test:8448/ "token":"syt_a" "#a:b.test" "#c""##,
+        ),
         ("matrix://ada:p%40ss@m.test?to=!id", r#""user":"ada","password":"p@ss" "!id""#),
         ("gotifys://g.test/sub/A.b?priority=high", r#""https://g.test/sub" "A.b" "priority":8"#),
         ("pover://uKey@aToken/pad?priority=-1&sound=bike", r#""aToken" "user":"uKey" ["pad"] "priority":-1"#),
