@@ -123,7 +123,7 @@ fn reports_in_a_tasks_own_words_reach_the_feed() {
     site.page("/", shop("19.99"));
     let told = &errand.run("kettle")["notifications"][0];
     assert_eq!(told["title"], "Now 19.99 EUR");
-    assert_has(told["body"].as_str().unwrap(), "Was 24.5 <&>\n{prise}\n(Not filled: prise. The fields are price, ");
+    assert_has(told["body"].as_str().unwrap(), "Was 24.50 <&>\n{prise}\n(Not filled: prise. The fields are price, ");
     errand.add("other", &site, "context.notify('\\uffff\\x01]]>')", &[]);
     errand.run("other");
 
@@ -139,7 +139,7 @@ fn reports_in_a_tasks_own_words_reach_the_feed() {
     assert_eq!(counts.each_ref().map(Vec::len), [3, 2, 1, 1]);
     let newest = &counts[1][0];
     assert_eq!(newest.links[0].href, site.url("/"));
-    assert_has(newest.content.as_ref().unwrap().body.as_ref().unwrap(), "Was 24.5 &lt;&amp;&gt;<br>{prise}");
+    assert_has(newest.content.as_ref().unwrap().body.as_ref().unwrap(), "Was 24.50 &lt;&amp;&gt;<br>{prise}");
     for (path, made, refusal) in [
         ("/tasks?", &api, "Send a token"),
         ("/feed.atom?tag=shop&", &api, "No task has the tag"),

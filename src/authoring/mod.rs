@@ -25,7 +25,7 @@ use crate::{
         task::{
             fetching::script_needs_browser,
             news::Judge,
-            wording::{Timing, read_watch, split_address, split_schedule},
+            wording::{Timing, read_watch, split_address, split_report, split_schedule},
         },
     },
     protocol::{Amendment, Brief, Environment, PageSpec},
@@ -107,6 +107,9 @@ impl Drafter<'_> {
         if brief.schedule.is_none() {
             brief.schedule = if has_model { timing.schedule() } else { timing.or_refuse()? };
         }
+        let (is_report, words) =
+            split_report(&words, brief.schedule.as_ref().is_some_and(|when| *when != Schedule::Manual));
+        brief.task_options.tell_every_run |= is_report;
         let is_given = brief.task_options.watch.kind.is_some();
         if words.trim().is_empty() && !is_given {
             return Err(Fault::usage(
@@ -319,6 +322,7 @@ impl Drafter<'_> {
             offers_model: false,
             ..draft.proposal.clone()
         };
+        next.task_options.tell_every_run = draft.brief.task_options.tell_every_run || written.report;
         self.observer.log("Having the script reviewed".into());
         let mut wishes = vec![format!("The user's request: {}", next.request)];
         wishes.extend(draft.revisions.iter().map(|revision| format!("The user then asked: {revision}")));

@@ -144,5 +144,7 @@ async fn discover(server: &Url) -> Option<Url> {
 
 async fn field(request: RequestBuilder, name: &str) -> Result<String, SendError> {
     let value = exchange(request).await?[name].as_str().map(str::to_owned);
-    value.ok_or_else(|| SendError::Setup(format!("its answer has no {name}, so it may not be a Matrix homeserver")))
+    value.ok_or_else(|| {
+        SendError::Setup(format!("its answer has no {name}. Check that the URL names a Matrix homeserver"))
+    })
 }

@@ -75,8 +75,8 @@ impl SendError {
 impl From<SendError> for Fault {
     fn from(error: SendError) -> Self {
         let why = error.to_string();
-        FaultKind::Channel
-            .because(format!("The channel failed: {}. Check it, or add it again.", why.trim_end_matches([' ', '.'])))
+        let advice = if matches!(error, SendError::Setup(_)) { "" } else { " Check it, or add it again." };
+        FaultKind::Channel.because(format!("The channel failed: {}.{advice}", why.trim_end_matches([' ', '.'])))
     }
 }
 

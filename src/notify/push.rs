@@ -39,7 +39,7 @@ pub async fn gotify(gotify: &Gotify, alert: &Alert) -> Result<(), SendError> {
     let request = post(below(&gotify.server, &["message"]), None)?.header("X-Gotify-Key", gotify.token.expose());
     match exchange(request.json(&message)).await?.get("id") {
         Some(_) => Ok(()),
-        None => Err(SendError::Setup("its answer is not Gotify's; a sign-in page may stand before it".into())),
+        None => Err(SendError::Setup("its answer is not Gotify's. Check the URL's host and path".into())),
     }
 }
 

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{Api, ApiError, Peer, READ_TIME, feed};
+use super::{Api, ApiError, Peer, READ_TIME};
 use crate::{
     domain::{Fault, FaultKind, Name, RemoteCall, Token, text},
     lock::Lock,
@@ -70,7 +70,7 @@ fn secret_in(request: &Request) -> Option<String> {
     let bearer =
         bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim().into());
     let query =
-        request.uri().query().filter(|_| ["/relay", feed::PATH].contains(&request.uri().path())).unwrap_or_default();
+        request.uri().query().filter(|_| ["/relay", "/feed.atom"].contains(&request.uri().path())).unwrap_or_default();
     bearer.or_else(|| {
         url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "token").map(|(_, secret)| secret.into())
     })

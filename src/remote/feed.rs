@@ -15,7 +15,6 @@ use crate::{
     protocol::request,
 };
 
-pub const PATH: &str = "/feed.atom";
 const USUAL_ENTRIES: usize = 200;
 const MOST_ENTRIES: usize = 1000;
 const LONGEST_TITLE: usize = 120;

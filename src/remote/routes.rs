@@ -51,7 +51,7 @@ pub fn router(api: Api) -> Router {
         .route("/questions", get(questions))
         .route("/questions/{id}", post(answer))
         .route("/events", get(events::stream))
-        .route(feed::PATH, get(feed::read))
+        .route("/feed.atom", get(feed::read))
         .route("/relay", get(relay::open))
         .route("/health", get(metrics::health))
         .route("/metrics", get(metrics::scrape))

@@ -57,7 +57,7 @@ pub fn gotify(parts: &mut Parts) -> Channels {
     let mut path = parts.segments();
     let token = path.pop().ok_or(Malformed("it has no application token"))?.into();
     let priority = priority(parts, &[("l", 0), ("m", 3), ("n", 5), ("h", 8), ("e", 10)], 0..=10)?;
-    Ok(vec![Channel::Gotify(Gotify { server: parts.address_with_login(&path.join("/"))?, token, priority })])
+    Ok(vec![Channel::Gotify(Gotify { server: parts.address(&path.join("/"))?, token, priority })])
 }
 
 pub fn pushover(parts: &mut Parts) -> Channels {

@@ -1,4 +1,4 @@
-//! When notifications are sent to their channels.
+//! When notifications are sent to their channels, and how a task words them.
 
 pub mod limits;
 pub mod outages;

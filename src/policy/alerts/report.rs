@@ -73,12 +73,15 @@ fn page_line(line: &Value) -> String {
     pattern(r"^#{1,6} ").replace(&phrase(line), "").into_owned()
 }
 
+/// 19.5 is "19.50", and 19 and 1.859 stay as they are.
+pub fn amount(price: f64) -> String {
+    let has_cents = price.fract() != 0.0 && format!("{price:.2}").parse() == Ok(price);
+    if has_cents { format!("{price:.2}") } else { price.to_string() }
+}
+
 fn offer(result: &Value, currency: Option<&str>) -> Option<String> {
     let currency = result["currency"].as_str().or(currency).map(|code| format!(" {code}")).unwrap_or_default();
-    let price = result["price"].as_f64().map(|price| {
-        let has_cents = price.fract() != 0.0 && format!("{price:.2}").parse() == Ok(price);
-        format!("The price is {}{currency}.", if has_cents { format!("{price:.2}") } else { price.to_string() })
-    });
+    let price = result["price"].as_f64().map(|price| format!("The price is {}{currency}.", amount(price)));
     let stock = result["inStock"].as_bool().map(|has| format!("It is {} stock.", if has { "in" } else { "out of" }));
     price.into_iter().chain(stock).reduce(|price, stock| format!("{price} {stock}"))
 }

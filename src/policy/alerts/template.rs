@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::Captures;
 use serde_json::{Value, json};
 
-use super::report::{in_words, report};
+use super::report::{amount, in_words, report};
 use crate::domain::{Inputs, Notification, NotificationKind, TaskOptions, text};
 
 /// What one row of a good run has to tell from.
@@ -60,6 +60,7 @@ impl Facts<'_> {
             let has_no_past = self.old.is_none() && name.split('.').next() == Some("old");
             match find(self.result, name).or_else(|| find(own, name)) {
                 _ if has_no_past => "none".into(),
+                Some(value) if name.ends_with("price") => value.as_f64().map_or_else(|| in_words(&value), amount),
                 Some(value) => in_words(&value),
                 None => {
                     unknown.insert(name.to_owned());
