@@ -33,7 +33,7 @@ impl Channel {
         let (scheme, rest) = url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)).ok_or_else(|| {
             Fault::usage("That is not a channel's URL. Give one like tgram://BOT_TOKEN/CHAT_ID or ntfy://my-topic.")
         })?;
-        if text::pattern(r"[\s,]\w+://").is_match(rest) {
+        if text::pattern(r"(?-u)[\s,]\w+://").is_match(rest) {
             return Err(Fault::usage("That is several URLs. Add each as a channel of its own."));
         }
         if rest.contains("{{") || rest.contains("{%") {

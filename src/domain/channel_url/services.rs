@@ -11,7 +11,7 @@ use crate::domain::{Channel, Gotify, JsonPost, Matrix, MatrixLogin, Pushover, Se
 type Channels = Result<Vec<Channel>, Unsupported>;
 
 pub fn telegram(parts: &mut Parts) -> Channels {
-    let token = text::pattern(r"^(?i:bot)?(\d+:[\w-]+)$").captures(&parts.host).map(|found| found[1].to_owned());
+    let token = text::pattern(r"(?-u)^(?i:bot)?(\d+:[\w-]+)$").captures(&parts.host).map(|found| found[1].to_owned());
     let token = Secret::from(token.ok_or(Malformed("a bot's token is digits, a colon and letters"))?);
     let server = hosted(parts, "https://api.telegram.org")?;
     let (topic, silent) = (parts.take("topic").or(parts.take("thread")), parts.take_switch("silent") == Some(true));
@@ -19,7 +19,7 @@ pub fn telegram(parts: &mut Parts) -> Channels {
     if targets.is_empty() {
         return Err(NeedsApprise("the URL names no chat, as tgram://BOT_TOKEN/CHAT_ID does".into()));
     }
-    let form = text::pattern(r"^(?:(?<id>-?\d+)|@?(?<name>[A-Za-z_][\w-]+))(?::(?<topic>\d+))?$");
+    let form = text::pattern(r"(?-u)^(?:(?<id>-?\d+)|@?(?<name>[A-Za-z_][\w-]+))(?::(?<topic>\d+))?$");
     let channel = |target: &String| {
         let found = form.captures(target).ok_or(Malformed("a chat is a number or a @name"))?;
         let chat = found.name("id").map_or_else(|| format!("@{}", &found["name"]), |id| id.as_str().into());
@@ -95,7 +95,7 @@ pub fn ntfy(parts: &mut Parts) -> Channels {
         topics.splice(..0, Some(parts.host.clone()).filter(|host| host != "ntfy.sh"));
         (parts.scheme, parts.host) = ("ntfys".into(), "ntfy.sh".into());
     }
-    let is_topic = text::pattern(r"^[A-Za-z0-9_-]{1,64}$");
+    let is_topic = text::pattern(r"(?-u)^[A-Za-z0-9_-]{1,64}$");
     if topics.is_empty() || !topics.iter().all(|topic| is_topic.is_match(topic)) {
         return Err(Malformed("it names no topic, which is letters, digits, - and _"));
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::domain::{
     Watch, WatchKind, quoted,
-    text::{count, list, one_line, pattern, shorten},
+    text::{count, list, one_line, shorten},
 };
 
 const MOST_LINES: usize = 40;
@@ -70,7 +70,8 @@ fn capped(mut lines: Vec<String>) -> String {
 }
 
 fn page_line(line: &Value) -> String {
-    pattern(r"^#{1,6} ").replace(&phrase(line), "").into_owned()
+    let line = phrase(line);
+    line.trim_start_matches('#').strip_prefix(' ').unwrap_or(&line).into()
 }
 
 /// 19.5 is "19.50", and 19 and 1.859 stay as they are.

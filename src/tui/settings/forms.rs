@@ -197,8 +197,10 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             })
             .hiding_last()
             .advising(|values| {
-                let channel = Channel::from_url(&values[1]).ok()?;
-                Some(format!("Alerts go by {} to {}.", channel.kind(), channel.destination()))
+                Some(match Channel::from_url(&values[1]).ok()? {
+                    Channel::Apprise { reason, .. } => format!("This needs the program apprise: {reason}."),
+                    channel => format!("Alerts go by {} to {}.", channel.kind(), channel.destination()),
+                })
             })
         }
         Item::NewChannelByKind => {
