@@ -81,28 +81,29 @@ impl From<SendError> for Fault {
 }
 
 /// Finds what is wrong with a channel without using it.
-pub async fn validate(channel: &Channel) -> Result<(), Fault> {
-    match channel {
+pub fn validate(channel: &Channel) -> Result<(), Fault> {
+    channel.targets().iter().try_for_each(|target| match target {
         Channel::Email { to, from, .. } => email::validate(to, from),
-        Channel::Apprise { url, reason, program } => apprise::check(program.as_deref(), url, reason).await,
-        Channel::Several { channels } => {
-            for channel in channels {
-                Box::pin(validate(channel)).await?;
-            }
-            Ok(())
-        }
         _ => Ok(()),
+    })
+}
+
+/// As `validate`, and also asks Apprise about a URL that is for it.
+pub async fn check(channel: &Channel) -> Result<(), Fault> {
+    match channel {
+        Channel::Apprise { url, reason, program } => apprise::check(program.as_deref(), url, reason).await,
+        _ => validate(channel),
     }
 }
 
-/// `settled` holds the places of the channel's targets that have this alert, so that a retry for one does
+/// `reached` holds the places of the channel's targets that have this alert, so that a retry for one does
 /// not repeat it to the others. The error is one that calls for a retry, if there is such.
-pub async fn send(channel: &Channel, alert: &Alert, settled: &mut BTreeSet<usize>) -> Result<(), SendError> {
+pub async fn send(channel: &Channel, alert: &Alert, reached: &mut BTreeSet<usize>) -> Result<(), SendError> {
     let mut errors = Vec::new();
     for (place, target) in channel.targets().iter().enumerate() {
-        if !settled.contains(&place) {
+        if !reached.contains(&place) {
             let error = send_to(target, alert).await.err().map(|error| error.without(&target.secrets()));
-            settled.extend(error.is_none().then_some(place));
+            reached.extend(error.is_none().then_some(place));
             errors.extend(error);
         }
     }

@@ -68,7 +68,7 @@ impl Engine {
         if Channel::BUILT_IN.contains(&name.as_str()) {
             return Err(Fault::usage(format!("{name} is built in. Choose another name.")));
         }
-        notify::validate(&channel).await?;
+        notify::check(&channel).await?;
         let (view, key) = (ChannelView::new(name.clone(), channel.kind(), channel.destination()), name);
         self.runner.vault.change(|vault| Ok(vault.channels.insert(key, channel))).await?;
         let saved = self.store().commit(move |store, changes| {
