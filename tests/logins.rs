@@ -220,10 +220,11 @@ fn saving_at_the_sign_in_form_asks_first_and_tab_moves_between_its_fields() {
     let (errand, port) = (Errand::new(), free_port());
     let (_wiki, diary) = (dokuwiki(&errand, port), format!("http://127.0.0.1:{port}/doku.php?id=diary"));
     let terminal = Terminal::open(&errand, &format!("login {diary} --name wiki --here"));
-    terminal.expect("Password").press(&["C-y"]).expect("The sign-in form is still showing").press(&["n"]);
+    terminal.expect("Permission Denied").press(&["PageDown"]).expect("Password");
+    terminal.press(&["C-y"]).expect("The sign-in form is still showing").press(&["n"]);
     assert_eq!(errand.json(&["login", "ls"]), json!([]));
     terminal.press(&["Tab"]).expect("Fill in the form").write("ada").press(&["Tab"]).write(PASSWORD);
-    terminal.press(&["Enter"]).expect("[••••••").press(&["Enter"]).expect("under the gnome");
+    terminal.press(&["Enter"]).expect("[••••••").press(&["g", "Enter"]).expect("Log Out");
     terminal.press(&["C-y"]).expect("Grant these together").press(&["n"]);
     assert_has(errand.ok(&["outline", &diary, "--login", "wiki"]), "under the gnome");
 }

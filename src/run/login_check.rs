@@ -87,7 +87,7 @@ impl<B: Backend> LoginCheck<'_, B> {
             && let Some(why) = self.why_signed_out(sign, &seen, is_news).await
         {
             let line = outcome.ending.as_ref().err().and_then(|fault| fault.line);
-            outcome.ending = Err(expired(name, &self.spec.page.url, &why).at(line));
+            outcome.ending = Err(expired(name, &login.url, &why).at(line));
             (outcome.failure_class, outcome.lost_element) = (FailureClass::Permanent, None);
         } else if outcome.is_good() {
             let unseen = login.sign.as_ref().filter(|known| known.words.is_some() && lacks_words && sign.is_none());
@@ -104,7 +104,7 @@ impl<B: Backend> LoginCheck<'_, B> {
             && lacks_words
             && sign.is_none_or(|sign| sign.words.is_none())
         {
-            let start = &self.spec.page.url;
+            let start = &login.url;
             fault.message += &format!(" If the login has expired, renew it with `errand login {start} --name {name}`.");
         }
     }

@@ -12,6 +12,7 @@ const TOTALS: &str = "total|totals|grand total|subtotal|sub-total|sum|summe|gesa
     totaal|totalt|summa|suma|somme|sous-total|razem|celkem|yhteensä|toplam|итого|всего|合計|合计|总计|합계";
 const UNITS: &str = "%|‰|°|°c|°f|k|mg|g|kg|t|lb|lbs|oz|µm|mm|cm|m|km|in|ft|mi|m2|m²|m3|m³|ml|l|ms|s|sec|min|h|hours|days|\
     years|w|kw|wh|kwh|mwh|v|a|hz|pa|hpa|kpa|bar|psi|mph|kb|mb|gb|tb|pcs|ppm|$|€|£|¥|₹|usd|eur|gbp|chf|jpy|cad|aud|kr";
+const TITLE_OR_HEADER: &str = "may be a title or the header. Remove the title, or else the empty line below the header";
 
 #[derive(Clone, Copy, Default)]
 pub struct ReadOptions {
@@ -150,6 +151,17 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
             }
         }
     }
+    // A spreadsheet of one column writes its empty lines as it does empty values.
+    if let [title, gap, name, value, ..] = &lines[at..]
+        && width == 1
+        && gap.used_width() == 0
+        && !has_figures(name)
+    {
+        let has_digits = |line: &Line| line.cell(0).contains(|c: char| c.is_ascii_digit());
+        if title.cell(0).contains(' ') || !has_digits(name) && has_digits(value) {
+            return Err(unclear(title, TITLE_OR_HEADER));
+        }
+    }
     // In a narrow table, a title or "Exported, 1 May" is as wide as the header, and only an empty line sets it apart.
     let after_gap = (at + 1..lines.len().min(MOST_TITLE_LINES)).find(|next| lines[*next].follows_gap);
     let is_block = |next: &usize| lines.get(next + 1).is_some_and(|line| !line.follows_gap);
@@ -162,7 +174,7 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
     } else if width == 1 && next == at + 1
         || starts_with_header(&lines[next..]) && !starts_with_header(&lines[at..next])
     {
-        Err(unclear(header, "may be a title or the header. Remove the title, or else the empty line below the header"))
+        Err(unclear(header, TITLE_OR_HEADER))
     } else {
         Ok(at)
     }

@@ -165,6 +165,7 @@ mod tests {
     fn a_line_that_can_be_read_in_two_ways_is_named() {
         for (csv, number, doubt) in [
             ("Parcels\n\nparcel\nAB1\nCD2", 1, "a title"),
+            ("Parcels\n\"\"\nparcel\nAB1\nCD2", 1, "a title"),
             ("name\nSmith, Jo\nDoe, Al", 1, "a title"),
             ("# By Ada, in Oslo\nitem,shop\ntea,Kim", 1, "a comment"),
             ("item,mass\r\n\r\n\"t\r\nea\",2\r\nrice,3\r\n\r\nTotal,9", 7, "a total"),
