@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, Fault, FaultKind, Name, PageId, Question, Run, StepEdit, parse_address, text},
-    protocol::{Brief, Command, FromPage, ItemKind, PageDialog, PageInput, PagePart, PageView, Reply},
+    protocol::{Brief, Command, FromPage, PageDialog, PageInput, PagePart, PageView, Reply},
 };
 
 #[derive(Clone, PartialEq)]
@@ -127,10 +127,7 @@ impl Page {
                 Action::DropRecording => self.is_recording(),
                 Action::Pick | Action::PickList | Action::KeepLogin => is_own && is_live,
                 Action::Record | Action::Watch => is_own && is_live && !self.is_recording(),
-                Action::Fields => {
-                    let asks_password = self.view.items.iter().any(|item| item.kind == ItemKind::Password);
-                    is_live && (self.is_signing_in() || asks_password) && self.first_sign_in_field().is_some()
-                }
+                Action::Fields => is_live && self.is_signing_in() && self.first_sign_in_field().is_some(),
                 Action::CloseTab => is_live && self.view.tabs > 1,
                 Action::Hints
                 | Action::Backward
