@@ -121,7 +121,7 @@ mod tests {
     /// The header and the rows, with bars between the lines.
     fn table_in(csv: &str) -> Result<String, Fault> {
         let Table { header, rows } = Table::read(Cursor::new(csv.to_owned()), ReadOptions::default())?;
-        let lines = [Ok(header)].into_iter().chain(rows.map(|row| Ok(row?.cells)));
+        let lines = [Ok::<_, Fault>(header)].into_iter().chain(rows.map(|row| Ok(row?.cells)));
         Ok(lines.map(|cells| Ok(cells?.join(" "))).collect::<Result<Vec<_>, Fault>>()?.join("|"))
     }
 
