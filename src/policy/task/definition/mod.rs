@@ -71,7 +71,8 @@ impl Definition {
 
     /// The fields with a secret that a file left out, and that this home has never had.
     pub fn missing_values(&self) -> Vec<String> {
-        let fields = self.all_fields().into_iter();
+        // No run reads the request.
+        let fields = self.all_fields().into_iter().filter(|(key, _)| key != "request");
         fields.filter(|(_, value)| hidden::is_in(value)).map(|(key, _)| key).collect()
     }
 

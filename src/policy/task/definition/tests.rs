@@ -43,7 +43,7 @@ fn a_file_reads_back_as_the_task_and_holds_no_secret() {
     assert_eq!(read(&file, &task, Some(&script)).unwrap(), task);
 
     let elsewhere = read(&file, &blank(), Some(&script)).unwrap();
-    assert_eq!(elsewhere.missing_values(), ["url", "request", "proxy", "header", "input", "rows"]);
+    assert_eq!(elsewhere.missing_values(), ["url", "proxy", "header", "input", "rows"]);
     assert_eq!(render(&elsewhere), file);
     let moved = read(&file.replace("a.test/p", "c.test/p"), &task, Some(&script)).unwrap_err();
     assert!(moved.message.starts_with("t.toml, line 2, url: The text around"), "{moved}");
