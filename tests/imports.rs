@@ -9,7 +9,7 @@ fn cohand(source: &str) -> Value {
     let checksum: String = Sha256::digest(source).iter().map(|byte| format!("{byte:02x}")).collect();
     json!({
         "formatVersion": 1,
-        "task": {"name": "Top story", "description": "Reads the news", "allowedDomains": ["127.0.0.1"], "activeScriptVersion": 2,
+        "task": {"name": "Top story", "description": "Reads the news", "allowedDomains": ["127.0.0.1"], "activeScriptVersion": 2, "notifyEnabled": false,
             "schedule": {"type": "interval", "intervalMinutes": 30}},
         "scripts": [{"version": 1}, {"version": 2, "source": source, "checksum": checksum, "securityReviewPassed": true}],
         "state": {"state": {"seen": 3}},
@@ -58,6 +58,7 @@ fn cohands_scripts_take_the_first_match_and_its_claims_count_for_nothing() {
         (&task["url"], &task["schedule"]["seconds"], &task["enabled"]),
         (&json!(site.url("/")), &json!(1800), &json!(false))
     );
+    assert_eq!(task["habits"]["channels"], json!(["inbox"]));
     assert_has(errand.fails(3, &["approve", "top-story", "--yes"]), "Too nosy.");
     let errand = errand.with("ERRAND_BASE_URL", &kind.server.url("/v1"));
     assert_eq!(errand.json(&["approve", "top-story", "--yes"])["script"]["reviews"].as_array().unwrap().len(), 2);
@@ -88,7 +89,7 @@ fn a_backup_of_changedetection_carries_over_and_says_what_does_not() {
     use std::io::Write;
     let (errand, site) = (Errand::new(), Site::new(HOURS));
     let watch = json!({"url": site.url("/"), "title": "Opening hours", "include_filters": ["#hours"], "subtractive_selectors": [".ad"],
-        "ignore_text": ["/visitor \\d+/"], "tags": ["t1"], "trigger_text": ["Sale"], "time_between_check_use_default": true});
+        "ignore_text": ["/visitor \\d+/"], "tags": ["t1"], "method": "POST", "time_between_check_use_default": true});
     let mut backup = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, content) in [
         (
@@ -98,7 +99,7 @@ fn a_backup_of_changedetection_carries_over_and_says_what_does_not() {
         ("url-watches.json", json!({"watching": {"old": {"url": site.url("/stale")}}})),
         ("w1/watch.json", watch.clone()),
         ("w2/watch.json", watch),
-        ("w3/watch.json", json!({"url": "source:https://a.test"})),
+        ("w3/watch.json", json!({"url": "https://a.test/{{ year }}"})),
         ("t1/tag.json", json!({"title": "My shops"})),
     ] {
         backup.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
@@ -110,7 +111,7 @@ fn a_backup_of_changedetection_carries_over_and_says_what_does_not() {
     let task = &report["imported"][0];
     assert_eq!((&task["schedule"]["seconds"], &task["habits"]["tags"]), (&json!(7200), &json!(["my-shops"])));
     assert_eq!((report["imported"].as_array().unwrap().len(), &report["skipped"]), (1, &json!(["opening-hours"])));
-    for note in ["trigger_text did not carry over", "source:https://a.test: left out"] {
+    for note in ["the method POST did not carry over", "a.test/{{ year }}: left out"] {
         assert_has(&report["notes"], note);
     }
     errand.fails(3, &["run", "opening-hours"]);
@@ -122,12 +123,12 @@ fn a_backup_of_changedetection_carries_over_and_says_what_does_not() {
 fn urlwatchs_jobs_carry_over_in_any_encoding() {
     let (errand, site) = (Errand::new(), Site::new(HOURS));
     let yaml = format!(
-        "\u{feff}# mine\r\nname: Hours\r\nurl: {}\r\nfilter:\r\n  - element-by-id: hours\r\n  - html2text\r\n  - grep: '(?i)OPEN'\r\n  - sha1sum\r\n---\r\ncommand: ls\r\n",
+        "\u{feff}# mine\r\nname: Hours\r\nurl: {}\r\nfilter:\r\n  - element-by-id: hours\r\n  - html2text\r\n  - grep: '(?i)OPEN'\r\n  - ocr\r\n---\r\ncommand: ls\r\n",
         site.url("/")
     );
     let wide: Vec<u8> = yaml.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let said = errand.ok(&["import", &errand.file("urls.yaml", wide)]);
-    for note in ["hours: the filter sha1sum did not carry over", "job 2: left out"] {
+    for note in ["the filter ocr did not carry over, in hours", "job 2: left out"] {
         assert_has(&said, note);
     }
     errand.ok(&["approve", "hours", "--yes"]);

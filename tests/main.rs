@@ -26,6 +26,7 @@ mod many;
 mod mcp;
 mod memory;
 mod mending;
+mod moving_in;
 mod offers;
 mod outages;
 mod packages;

@@ -336,10 +336,33 @@ pub async fn approve_all(shell: &mut Shell) -> Result<Output, Fault> {
     }
     if !recipes.is_empty() {
         let row = |TaskDetail { view: TaskView { task, .. }, .. }: &TaskDetail| {
-            [task.name.to_string(), task.url.to_string(), task.schedule.to_string()]
+            [
+                task.name.to_string(),
+                task.url.to_string(),
+                task.schedule.to_string(),
+                text::list(&task.task_options.channels),
+            ]
         };
-        output::tell(&output::table(["name", "page", "schedule"], recipes.iter().map(|detail| row(detail)), ""));
-        shell.confirm(&format!("These {} only read their own pages. Approve and enable them?", recipes.len()))?;
+        output::tell(&output::table(
+            ["name", "page", "schedule", "channels"],
+            recipes.iter().map(|detail| row(detail)),
+            "",
+        ));
+        let channels = shell.call(request::Channels).await?.into_iter().filter(|channel| channel.is_opt_in);
+        channels.for_each(|own| output::tell(&format!("The channel {} sends to {}.", own.name, own.destination)));
+        let does_more = |detail: &&TaskDetail| detail.script.abilities.acts() || detail.script.abilities.uses.gotos > 1;
+        for TaskDetail { view, script, .. } in recipes.iter().map(Box::as_ref).filter(does_more) {
+            let powers = script.abilities.in_words(&view.task.url, &view.task.grants).join(" ");
+            output::tell(&format!("\n{} has steps. {powers}\n{}", view.task.name, script.source));
+        }
+        let what = match recipes.iter().map(Box::as_ref).filter(does_more).count() {
+            0 => format!("These {} only read their own pages.", recipes.len()),
+            count => format!(
+                "Of these {}, {count} take the steps above, and the rest only read their own pages.",
+                recipes.len()
+            ),
+        };
+        shell.confirm(&format!("{what} Approve and enable them?"))?;
     }
     let mut approved: Vec<Box<TaskDetail>> = Vec::new();
     for detail in recipes {

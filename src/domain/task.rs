@@ -49,6 +49,9 @@ pub struct Plan {
     pub retry_at: Option<Timestamp>,
     /// The end of the period in which it has succeeded.
     pub rests_until: Option<Timestamp>,
+    /// `next_run` has been brought forward, to take an imported watch's baseline.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_baseline: bool,
 }
 
 impl Plan {

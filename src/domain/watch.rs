@@ -1,11 +1,11 @@
 //! What a task watches, and the conditions under which its result is news.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Fault, Options,
+    ChangeKind, Fault, Filter, Options, Rule,
     option_table::{
         Invalid, LINE,
         OptionKind::{List, Switch, Value},
@@ -28,6 +28,8 @@ options! {
         variant: Option<String> = "variant", Value("NAME"), LINE;
         /// Follow a list's Next link up to this many pages [default: 3]
         pages: Option<usize> = "pages", Value("N"), PAGES;
+        /// Take the markup through this, such as "remove .ad", "keep price" or "extract v[0-9.]+"
+        filters: Vec<Filter> = "filter", List("FILTER"), lines();
         /// Alert when the number rises above this, and on each new high
         above: Option<Bound> = "above", Value("N"), parsed::<Bound>();
         /// Alert when the number falls below this, and on each new low
@@ -42,6 +44,16 @@ options! {
         matching: Vec<String> = "matching", List("PATTERN"), PATTERNS;
         /// Alert only for text that does not match it
         not_matching: Vec<String> = "not-matching", List("PATTERN"), PATTERNS;
+        /// Alert on a change only while this holds, such as "has on sale" or "number < 20"
+        only_if: Vec<Rule> = "only-if", List("RULE"), lines();
+        /// Alert only on lines added, removed or replaced; or on price, restock or sellout
+        tell_of: BTreeSet<ChangeKind> = "tell-of", List("KIND"), KINDS;
+        /// Alert on a price only if it has moved by more than this since the last run
+        min_change: Option<Share> = "min-change", Value("SHARE"), parsed::<Share>();
+        /// Alert only if a line has never been seen before
+        only_unseen: bool = "only-unseen", Switch("off"), SWITCH;
+        /// Alert when lines change places too
+        keeps_order: bool = "keep-order", Switch("off"), SWITCH;
         /// Alert on dates, counters and lines that flip back and forth too
         keeps_noise: bool = "keep-noise", Switch("off"), SWITCH;
     }
@@ -81,6 +93,19 @@ const PATTERNS: TextForm<Vec<String>> = TextForm {
     },
 };
 
+const KINDS: TextForm<BTreeSet<ChangeKind>> = TextForm {
+    show: |kinds| kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+    parse: |text| Ok(text.split([',', '\n']).map(|word| word.trim().parse()).collect::<Result<_, Fault>>()?),
+};
+
+/// For a list with an item on each line.
+const fn lines<T: fmt::Display + FromStr<Err = Fault>>() -> TextForm<Vec<T>> {
+    TextForm {
+        show: |items| items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        parse: |text| Ok(text.lines().filter(|line| !line.is_empty()).map(str::parse).collect::<Result<_, _>>()?),
+    }
+}
+
 impl Watch {
     pub const USUAL_PAGES: usize = 3;
     pub const MOST_PAGES: usize = 50;
@@ -97,14 +122,26 @@ impl Watch {
         self.has_number_condition() || self.has_text_condition() || self.stock.is_some()
     }
 
+    /// Whether it says which changes are told.
+    pub fn has_rules(&self) -> bool {
+        !self.only_if.is_empty() || !self.tell_of.is_empty() || self.min_change.is_some() || self.only_unseen
+    }
+
     /// Whether it says where a built-in reader is to look.
     pub fn directs_reader(&self) -> bool {
-        self.select.is_some() || self.section.is_some() || self.variant.is_some() || self.pages.is_some()
+        self.select.is_some()
+            || self.section.is_some()
+            || self.variant.is_some()
+            || self.pages.is_some()
+            || !self.filters.is_empty()
     }
 
     /// The user has named what matters, so no change of that is noise.
     pub fn is_exact(&self) -> bool {
-        self.has_number_condition() || self.select.is_some() || self.kind.is_some_and(|kind| kind != WatchKind::Page)
+        self.has_number_condition()
+            || self.select.is_some()
+            || !self.filters.is_empty()
+            || self.kind.is_some_and(|kind| kind != WatchKind::Page)
     }
 
     /// Takes each field that `other` has.
@@ -118,9 +155,26 @@ impl Watch {
     /// Refuses a field that its kind would ignore.
     pub fn check(&self) -> Result<(), Fault> {
         use WatchKind::*;
+        if self.has_rules() && self.has_condition() {
+            return Err(Fault::usage(
+                "--only-if, --tell-of, --min-change and --only-unseen do not go with conditions such as --below and --matching. Give one sort or the other.",
+            ));
+        } else if !self.filters.is_empty() && self.section.is_some() {
+            return Err(Fault::usage("--section does not go with --filter. Select the section in a filter."));
+        }
         let Some(kind) = self.kind else { return Ok(()) };
+        let is_offer = matches!(kind, Price | Stock);
         let misfits = [
             ("--variant", self.variant.is_some() && !matches!(kind, Price | Stock)),
+            ("--filter", !self.filters.is_empty() && kind != Page),
+            ("--only-if", !self.only_if.is_empty() && matches!(kind, Items | Text | Up)),
+            (
+                "That --tell-of",
+                self.tell_of.iter().any(|told| if told.is_of_lines() { kind != Page } else { !is_offer }),
+            ),
+            ("--min-change", self.min_change.is_some() && kind != Price),
+            ("--only-unseen", self.only_unseen && !matches!(kind, Page | Value)),
+            ("--keep-order", self.keeps_order && kind != Page),
             ("--pages", self.pages.is_some() && kind != Items),
             ("--section", self.section.is_some() && matches!(kind, Price | Stock | Up)),
             ("--select", self.select.is_some() && kind == Up),
@@ -153,6 +207,9 @@ impl Watch {
             Some(WatchKind::Page | WatchKind::Text) => "the page",
             None => "the result",
         };
+        if self.has_rules() {
+            return Some(self.rules_in_words(subject));
+        }
         let joiner = if self.is_outside_range() { " or " } else { " and " };
         let bounds = [(&self.above, "above"), (&self.below, "below")]
             .into_iter()
@@ -178,8 +235,17 @@ impl Watch {
         (!clauses.is_empty()).then(|| text::list(clauses))
     }
 
+    fn rules_in_words(&self, subject: &str) -> String {
+        let kinds = self.tell_of.iter().map(|kind| kind.in_words()).collect::<Vec<_>>().join(" or ");
+        let change = if kinds.is_empty() { format!("{subject} changes") } else { kinds };
+        let least = self.min_change.map(|share| format!("a price has moved by more than {share}"));
+        let unseen = self.only_unseen.then(|| "it has a line that it never had".to_owned());
+        let limits: Vec<String> = self.only_if.iter().map(Rule::in_words).chain(least).chain(unseen).collect();
+        if limits.is_empty() { change } else { format!("{change}, if {}", limits.join(", and ")) }
+    }
+
     pub fn wanted_stock(&self) -> Option<Stock> {
-        self.stock.or((self.kind == Some(WatchKind::Stock)).then_some(Stock::In))
+        self.stock.or((self.kind == Some(WatchKind::Stock) && !self.has_rules()).then_some(Stock::In))
     }
 
     /// No number can be above 30 and below 10, so such a pair means either.

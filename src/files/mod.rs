@@ -1,17 +1,17 @@
 //! Reads the files that a user hands to either front end.
 
+mod changedetection;
 mod mcp;
 mod package;
 
 use std::{
     fs::File,
-    io::{Cursor, Read, Seek, stdin},
+    io::{Cursor, Read, stdin},
     path::{Path, PathBuf},
 };
 
 pub use mcp::{read_servers, server_of_command, servers_in_words, variables_in};
 pub use package::{Package, read_package};
-use serde_json::{Value, json};
 use url::Url;
 
 use crate::domain::{
@@ -101,49 +101,9 @@ pub fn read_tasks(path: &Path) -> Result<String, Fault> {
     // Only a real file can be looked into and then read again.
     let archive = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
     match archive.filter(|mut file| file.read_exact(&mut start).is_ok() && start == *b"PK") {
-        Some(archive) => backup(archive, path).map(|backup| backup.to_string()),
+        Some(archive) => changedetection::read_backup(archive, path).map(|backup| backup.to_string()),
         None => read_text(path),
     }
-}
-
-/// Newer backups have a file for each watch and tag, and may still hold the one big file that these replaced.
-fn backup(archive: impl Read + Seek, path: &Path) -> Result<Value, Fault> {
-    let broken = |why: String| unreadable(path, &format!("{why}. Give a whole backup of changedetection.io"));
-    let mut archive = zip::ZipArchive::new(archive).map_err(|error| broken(error.to_string()))?;
-    let (mut old, mut new, mut watches, mut tags) = (None, None, serde_json::Map::new(), serde_json::Map::new());
-    for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(|error| broken(error.to_string()))?;
-        let Some(name) = entry.enclosed_name() else { continue };
-        let folder = name.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
-        let parse = || {
-            serde_json::from_str::<serde_json::Map<_, _>>(&text_from(entry, path)?)
-                .map(Value::Object)
-                .map_err(|error| broken(format!("{}: {error}", name.display())))
-        };
-        match name.file_name().and_then(|name| name.to_str()) {
-            Some("url-watches.json") => old = Some(parse()?),
-            Some("changedetection.json") => new = Some(parse()?),
-            Some("watch.json") => _ = watches.insert(folder, parse()?),
-            Some("tag.json") => _ = tags.insert(folder, parse()?),
-            _ => {}
-        }
-    }
-    let Some(new) = new.or((!watches.is_empty()).then_some(Value::Null)) else {
-        return old.ok_or_else(|| broken("it holds neither changedetection.json nor url-watches.json".into()));
-    };
-    let mut application = new["settings"]["application"].as_object().cloned().unwrap_or_default();
-    tags.extend(
-        application
-            .get("tags")
-            .and_then(Value::as_object)
-            .cloned()
-            .into_iter()
-            .flatten()
-            .filter(|(id, _)| !tags.contains_key(id))
-            .collect::<Vec<_>>(),
-    );
-    application.insert("tags".into(), tags.into());
-    Ok(json!({"watching": watches, "settings": {"requests": new["settings"]["requests"], "application": application}}))
 }
 
 /// A program's whole path, since the daemon has another working folder and may have another PATH.

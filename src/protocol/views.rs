@@ -124,15 +124,28 @@ pub struct ImportReport {
     pub skipped: Vec<Name>,
     /// What did not carry over.
     pub notes: Vec<String>,
+    /// The watches that only read their own pages, each with the digest that approves it.
+    #[serde(default)]
+    pub plain_watches: Vec<(Name, String)>,
 }
 
 impl ImportReport {
     pub fn in_words(&self) -> String {
-        let imported =
-            self.imported.iter().map(|view| format!("Imported {}, disabled until you approve it.", view.task.name));
-        let skipped = self.skipped.iter().map(|name| format!("Skipped {name}, which is here already."));
-        let lines: Vec<_> =
-            imported.chain(skipped).chain(self.notes.iter().map(|note| format!("Note: {note}."))).collect();
+        // The names of many would push the notes off the screen.
+        const MOST_NAMED: usize = 10;
+        let named = |names: &[Name]| {
+            if names.len() > MOST_NAMED { text::count(names.len(), "task") } else { text::list(names) }
+        };
+        let imported: Vec<Name> = self.imported.iter().map(|view| view.task.name.clone()).collect();
+        let mut lines: Vec<String> = self.notes.iter().map(|note| format!("Note: {note}.")).collect();
+        if !imported.is_empty() {
+            let them = if imported.len() == 1 { "it" } else { "them" };
+            lines.push(format!("Imported {}, disabled until you approve {them}.", named(&imported)));
+        }
+        if !self.skipped.is_empty() {
+            let are = if self.skipped.len() == 1 { "is" } else { "are" };
+            lines.push(format!("Skipped {}, which {are} here already.", named(&self.skipped)));
+        }
         if lines.is_empty() { "The file holds no tasks.".into() } else { lines.join("\n") }
     }
 }
@@ -149,6 +162,9 @@ pub struct ChannelView {
     pub name: Name,
     pub kind: String,
     pub destination: String,
+    /// It gets the alerts only of tasks and tags that name it.
+    #[serde(default)]
+    pub is_opt_in: bool,
     /// Alerts that it has yet to take.
     pub waiting: usize,
     pub error: Option<String>,
@@ -156,7 +172,7 @@ pub struct ChannelView {
 
 impl ChannelView {
     pub fn new(name: Name, kind: &str, destination: String) -> Self {
-        Self { name, kind: kind.into(), destination, waiting: 0, error: None }
+        Self { name, kind: kind.into(), destination, is_opt_in: false, waiting: 0, error: None }
     }
 
     pub fn backlog(&self) -> String {

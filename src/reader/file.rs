@@ -56,6 +56,11 @@ pub fn declared_charset(text: &[u8]) -> Option<&str> {
     str::from_utf8(CHARSET.captures(text)?.get(1)?.as_bytes()).ok()
 }
 
+pub fn charset_of<'a>(content_type: &'a str, bytes: &'a [u8]) -> Option<&'a str> {
+    let declaration = bytes.starts_with(b"<?xml").then(|| &bytes[..bytes.len().min(100)]);
+    declared_charset(content_type.as_bytes()).or_else(|| declared_charset(declaration?))
+}
+
 pub fn digest_in_words(size: u64, digest: &[u8]) -> String {
     format!("A file of {size} bytes, SHA-256 {}", hex::encode(digest))
 }
@@ -72,9 +77,7 @@ impl File {
             // A scan has no text.
             return Ok(if text.trim().is_empty() { other() } else { Self::Pdf(text.trim().into()) });
         }
-        let declaration = bytes.starts_with(b"<?xml").then(|| &bytes[..bytes.len().min(100)]);
-        let charset = declared_charset(content_type.as_bytes()).or_else(|| declared_charset(declaration?));
-        let decoded = decode_from_site(bytes, charset);
+        let decoded = decode_from_site(bytes, charset_of(content_type, bytes));
         let text = decoded.text.trim_start();
         let is_binary = text.contains('\0')
             || text.chars().take(2000).filter(|c| c.is_control() && !c.is_whitespace() && *c != '\x1b').count() > 8;
@@ -244,7 +247,7 @@ pub fn json_lines(value: &Value, path: &str, lines: &mut Vec<String>) {
     }
 }
 
-fn run_jq(filter: &str, json: &Value) -> Result<Vec<Value>, Fault> {
+pub fn run_jq(filter: &str, json: &Value) -> Result<Vec<Value>, Fault> {
     let filter = data::compile(filter).map_err(|reports| {
         let reports: String = reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect();
         FaultKind::Script.because(format!("The jq filter cannot be used. {reports}"))

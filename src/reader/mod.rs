@@ -5,6 +5,7 @@
 mod article;
 mod document;
 mod file;
+mod filter;
 mod html;
 mod identity;
 mod items;
@@ -30,7 +31,7 @@ pub use sign_in::SignInState;
 use url::Url;
 
 use self::html::Html;
-use crate::domain::{Fault, FaultKind, PageDigests};
+use crate::domain::{Fault, FaultKind, Filter, PageDigests, encoding::decode_from_site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,6 +70,8 @@ pub struct ReadOptions {
     pub select: Option<String>,
     /// A regular expression, which ignores case.
     pub pattern: Option<String>,
+    /// For `Lines`, which then goes by the markup.
+    pub filters: Vec<Filter>,
     /// The most pages of a list to read.
     pub pages: Option<usize>,
     /// Which of them this is, from 1.
@@ -97,9 +100,9 @@ pub struct HtmlSource {
     pub query: Option<Query>,
 }
 
-/// The page that was parsed last, by its digest. A script reads one page many times.
+/// The page that was parsed last, with its digest and its bytes. A script reads one page many times.
 #[derive(Default)]
-pub struct PageCache(Option<(String, Html)>);
+pub struct PageCache(Option<(String, Html, Vec<u8>)>);
 
 #[derive(Serialize, Deserialize)]
 pub struct ReadReply {
@@ -199,11 +202,21 @@ pub fn read(request: ReadRequest, bytes: &[u8], cache: &mut PageCache) -> ReadRe
             .map_err(|error| FaultKind::Browser.because(format!("The page cannot be read: {error}.")))
             .and_then(|document| of_page::read(reader, &options, &document, &mut reading)),
         Source::Html(source) => {
-            cache.0.take_if(|(digest, _)| *digest != source.digest);
-            let parse = || (source.digest.clone(), Html::parse(&source.content_type, bytes, url));
-            let (_, html) = cache.0.get_or_insert_with(parse);
+            cache.0.take_if(|(digest, ..)| *digest != source.digest);
+            let parse = || (source.digest.clone(), Html::parse(&source.content_type, bytes, url), bytes.to_vec());
+            let (_, html, bytes) = cache.0.get_or_insert_with(parse);
             digests = Some(html.digests);
-            read_html(reader, &options, html, &source, &mut reading)
+            if options.filters.is_empty() {
+                read_html(reader, &options, html, &source, &mut reading)
+            } else {
+                filter_html(&options, html, &source.content_type, bytes, &mut reading)
+            }
+        }
+        Source::File { content_type, name } if !options.filters.is_empty() => {
+            file::File::parse(&content_type, &name, bytes).and_then(|file| {
+                let text = decode_from_site(bytes, file::charset_of(&content_type, bytes)).text.into();
+                filter::read(&options.filters, filter::Content::of_file(&file, text), &mut reading)
+            })
         }
         Source::File { content_type, name } => file::File::parse(&content_type, &name, bytes)
             .and_then(|file| of_file::read(reader, &options, &url, &file, &mut reading)),
@@ -225,6 +238,25 @@ fn read_html(
     }
     let picked = source.steps.as_ref().map(|steps| html.find_some(steps)).transpose()?.unwrap_or_default();
     of_page::read(reader, options, &html.to_document(&picked.iter().map(|node| node.index).collect()), reading)
+}
+
+/// A page in which a filter finds its elements is the right one. Any other must be no error page.
+fn filter_html(
+    options: &ReadOptions,
+    html: &Html,
+    content_type: &str,
+    bytes: &[u8],
+    reading: &mut Reading,
+) -> Result<(), Fault> {
+    let in_meta = || file::declared_charset(&bytes[..bytes.len().min(4096)]);
+    let markup = decode_from_site(bytes, file::charset_of(content_type, bytes).or_else(in_meta)).text.into();
+    let outcome = filter::read(&options.filters, filter::Content::Html(vec![markup]), reading);
+    let is_known = reading.memory.page.is_some();
+    let is_found = outcome.is_ok() && options.filters.iter().any(|filter| matches!(filter, Filter::Select(_)));
+    match of_page::read(Reader::Identify, options, &html.to_document(&Default::default()), reading) {
+        Err(fault) if !is_found && (is_known || fault.kind == FaultKind::Challenge) => Err(fault),
+        _ => outcome,
+    }
 }
 
 /// A digest that is the same in every version of errand, and fits a JSON number.

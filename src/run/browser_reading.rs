@@ -14,8 +14,11 @@ use super::{
 use crate::{
     actor::unblock,
     domain::{Fault, FaultKind, Watch, text},
-    page::{Content, Destination, LoadState, NetworkError, Response, TabId, Wait},
-    reader::{self, Completeness, ReadOptions, ReadRequest, Reader, ReaderMemory, Reading, Snapshot, Source},
+    lock::Lock,
+    page::{Content, Destination, LoadState, NetworkError, Response, TabId, Target, Wait},
+    reader::{
+        self, Completeness, HtmlSource, ReadOptions, ReadRequest, Reader, ReaderMemory, Reading, Snapshot, Source,
+    },
 };
 
 /// How long a page with scripts may go on drawing after it has gone quiet: when its answer is new, when the reader
@@ -84,14 +87,13 @@ impl Backend for Dispatcher<'_> {
             let mut snapshot = std::mem::take(&mut taken.snapshot);
             self.scrub(&mut snapshot);
             let url: Url = snapshot.url.parse().unwrap_or_else(|_| self.spec.page.url.clone());
-            let request = ReadRequest {
-                reader: call.reader,
-                options: call.options.clone(),
-                url,
-                source: Source::Page(snapshot),
-                memory: memory.clone(),
+            let (source, markup) = match call.options.filters[..] {
+                [] => (Source::Page(snapshot), String::new()),
+                _ => self.markup(&call.wait).await?,
             };
-            let outcome = self.readers.read(&request, &[], &self.spec.limits).await;
+            let request =
+                ReadRequest { reader: call.reader, options: call.options.clone(), url, source, memory: memory.clone() };
+            let outcome = self.readers.read(&request, markup.as_bytes(), &self.spec.limits).await;
             let patience = match outcome.as_ref().map(|reading| reading.completeness) {
                 _ if !is_scripted || call.reader == Reader::Feed => Duration::ZERO,
                 Ok(Completeness::Unconfirmed) => CONFIRM_TIME,
@@ -124,6 +126,16 @@ impl Backend for Dispatcher<'_> {
 impl Dispatcher<'_> {
     pub(super) fn reader_calls(&self) -> ReaderCalls<'_, Self> {
         ReaderCalls { backend: self, state: &self.readers_state, scrubber: &self.scrubber, observer: self.observer }
+    }
+
+    /// The page as its scripts have left it, for filters.
+    async fn markup(&self, wait: &Wait) -> Result<(Source, String), Fault> {
+        let root = Target { steps: json!([{"selector": ":root"}]), ..Target::default() };
+        let inner = self.visit.read(wait.clone(), Some(&root), "innerHTML", &json!([])).await?;
+        let mut markup = format!("<!doctype html><html>{}</html>", inner.as_str().unwrap_or_default());
+        self.scrubber.locked().text(&mut markup);
+        let (content_type, digest) = ("text/html; charset=utf-8".into(), text::checksum(&markup));
+        Ok((Source::Html(HtmlSource { content_type, digest, steps: None, query: None }), markup))
     }
 
     /// Before it is read, so that no secret is cut in two where a reader shortens a text.

@@ -117,6 +117,9 @@ impl<B: Backend> ReaderCalls<'_, B> {
         reader: Reader,
         options: ReadOptions,
     ) -> Result<Value, Fault> {
+        if !options.filters.is_empty() && (reader != Reader::Lines || target.is_some()) {
+            return Err(Fault::script("Only page.lines() takes filters."));
+        }
         let call = ReaderCall { tab, wait, target, reader, options };
         if matches!(reader, Reader::Article | Reader::Feed | Reader::Json | Reader::Text | Reader::Check) {
             return Ok(self.backend.read_once(&call, ReaderMemory::default()).await?.value);

@@ -88,7 +88,16 @@ fn parse_schedule(words: &str, zone: &str) -> Result<Schedule, Fault> {
         .ok_or_else(unread)
 }
 
-/// Each field of a task, as text. Lists have " | " between their parts.
+/// Lists have " | " between their parts, so a pipe within a part, as in a jq filter, is shown broken.
+fn on_one_line(value: &str) -> String {
+    value.replace(" | ", " ¦ ").replace('\n', " | ")
+}
+
+fn on_lines(value: &str) -> String {
+    value.replace(" | ", "\n").replace(" ¦ ", " | ")
+}
+
+/// Each field of a task, as text.
 fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
     let schedule = match &task.schedule {
         Schedule::Cron { expression, .. } => expression.clone(),
@@ -109,7 +118,7 @@ fn fields_of(task: &Task) -> Vec<(&'static str, String)> {
         groups.reverse();
     }
     let all = own.into_iter().chain(groups.concat()).chain(task.options.fields());
-    all.map(|(label, value)| (label, value.replace('\n', " | "))).collect()
+    all.map(|(label, value)| (label, on_one_line(&value))).collect()
 }
 
 /// What the fields that were `edited` change of a task.
@@ -117,7 +126,7 @@ fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result
     let zone = if let Schedule::Cron { zone, .. } = &task.schedule { zone } else { local_zone };
     let mut change = TaskChange { default_zone: Some(zone.into()), ..TaskChange::default() };
     for (label, value) in edited {
-        let value = value.trim().replace(" | ", "\n");
+        let value = on_lines(value.trim());
         match *label {
             "name" => change.name = Some(value.parse()?),
             "address" => change.url = Some(parse_address(&value)?),
@@ -165,12 +174,12 @@ impl Form {
         let fields: Vec<_> = own
             .into_iter()
             .chain(brief.task_options.watch.fields())
-            .map(|(label, value)| (label, value.replace('\n', " | ")))
+            .map(|(label, value)| (label, on_one_line(&value)))
             .collect();
         let watch_of = |values: &[String]| {
             let mut watch = Watch::default();
             for (spec, value) in Watch::SPECS.iter().zip(&values[2..]) {
-                watch.set(spec.name, &value.replace(" | ", "\n"))?;
+                watch.set(spec.name, &on_lines(value))?;
             }
             watch
                 .kind

@@ -43,6 +43,10 @@ pub fn route(store: &Store, changes: &mut Changes, config: Option<&Config>) -> R
 fn read_outbox(store: &Store, changes: &mut Changes, config: &Config) -> Result<Vec<Waiting>, Fault> {
     let built_in = Channel::BUILT_IN.map(Name::from_words);
     let all: BTreeSet<Name> = store.channels()?.into_iter().map(|channel| channel.name).chain(built_in).collect();
+    let mut usual = all.clone();
+    for channel in store.channels()?.iter().filter(|channel| channel.is_opt_in) {
+        usual.remove(&channel.name);
+    }
     let mut waiting = Vec::new();
     for (id, held) in store.outbox()? {
         let Some(entry) = store.inbox_entry(id)? else {
@@ -54,7 +58,7 @@ fn read_outbox(store: &Store, changes: &mut Changes, config: &Config) -> Result<
             task.as_ref().map(|task| config.route(&task.task_options)).unwrap_or_default();
         channels.retain(|name| all.contains(name));
         // An alert whose channels have all been removed must still reach the user.
-        let mut channels = if channels.is_empty() { all.clone() } else { channels };
+        let mut channels = if channels.is_empty() { usual.clone() } else { channels };
         channels.retain(|name| name.as_str() != Channel::DESKTOP || config.desktop());
         let (priority, url) = (priority.unwrap_or(Priority::Normal), task.map(|task| task.url));
         waiting.push(Waiting { entry, entries: vec![id], channels, priority, url, held });

@@ -6,6 +6,7 @@ use super::{Exec, RunRequest, report::RunReport};
 use crate::{
     domain::*,
     engine::{Caller, Engine},
+    policy::task::timetable,
 };
 
 const MOST_QUEUED: usize = 100;
@@ -35,11 +36,24 @@ impl Engine {
         if self.runs.of_task(task.id).len() >= MOST_QUEUED {
             return Err(FaultKind::Limit.because(format!("{name} has {MOST_QUEUED} runs waiting. Let some end first.")));
         }
+        if task.plan.awaits_baseline && inputs.is_empty() {
+            self.forgo_early_baseline(task.id).await?;
+        }
         let run = Run { inputs, ..Run::of_task(self.store().new_id(), &task, Trigger::Manual, Timestamp::now()) };
         self.store().save_run_unsynced(run.clone()).await?;
         self.runs
             .enqueue(RunRequest { run, url: task.url, exec: None, environment: (*caller.environment).clone() })
             .await
+    }
+
+    /// A run by hand takes the baseline, so the schedule starts as any other does.
+    async fn forgo_early_baseline(&self, id: TaskId) -> Result<(), Fault> {
+        let planned = self.store().commit(move |store, changes| {
+            let Some(mut task) = store.task(id)?.filter(|task| task.plan.awaits_baseline) else { return Ok(()) };
+            timetable::plan(&mut task, Timestamp::now());
+            changes.put_task(store, &task)
+        });
+        planned.await
     }
 
     pub(in crate::engine) async fn wait(&self, run: RunId) -> Result<Box<Run>, Fault> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::domain::{Fault, Watch, WatchKind};
+use crate::domain::{ChangeKind, Fault, Filter, Watch, WatchKind};
 
 /// The line after which recorded steps go.
 pub const OPENING: &str = "  await page.goto(context.url);\n";
@@ -16,6 +16,11 @@ pub fn script(watch: &Watch, scope: Option<&str>) -> String {
 
 /// The script's last statement, and its closing brace.
 pub fn ending(watch: &Watch, scope: Option<&str>) -> String {
+    if !watch.filters.is_empty() {
+        let filters = watch.select.iter().cloned().map(Filter::Select).chain(watch.filters.iter().cloned());
+        let lines: String = filters.map(|filter| format!("    {},\n", json!(filter))).collect();
+        return format!("  return page.lines({{ filters: [\n{lines}  ] }});\n}}\n");
+    }
     let filter = watch.select.as_ref().filter(|select| select.starts_with("jq:"));
     let on = match (watch.select.as_ref().filter(|_| filter.is_none()), scope) {
         (Some(selector), _) => format!("page.locator({})", json!(selector)),
@@ -23,10 +28,13 @@ pub fn ending(watch: &Watch, scope: Option<&str>) -> String {
         (None, None) => "page".into(),
     };
     let kind = watch.kind.unwrap_or(WatchKind::Page);
-    let wants_price = kind == WatchKind::Price || watch.has_number_condition();
-    let fields = [("'price'", wants_price), ("'inStock'", watch.wanted_stock().is_some())]
-        .into_iter()
-        .filter(|(_, is_wanted)| *is_wanted);
+    let wants_price = kind == WatchKind::Price
+        || watch.has_number_condition()
+        || watch.tell_of.contains(&ChangeKind::Price)
+        || !watch.only_if.is_empty();
+    // A shop may hide the price of what is sold out, which a reader accepts only if it reads the stock too.
+    let wants_stock = watch.wanted_stock().is_some() || watch.has_rules();
+    let fields = [("'price'", wants_price), ("'inStock'", wants_stock)].into_iter().filter(|(_, is_wanted)| *is_wanted);
     let own = match kind {
         WatchKind::Price | WatchKind::Stock => {
             Some(format!("fields: [{}]", fields.map(|(name, _)| name).collect::<Vec<_>>().join(", ")))
@@ -89,7 +97,9 @@ pub fn parts_of<'a>(source: &'a str, watch: &Watch) -> Option<Parts<'a>> {
 /// The script once a task's fields have changed from `old` to `new`. A user's own script stays as it is.
 pub fn after_change(source: &str, old: &Watch, new: &Watch) -> Result<String, Fault> {
     let Some(Parts { steps, scope }) = parts_of(source, old) else {
-        let reading = |watch: &Watch| (watch.select.clone(), watch.section.clone(), watch.variant.clone(), watch.pages);
+        let reading = |watch: &Watch| {
+            (watch.select.clone(), watch.section.clone(), watch.variant.clone(), watch.pages, watch.filters.clone())
+        };
         return if reading(old) == reading(new) || !new.directs_reader() {
             Ok(source.into())
         } else {
@@ -97,7 +107,9 @@ pub fn after_change(source: &str, old: &Watch, new: &Watch) -> Result<String, Fa
         };
     };
     let (was_up, is_up) = (old.kind == Some(WatchKind::Up), new.kind == Some(WatchKind::Up));
-    let is_same_place = old.select == new.select && (old.kind == new.kind || new.kind == Some(WatchKind::Value));
+    let is_same_place = old.select == new.select
+        && new.filters.is_empty()
+        && (old.kind == new.kind || new.kind == Some(WatchKind::Value));
     match new.kind {
         None => Err(Fault::usage(
             "A built-in watch must watch something. Give --watch another value, or use `errand edit`.",

@@ -6,6 +6,7 @@ use crate::domain::{Limits, Plan, Schedule, Task, TaskId, TaskOptions, Trigger};
 
 /// Each retry waits this many times as long as the one before.
 const BACKOFF: i32 = 4;
+const BASELINE_GAP: SignedDuration = SignedDuration::from_secs(2);
 /// A cron line that misses the active hours this many days running never meets them.
 const MOST_DAYS_SKIPPED: usize = 400;
 
@@ -72,8 +73,18 @@ fn aim_at(task: &mut Task, slot: Option<Timestamp>) {
 
 /// For a task that is new, or whose timing has changed.
 pub fn plan(task: &mut Task, now: Timestamp) {
-    task.plan.retry_at = None;
+    (task.plan.retry_at, task.plan.awaits_baseline) = (None, false);
     aim_at(task, task.schedule.next_after(now));
+}
+
+/// Brings the first run forward, behind those of `others`. The later runs then stay apart too.
+pub fn plan_baseline(task: &mut Task, others: &[Task], now: Timestamp) {
+    let waiting = others.iter().filter(|other| other.plan.awaits_baseline).count();
+    let slot = now.checked_add(BASELINE_GAP.saturating_mul(waiting as i32 + 1)).ok();
+    if task.plan.next_run.is_some() {
+        aim_at(task, slot);
+        task.plan.awaits_baseline = true;
+    }
 }
 
 /// False if a change to the task calls for a new plan.
@@ -108,7 +119,7 @@ pub fn advance(task: &mut Task, now: Timestamp) -> Option<Trigger> {
         (_, Some(due)) if due <= now => Trigger::Retry,
         _ => return None,
     };
-    task.plan.retry_at = None;
+    (task.plan.retry_at, task.plan.awaits_baseline) = (None, false);
     let calendar = Calendar::of(task);
     if !calendar.is_open(now) {
         // It has missed a run, which happens when the hours begin.

@@ -267,6 +267,7 @@ impl App {
                 };
                 self.dialog = Some(Dialog::text(&format!("State of {task}"), states.iter().map(passage).collect()));
             }
+            (_, Reply::Import(report)) if !report.plain_watches.is_empty() => self.dialog = Some(approval_of(&report)),
             (_, Reply::Import(report)) => {
                 let advice =
                     format!("Each waits for your approval in the Inbox ({}).", self.keymap.key(Pane::Tasks, "inbox"));
@@ -321,4 +322,18 @@ impl App {
         };
         write_new(&export.file, &content).map(|words| self.tell(Tone::Good, words))
     }
+}
+
+/// The report of an import, which offers to approve its plain watches at once.
+fn approval_of(report: &crate::protocol::ImportReport) -> Dialog {
+    let watches = &report.plain_watches;
+    let question = format!("Approve and enable the {} below? They only read their own pages.", watches.len());
+    let rest = (report.imported.len() > watches.len()).then_some(" The others wait for your approval in the Inbox.");
+    let tasks = report.imported.iter().map(|view| &view.task);
+    let pages = tasks.filter(|task| watches.iter().any(|(name, _)| *name == task.name));
+    let pages: Vec<String> = pages.map(|task| format!("{}  {}", task.name, task.url)).collect();
+    let passages = [report.in_words(), question + rest.unwrap_or_default(), pages.join("\n")].map(Passage::Text).into();
+    let approve = |(name, seen): &(Name, String)| Command::Approve { task: name.to_string(), seen: seen.clone() };
+    let submit = Some(Submit::Send(watches.iter().map(approve).collect()));
+    Dialog::Text { title: "Import".into(), passages, offset: 0, submit }
 }

@@ -302,7 +302,7 @@ pub fn key_of(watch: &Watch) -> String {
 }
 
 /// The values of a result, a line each, without its keys.
-fn text_of(value: &Value) -> String {
+pub(super) fn text_of(value: &Value) -> String {
     match value {
         Value::Array(items) => items.iter().map(text_of).collect::<Vec<_>>().join("\n"),
         Value::Object(fields) => fields.values().map(text_of).collect::<Vec<_>>().join("\n"),

@@ -7,6 +7,7 @@ mod ignoring;
 mod learning;
 mod noise;
 mod pairing;
+mod rules;
 mod shape;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use conditions::Conditions;
 pub use conditions::key_of as conditions_key;
 pub use diff::Differ;
 pub use noise::steady;
+use rules::Verdict;
 use serde_json::{Map, Value};
 pub use shape::{Expectation, number_in};
 use url::Url;
@@ -151,6 +153,12 @@ impl Judge<'_> {
             Ok(met) => met,
             Err(doubt) => return self.unfit(memory, doubt),
         };
+        let old = memory.baseline.as_ref().map(|[old]| old);
+        let verdict = match rules::judge(watch, &comparison, old, &current, &mut remembered) {
+            Ok(verdict) => verdict,
+            Err(fault) => return self.unfit(memory, fault.message.trim_end_matches('.').to_lowercase()),
+        };
+        let is_held = verdict == Verdict::Blocked { keeps_baseline: true };
         let (mut assessment, baseline) = (Assessment::default(), memory.baseline.take());
         let has_failed = std::mem::take(&mut memory.failing);
         if std::mem::take(&mut memory.awaits_page) && watch.kind == Some(WatchKind::Page) {
@@ -162,8 +170,11 @@ impl Judge<'_> {
             .notifications
             .extend(read.repairs.into_iter().take(1).map(|repair| (NotificationKind::Healed, repair)));
         let Differences { changes, has_ignored, advice } = match &baseline {
-            Some([old]) => self.differences(&comparison, old, &compared, &mut memory.noise),
-            None => Differences::default(),
+            _ if let Verdict::Moved(moves) = &verdict => {
+                Differences { changes: moves.clone(), ..Differences::default() }
+            }
+            Some([old]) if !is_held => self.differences(&comparison, old, &compared, &mut memory.noise),
+            _ => Differences::default(),
         };
         let changed = !changes.is_empty();
         assessment.is_first = baseline.is_none();
@@ -176,6 +187,8 @@ impl Judge<'_> {
             _ if met.is_some() => "the condition is not met",
             _ if decides_itself => "the script decides, and had nothing to say",
             None => "the first result is the baseline",
+            Some(_) if matches!(verdict, Verdict::Blocked { .. }) => "a rule of --only-if does not hold",
+            Some(_) if changed && verdict == Verdict::Unwanted => "the change is not of a kind that you asked for",
             Some(_) if changed => "the result changed",
             Some([old]) if *old == result => "the result is the same",
             Some(_) if has_ignored => "only what has been learned to be noise has changed",
@@ -183,7 +196,7 @@ impl Judge<'_> {
             Some(_) => "only order, spelling, relative times, tracking or what you ignore has changed",
         }
         .into();
-        if changed && !decides_itself && met.is_none() {
+        if changed && !decides_itself && met.is_none() && matches!(verdict, Verdict::Open | Verdict::Moved(_)) {
             assessment.notifications.push((NotificationKind::Change, summary(changes) + &advice));
         }
         memory.conditions = remembered;
@@ -206,7 +219,8 @@ impl Judge<'_> {
         memory.landmarks.extend(landmarks);
         memory.looks_odd |= looks_odd;
         memory.often_empty.extend(shape::empty_parts(&current));
-        (memory.baseline, memory.suspect, memory.good_version) = (Some([current]), None, self.version);
+        let next = baseline.filter(|_| is_held).unwrap_or([current]);
+        (memory.baseline, memory.suspect, memory.good_version) = (Some(next), None, self.version);
         (memory.retries, memory.model_asks) = (0, 0);
         assessment
     }

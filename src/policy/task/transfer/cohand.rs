@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{PortableTask, field, unreadable};
-use crate::domain::{Fault, Grants, Name, Schedule, parse_address, text};
+use crate::domain::{Channel, Fault, Grants, Name, Schedule, TaskOptions, parse_address, text};
 
 static FIRST_GOTO: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"\.goto\(\s*["'`](https?://[^"'`$]+)["'`]\s*[,)]"#));
@@ -30,7 +30,12 @@ pub fn read(file: &Value, url: Option<&Url>) -> Result<PortableTask, Fault> {
         "interval" => Schedule::every(&format!("{}m", field::<f64>(file, "/task/schedule/intervalMinutes")?))?,
         _ => return Err(unreadable("task.schedule.type is neither manual nor interval")),
     };
+    let is_silent = field::<Option<bool>>(file, "/task/notifyEnabled")? == Some(false);
     Ok(PortableTask {
+        task_options: TaskOptions {
+            channels: is_silent.then(|| Name::from_words(Channel::INBOX)).into_iter().collect(),
+            ..TaskOptions::default()
+        },
         request: field(file, "/task/description")?,
         grants: Grants {
             hosts: domains.iter().map(|domain| domain.parse()).collect::<Result<_, _>>()?,

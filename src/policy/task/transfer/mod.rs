@@ -2,8 +2,11 @@
 
 mod changedetection;
 mod cohand;
+mod names;
 mod urlwatch;
 mod watch;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -40,14 +43,28 @@ pub struct PortableTask {
     pub first_match: bool,
     /// The script is errand's own, made from another tool's settings. No file can claim this.
     #[serde(skip)]
-    pub recipe: Option<&'static str>,
+    pub recipe: Option<WatchKind>,
+    #[serde(skip)]
+    pub extras: Extras,
+}
+
+/// What comes with another tool's watch, and is stored apart from the task.
+#[derive(Default)]
+pub struct Extras {
+    /// What errand has no match for.
+    pub lost: Vec<String>,
+    pub channels: Vec<Channel>,
+    /// The passwords that its steps type.
+    pub secrets: Vec<(Name, SiteSecret)>,
+    /// What the other tool saw last, and when.
+    pub snapshot: Option<(Timestamp, Value)>,
 }
 
 /// What a file holds.
 #[derive(Default)]
 pub struct ImportedTasks {
     pub tasks: Vec<PortableTask>,
-    /// What did not carry over.
+    /// What concerns no single task, such as the watches that were left out.
     pub notes: Vec<String>,
 }
 
@@ -78,6 +95,7 @@ impl PortableTask {
             checksum,
             first_match,
             recipe: None,
+            extras: Extras::default(),
         }
     }
 
@@ -119,6 +137,21 @@ impl PortableTask {
             Schedule::Cron { expression, zone } => Schedule::cron(expression, zone).map(drop),
         }
     }
+}
+
+/// A note for each thing that was lost, with the tasks that lost it. The commonest comes first.
+pub fn grouped_losses(losses: impl IntoIterator<Item = (String, Name)>) -> Vec<String> {
+    let mut groups = BTreeMap::<String, BTreeSet<Name>>::new();
+    for (what, task) in losses {
+        groups.entry(what).or_default().insert(task);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, tasks)| std::cmp::Reverse(tasks.len()));
+    let note = |(what, tasks): (String, BTreeSet<Name>)| match tasks.len() {
+        1 => format!("{what} did not carry over, in {}", text::list(tasks)),
+        count => format!("{what} did not carry over, in {count} tasks: {}", text::list(tasks)),
+    };
+    groups.into_iter().map(note).collect()
 }
 
 pub fn export(tasks: &[PortableTask]) -> String {

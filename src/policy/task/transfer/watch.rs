@@ -1,29 +1,32 @@
-//! A page watcher's settings, made into a script.
+//! A page watcher's settings, made into one of errand's own watches.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use url::Url;
 
-use super::{ImportedTasks, PortableTask};
+use super::{Extras, ImportedTasks, PortableTask, names};
 use crate::{
-    domain::{Name, Options, PageOptions, Schedule, TaskOptions, WatchKind, parse_address, text},
-    policy::{script::template, task::recipe},
+    domain::{Filter, Grants, Options, PageOptions, Schedule, TaskOptions, WatchKind, parse_address, text},
+    policy::task::recipe,
 };
+
+#[rustfmt::skip]
+const XPATH_FUNCTIONS: &[&str] = &[
+    "last", "position", "count", "id", "local-name", "namespace-uri", "name", "string", "concat", "starts-with", "contains",
+    "substring-before", "substring-after", "substring", "string-length", "normalize-space", "translate", "boolean", "not",
+    "true", "false", "lang", "number", "sum", "floor", "ceiling", "round", "text", "node", "and", "or",
+];
 
 #[derive(Default)]
 pub struct ForeignWatch {
     pub title: String,
     pub address: String,
     pub schedule: Schedule,
-    pub watches_stock: bool,
-    /// The parts of the page to take; with none, all of it.
-    pub selectors: Vec<String>,
-    pub removed: Vec<String>,
-    /// Regular expressions, each with its flags: a line must match every one of `kept`, and none of `dropped`.
-    pub kept: Vec<[String; 2]>,
-    pub dropped: Vec<[String; 2]>,
+    /// Lines of script that come between opening the page and reading it.
+    pub steps: Vec<String>,
+    pub grants: Grants,
     pub task_options: TaskOptions,
     pub options: PageOptions,
-    /// What errand has no match for.
-    pub lost: Vec<String>,
+    pub extras: Extras,
 }
 
 /// Whether a setting says anything.
@@ -43,62 +46,93 @@ pub fn texts(value: &Value) -> Vec<String> {
     items.iter().filter_map(Value::as_str).map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned).collect()
 }
 
+/// A number, which a form may have saved as text.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite())
+}
+
+/// None for one that needs more than XPath 1.0.
+pub fn xpath_selector(path: &str) -> Option<String> {
+    let bare = text::pattern(r#""[^"]*"|'[^']*'"#).replace_all(path, "").into_owned();
+    let calls = text::pattern(r"(?:::)?((?:[\w-]+:)?[\w-]+)\s*\(");
+    let is_known = calls.captures_iter(&bare).all(|call| XPATH_FUNCTIONS.contains(&&call[1]));
+    (is_known && xmloxide::xpath::parser::parse(path).is_ok()).then(|| format!("xpath={}", path.replace('\n', " ")))
+}
+
+/// One of Python's regular expressions, for lines that have no indentation and no runs of spaces.
+pub fn python_pattern(source: &str) -> String {
+    let source = text::pattern(r"(^|[^\[\\])\^(?: |\\s|\\t)+(?:[+*]|\{[\d,]+\})?").replace_all(source, "$1^");
+    let source = text::pattern(" {2,}").replace_all(&source, " ").replace(r"\Z", r"\z").replace('\n', r"\n");
+    let source = source.replace(r"\<", "<").replace(r"\>", ">").replace(" => ", " =[>] ");
+    let source = source.strip_prefix(' ').map_or(source.clone(), |rest| format!("(?:^| ){rest}"));
+    source.strip_suffix(' ').map_or(source.clone(), |rest| format!("{}[ ]", rest.trim_end_matches('\\')))
+}
+
 impl ForeignWatch {
-    pub fn set_headers(&mut self, headers: &Value) {
-        let line = |(name, value): (&String, &Value)| format!("{name}: {}", text::value_in_words(value));
-        let lines: Vec<String> = headers.as_object().into_iter().flatten().map(line).collect();
-        if self.options.set("header", &lines.join("\n")).is_err() {
-            self.lost.push("headers".into());
+    pub fn lose(&mut self, what: impl Into<String>) {
+        self.extras.lost.push(text::shorten(&what.into(), 160));
+    }
+
+    /// `spelled` is the filter as `--filter` takes it, if there is such a one. `what` names it if it is lost.
+    pub fn filter(&mut self, spelled: Option<String>, what: &str) {
+        match spelled.filter(|text| !text.contains(['\n', '\r'])).and_then(|text| text.parse::<Filter>().ok()) {
+            Some(filter) => self.task_options.watch.filters.push(filter),
+            None => self.lose(what),
         }
     }
 
-    /// One that errand cannot open is named and left out, so that it does not keep the rest from moving.
-    pub fn load_into(self, imported: &mut ImportedTasks) {
-        let is_template = self.address.contains("{{") || self.address.contains("{%");
-        let Some(url) = parse_address(&self.address).ok().filter(|_| !is_template) else {
-            // The address may hold a password.
-            let shown = text::shorten(self.address.rsplit('@').next().unwrap_or_default(), 80);
-            return imported.notes.push(format!("{shown}: left out, since it is not a plain http or https address"));
-        };
-        let place = format!("{} {}", url.host_str().unwrap_or_default().trim_start_matches("www."), url.path());
-        let name = Name::from_words(if self.title.trim().is_empty() { &place } else { &self.title });
-        if !self.lost.is_empty() {
-            imported.notes.push(format!("{name}: {} did not carry over", text::list(&self.lost)));
+    pub fn add_headers(&mut self, headers: &Value) {
+        for (name, value) in headers.as_object().into_iter().flatten() {
+            let (line, mut own) = (format!("{name}: {}", text::value_in_words(value)), PageOptions::default());
+            match own.set("header", &line) {
+                Ok(()) if !is_template(&line) => self.options.headers.extend(own.headers),
+                _ => self.lose(format!("the header {name}")),
+            }
         }
-        let (mut task_options, source) = (self.task_options.clone(), self.script());
-        let (recipe, request, source) = if self.watches_stock {
-            task_options.watch.kind = Some(WatchKind::Stock);
-            ("stock", "tell me when it is back in stock", recipe::script(&task_options.watch, None))
-        } else {
-            ("page change", "tell me when this page changes", source)
-        };
-        let portable = PortableTask::new(name, url, source, self.schedule);
-        imported.tasks.push(PortableTask {
-            request: Some(request.into()),
-            task_options,
+    }
+
+    pub fn url(&self) -> Option<Url> {
+        parse_address(&self.address).ok().filter(|_| !is_template(&self.address))
+    }
+
+    fn into_task(mut self, url: Url, name: crate::domain::Name) -> PortableTask {
+        let watch = &mut self.task_options.watch;
+        let kind = *watch.kind.get_or_insert(WatchKind::Page);
+        if kind == WatchKind::Page && watch.filters.is_empty() {
+            watch.filters.push(Filter::Text);
+        }
+        let steps: String = self.steps.iter().map(|step| format!("  {step}\n")).collect();
+        let source = recipe::script(watch, None).replacen(recipe::OPENING, &format!("{}{steps}", recipe::OPENING), 1);
+        let title = text::shorten(&text::one_line(&self.title), 200);
+        PortableTask {
+            request: Some(title).filter(|title| !title.is_empty()),
+            grants: self.grants,
+            task_options: self.task_options,
             options: self.options,
-            recipe: Some(recipe),
-            ..portable
-        });
+            recipe: Some(kind),
+            extras: self.extras,
+            ..PortableTask::new(name, url, source, self.schedule)
+        }
     }
+}
 
-    fn script(&self) -> String {
-        let any_of = |selectors: &[String]| {
-            let locators = selectors.iter().map(|selector| format!("page.locator({})", json!(selector)));
-            locators.reduce(|all, next| format!("{all}.or({next})")).unwrap_or_else(|| "page.locator(':root')".into())
-        };
-        let sections = [
-            ("removed", self.removed.is_empty()),
-            ("kept", self.kept.is_empty()),
-            ("dropped", self.dropped.is_empty()),
-        ];
-        let sections: Vec<&str> = sections.iter().filter(|(_, is_unused)| !is_unused).map(|(name, _)| *name).collect();
-        let blanks = [
-            ("PARTS", &*any_of(&self.selectors)),
-            ("REMOVED", &any_of(&self.removed)),
-            ("KEPT", &json!(self.kept).to_string()),
-            ("DROPPED", &json!(self.dropped).to_string()),
-        ];
-        template::fill(include_str!("../../../../assets/recipes/parts.js.template"), &sections, &blanks)
+pub fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
+/// One that errand cannot open is named and left out, so that it does not keep the rest from moving.
+pub fn load(watches: Vec<ForeignWatch>, imported: &mut ImportedTasks) {
+    let mut usable = Vec::new();
+    for watch in watches {
+        match watch.url() {
+            Some(url) => usable.push((watch, url)),
+            None => {
+                // The address may hold a password.
+                let shown = text::shorten(watch.address.rsplit('@').next().unwrap_or_default(), 80);
+                imported.notes.push(format!("{shown}: left out, since it is not a plain http or https address"));
+            }
+        }
     }
+    let names = names::of(&usable.iter().map(|(watch, url)| (watch.title.as_str(), url)).collect::<Vec<_>>());
+    imported.tasks.extend(usable.into_iter().zip(names).map(|((watch, url), name)| watch.into_task(url, name)));
 }
