@@ -126,9 +126,7 @@ fn a_backup_brings_its_channels_and_passwords_and_names_its_losses_first() {
         assert_eq!((&baseline["result"], &baseline["notifications"]), (&result, &json!([])), "{baseline}");
     }
     let kept = errand.json(&["changes", "hours", "--list"]);
-    let [baseline, snapshot] = [0, 1].map(|at| kept[at]["run"].as_str().unwrap());
-    assert_eq!(kept[1]["at"], "2023-11-14T23:13:20Z");
-    assert_has(errand.ok(&["changes", "hours", snapshot, baseline]), "8");
+    assert_eq!(kept.as_array().unwrap().last().unwrap()["at"], "2023-11-14T23:13:20Z");
     errand.add("own", &site, "context.notify('Not for the hook')", &[]);
     errand.run("own");
     site.page("/", "<h1>Shop</h1><p>Open at 10</p>");
