@@ -96,6 +96,16 @@ fn ntfy_and_a_mail_server_get_the_alert_with_its_picture() {
         [&json!("lämp: Nå 5 €"), &json!([]), &json!("page.jpg")]
     );
     assert_has(&letter["Text"], &site.url("/"));
+
+    errand.add("title", &site, "return page.locator('h1').textContent()", &["--channel", "mail"]);
+    for heading in ["Lamp, red", "Lamp, &lt;b&gt;"] {
+        site.page("/", &format!("<h1>{heading}</h1>"));
+        errand.ok(&["run", "title"]);
+    }
+    let letter =
+        eventually("the diff", || latest().filter(|letter| letter["Subject"] == "title: Lamp, red → Lamp, <b>"));
+    assert_has(&letter["HTML"], ">red</del>");
+    assert_has(&letter["HTML"], "&lt;b&gt;</ins>");
     assert_eq!((errand.files_with("sesame"), errand.files_with("hush-hush")), (vec![], vec![]));
 }
 

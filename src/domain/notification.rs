@@ -130,6 +130,9 @@ pub struct Alert {
     pub channels: BTreeSet<Name>,
     /// What it stands for in the inbox.
     pub entries: Vec<NotificationId>,
+    /// Filled in when it is sent.
+    #[serde(skip)]
+    pub diff: Vec<super::diff::DiffLine>,
 }
 
 impl Alert {

@@ -10,7 +10,7 @@ use lettre::{
 };
 use url::{Host, Url};
 
-use super::{LONGEST_BODY, SendError, explained, fit};
+use super::{LONGEST_BODY, SendError, explained, fit, html};
 use crate::domain::{Alert, Fault, Secret, text};
 
 pub fn validate(to: &str, from: &str) -> Result<(), Fault> {
@@ -33,13 +33,18 @@ pub async fn send(
             format!("{}: {}", alert.notification.title, alert.notification.body.lines().next().unwrap_or_default());
         let head = Message::builder().from(from.parse()?).to(to.parse()?).message_id(None);
         let head = head.subject(text::shorten(&text::one_line(&subject), 120));
-        let words = SinglePart::plain(fit(&alert.text(), LONGEST_BODY));
-        let message = match picture {
-            Some(picture) => {
-                let file = Attachment::new("page.jpg".into()).body(picture, ContentType::parse("image/jpeg")?);
-                head.multipart(MultiPart::mixed().singlepart(words).singlepart(file))?
+        let words = fit(&alert.text(), LONGEST_BODY);
+        let with_diff =
+            (!alert.diff.is_empty()).then(|| MultiPart::alternative_plain_html(words.clone(), html::with_diff(alert)));
+        let jpeg = ContentType::parse("image/jpeg")?;
+        let file = picture.map(|picture| Attachment::new("page.jpg".into()).body(picture, jpeg));
+        let message = match (with_diff, file) {
+            (Some(both), Some(file)) => head.multipart(MultiPart::mixed().multipart(both).singlepart(file))?,
+            (Some(both), None) => head.multipart(both)?,
+            (None, Some(file)) => {
+                head.multipart(MultiPart::mixed().singlepart(SinglePart::plain(words)).singlepart(file))?
             }
-            None => head.singlepart(words)?,
+            (None, None) => head.singlepart(SinglePart::plain(words))?,
         };
         transport(server, password)?.send(message).await?;
         Ok::<_, Box<dyn std::error::Error + Send + Sync>>(())

@@ -13,7 +13,8 @@ fn escape(text: &str) -> String {
     plain(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-pub fn with_diff(alert: &Alert, diff: &[DiffLine]) -> String {
+pub fn with_diff(alert: &Alert) -> String {
+    let diff = &alert.diff;
     let words = escape(&fit(&alert.notification.body, LONGEST_BODY)).replace('\n', "<br>\n");
     let link = alert.url.iter().map(|url| format!("<p><a href=\"{0}\">{0}</a></p>\n", escape(url.as_str())));
     let rows: String = diff.iter().take(MOST_LINES).map(rows_of).collect();
@@ -42,7 +43,9 @@ fn rows_of(line: &DiffLine) -> String {
         };
         let pieces = if line.differs() { pieces.into() } else { excerpt(pieces) };
         let (text, cell) = (pieces.iter().map(piece).collect::<String>(), "padding:3px 6px;vertical-align:top");
-        format!("<tr style=\"{style}\"><td style=\"{cell};width:1em\">{sign}</td><td style=\"{cell}\">{text}</td></tr>\n")
+        format!(
+            "<tr style=\"{style}\"><td style=\"{cell};width:1em\">{sign}</td><td style=\"{cell}\">{text}</td></tr>\n"
+        )
     };
     line.sides().into_iter().map(row).collect()
 }

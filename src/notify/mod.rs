@@ -4,6 +4,7 @@ mod apprise;
 mod command;
 mod desktop;
 mod email;
+mod html;
 mod http;
 mod matrix;
 mod push;

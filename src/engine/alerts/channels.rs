@@ -104,6 +104,7 @@ impl Engine {
             picture: None,
             channels: [name.clone()].into(),
             entries: Vec::new(),
+            diff: Vec::new(),
         };
         if [Channel::INBOX, Channel::TERMINAL].contains(&name.as_str()) {
             self.events.publish(Event::Alert(Box::new(alert)));

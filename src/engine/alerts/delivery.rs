@@ -1,15 +1,16 @@
 //! Sends an alert to one channel, and records the outcome.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
 use crate::{
+    actor::unblock,
     domain::*,
     engine::Engine,
     notify::{self, FailureKind, SendError},
     policy::{alerts::limits, task::timetable},
-    protocol::Environment,
+    protocol::{ChangesQuery, Environment},
 };
 
 /// Why a channel did not take an alert, and whether to try again.
@@ -21,9 +22,11 @@ pub struct DeliveryError {
 
 impl Engine {
     /// Returns the channel, which is then free for its next delivery.
-    pub(super) async fn deliver(&self, mut delivery: Delivery) -> Name {
+    pub(super) async fn deliver(self: &Arc<Self>, mut delivery: Delivery) -> Name {
         let (channel, environment) = (delivery.channel.clone(), self.environment.get());
-        let failure = self.send_alert(&channel, &delivery.alert, &environment, &mut delivery.reached).await.err();
+        let (engine, alert) = (self.clone(), delivery.alert.clone());
+        let alert = unblock(move || engine.with_changes(alert)).await.unwrap_or_else(|_| delivery.alert.clone());
+        let failure = self.send_alert(&channel, &alert, &environment, &mut delivery.reached).await.err();
         if let Some(failure) = &failure {
             tracing::debug!(%channel, alert = %delivery.alert.id, kind = ?failure.kind, "an alert was not delivered");
         }
@@ -59,6 +62,22 @@ impl Engine {
             tokio::time::sleep(std::time::Duration::from_secs(600)).await;
         }
         channel
+    }
+
+    /// Adds the diff of the one change that an alert tells of, and marks that change in its picture.
+    fn with_changes(&self, alert: Alert) -> Result<Alert, Fault> {
+        let entry = match alert.entries[..] {
+            [id] if alert.notification.kind == NotificationKind::Change => self.store().inbox_entry(id)?,
+            _ => None,
+        };
+        let Some((task, run)) = entry.and_then(|entry| entry.task_id.zip(entry.run)) else { return Ok(alert) };
+        let Some(task) = self.store().task(task)? else { return Ok(alert) };
+        let is_own_row = |row: &Inputs| {
+            row.is_empty() || alert.notification.title.ends_with(&format!("({})", table::row_label(row)))
+        };
+        let changes = *self.changes(task, &ChangesQuery { to: Some(run), ..ChangesQuery::default() }, is_own_row)?;
+        let picture = alert.picture.clone().map(|plain| changes.picture.unwrap_or(plain));
+        Ok(Alert { diff: changes.lines, picture, ..alert })
     }
 
     pub(super) async fn send_alert(

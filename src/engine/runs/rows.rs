@@ -14,7 +14,7 @@ use crate::{
     engine::Engine,
     policy::alerts::template::Facts,
     policy::task::{
-        news::{Judge, number_in},
+        news::{Assessment, Judge, number_in},
         timetable,
     },
     run::{FailureClass, Outcome},
@@ -152,6 +152,8 @@ impl RunCommit<'_> {
         };
         let old = memory.baseline.as_ref().filter(|_| self.task.task_options.has_own_words()).map(|[old]| old.clone());
         let currency = outcome.ending.as_ref().ok().and_then(|success| success.read.currency.clone());
+        let is_history = is_kept && is_same_page;
+        let earlier_baseline = memory.baseline.as_ref().filter(|_| is_history && !memory.is_baseline_kept).cloned();
         let (result, error, mut assessment) = match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
@@ -172,6 +174,17 @@ impl RunCommit<'_> {
 
         let is_picture = |file: &&PathBuf| file.ends_with(Outcome::PAGE_FILE) || file.ends_with(Outcome::PICTURE_FILE);
         let picture = outcome.files.iter().find(is_picture).filter(|_| self.task.task_options.screenshot);
+        if let Some([baseline]) = earlier_baseline {
+            self.keep_earlier_baseline(&inputs, &baseline)?;
+            memory.is_baseline_kept = true;
+        }
+        if let Some([baseline]) = &memory.baseline
+            && is_history
+            && (assessment.is_first || !assessment.changes.is_empty())
+        {
+            self.keep_result(&inputs, baseline, &assessment, picture.cloned());
+            memory.is_baseline_kept = true;
+        }
         let facts = Facts {
             task_options: &self.task.task_options,
             task: self.task.name.as_str(),
@@ -212,6 +225,28 @@ impl RunCommit<'_> {
             is_done,
             retries,
         })
+    }
+
+    fn keep_result(&mut self, row: &Inputs, result: &Value, assessment: &Assessment, picture: Option<PathBuf>) {
+        // "out of stock" says more than "inStock true → false".
+        let kind = self.task.task_options.watch.kind;
+        let is_state = matches!(kind, Some(WatchKind::Stock | WatchKind::Text | WatchKind::Up)) && !assessment.is_first;
+        let changes = if is_state { &[result_text::summary(result)] } else { &assessment.changes[..] };
+        let has_alerted = assessment.notifications.iter().any(|(kind, _)| kind.is_news());
+        let kept = KeptResult::new(self.run.id, self.run.started_at, row.clone(), changes);
+        self.changes.keep_result(self.task.id, &KeptResult { has_alerted, picture, ..kept }, result);
+    }
+
+    /// For a baseline that was set before results were kept apart from their runs, or by a trial.
+    fn keep_earlier_baseline(&mut self, row: &Inputs, baseline: &Value) -> Result<(), Fault> {
+        let kept = match self.store.last_run(self.task.id)? {
+            Some(run) => {
+                KeptResult::new(run.id, run.started_at, row.clone(), if row.is_empty() { &run.changes } else { &[] })
+            }
+            None => KeptResult::new((u64::from(self.run.id) - 1).into(), self.task.created_at, row.clone(), &[]),
+        };
+        self.changes.keep_result(self.task.id, &kept, baseline);
+        Ok(())
     }
 
     fn stop_after_alert(&mut self, records: &mut [RowRecord]) {

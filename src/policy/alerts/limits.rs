@@ -109,7 +109,7 @@ impl AlertLimits {
 
 fn alone(Waiting { entry, entries, channels, priority, url, .. }: Waiting) -> Alert {
     let InboxEntry { id, at, task, notification, picture, .. } = entry;
-    Alert { id, at, task, notification, url, priority, picture, channels, entries }
+    Alert { id, at, task, notification, url, priority, picture, channels, entries, diff: Vec::new() }
 }
 
 /// When to try again after `attempts` have failed, unless it is time to give up.
