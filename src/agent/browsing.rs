@@ -6,12 +6,12 @@ use url::Url;
 use super::{
     Agent,
     moves::{Intent, Move, perform},
-    page_tools::{Go, PREFIX, Reference},
+    page_tools::{Extract, Find, Go, MOST_TIMES, PREFIX, Reference},
     watchdog::Before,
 };
 use crate::{
     domain::*,
-    page::{HeldRequest, Stopped},
+    page::{HeldRequest, OutlineReader, OutlineRequest, Stopped},
     policy::security::risk::{self, Risk},
     protocol::PageSpec,
     run::{AgentPage, PageSnapshot, RunSpec},
@@ -66,7 +66,7 @@ impl Agent<'_> {
         }
         let Some(agent_page) = &self.agent_page else { return PageSnapshot::default() };
         let seeing = async {
-            let snapshot = agent_page.see(None, wants_picture).await?;
+            let snapshot = agent_page.overview(self.models.runner, wants_picture).await?;
             agent_page.visit().pin_references(agent_page.tab()?).await.map(|()| snapshot)
         };
         let snapshot = seeing.await.inspect_err(|fault| self.news.push(format!("The page cannot be seen: {fault}")));
@@ -84,7 +84,7 @@ impl Agent<'_> {
         }
         self.settle_blocks().await?;
         let agent_page = self.agent_page()?;
-        let before = Before::of(agent_page, verb.starts_with("click")).await;
+        let before = Before::action(agent_page, verb).await;
         let mut trail =
             Trail { from: before.gist.clone(), to: before.gist.clone(), url: agent_page.url(), ..Trail::default() };
         let outcome = match verb {
@@ -93,10 +93,19 @@ impl Agent<'_> {
                 return Ok(if self.wants_picture { "It follows." } else { "This model takes no pictures." }.into());
             }
             "read" => agent_page.visit().main_text(agent_page.tab()?).await.map(|text| agent_page.cleaned(text)),
-            "expand" => agent_page
-                .see(Some(&parse_arguments::<Reference>(args)?.r#ref), false)
-                .await
-                .map(|snapshot| snapshot.outline),
+            "expand" | "find" => {
+                let expand = parse_arguments::<Reference>(args.clone()).ok().map(|wanted| wanted.r#ref);
+                let find = parse_arguments::<Find>(args).ok().map(|wanted| wanted.words);
+                let wanted =
+                    OutlineRequest { reader: OutlineReader::Agent, expand: expand.as_deref(), find: find.as_deref() };
+                let snapshot = agent_page.see(wanted, false).await;
+                agent_page.visit().pin_references(agent_page.tab()?).await?;
+                snapshot.map(|snapshot| {
+                    trail.found = snapshot.outline;
+                    snapshot.bare_outline
+                })
+            }
+            "extract" => self.extract(at, parse_arguments(args)?, &mut trail).await,
             _ => self.act(verb, &args, &before, &mut trail).await,
         };
         self.calls()[at].trail = Some(trail);
@@ -110,18 +119,56 @@ impl Agent<'_> {
         parse_address(base.and_then(|base| base.join(address).ok()).as_ref().map_or(address, Url::as_str))
     }
 
+    /// The rows go from the page to the table, and the model sees only the first.
+    async fn extract(&mut self, at: usize, Extract { columns }: Extract, trail: &mut Trail) -> Result<String, Fault> {
+        let agent_page = self.agent_page()?;
+        let mut found = agent_page.visit().rows_like(agent_page.tab()?, &columns).await?;
+        for cell in found.rows.iter_mut().flat_map(|row| row.values_mut()) {
+            *cell = cell.as_str().map_or(Value::Null, |text| agent_page.scrubbed(text.into()).into());
+        }
+        let first =
+            agent_page.cleaned(text::shorten(&Value::from_iter(found.rows.iter().take(2).cloned()).to_string(), 600));
+        let (count, source) = (text::count(found.rows.len(), "row"), trail.url.clone().ok_or_else(Fault::bug)?);
+        let total = self.take_rows(at, found.rows, &source)?;
+        trail.code =
+            format!("rows.push(...await page.{}.extract({}));", found.locator, serde_json::json!(found.fields));
+        trail.is_weighty = true;
+        Ok(format!("Read {count}, beginning with {first}. {total}"))
+    }
+
+    async fn confirmed_intent(&mut self, verb: &str, args: &Value, is_again: bool) -> Result<Intent, Fault> {
+        let intent = self.resolve_action(verb, args.clone(), is_again).await?;
+        let Some(risk) = intent.risk else { return Ok(intent) };
+        self.confirm_risk(risk, &intent.description, intent.motion.around()).await?;
+        // The page may have changed while the user was deciding.
+        let now = self.resolve_action(verb, args.clone(), is_again).await?;
+        if (&now.description, now.risk) != (&intent.description, intent.risk) {
+            return Err(FaultKind::Element.because("Not made: the element changed while the user was deciding."));
+        }
+        Ok(now)
+    }
+
     async fn act(&mut self, verb: &str, args: &Value, before: &Before, trail: &mut Trail) -> Result<String, Fault> {
-        let mut intent = self.resolve_action(verb, args.clone()).await?;
-        if let Some(risk) = intent.risk {
-            self.confirm_risk(risk, &intent.description, intent.motion.around()).await?;
-            // The page may have changed while the user was deciding.
-            let agreed = std::mem::replace(&mut intent, self.resolve_action(verb, args.clone()).await?);
-            if (&agreed.description, agreed.risk) != (&intent.description, intent.risk) {
-                return Err(FaultKind::Element.because("Not made: the element changed while the user was deciding."));
+        let times = args["times"].as_u64().unwrap_or(1);
+        if !(1..=MOST_TIMES.into()).contains(&times) {
+            return Err(Fault::usage(format!("times is from 1 to {MOST_TIMES}.")));
+        }
+        let mut intent = self.confirmed_intent(verb, args, false).await?;
+        let repeats = if times > 1 { format!(", {times} times") } else { String::new() };
+        trail.description = self.agent_page()?.scrubbed(format!("{}{repeats}", intent.description));
+        let (code, mut is_weighty) = (intent.code.clone(), false);
+        // Each time is judged anew, since "Next" may have become "Pay".
+        for made in 1..=times {
+            intent.is_hurried = made < times && intent.risk.is_none();
+            is_weighty |= self.make_move(&intent, intent.risk.is_some() || intent.signs_in).await? && !intent.signs_in;
+            if made < times {
+                let stopped =
+                    |fault: Fault| fault.kind.because(format!("It was made {made} of {times} times. {fault}"));
+                intent = self.confirmed_intent(verb, args, true).await.map_err(stopped)?;
             }
         }
-        let is_weighty = self.make_move(&intent, intent.risk.is_some()).await?;
-        let needs_effect = matches!(intent.motion, Move::Click(_) | Move::ClickAt(_) | Move::Press(_) | Move::Back);
+        let needs_effect =
+            matches!(intent.motion, Move::Click(_) | Move::ClickAt(_) | Move::Press(_) | Move::Drag(..) | Move::Back);
         let (news, verdict) = self.verify(before, &intent.description, needs_effect, is_weighty).await;
         self.leave_passed_pages();
         let agent_page = self.agent_page()?;
@@ -130,13 +177,15 @@ impl Agent<'_> {
             .find(|(is, ..)| *is);
         let action = match awaited {
             Some((_, name, event)) => {
-                format!("[{name}] = await Promise.all([page.waitForEvent('{event}'), {}]);", intent.code)
+                format!("[{name}] = await Promise.all([page.waitForEvent('{event}'), {code}]);")
             }
-            None => format!("await {};", intent.code),
+            None if times > 1 => format!("for (let count = 0; count < {times}; count++) await {code};"),
+            None => format!("await {code};"),
         };
         let consent = if intent.accepts_dialog { "page.once('dialog', dialog => dialog.accept());\n" } else { "" };
-        (trail.to, trail.url) = (Before::of(agent_page, false).await.gist, agent_page.url());
-        (trail.code, trail.is_weighty) = (format!("{consent}{action}"), is_weighty || news.has_download);
+        (trail.to, trail.url) = (Before::of(agent_page).await.gist, agent_page.url());
+        (trail.code, trail.is_weighty) =
+            (format!("{consent}{action}"), is_weighty || intent.signs_in || news.has_download);
         trail.was_agreed = is_weighty;
         self.job.progress.page.clone_from(&trail.url);
         verdict
@@ -151,23 +200,16 @@ impl Agent<'_> {
                 matches!(&intent.motion, Move::Click(element) if element.control.is_search && element.control.submits);
             agent_page.visit().hold_posts(!is_agreed && !is_search);
             agent_page.accept_dialogs(intent.accepts_dialog);
-            if !is_agreed && detour.is_none() && intent.motion.acts() {
-                agent_page.visit().begin_hold();
+            let (tab, acts) = (agent_page.tab()?, detour.is_none() && intent.motion.acts());
+            if acts {
+                agent_page.visit().begin_action(tab, is_agreed).await;
             }
-            let outcome = perform(agent_page, detour.as_ref().unwrap_or(&intent.motion)).await;
+            let outcome = perform(agent_page, detour.as_ref().unwrap_or(&intent.motion), intent.is_hurried).await;
             agent_page.visit().hold_posts(true);
             agent_page.accept_dialogs(false);
-            let held = agent_page.visit().end_hold().await;
-            if let Some(first) = held.first() {
-                let requests = text::shorten(&text::list(held.iter().map(|request| &request.what)), 300);
-                self.confirm_risk(
-                    first.risk,
-                    &format!("{}, which sends {requests}", intent.description),
-                    intent.motion.around(),
-                )
-                .await?;
-                held.into_iter().for_each(HeldRequest::release);
-                is_agreed = true;
+            if acts {
+                let held = agent_page.visit().end_action(tab).await;
+                is_agreed |= self.decide_on(held, &intent.description, intent.motion.around()).await?;
             }
             let Some((Stopped { address, posts }, fault)) = self.agent_page()?.visit().lift_block() else {
                 return outcome.map(|()| is_agreed);
@@ -192,19 +234,39 @@ impl Agent<'_> {
         Err(FaultKind::Navigation.because("That leads through too many sites."))
     }
 
+    /// Returns whether there was anything to agree to.
+    async fn decide_on(&mut self, held: Vec<HeldRequest>, description: &str, around: &str) -> Result<bool, Fault> {
+        let requests = text::shorten(&text::list(held.iter().map(|request| &request.what)), 300);
+        let decision = match held.first() {
+            Some(first) => self
+                .confirm_risk(first.risk, &format!("{description}, which sends {requests}"), around)
+                .await
+                .map(|()| true),
+            None => Ok(false),
+        };
+        let agent_page = self.agent_page()?;
+        agent_page.visit().decide(agent_page.tab()?, held, decision.is_ok()).await;
+        decision
+    }
+
     /// A page can change its address with no request to stop, and is then left.
     async fn admit_or_leave(&mut self, address: &str) -> Result<(), Fault> {
         let admitted = self.admit(address).await;
         let agent_page = self.agent_page()?;
         if admitted.is_err() && agent_page.live_page.url().is_ok_and(|url| url.as_str() == address) {
-            let _ = perform(agent_page, &Move::Back).await;
+            let _ = perform(agent_page, &Move::Back, false).await;
             agent_page.visit().lift_block();
         }
         admitted
     }
 
     /// For what the page has tried by itself, between two calls.
-    async fn settle_blocks(&mut self) -> Result<(), Fault> {
+    pub(super) async fn settle_blocks(&mut self) -> Result<(), Fault> {
+        let late = self.agent_page.as_ref().map(|agent_page| agent_page.visit().late_requests()).unwrap_or_default();
+        if !late.is_empty() {
+            self.decide_on(late, "finish its last action", "").await?;
+            self.agent_page()?.visit().wait_for_answers().await;
+        }
         let Some((Stopped { address, posts }, fault)) =
             self.agent_page.as_ref().and_then(|agent_page| agent_page.visit().lift_block())
         else {

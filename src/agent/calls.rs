@@ -16,8 +16,8 @@ impl Agent<'_> {
 
     /// A download is kept by the tool that makes any file, and so with its permission and its undoing.
     async fn order(&self, call: &ToolCall, consent: Consent) -> Result<ToolOrder, Fault> {
-        let order =
-            ToolOrder { call: call.clone(), workspace: self.job.grants.workspace.clone(), consent, piped: None };
+        let (workspace, job) = (self.job.grants.workspace.clone(), self.job.parent.or(Some(self.job.id)));
+        let order = ToolOrder { call: call.clone(), workspace, consent, piped: None, job };
         if call.tool != own_tools::SAVE_DOWNLOAD {
             return Ok(order);
         }

@@ -20,7 +20,7 @@ pub struct Finish {
     answer: String,
     /// False if a part of the job could not be done.
     complete: bool,
-    /// The addresses of the pages that the answer was read from.
+    /// The addresses that the answer was read from.
     #[serde(default)]
     sources: Vec<String>,
 }
@@ -76,7 +76,11 @@ impl Agent<'_> {
             || self.steps.last().and_then(|step| step.page.clone()).ok_or_else(none),
             |address| self.source(&address),
         )?;
-        let checked = rows.into_iter().map(|row| rows::check(row, &self.job.settings.columns, &source));
+        self.take_rows(at, rows, &source)
+    }
+
+    pub(super) fn take_rows(&mut self, at: usize, rows: Vec<Row>, source: &Url) -> Result<String, Fault> {
+        let checked = rows.into_iter().map(|row| rows::check(row, &self.job.settings.columns, source));
         self.calls()[at].rows = checked.collect::<Result<_, _>>()?;
         Ok(format!("The table has {}.", text::count(self.rows().len(), "row")))
     }
@@ -172,7 +176,8 @@ impl Agent<'_> {
         let (JobSettings { columns, out, .. }, progress) = (&self.job.settings, &mut self.job.progress);
         let Some(file) = out.as_ref().filter(|_| is_done || !progress.rows.is_empty()) else { return Ok(()) };
         // A part of a table must not take the place of a whole one.
-        let is_aside = !is_done && (file.exists() || progress.answer.is_empty());
+        let has_lost_node = progress.nodes.iter().any(|node| node.state != NodeState::Ok);
+        let is_aside = !is_done && (file.exists() || progress.answer.is_empty() || has_lost_node);
         let file = &if is_aside {
             file.with_extension(format!("partial.{}", file.extension().unwrap_or("csv".as_ref()).display()))
         } else {
@@ -191,7 +196,9 @@ impl Agent<'_> {
                 format!("Cannot write {}: {error}. `errand jobs {} --json` has the rows.", file.display(), self.job.id);
             FaultKind::Storage.because(why)
         })?;
-        progress.answer += &format!("\n\nWrote {} to `{}`.", text::count(progress.rows.len(), "row"), file.display());
+        let (rows, remark) =
+            (text::count(progress.rows.len(), "row"), if is_done { "" } else { " The table is partial." });
+        progress.answer += &format!("\n\nWrote {rows} to `{}`.{remark}", file.display());
         Ok(())
     }
 }

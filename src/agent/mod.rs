@@ -5,10 +5,12 @@
 
 mod browsing;
 mod calls;
+mod effect;
 mod ending;
 mod group;
 mod learning;
 mod moves;
+mod offering;
 pub mod outputs;
 mod own_tools;
 mod page_tools;
@@ -59,6 +61,8 @@ pub trait AgentHost: Sync {
     fn control(&self) -> JobControl;
     /// Ends when the wish is no longer for a pause.
     fn resumed(&self) -> BoxFuture<'_, ()>;
+    /// Ends when the user wants failed nodes run again, with their names.
+    fn retries(&self) -> BoxFuture<'_, Vec<String>>;
     /// The model's words so far.
     fn thinking(&self, text: &str);
     fn page_changed(&self, live_page: Option<Arc<LivePage>>);
@@ -196,20 +200,6 @@ impl<'a> Agent<'a> {
         Question { choices, ..Question::new(self.runner().store.new_id(), text) }
     }
 
-    /// Those that it may call, and each by one name.
-    async fn tools(&self, step_mode: StepMode) -> Result<Vec<Tool>, Fault> {
-        let (mut tools, config) = (own_tools::offered(&self.job, step_mode), self.config()?);
-        tools.retain(|tool| own_tools::permission(&tool.name, &config) != Permission::Never);
-        if matches!(step_mode, StepMode::Act | StepMode::See) {
-            tools.extend(self.toolbox.tools(&config).await.into_iter().filter(|tool| {
-                tool.permission != Permission::Never
-                    && !crate::tools::is_second_name(&tool.name)
-                    && (self.job.grants.workspace.is_some() || !tool.needs_workspace)
-            }));
-        }
-        Ok(tools)
-    }
-
     fn recall(&mut self) -> Result<String, Fault> {
         if !self.config()?.agent.memory {
             return Ok(String::new());
@@ -243,9 +233,9 @@ impl<'a> Agent<'a> {
         let workspace =
             self.job.grants.workspace.as_ref().and_then(|folder| Workspace::open(folder, &home.folders()).ok());
         let skills = skills::all(workspace.as_ref(), &home.skills()).into_iter().map(|found| found.skill).collect();
-        let transcript = Transcript { job: &self.job, skills, earlier: &self.earlier };
-        let (system, history, tools) =
-            (transcript.system(), transcript.history(&self.steps, &heard), self.tools(step_mode).await?);
+        let offering::Offer { tools, on_demand } = self.offer(step_mode).await?;
+        let transcript = Transcript { job: &self.job, skills, on_demand, earlier: &self.earlier };
+        let (system, history) = (transcript.system(), transcript.history(&self.steps, &heard));
         let read = |text: &str| self.host.thinking(text);
         let image = snapshot.screenshot.as_deref();
         let prompt = Prompt {

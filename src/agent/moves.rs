@@ -11,7 +11,7 @@ use crate::{
     page::{ChosenElement, Destination, ElementChoice, LoadState, PointerOptions, TabId, Text, Wait},
     policy::{
         script::recording::quote,
-        security::risk::{self, Risk},
+        security::risk::{self, Control, Risk},
     },
     protocol::PageInput,
     run::AgentPage,
@@ -30,6 +30,10 @@ pub enum Move {
     ClickAt([f64; 2]),
     Hover(ChosenElement),
     Fill(ChosenElement, Text),
+    /// With key events. A field is emptied first.
+    Type(ChosenElement, Text),
+    /// To an element, or to a point that is measured from one.
+    Drag(ChosenElement, Box<ChosenElement>, Option<[f64; 2]>),
     Select(ChosenElement, String),
     Press(String),
     Scroll(i32),
@@ -56,6 +60,10 @@ pub struct Intent {
     pub description: String,
     pub risk: Option<Risk>,
     pub accepts_dialog: bool,
+    /// It signs in with a granted secret, which needs no question.
+    pub signs_in: bool,
+    /// It is about to be made again, so the page is not given time to settle.
+    pub is_hurried: bool,
 }
 
 fn named(element: &ChosenElement) -> String {
@@ -66,7 +74,12 @@ fn named(element: &ChosenElement) -> String {
 
 impl Intent {
     fn new(motion: Move, code: String, description: String) -> Self {
-        Self { motion, code, description, risk: None, accepts_dialog: false }
+        Self { motion, code, description, risk: None, accepts_dialog: false, signs_in: false, is_hurried: false }
+    }
+
+    fn unless_signing_in(self, control: &Control, page: Option<&Url>) -> Self {
+        let signs_in = page.is_some_and(|page| risk::is_sign_in(control, page)) && !self.accepts_dialog;
+        Self { risk: self.risk.filter(|_| !signs_in), signs_in, ..self }
     }
 
     pub fn go(url: Url) -> Self {
@@ -77,10 +90,15 @@ impl Intent {
 }
 
 impl Agent<'_> {
-    pub(super) async fn resolve_action(&mut self, verb: &str, args: Value) -> Result<Intent, Fault> {
+    /// With `is_again`, the same call has just been made.
+    pub(super) async fn resolve_action(&mut self, verb: &str, args: Value, is_again: bool) -> Result<Intent, Fault> {
         let live_page = self.agent_page()?.live_page.clone();
         let (visit, tab) = (live_page.visit(), self.agent_page()?.tab()?);
-        let find = async |reference: String| visit.indicate(tab, &ElementChoice::Reference(reference)).await;
+        let find = async |reference: String| {
+            let choice = if is_again { ElementChoice::Again } else { ElementChoice::Reference };
+            visit.indicate(tab, &choice(reference)).await
+        };
+        let page = live_page.url().ok();
         let on = |element: &ChosenElement, call: &str, description: &str| {
             (format!("{}.{call}", element.locator), format!("{description} {}", named(element)))
         };
@@ -88,12 +106,36 @@ impl Agent<'_> {
             "goto" => Intent::go(self.resolve(&parse_arguments::<Go>(args)?.url)?),
             "back" => Intent::new(Move::Back, "page.goBack()".into(), "go back".into()),
             "click" => {
-                let Click { r#ref, accept_dialog } = parse_arguments(args)?;
+                let Click { r#ref, accept_dialog, .. } = parse_arguments(args)?;
                 let element = find(r#ref).await?;
                 let (code, description) =
                     on(&element, "click()", if accept_dialog { "click, and confirm," } else { "click" });
                 let risk = risk::of_click(&element.control).or(accept_dialog.then_some(Risk::Sending));
-                Intent { motion: Move::Click(element), code, description, risk, accepts_dialog: accept_dialog }
+                let control = element.control.clone();
+                let intent = Intent {
+                    risk,
+                    accepts_dialog: accept_dialog,
+                    ..Intent::new(Move::Click(element), code, description)
+                };
+                if control.is_field { intent } else { intent.unless_signing_in(&control, page.as_ref()) }
+            }
+            "drag" => {
+                let Drag { r#ref, to, dx, dy } = parse_arguments(args)?;
+                if to.is_none() && (dx, dy) == (0.0, 0.0) {
+                    return Err(Fault::usage("Give to, or dx and dy."));
+                }
+                let (target, element) = (find(to.clone().unwrap_or(r#ref.clone())).await?, find(r#ref).await?);
+                let size = visit.bounding_box(Wait::new(tab, ACTION_MS), &target.target).await?;
+                let from_middle = |side: &str, by: f64| (size[side].as_f64().unwrap_or_default() / 2.0 + by).round();
+                let point = ((dx, dy) != (0.0, 0.0)).then(|| [from_middle("width", dx), from_middle("height", dy)]);
+                let options = point.map(|[x, y]| format!(", {{ targetPosition: {{ x: {x}, y: {y} }}, force: true }}"));
+                let (code, description) =
+                    on(&element, &format!("dragTo({}{})", target.locator, options.unwrap_or_default()), "drag");
+                let description =
+                    if to.is_some() { format!("{description} to {}", named(&target)) } else { description };
+                // A drop on a bin deletes, and a short drag on a button is a click.
+                let risk = [&target, &element].into_iter().find_map(|each| risk::of_click(&each.control));
+                Intent { risk, ..Intent::new(Move::Drag(element, Box::new(target), point), code, description) }
             }
             "click_at" => {
                 let ClickAt { x, y } = parse_arguments(args)?;
@@ -112,7 +154,7 @@ impl Agent<'_> {
                 Intent::new(Move::Hover(element), code, description)
             }
             "type" => {
-                let Fill { r#ref, text, secret, totp } = parse_arguments(args)?;
+                let Fill { r#ref, text, keys, secret, totp } = parse_arguments(args)?;
                 let (element, agent_page) = (find(r#ref).await?, self.agent_page.as_mut());
                 let (typed, spelled) = match (text, secret.zip(agent_page)) {
                     (Some(text), None) => (Text::Plain(text.clone()), quote(&text)),
@@ -122,8 +164,20 @@ impl Agent<'_> {
                     ),
                     _ => return Err(Fault::usage("Give either text or secret.")),
                 };
-                let (code, description) = on(&element, &format!("fill({spelled})"), "type in");
-                Intent::new(Move::Fill(element, typed), code, description)
+                let typing = format!("type {} in", text::shorten(&spelled, 80).replace("context.", "the "));
+                if !keys {
+                    let (code, description) = on(&element, &format!("fill({spelled})"), &typing);
+                    return Ok(Intent::new(Move::Fill(element, typed), code, description));
+                } else if matches!(&typed, Text::Plain(text) if text.contains(char::is_control)) {
+                    return Err(Fault::usage("With keys, give one line of text. Press Enter or Tab with page_press."));
+                }
+                let (code, description) = on(&element, &format!("pressSequentially({spelled})"), &typing);
+                // Outside a field, any key may be a shortcut.
+                let (clearing, risk) = match element.control.is_field {
+                    true => (format!("{}.clear();\nawait ", element.locator), None),
+                    false => (String::new(), Some(Risk::Sending)),
+                };
+                Intent { risk, ..Intent::new(Move::Type(element, typed), format!("{clearing}{code}"), description) }
             }
             "select" => {
                 let Select { r#ref, option } = parse_arguments(args)?;
@@ -136,14 +190,13 @@ impl Agent<'_> {
                 Intent::new(Move::Select(element, option), code, description)
             }
             "press" => {
-                let (Press { key }, element) =
+                let (Press { key, .. }, element) =
                     (parse_arguments(args)?, visit.indicate(tab, &ElementChoice::Focus).await?);
                 let (code, description) =
                     (format!("page.keyboard.press({})", quote(&key)), format!("press {key} in {}", named(&element)));
-                Intent {
-                    risk: risk::of_key(&element.control, &key),
-                    ..Intent::new(Move::Press(key), code, description)
-                }
+                let (risk, is_enter) = (risk::of_key(&element.control, &key), key == "Enter");
+                let intent = Intent { risk, ..Intent::new(Move::Press(key), code, description) };
+                if is_enter { intent.unless_signing_in(&element.control, page.as_ref()) } else { intent }
             }
             "scroll" => {
                 let Scroll { pixels } = parse_arguments(args)?;
@@ -164,7 +217,7 @@ impl Agent<'_> {
     }
 }
 
-pub async fn perform(agent_page: &AgentPage, motion: &Move) -> Result<(), Fault> {
+pub async fn perform(agent_page: &AgentPage, motion: &Move, is_hurried: bool) -> Result<(), Fault> {
     let (visit, tab) = (agent_page.visit(), agent_page.tab()?);
     let (wait, load) = (Wait::new(tab, ACTION_MS), Wait::new(tab, LOAD_MS));
     let moving = async {
@@ -182,6 +235,16 @@ pub async fn perform(agent_page: &AgentPage, motion: &Move) -> Result<(), Fault>
             Move::ClickAt(point) => visit.perform(PageInput::ClickAt(*point)).await,
             Move::Hover(element) => visit.hover(wait, &element.target, &PointerOptions::default()).await,
             Move::Fill(element, text) => visit.fill(wait, &element.target, text, false).await,
+            Move::Type(element, text) => {
+                if element.control.is_field {
+                    visit.fill(wait.clone(), &element.target, &Text::Plain(String::new()), false).await?;
+                }
+                visit.type_into(load.clone(), &element.target, text, 0).await
+            }
+            Move::Drag(element, target, point) => {
+                let onto = point.map(PointerOptions::at).unwrap_or_default();
+                visit.drag(wait, (&element.target, &PointerOptions::default()), (&target.target, &onto)).await
+            }
             Move::Select(element, label) => {
                 visit.select(wait, &element.target, &json!([{"label": label}]), false).await.map(drop)
             }
@@ -193,7 +256,9 @@ pub async fn perform(agent_page: &AgentPage, motion: &Move) -> Result<(), Fault>
                 Ok(())
             }
         }?;
-        if motion.acts() {
+        if is_hurried {
+            return Ok(());
+        } else if motion.acts() {
             tokio::time::sleep(RESPONSE_TIME).await;
         }
         visit.wait_until_stable(agent_page.tab()?).await

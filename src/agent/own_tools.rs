@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     Agent,
     ending::{self, FINISH},
+    offering::{LOAD_TOOLS, LoadTools},
     outputs,
     page_tools::{self, NoArguments},
     swarm::{self, SPAWN},
@@ -26,12 +27,10 @@ const TASKS_LISTED: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ReadOutput {
-    /// Such as "3.1".
     handle: String,
-    /// In bytes.
     #[serde(default)]
     offset: usize,
-    /// A regular expression: give only the lines that match.
+    /// A regular expression.
     pattern: Option<String>,
 }
 
@@ -46,7 +45,7 @@ struct Plan {
 #[serde(deny_unknown_fields)]
 struct AskUser {
     question: String,
-    /// Give them the page for a step that you cannot do, such as a sign-in or a CAPTCHA.
+    /// Give them the page, as for a CAPTCHA.
     #[serde(default)]
     hand_over: bool,
 }
@@ -81,10 +80,10 @@ struct ReviseTask {
     change: String,
 }
 
-pub fn all() -> Vec<Tool> {
+fn all(has_secrets: bool) -> Vec<Tool> {
     let general = [
-        described::<Plan>(PLAN, "Set or replace your plan, which you are then shown at each step"),
-        described::<AskUser>("ask_user", "Ask the user, and wait for their answer"),
+        described::<Plan>(PLAN, "Set or replace your plan"),
+        described::<AskUser>("ask_user", "Ask the user"),
         described::<ending::Finish>(FINISH, "End the job, with its answer"),
         described::<ending::AddRows>("add_rows", "Add rows to the table that the user asked for"),
         described::<swarm::Spawn>(
@@ -92,6 +91,7 @@ pub fn all() -> Vec<Tool> {
             "Share the job among agents that work at once, each with a browser of its own, and wait for their results",
         ),
         described::<ReadOutput>(READ_OUTPUT, "Page or search the output of an earlier call"),
+        described::<LoadTools>(LOAD_TOOLS, "Get more tools"),
         described::<SaveDownload>(SAVE_DOWNLOAD, "Keep a download in the workspace"),
         described::<MakeTask>(
             "make_task",
@@ -100,7 +100,7 @@ pub fn all() -> Vec<Tool> {
         described::<ReviseTask>("revise_task", "Propose a change to a saved task"),
         described::<NoArguments>("list_tasks", "List the saved tasks"),
     ];
-    general.into_iter().chain(page_tools::tools()).collect()
+    general.into_iter().chain(page_tools::tools(has_secrets)).collect()
 }
 
 /// They ask for what they need by themselves, unless the user has chosen otherwise. A job can always end.
@@ -109,7 +109,7 @@ pub fn permission(name: &str, config: &Config) -> Permission {
 }
 
 pub fn is_own(name: &str) -> bool {
-    Tool::is_the_agents(name) && all().iter().any(|tool| tool.name == name)
+    Tool::is_the_agents(name) && all(false).iter().any(|tool| tool.name == name)
 }
 
 /// The same for every ordinary step of a job, since a change of tools empties the provider's cache.
@@ -123,6 +123,7 @@ pub fn offered(job: &Job, step_mode: StepMode) -> Vec<Tool> {
         (_, StepMode::Replan) => false,
         (SPAWN, _) => job.parent.is_none() && job.task.is_none(),
         (_, StepMode::Split) => false,
+        (page_tools::EXTRACT, _) => !job.settings.columns.is_empty(),
         (page_tools::CLICK_AT, _) => step_mode == StepMode::See,
         (SAVE_DOWNLOAD | page_tools::UPLOAD, _) => job.grants.workspace.is_some(),
         ("make_task" | "revise_task" | "list_tasks", _) => {
@@ -130,7 +131,7 @@ pub fn offered(job: &Job, step_mode: StepMode) -> Vec<Tool> {
         }
         _ => true,
     };
-    all().into_iter().filter(is_offered).collect()
+    all(!job.grants.secrets.is_empty()).into_iter().filter(is_offered).collect()
 }
 
 impl Agent<'_> {
@@ -154,7 +155,11 @@ impl Agent<'_> {
                 .zip(parse_arguments::<Plan>(args)?.steps)
                 .map(|(number, step)| format!("{number}. {step}\n"))
                 .collect()),
-            FINISH => self.check_finish(parse_arguments(args)?),
+            LOAD_TOOLS => self.load_tools(parse_arguments(args)?).await,
+            FINISH => {
+                Box::pin(self.settle_blocks()).await?;
+                self.check_finish(parse_arguments(args)?)
+            }
             SPAWN => self.spawn(at, parse_arguments(args)?).await,
             "add_rows" => self.add_rows(at, parse_arguments(args)?),
             "ask_user" => match parse_arguments(args)? {
@@ -205,5 +210,5 @@ impl Agent<'_> {
 #[cfg(test)]
 #[test]
 fn no_package_can_take_their_names() {
-    assert!(all().iter().all(|tool| Tool::is_the_agents(&tool.name)));
+    assert!(all(true).iter().all(|tool| Tool::is_the_agents(&tool.name)));
 }

@@ -12,6 +12,8 @@ use crate::{
 pub const PREFIX: &str = "page_";
 pub const CLICK_AT: &str = "page_click_at";
 pub const UPLOAD: &str = "page_upload";
+pub const EXTRACT: &str = "page_extract";
+pub const MOST_TIMES: u8 = 100;
 /// An argument of every page tool. Some models hide the text between their calls, so that cannot be their memory.
 const NOTE: &str = "note";
 
@@ -29,9 +31,35 @@ pub struct Go {
 #[serde(deny_unknown_fields)]
 pub struct Click {
     pub r#ref: String,
-    /// Say yes to a dialog that it raises.
+    /// Say yes to its dialog.
     #[serde(default)]
     pub accept_dialog: bool,
+    pub times: Option<u8>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Drag {
+    pub r#ref: String,
+    /// A reference.
+    pub to: Option<String>,
+    #[serde(default)]
+    pub dx: f64,
+    #[serde(default)]
+    pub dy: f64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Find {
+    pub words: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Extract {
+    /// For each column, its reference in one row, such as e12; or e12@href for an attribute.
+    pub columns: std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -46,8 +74,10 @@ pub struct ClickAt {
 #[serde(deny_unknown_fields)]
 pub struct Fill {
     pub r#ref: String,
-    /// It replaces what the field holds.
     pub text: Option<String>,
+    /// Type key by key, for a field that reacts to keys.
+    #[serde(default)]
+    pub keys: bool,
     /// In place of text: the name of a granted secret.
     pub secret: Option<String>,
     /// Type that secret's one-time code.
@@ -66,14 +96,14 @@ pub struct Select {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Press {
-    /// Such as Enter or Escape.
+    /// Such as Enter or Control+A.
     pub key: String,
+    pub times: Option<u8>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scroll {
-    /// Down; up if negative.
     pub pixels: i32,
 }
 
@@ -97,23 +127,31 @@ pub struct Pause {
     pub seconds: u64,
 }
 
-pub fn tools() -> Vec<Tool> {
+pub fn tools(has_secrets: bool) -> Vec<Tool> {
     let mut tools = vec![
         described::<Go>("page_goto", "Open an address"),
         described::<NoArguments>("page_back", "Go back, or close the tab that a click opened"),
         described::<Click>("page_click", "Click an element"),
         described::<ClickAt>(CLICK_AT, "Click a position of the screenshot"),
+        described::<Drag>("page_drag", "Drag an element's middle to another's, and/or by dx, dy pixels"),
         described::<Reference>("page_hover", "Move the pointer over an element"),
-        described::<Fill>("page_type", "Fill a field"),
+        described::<Fill>("page_type", "Replace a field's text, or set a slider"),
         described::<Select>("page_select", "Choose from a <select>"),
         described::<Press>("page_press", "Press a key where the focus is"),
-        described::<Scroll>("page_scroll", "Scroll"),
+        described::<Scroll>("page_scroll", "Scroll down"),
         described::<Upload>(UPLOAD, "Put a workspace file in a file field"),
         described::<Pause>("page_wait", "Wait for the page"),
-        described::<Reference>("page_expand", "Give the part of the outline that is folded at a reference"),
-        described::<NoArguments>("page_read", "Give the page's main text, as Markdown"),
-        described::<NoArguments>("page_screenshot", "Be shown a screenshot with your next step"),
+        described::<Reference>("page_expand", "Give the outline from a folded reference on"),
+        described::<Find>("page_find", "Search the whole page"),
+        described::<Extract>(EXTRACT, "Add every row of a list to the user's table, given the cells of one"),
+        described::<NoArguments>("page_read", "Give the main text"),
+        described::<NoArguments>("page_screenshot", "See the page with your next step"),
     ];
+    if !has_secrets {
+        for fields in tools.iter_mut().filter_map(|tool| tool.schema["properties"].as_object_mut()) {
+            fields.retain(|name, _| name != "secret" && name != "totp");
+        }
+    }
     for tool in &mut tools {
         tool.schema["properties"][NOTE] = json!({"type": "string"});
     }

@@ -40,6 +40,9 @@ impl Agent<'_> {
             let (Some(grant), Ok(url)) = (&fault.grant, address.parse::<Url>()) else { return Err(fault) };
             match grant {
                 Grant::Host(host) if self.may_open(host, &url).await? => self.job.grants.add(grant.clone()),
+                Grant::Path(route) if guard::is_sign_in(address) && self.has_secret_for(&url).await => {
+                    self.passing.push(route.clone())
+                }
                 Grant::Path(route) => {
                     let page = guard::without_query(address);
                     self.confirm(format!("Let the agent open {page}? It is a sensitive page."), "that page").await?;
@@ -50,6 +53,14 @@ impl Agent<'_> {
             self.regrant();
         }
         Ok(())
+    }
+
+    async fn has_secret_for(&self, url: &Url) -> bool {
+        if self.job.grants.secrets.is_empty() {
+            return false;
+        }
+        let secrets = self.runner().vault.read().await.map(|vault| vault.secrets).unwrap_or_default();
+        self.job.grants.secrets.iter().filter_map(|name| secrets.get(name)).any(|secret| secret.site.covers(url))
     }
 
     async fn may_open(&mut self, host: &Host, url: &Url) -> Result<bool, Fault> {

@@ -129,7 +129,16 @@ impl Agent<'_> {
             }
             self.record().await?;
             running.extend(starting.drain(..).map(|(at, job)| host.run_node(job).map(move |ended| (at, ended))));
-            let Some((at, ended)) = running.next().await else { return Ok(()) };
+            let ended = tokio::select! {
+                biased;
+                names = host.retries() => {
+                    // One that is named twice has no failure left to retry.
+                    names.iter().for_each(|name| drop(graph::retry(&mut self.job.progress.nodes, name)));
+                    continue;
+                }
+                ended = running.next() => ended,
+            };
+            let Some((at, ended)) = ended else { return Ok(()) };
             let Job { progress, grants, .. } = ended?;
             self.job.progress.nodes[at].state =
                 if progress.status == JobStatus::Ok { NodeState::Ok } else { NodeState::Failed };

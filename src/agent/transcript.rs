@@ -24,6 +24,8 @@ const SKILLS_LISTED: usize = 100;
 pub struct Transcript<'a> {
     pub job: &'a Job,
     pub skills: Vec<Skill>,
+    /// The tools that can be loaded.
+    pub on_demand: Vec<String>,
     pub earlier: &'a [Turn],
 }
 
@@ -34,7 +36,7 @@ impl Transcript<'_> {
         let today = TimeZone::get(zone).unwrap_or(TimeZone::UTC).to_datetime(*started_at);
         parts.push(format!("Today is {}.", today.strftime("%A, %Y-%m-%d")));
         parts.push(match &grants.workspace {
-            Some(folder) => format!("The workspace is the folder {:?}.", folder.file_name().unwrap_or_default()),
+            Some(folder) => format!("The workspace is the folder {:?}, and paths are relative to it. Look before you change a file. Let tools do the counting, sorting and converting, and chain them with pipe, so that data need not pass through you.", folder.file_name().unwrap_or_default()),
             None => "There is no workspace, and so no files. The user can choose one with /workspace.".into(),
         });
         parts
@@ -42,7 +44,7 @@ impl Transcript<'_> {
         parts.extend(grants.login.as_ref().map(|name| format!("The browser is signed in, with the login {name}.")));
         parts.extend((!settings.columns.is_empty()).then(|| {
             format!(
-                "The user wants a table with the columns {:?}. Call add_rows as you find them; errand writes the file.",
+                "The user wants a table with the columns {:?}. Call page_extract on a list, or else add_rows, as you find them; errand writes the file.",
                 settings.columns
             )
         }));
@@ -50,6 +52,7 @@ impl Transcript<'_> {
             "Decide first whether the job has several independent parts, such as sites, that each take several steps. If so, call spawn.".into()
         }));
         parts.extend((settings.mode == Some(Mode::Single)).then(|| "Begin the job yourself, without spawn.".into()));
+        parts.extend((!self.on_demand.is_empty()).then(|| format!("load_tools has: {}", self.on_demand.join(" "))));
         parts.extend(
             settings.then_task.then(|| {
                 "Do the job once now, whatever its schedule. errand then makes a script of your steps.".into()
@@ -109,7 +112,7 @@ pub fn of_earlier(job: &Job, steps: &[JobStep]) -> [Turn; 2] {
 
 fn output_of(StepCall { call, state, output, .. }: &StepCall, handle: &str, mark: &str) -> String {
     // These are called for their text, and have bounds of their own.
-    let is_whole = [READ_OUTPUT, SPAWN, "page_expand"].contains(&call.tool.as_str());
+    let is_whole = [READ_OUTPUT, SPAWN, "page_expand", "page_find"].contains(&call.tool.as_str());
     let shown = if is_whole { output.clone() } else { outputs::for_model(output, handle) };
     match state {
         CallState::Ok if output.is_empty() => "Done, with no output.".into(),
@@ -162,7 +165,7 @@ impl StepContext<'_> {
         parts.extend((!self.news.is_empty()).then(|| fenced("output", &self.news.join("\n"))));
         parts.extend(
             (!self.snapshot.url.is_empty())
-                .then(|| format!("The page now:\n{}", fenced("page", &self.snapshot.to_string()))),
+                .then(|| format!("The page now:\n{}", fenced("page", &self.snapshot.without_locators()))),
         );
         let why = self.why;
         parts.extend(match self.step_mode {

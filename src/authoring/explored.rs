@@ -18,6 +18,7 @@ use crate::{
 };
 
 const PAGES_SHOWN: usize = 8;
+const LONGEST_FOUND: usize = 5000;
 
 /// What a writer is told of the job, and what its script is held against.
 #[derive(Clone)]
@@ -27,6 +28,8 @@ pub struct Explored {
     pub pages: String,
     /// Its answer and its rows.
     pub found: String,
+    /// Those of its table, if it has one.
+    pub columns: Vec<String>,
     /// A model is to do this with the result.
     pub question: Option<String>,
 }
@@ -36,10 +39,14 @@ impl Explored {
         let judged = self.question.as_ref().map(|question| {
             format!("Only gather and return the material, with its addresses, and never notify. A model is then given the result, to do this: {question}\n")
         });
+        let table = (!self.columns.is_empty()).then(|| {
+            format!("Return the table as a list of objects with the keys {:?}. errand writes any file.\n", self.columns)
+        });
         let job = format!("Its steps:\n{}\n{}\nIts answer:\n{}", self.route, self.pages, self.found);
         format!(
-            "\n{}{}{}",
+            "\n{}{}{}{}",
             include_str!("../../assets/prompts/compile.md"),
+            table.unwrap_or_default(),
             judged.unwrap_or_default(),
             fenced("page", &job)
         )
@@ -108,15 +115,10 @@ impl AgentRun {
         title.into_iter().chain(self.route.iter().map(line)).collect()
     }
 
-    /// The last outline of each page of its route, with whether it was read from.
-    fn pages(&self) -> impl Iterator<Item = (bool, &Url, &String)> {
-        let on_route = |url: &Url| self.route.iter().any(|trail| trail.url.as_ref() == Some(url));
-        let seen = self
-            .steps
-            .iter()
-            .rev()
-            .filter_map(move |step| Some((step.page.as_ref().filter(|url| on_route(url))?, &step.outline)));
-        seen.map(|(url, outline)| (self.job.progress.sources.contains(url), url, outline))
+    /// The steps that were taken on the pages of its route, in order.
+    fn steps_on_route(&self) -> impl DoubleEndedIterator<Item = (&Url, &JobStep)> {
+        let on_route = |url: &&Url| self.route.iter().any(|trail| trail.url.as_ref() == Some(url));
+        self.steps.iter().filter_map(move |step| Some((step.page.as_ref().filter(on_route)?, step)))
     }
 }
 
@@ -179,12 +181,23 @@ impl Drafter<'_> {
         if let Some(file) = &job.settings.out {
             // The last paragraph is errand's own, on that file.
             answer = answer.rsplit_once("\n\n").map_or(answer, |(found, _)| found);
-            let note = format!("It does not write {}. `errand results NAME --csv` gives its rows.", file.display());
-            draft.standing_notes.push(note);
+            let holds_it = job.grants.workspace.clone().filter(|folder| file.starts_with(folder));
+            let folder = holds_it.or(draft.proposal.grants.workspace.clone()).or(file.parent().map(Into::into));
+            match folder.as_ref().and_then(|folder| file.strip_prefix(folder).ok()) {
+                Some(path) => {
+                    draft.proposal.task_options.write_to = Some(path.to_string_lossy().into());
+                    draft.proposal.grants.workspace = folder;
+                    draft.standing_notes.push(format!("Each good run replaces {}.", file.display()));
+                }
+                None => draft
+                    .standing_notes
+                    .push(format!("It does not write {}, which is outside its workspace.", file.display())),
+            }
         }
         let found = text::shorten(&format!("{answer}{}", rows.unwrap_or_default()), 8000);
         let route = Scanner::default().clean(&legs.iter().map(AgentRun::lines).collect::<String>());
-        draft.explored = Some(Explored { route, pages: pages_of(&legs), found, question });
+        let columns = job.settings.columns.clone();
+        draft.explored = Some(Explored { route, pages: pages_of(&legs), found, columns, question });
         self.write(&mut draft, None).await?;
         if needs == Need::Judgement {
             draft
@@ -249,10 +262,28 @@ impl Drafter<'_> {
     }
 }
 
-/// Those that were read from come first, as there may not be room for all.
+/// What the agent noted and found at each step, with the last outline of each page. Where there is no room for all of
+/// those, the pages that it read from have it.
 fn pages_of(legs: &[AgentRun]) -> String {
-    let mut pages: Vec<_> = legs.iter().flat_map(AgentRun::pages).collect();
-    pages.sort_by_key(|(is_read, url, _)| (!is_read, *url));
-    pages.dedup_by_key(|(_, url, _)| *url);
-    pages.iter().take(PAGES_SHOWN).map(|(_, url, outline)| format!("\nThe page {url}:\n{outline}\n")).collect()
+    let steps: Vec<_> =
+        legs.iter().flat_map(|leg| leg.steps_on_route().map(move |(url, step)| (leg, url, step))).collect();
+    let mut outlined: Vec<_> = steps.iter().enumerate().rev().collect();
+    outlined.sort_by_key(|(_, (leg, url, _))| (!leg.job.progress.sources.contains(url), *url));
+    outlined.dedup_by_key(|(_, (_, url, _))| *url);
+    outlined.truncate(PAGES_SHOWN);
+    let part = |(at, (_, url, step)): (usize, &(&AgentRun, &Url, &JobStep))| {
+        let mut part = format!("\nAt its step {}, on {url}:\n", step.number);
+        if outlined.iter().any(|(shown, _)| *shown == at) {
+            part += &format!("{}\n", step.outline);
+        }
+        let note = Scanner::default().clean(&text::shorten(&text::one_line(&step.summary()), 600));
+        part.extend((!note.is_empty()).then(|| format!("It noted: {note}\n")));
+        for found in
+            step.calls.iter().filter_map(|call| Some(&call.trail.as_ref()?.found)).filter(|found| !found.is_empty())
+        {
+            part += &format!("It looked closer, and found:\n{}\n", text::shorten(found, LONGEST_FOUND));
+        }
+        part
+    };
+    steps.iter().enumerate().map(part).collect()
 }

@@ -60,6 +60,12 @@ pub struct Draft {
     pub awaits_page: bool,
     /// What the user has asked to have changed, in order.
     revisions: Vec<String>,
+    /// The script before the first of those.
+    pub unrevised: Option<String>,
+    /// Where the script ended when it last ran.
+    last_page: Option<Url>,
+    /// The outline of that page, or of one that a revision names.
+    further_page: String,
     tries_left: u32,
 }
 
@@ -169,6 +175,7 @@ impl Drafter<'_> {
             request: brief.request.clone(),
             url,
             source: String::new(),
+            diff: String::new(),
             author: Author::User,
             abilities: Abilities::default(),
             grants: brief.grants.clone(),
@@ -200,6 +207,9 @@ impl Drafter<'_> {
             status: None,
             awaits_page: false,
             revisions: Vec::new(),
+            unrevised: None,
+            last_page: None,
+            further_page: String::new(),
             tries_left: TRIES,
         }
     }
@@ -210,7 +220,7 @@ impl Drafter<'_> {
             Some(shown) => shown.snapshot.clone(),
             None => {
                 self.observer.log(format!("Looking at {}", draft.proposal.url));
-                self.runner.look(&self.spec(&draft.proposal), None, true).await?
+                self.runner.look(&self.spec(&draft.proposal), Default::default(), true).await?
             }
         };
         let title = draft.snapshot.title.clone();
@@ -386,7 +396,7 @@ impl Drafter<'_> {
         if let Some(snapshot) = outcome.snapshot {
             draft.snapshot = snapshot;
         }
-        draft.status = outcome.status;
+        (draft.status, draft.last_page) = (outcome.status, outcome.last_page.or(draft.last_page.take()));
         let read = outcome.ending.as_ref().map(|success| success.read.clone()).unwrap_or_default();
         if matches!(draft.proposal.author, Author::Recipe(_)) {
             self.name_after(draft, &if read.title.is_empty() { draft.snapshot.title.clone() } else { read.title })?;

@@ -5,16 +5,25 @@ use url::Url;
 use super::{ADD_A_MODEL, Draft, Drafter, TRIES, watch::not_understood};
 use crate::{
     domain::{Author, Fault, Host, Proposal, Task, Trial, Version, WatchKind, text},
-    policy::task::{
-        recipe,
-        wording::{Timing, WatchWords, read_watch, split_report, split_schedule},
+    policy::{
+        security::{guard, risk},
+        task::{
+            recipe,
+            wording::{Timing, WatchWords, addresses_in, read_watch, split_report, split_schedule},
+        },
     },
     protocol::Brief,
 };
 
 impl Drafter<'_> {
     /// `brief` holds the change in words, and any further grants.
-    pub async fn revise_task(&self, task: Task, script: Version, brief: Brief) -> Result<Draft, Fault> {
+    pub async fn revise_task(
+        &self,
+        task: Task,
+        script: Version,
+        last_page: Option<Url>,
+        brief: Brief,
+    ) -> Result<Draft, Fault> {
         let Task { id, name, request, url, mut grants, schedule, options, task_options, inputs, rows, .. } = task;
         grants.merge(brief.grants);
         let request = request.unwrap_or_else(|| "do what the script does".into());
@@ -27,7 +36,7 @@ impl Drafter<'_> {
         let Version { source, author, abilities, reviews, first_match, .. } = script;
         let trial = Trial::Needless;
         draft.proposal = Proposal { source, author, abilities, reviews, trial, revises: Some(id), ..draft.proposal };
-        draft.first_match = first_match;
+        (draft.first_match, draft.last_page) = (first_match, last_page);
         self.revise(&mut draft, words).await.map(|()| draft)
     }
 
@@ -40,6 +49,7 @@ impl Drafter<'_> {
         {
             return self.write_new_script(draft).await;
         }
+        draft.unrevised.get_or_insert_with(|| draft.proposal.source.clone());
         let ((timing, rest), has_model) = (split_schedule(&words, &draft.brief.zone), self.has_model()?);
         let is_timing_unclear = matches!(timing, Timing::Unclear(_));
         let schedule = if has_model { timing.schedule() } else { timing.or_refuse()? };
@@ -79,6 +89,7 @@ impl Drafter<'_> {
             if draft.snapshot.outline.is_empty() {
                 self.look(draft).await?;
             }
+            self.look_further(draft, &words).await;
             // The model writes the whole of it anew, so it is told the conditions in place of their being applied.
             let condition =
                 is_built_in.then(|| std::mem::take(&mut draft.proposal.task_options.watch).in_words()).flatten();
@@ -96,6 +107,26 @@ impl Drafter<'_> {
         }
         draft.proposal.request = request;
         Ok(())
+    }
+
+    /// A change mostly concerns the page that the script reads, which need not be the one that it starts on.
+    async fn look_further(&self, draft: &mut Draft, words: &str) {
+        let mut spec = self.spec(&draft.proposal);
+        spec.page.grants = spec.page.grants.with_address(&spec.page.url);
+        let is_worth_it = |url: &Url| {
+            *url != draft.proposal.url
+                && risk::of_address(url).is_none()
+                && guard::admit(&spec.page.grants, url.as_str()).is_ok()
+        };
+        let Some(url) = addresses_in(words).into_iter().chain(draft.last_page.clone()).find(is_worth_it) else {
+            return;
+        };
+        self.observer.log(format!("Looking at {url}"));
+        spec.page.url = url;
+        match self.runner.look(&spec, Default::default(), false).await {
+            Ok(snapshot) => draft.further_page = snapshot.to_string(),
+            Err(fault) => self.observer.log(format!("That page cannot be opened by itself: {fault}")),
+        }
     }
 
     /// Never drops what the user picked, recorded or wrote.

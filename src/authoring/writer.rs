@@ -182,5 +182,9 @@ fn request(draft: &Draft, last_source: &str, failure: Option<&Fault>) -> String 
         (!draft.snapshot.url.is_empty())
             .then(|| format!("\nThe page {when}:\n{}", fenced("page", &draft.snapshot.to_string()))),
     );
+    parts
+        .extend((!draft.further_page.is_empty()).then(|| {
+            format!("\nA later page, which the change may concern:\n{}", fenced("page", &draft.further_page))
+        }));
     parts.join("\n")
 }

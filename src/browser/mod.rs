@@ -18,7 +18,9 @@ pub use process::{Browser, Launch};
 /// The protocol's commands, by domain.
 pub mod cdp {
     pub use chromiumoxide_cdp::cdp::{
-        browser_protocol::{browser, dom, emulation, fetch, input, network, page, security, storage, target},
+        browser_protocol::{
+            browser, dom, dom_debugger, emulation, fetch, input, network, page, security, storage, target,
+        },
         js_protocol::runtime,
     };
 }

@@ -190,6 +190,9 @@ pub enum Verb {
         /// Show a part that was folded, such as e12
         #[arg(long, value_name = "REF")]
         expand: Option<String>,
+        /// Show only the parts that have these words
+        #[arg(long, value_name = "WORDS", conflicts_with = "expand")]
+        find: Option<String>,
         /// How many tokens it may take [default: 4000]
         #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(100..))]
         budget: Option<u32>,

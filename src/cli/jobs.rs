@@ -80,6 +80,9 @@ pub struct Jobs {
     /// Run a node that has failed again, and what waits for it
     #[arg(long, value_name = "NODE", group = "verb")]
     retry: Option<String>,
+    /// Take back all that it did to files, and say what remains
+    #[arg(long, group = "verb")]
+    undo: bool,
     /// Make a task of it; words such as "every Monday" add to its goal
     #[arg(long, value_name = "WORDS", group = "verb", num_args = 0..=1, default_missing_value = "")]
     save: Option<String>,
@@ -137,7 +140,7 @@ pub async fn follow_job(
 
 fn ending(job: &Job) -> Output {
     let Progress { rows, error, .. } = &job.progress;
-    let table = (job.settings.out.is_none() && !rows.is_empty())
+    let table = ((job.settings.out.is_none() || error.is_some()) && !rows.is_empty())
         .then(|| crate::policy::job::rows::spell(rows, &job.settings.columns, "".as_ref()));
     let output = Output::new(job, format!("{}\n\n{}", job.progress.report(), table.unwrap_or_default()).trim().into());
     match error {
@@ -146,9 +149,9 @@ fn ending(job: &Job) -> Output {
     }
 }
 
-fn call_in_words(StepCall { call, state, output, .. }: &StepCall) -> String {
+fn call_in_words(call @ StepCall { state, output, .. }: &StepCall) -> String {
     let output: String = output.lines().map(|line| format!("\n    {line}")).collect();
-    format!("  {} {}{output}", state.mark(), text::shorten(&call.to_string(), 400))
+    format!("  {} {}{output}", state.mark(), text::shorten(&call.in_words(), 400))
 }
 
 /// Shows its steps on stderr, and asks its questions, until it is over.
@@ -247,6 +250,12 @@ pub async fn manage(shell: &mut Shell, flags: Jobs) -> Result<Output, Fault> {
                 .call_with_progress(request::Propose(Brief { request, from_job: Some(job), ..Brief::default() }))
                 .await?;
             return decide_on(shell, proposal).await;
+        }
+        Jobs { undo: true, .. } => {
+            let folder = shell.call(request::Job { job }).await?.grants.workspace;
+            let folder = folder.ok_or_else(|| Fault::usage("That job had no workspace, so it changed no files."))?;
+            let said = super::tools::call(shell, "undo", &serde_json::json!({"job": job}).to_string(), &folder).await?;
+            return Ok(Output::done(said.clone()).with("output", &said));
         }
         Jobs { take_over: true, .. } => return take_over(shell, job).await,
         Jobs { stop: true, .. } => shell.call(request::StopJob { job }).await?,

@@ -135,8 +135,8 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Logs { follow, name_or_run } => runs::logs(shell, name_or_run, follow).await,
         Verb::Inbox(flags) => inbox::run(shell, flags).await,
         Verb::Answer { question } => runs::answer(shell, question).await,
-        Verb::Outline { url, expand, budget, grants, page } => {
-            system::outline(shell, page.spec(&url, &grants)?, budget, expand).await
+        Verb::Outline { url, expand, find, budget, grants, page } => {
+            system::outline(shell, page.spec(&url, &grants)?, budget, expand, find).await
         }
         Verb::Open { url, login } => pages::browse(shell, &url, login, false, false).await,
         Verb::Record { url, login, window } => pages::browse(shell, &url, login, true, window).await,

@@ -20,7 +20,8 @@ pub async fn decide_on(shell: &mut Shell, mut proposal: Box<Proposal>) -> Result
     // An edit that was refused, for the next one to start from.
     let mut unsaved = None;
     loop {
-        output::tell(&format!("\n{}\n{}\n", proposal.source, output::facts(&proposal.facts())));
+        let script = if proposal.diff.is_empty() { &proposal.source } else { &proposal.diff };
+        output::tell(&format!("\n{script}\n{}\n", output::facts(&proposal.facts())));
         let decision = if shell.yes { decide_alone(&proposal) } else { decide(&proposal, unsaved.take()) };
         match decision {
             Ok(Decision::Accept) => {

@@ -22,8 +22,10 @@ pub async fn outline(
     page: PageSpec,
     budget: Option<u32>,
     expand: Option<String>,
+    find: Option<String>,
 ) -> Result<Output, Fault> {
-    let view = shell.call(request::Outline { page, budget: budget.map(|tokens| tokens as usize), expand }).await?;
+    let view =
+        shell.call(request::Outline { page, budget: budget.map(|tokens| tokens as usize), expand, find }).await?;
     view.flagged.iter().filter(|_| !shell.json).for_each(|finding| output::tell(finding));
     Ok(Output::new(&view, format!("url: {}\ntitle: {}\n{}", view.url, view.title, view.outline)))
 }

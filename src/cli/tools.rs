@@ -64,12 +64,13 @@ pub async fn run(shell: &mut Shell, verb: ToolVerb) -> Result<Output, Fault> {
     })
 }
 
-async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Result<String, Fault> {
+pub async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -> Result<String, Fault> {
     let mut order = ToolOrder {
         call: ToolCall::parse(name, args)?,
         workspace: Some(files::find_workspace(workspace)?),
         consent: if shell.yes { Consent::Blanket } else { Consent::NotAsked },
         piped: None,
+        job: None,
     };
     loop {
         match shell.call(request::CallTool(order.clone())).await? {

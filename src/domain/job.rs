@@ -200,7 +200,24 @@ impl Progress {
         format!("{}{}{sources}", self.answer, if sources.is_empty() { "" } else { "\n\nSources:" }).trim().into()
     }
 
-    /// The same, and then what went wrong.
+    /// The start of its table in Markdown, if it has rows.
+    pub fn table(&self) -> Option<String> {
+        const MOST_SHOWN: usize = 20;
+        let columns: Vec<&String> = self.rows.first()?.keys().filter(|name| *name != JobSettings::SOURCE).collect();
+        let escape = |c: char| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]);
+        let cell = |words: &str| text::shorten(&text::one_line(words), 80).chars().flat_map(escape).collect::<String>();
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let value = |value: &Value| if value.is_null() { String::new() } else { cell(&text::value_in_words(value)) };
+        let row = |row: &Row| line(columns.iter().map(|name| row.get(*name).map(value).unwrap_or_default()).collect());
+        let header = line(columns.iter().map(|name| cell(name)).collect()) + &line(vec!["---".into(); columns.len()]);
+        let title = if self.status == JobStatus::Ok { "The table has" } else { "**The table is partial.** It has" };
+        let rows: String = self.rows.iter().take(MOST_SHOWN).map(row).collect();
+        let cut =
+            if self.rows.len() > MOST_SHOWN { format!("; these are the first {MOST_SHOWN}") } else { String::new() };
+        Some(format!("{title} {}{cut}.\n\n{header}{rows}", text::count(self.rows.len(), "row")))
+    }
+
+    /// The same as the report, and then what went wrong.
     pub fn ending(&self) -> String {
         format!("{}\n\n{}", self.report(), text::list(&self.error)).trim().into()
     }

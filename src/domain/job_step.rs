@@ -89,11 +89,17 @@ pub struct Trail {
     pub url: Option<Url>,
     /// The same action, as a line of a script.
     pub code: String,
+    /// And in words, as in `click "Pay"`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
     /// It matters even if the page comes back to where it was: it sent, saved or read something.
     pub is_weighty: bool,
     /// It bought, sent or deleted, with the user's leave.
     #[serde(default)]
     pub was_agreed: bool,
+    /// The part of the outline that a search or an expansion gave, with its locators.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub found: String,
 }
 
 word_enum! {
@@ -118,6 +124,11 @@ impl CallState {
 }
 
 impl StepCall {
+    pub fn in_words(&self) -> String {
+        let described = self.trail.as_ref().map(|trail| trail.description.clone()).filter(|words| !words.is_empty());
+        described.unwrap_or_else(|| self.call.in_words(false))
+    }
+
     pub fn queued(id: String, call: ToolCall) -> Self {
         Self {
             id,
@@ -165,6 +176,10 @@ impl JobStep {
             StepCall {
                 output: lines.join("\n"),
                 state: call.state,
+                trail: call
+                    .trail
+                    .as_ref()
+                    .map(|trail| Trail { description: trail.description.clone(), ..Trail::default() }),
                 ..StepCall::queued(String::new(), call.call.clone())
             }
         };

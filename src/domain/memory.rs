@@ -40,6 +40,8 @@ pub struct Memory {
     /// Its page was down when the task was made, so the first good run is news.
     pub awaits_page: bool,
     pub fetch: FetchMemory,
+    /// Where the last good run in the browser ended, for a model that is to revise the script.
+    pub last_page: Option<url::Url>,
     /// The baseline is among the kept results, as it is not for a task from before those.
     pub is_baseline_kept: bool,
 }

@@ -52,6 +52,7 @@ macro_rules! word_enum {
 
 mod abilities;
 mod address;
+mod call_text;
 mod channel;
 mod channel_services;
 mod channel_url;

@@ -15,6 +15,9 @@ pub struct Proposal {
     pub request: String,
     pub url: Url,
     pub source: String,
+    /// For a revision, how `source` differs from the script that it began with.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub diff: String,
     pub author: Author,
     pub abilities: Abilities,
     /// What the user granted.

@@ -63,6 +63,12 @@ impl ApprovalAnswer {
     }
 }
 
+impl PendingCall {
+    pub fn in_words(&self) -> String {
+        self.call.in_words(self.preview.lines().any(|line| line.starts_with("@@")))
+    }
+}
+
 impl Question {
     pub fn new(id: QuestionId, text: String) -> Self {
         let (calls, choices) = (Vec::new(), Vec::new());
@@ -114,8 +120,8 @@ impl Question {
 
     /// All that it takes to answer it.
     pub fn in_full(&self) -> String {
-        let call = |(number, PendingCall { call, preview }): (usize, &PendingCall)| {
-            format!("\n{number}. {call}\n{}", preview.trim_end())
+        let call = |(number, pending): (usize, &PendingCall)| {
+            format!("\n{number}. {}\n{}", pending.in_words(), pending.preview.trim_end())
         };
         let calls: String = (1..).zip(&self.calls).map(call).collect();
         let answers = if self.needs_approval() { format!("\n[{}]", self.answers()) } else { String::new() };

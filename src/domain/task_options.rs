@@ -47,6 +47,8 @@ options! {
         ignore: Vec<String> = "ignore", GrowingList("FIELD|PATTERN"), PATTERNS;
         /// Do not flag a result that is empty or has a new shape
         empty_ok: bool = "empty-ok", Switch("off"), SWITCH;
+        /// Write each good result to this .csv, .json or .jsonl file in the workspace
+        write_to: Option<String> = "write-to", Value("FILE"), LINE;
         /// Have a model do this with each new result, such as "sum it up"; it costs tokens
         judge: Option<String> = "judge", Value("WORDS"), LINE;
         /// Have the agent do this on each run, in place of the script; it costs tokens

@@ -45,8 +45,9 @@ impl Tool {
 
     /// No package may be named after one of the agent's own.
     pub fn is_the_agents(name: &str) -> bool {
-        let names = "plan ask_user finish add_rows spawn read_output save_download make_task revise_task list_tasks";
-        let verbs = "goto back click click_at hover type select press scroll upload wait expand read screenshot";
+        let names =
+            "plan ask_user finish add_rows spawn read_output save_download make_task revise_task list_tasks load_tools";
+        let verbs = "goto back click click_at hover type select press scroll upload wait expand read screenshot find drag extract";
         let (name, known) = name.strip_prefix("page_").map_or((name, names), |verb| (verb, verbs));
         known.split(' ').any(|own| own == name)
     }
@@ -124,6 +125,9 @@ pub struct ToolOrder {
     /// A file of the daemon's own to pipe in, such as a download. No client can name one.
     #[serde(skip)]
     pub piped: Option<PathBuf>,
+    /// The job that makes the call, or whose node does. No client can name one.
+    #[serde(skip)]
+    pub job: Option<super::JobId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

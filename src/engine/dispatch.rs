@@ -36,7 +36,9 @@ impl Engine {
             Doctor => Box::pin(self.doctor(caller)).await,
             Backup { file } => Box::pin(self.back_up(file)).await?,
 
-            Outline { page, budget, expand } => caller.may_interrupt(self.outline(page, budget, expand, caller)).await?,
+            Outline { page, budget, expand, find } => {
+                caller.may_interrupt(self.outline(page, budget, [expand, find], caller)).await?
+            },
             Propose(brief) => caller.may_interrupt(self.propose(brief, caller)).await?,
             ProposeMany { brief, urls } => caller.may_interrupt(self.propose_many(brief, urls, caller)).await?,
             Amend { proposal, amendment } => caller.may_interrupt(self.amend(proposal, amendment, caller)).await?,
@@ -108,7 +110,7 @@ impl Engine {
 
             Tools => self.toolbox.tools(&*config.valid()?).await,
             Tool { name } => Box::new(self.toolbox.find(&name).await?),
-            CallTool(order) => caller.may_interrupt(self.toolbox.call(order, &*config.valid()?)).await?,
+            CallTool(order) => caller.may_interrupt(self.call_tool(order)).await?,
             InstallTool { archive } => Box::new(self.toolbox.install(archive, &*config.valid()?).await?),
             RemoveTool { name } => self.remove_tool(&name).await?,
             Servers { probing } => caller.until_closed(self.servers(probing)).await?,

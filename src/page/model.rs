@@ -232,7 +232,7 @@ pub struct Model {
     pub stopped: Option<Stopped>,
     /// No form may be sent, as the agent has not been allowed to.
     pub holds_posts: bool,
-    pub hold: Option<RequestHold>,
+    pub hold: RequestHold,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,

@@ -193,12 +193,14 @@ pub fn pass_request(model: &mut Model, session: &Session, paused: &PausedRequest
             paused.request.headers.iter().filter(|(name, _)| !extra.keys().any(|key| key.eq_ignore_ascii_case(name)));
         request.headers = Some(kept.chain(extra).map(|(name, value)| HeaderEntry::new(name, value)).collect());
     }
-    let Some(hold) = &mut model.hold else { return session.send(request) };
+    if !model.setup.sees_requests {
+        return session.send(request);
+    }
     let page = model.frames.get(&paused.frame_id).and_then(|frame| Host::of(&frame.url.parse().ok()?)).map(Host::site);
     let is_sites =
         |url: &Url| model.setup.grants.covers_host(url) || page.as_ref().is_some_and(|site| site.covers(url));
     let is_own = Url::parse(&paused.request.url).is_ok_and(|url| is_sites(&url));
-    hold.screen(paused, is_own, session, request);
+    model.hold.screen(paused, is_own, session, request);
 }
 
 /// Answers a challenge once, and only one from the secret's own site.

@@ -74,6 +74,13 @@ struct ClickCheck {
     checked: Option<bool>,
 }
 
+impl PointerOptions {
+    /// A point of the element, from its top left corner. It may lie outside.
+    pub fn at([x, y]: [f64; 2]) -> Self {
+        Self { position: Some(json!({"x": x, "y": y})), force: true, ..Self::default() }
+    }
+}
+
 impl ClickCheck {
     /// A document that can no longer say may have been left because of the press.
     fn presumed_hit() -> Self {

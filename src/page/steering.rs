@@ -1,11 +1,13 @@
 //! What the agent needs of a visit beyond a script's calls: pointing without a locator, and going on after a block.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{TabId, Target, Visit, Wait, guest::target_of, model::FrameId, world::Ask};
 use crate::{
-    domain::{Fault, FaultKind, Grants, text},
+    domain::{Fault, FaultKind, Grants, Row, text},
     policy::security::risk::Control,
 };
 
@@ -13,8 +15,10 @@ const DEEPEST_FRAME: usize = 4;
 
 #[derive(Clone, Debug)]
 pub enum ElementChoice {
-    /// Of the outline that was pinned last, such as `e12`, or `e3.e12` in a frame.
+    /// Such as `e12`, or `e3.e12` in a frame.
     Reference(String),
+    /// The same reference as last time, or what the page has drawn in its place.
+    Again(String),
     Point([f64; 2]),
     Focus,
 }
@@ -36,6 +40,14 @@ struct Hit {
     point: Option<[f64; 2]>,
 }
 
+#[derive(Deserialize)]
+pub struct ExtractedRows {
+    /// With `fields`, how a script reads the same.
+    pub locator: String,
+    pub fields: BTreeMap<String, String>,
+    pub rows: Vec<Row>,
+}
+
 /// A request that the guard has stopped.
 #[derive(Clone)]
 pub struct Stopped {
@@ -45,13 +57,13 @@ pub struct Stopped {
 }
 
 impl Visit {
-    fn readable_frames(&self, tab: TabId) -> Vec<FrameId> {
+    pub(super) fn readable_frames(&self, tab: TabId) -> Vec<FrameId> {
         let model = self.tracker.model();
         let own = model.frames.iter().filter(|(_, frame)| frame.tab == tab && model.admit_frame(&frame.url).is_ok());
         own.map(|(id, _)| id.clone()).collect()
     }
 
-    /// Keeps the references of the last outline, whatever later ones make of the page.
+    /// Says that the model has been shown these documents, so that its references are theirs.
     pub async fn pin_references(&self, tab: TabId) -> Result<(), Fault> {
         for frame in self.readable_frames(tab) {
             self.ask::<()>(&frame, Ask::now("pin", &json!([]))).await?;
@@ -72,12 +84,18 @@ impl Visit {
     pub async fn indicate(&self, tab: TabId, pointing: &ElementChoice) -> Result<ChosenElement, Fault> {
         let loading = |_| FaultKind::Element.because("The page was loading.");
         let (mut frame, mut spot) = (self.main_frame(tab)?, Vec::new());
-        let mut references =
-            if let ElementChoice::Reference(path) = pointing { path.split('.').collect() } else { Vec::new() }
-                .into_iter();
+        let mut references = if let ElementChoice::Reference(path) | ElementChoice::Again(path) = pointing {
+            path.split('.').collect()
+        } else {
+            Vec::new()
+        }
+        .into_iter();
         let mut point = if let ElementChoice::Point(point) = pointing { Some(*point) } else { None };
+        let is_by_reference = references.len() > 0;
         loop {
-            let request = json!([{"reference": references.next(), "point": point}]);
+            let reference = references.next();
+            let is_again = matches!(pointing, ElementChoice::Again(_)) && references.len() == 0;
+            let request = json!([{"reference": reference, "point": point, "isAgain": is_again}]);
             let hit: Hit = self.ask(&frame, Ask::now("indicate", &request)).await?.ready().map_err(loading)?;
             spot.push(hit.held);
             point = hit.point;
@@ -85,19 +103,28 @@ impl Visit {
                 break;
             }
             // What a click on a whole frame would press is unknown.
-            let is_unaimed = matches!(pointing, ElementChoice::Reference(_)) && references.len() == 0;
+            let is_unaimed = is_by_reference && references.len() == 0;
             let inner = self.frame_in(&frame, hit.held).await.filter(|_| !is_unaimed && spot.len() < DEEPEST_FRAME);
             frame = inner.ok_or_else(|| FaultKind::Element.because("That is a frame. Point at something in it."))?;
         }
-        let (target, is_aimed) = (target_of(&spot), !matches!(pointing, ElementChoice::Reference(_)));
+        let (target, is_aimed) = (target_of(&spot), !is_by_reference);
         let (control, _): (Control, _) =
             self.settle(&mut Wait::new(tab, 2000), Some(&target), "control", &json!([is_aimed])).await?;
         let locator = format!("page.{}{}", self.scope_of(&frame).await.unwrap_or_default(), control.element.locator);
         Ok(ChosenElement { target, locator, offset: point, control })
     }
 
+    /// `examples` has a reference for each column, all in one row.
+    pub async fn rows_like(&self, tab: TabId, examples: &BTreeMap<String, String>) -> Result<ExtractedRows, Fault> {
+        if examples.is_empty() || examples.values().any(|example| example.contains('.')) {
+            return Err(Fault::usage("Give a reference for each column, from one row outside any frame."));
+        }
+        Ok(self.settle(&mut Wait::new(tab, 10_000), None, "rowsLike", &json!([examples])).await?.0)
+    }
+
+    /// From the page's own heading on.
     pub async fn main_text(&self, tab: TabId) -> Result<String, Fault> {
-        let text = self.read(Wait::new(tab, 10_000), None, "readable", &json!([])).await?;
+        let text = self.read(Wait::new(tab, 10_000), None, "content", &json!([])).await?;
         Ok(if let Value::String(text) = text { text } else { text.to_string() })
     }
 

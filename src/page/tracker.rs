@@ -141,9 +141,9 @@ impl Tracker {
             }
             Event::RequestPaused(paused) => network::pass_request(model, session, paused),
             Event::RequestBegan { request_id, request, r#type } => {
-                model.hold.as_mut()?.expect(request_id, request, r#type.as_deref()?)
+                model.hold.expect(request_id, request, r#type.as_deref()?)
             }
-            Event::RequestEnded { request_id } => model.hold.as_mut()?.account_for(request_id),
+            Event::RequestEnded { request_id } => model.hold.account_for(request_id),
             Event::FrameAttached { frame_id } => _ = frame(model, tab, frame_id),
             Event::FrameDetached { frame_id, reason } if reason != "swap" => _ = model.frames.remove(frame_id),
             Event::NavigationRequested { frame_id, reason, url, disposition } if disposition == "currentTab" => {
@@ -180,7 +180,7 @@ impl Tracker {
                 let url = info.unreachable_url.clone().unwrap_or_else(|| format!("{}{}", info.url, info.url_fragment));
                 // What a new document asks for is no answer to an action in the old.
                 if model.is_main(&info.id) {
-                    model.hold = None;
+                    model.hold = Default::default();
                 }
                 if is_steered {
                     model.emit(PageEvent::Steered { tab, url: url.clone() });
@@ -318,6 +318,8 @@ impl Tracker {
                 ..Default::default()
             };
             session.send(unbuffered);
+            let sockets = include_str!("../../assets/page/sockets.js");
+            session.send(page::AddScriptToEvaluateOnNewDocumentParams::new(sockets));
         }
         session.send(runtime::RunIfWaitingForDebuggerParams {});
     }

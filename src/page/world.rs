@@ -49,7 +49,12 @@ static CORE: LazyLock<String> = LazyLock::new(|| {
 static EXTRAS: LazyLock<String> = LazyLock::new(|| {
     let code = bundle(&[
         include_str!("../../assets/page/extras/locate.js"),
+        include_str!("../../assets/page/extras/clickable.js"),
+        include_str!("../../assets/page/extras/sentences.js"),
         include_str!("../../assets/page/extras/tree.js"),
+        include_str!("../../assets/page/extras/details.js"),
+        include_str!("../../assets/page/extras/references.js"),
+        include_str!("../../assets/page/extras/rows.js"),
         include_str!("../../assets/page/extras/outline.js"),
         include_str!("../../assets/page/extras/content.js"),
         include_str!("../../assets/page/extras/obstacles.js"),

@@ -66,7 +66,7 @@ commands! {
     Doctor -> Vec<Finding>;
     Backup { file: PathBuf } -> ();
 
-    Outline { page: PageSpec, budget: Option<usize>, expand: Option<String> } -> OutlineView;
+    Outline { page: PageSpec, budget: Option<usize>, expand: Option<String>, find: Option<String> } -> OutlineView;
     Propose(Brief) -> Box<Proposal>;
     /// One request for each of several pages.
     ProposeMany { brief: Brief, urls: Vec<Url> } -> Vec<BatchRow>;

@@ -13,7 +13,7 @@ use super::{LivePage, Opened, PageSnapshot, RunSpec, Runner, dispatch::secret_to
 use crate::{
     domain::{Fault, FaultKind, Grant, Name, SiteData},
     lock::Lock,
-    page::{PageEvent, Setup, TabId, Text, Visit},
+    page::{OutlineReader, OutlineRequest, PageEvent, Setup, TabId, Text, Visit},
     policy::security::{scanner::Scanner, scrub::Scrubber},
     vault::Contents,
 };
@@ -141,10 +141,18 @@ impl AgentPage {
         Scanner::default().clean(&self.scrubbed(text))
     }
 
-    pub async fn see(&self, expand: Option<&str>, picture: bool) -> Result<PageSnapshot, Fault> {
+    pub async fn see(&self, wanted: OutlineRequest<'_>, picture: bool) -> Result<PageSnapshot, Fault> {
         let seeing =
-            look::see(self.visit(), self.tab()?, &self.scrubber, self.spec.limits.outline_tokens, expand, picture);
+            look::see(self.visit(), self.tab()?, &self.scrubber, self.spec.limits.outline_tokens, wanted, picture);
         timeout(LOOK_TIME, seeing).await.map_err(|_| FaultKind::Wait.because("The page does not answer."))?
+    }
+
+    /// All of it, with what the readers find.
+    pub async fn overview(&self, runner: &Runner, picture: bool) -> Result<PageSnapshot, Fault> {
+        let mut snapshot =
+            self.see(OutlineRequest { reader: OutlineReader::Agent, ..Default::default() }, picture).await?;
+        runner.add_previews(&mut snapshot, self.visit(), self.tab()?, &self.scrubber, &self.spec.limits).await;
+        Ok(snapshot)
     }
 
     /// A digest of what is drawn.

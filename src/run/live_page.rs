@@ -236,7 +236,9 @@ impl LivePage {
             (state.scrubber.clone(), state.is_altered)
         };
         let looking = async {
-            let snapshot = look::see(&self.visit, tab, &scrubber, limits.outline_tokens, None, wants_picture).await?;
+            let snapshot =
+                look::see(&self.visit, tab, &scrubber, limits.outline_tokens, Default::default(), wants_picture)
+                    .await?;
             Ok(PageCapture { url, snapshot, is_altered })
         };
         Wait::new(tab, 20_000).bound(Duration::ZERO, looking).await

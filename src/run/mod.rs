@@ -123,6 +123,8 @@ pub struct Outcome {
     pub lost_element: Option<LostElement>,
     /// The HTTP status of the last page, if the site answered.
     pub status: Option<u16>,
+    /// Where a good run in the browser ended.
+    pub last_page: Option<url::Url>,
     pub network_error: Option<NetworkError>,
     pub fetched: Option<Fetched>,
     /// What the task is to remember of that, whatever the ending.
@@ -149,6 +151,7 @@ impl Outcome {
             retry_after: None,
             lost_element: None,
             status: None,
+            last_page: None,
             network_error: None,
             fetched: None,
             fetch_memory: None,

@@ -75,6 +75,9 @@ pub async fn examine(dispatcher: &Dispatcher<'_>, script: &Script, outcome: &mut
     let fault = outcome.ending.as_ref().err();
     let has_page = fault.is_none_or(|fault| fault.kind != FaultKind::Browser) && visit.url().starts_with("http");
     if outcome.is_good() {
+        let mut address = visit.url();
+        scrubber.text(&mut address);
+        outcome.last_page = address.parse().ok().filter(|_| has_page);
         if script.picture && has_page {
             timeout(LOOK_TIME, keep_picture(dispatcher)).await.ok();
         }
@@ -140,10 +143,11 @@ async fn keep_picture(dispatcher: &Dispatcher<'_>) -> Option<()> {
 async fn keep_evidence(dispatcher: &Dispatcher<'_>) -> Option<PageSnapshot> {
     let scrubber = dispatcher.scrubber.locked().clone();
     let budget = dispatcher.spec.limits.outline_tokens;
-    let snapshot = timeout(LOOK_TIME, look::see(dispatcher.visit, TabId::default(), &scrubber, budget, None, true))
-        .await
-        .ok()?
-        .ok()?;
+    let snapshot =
+        timeout(LOOK_TIME, look::see(dispatcher.visit, TabId::default(), &scrubber, budget, Default::default(), true))
+            .await
+            .ok()?
+            .ok()?;
     let picture = snapshot.picture().map(|picture| (Outcome::PICTURE_FILE, picture));
     for (name, content) in picture.into_iter().chain([(Outcome::OUTLINE_FILE, snapshot.to_string().into_bytes())]) {
         let folder = dispatcher.folder.clone();

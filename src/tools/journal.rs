@@ -14,12 +14,14 @@ use serde::{Deserialize, Serialize};
 use super::call::{Call, Done, at, broken};
 use crate::{
     config::write_private,
-    domain::{FaultKind, text},
+    domain::{FaultKind, JobId, text},
     workspace::{Place, Workspace},
 };
 
 const CALLS_KEPT: usize = 100;
 const LIST: &str = "changes.json";
+/// It holds the id of the job that made a call.
+const JOB: &str = "job";
 
 #[derive(Serialize, Deserialize)]
 struct Change {
@@ -50,6 +52,7 @@ pub struct Journal {
     changes: Vec<Change>,
     /// Calls that change one workspace take turns.
     lock: Option<File>,
+    job: Option<JobId>,
 }
 
 fn save(folder: &Path, changes: &[Change]) -> io::Result<()> {
@@ -59,9 +62,9 @@ fn save(folder: &Path, changes: &[Change]) -> io::Result<()> {
 
 impl Journal {
     /// `all` holds the journals of all workspaces.
-    pub fn of(all: &Path, workspace: &Path) -> Self {
+    pub fn of(all: &Path, workspace: &Path, job: Option<JobId>) -> Self {
         let top = all.join(&text::checksum(&workspace.to_string_lossy())[..24]);
-        Self { top, earlier: Vec::new(), folder: PathBuf::new(), changes: Vec::new(), lock: None }
+        Self { top, earlier: Vec::new(), folder: PathBuf::new(), changes: Vec::new(), lock: None, job }
     }
 
     /// Before the first change, and before reading what is to be changed.
@@ -90,7 +93,8 @@ impl Journal {
 
     fn note(&mut self, path: PathBuf, kind: Kind) -> io::Result<()> {
         self.changes.push(Change { path, kind });
-        save(&self.folder, &self.changes)
+        save(&self.folder, &self.changes)?;
+        self.job.map_or(Ok(()), |job| fs::write(self.folder.join(JOB), job.to_string()))
     }
 
     /// For the change that is noted next.
@@ -208,14 +212,31 @@ impl Change {
 pub struct Undo {
     /// Also where a file has been changed since, which is then kept as NAME.before-undo.
     force: bool,
+    /// The id of a job, to undo all of its calls.
+    job: Option<String>,
 }
 
-pub fn undo(call: &mut Call, Undo { force }: Undo) -> Done {
-    let folder = call
-        .journal
-        .earlier
-        .pop()
-        .ok_or_else(|| FaultKind::Tool.because("There is nothing to undo in this workspace."))?;
+pub fn undo(call: &mut Call, Undo { force, job }: Undo) -> Done {
+    let mut calls = call.journal.earlier.clone();
+    let all = calls.len();
+    match &job {
+        Some(job) => calls.retain(|folder| fs::read_to_string(folder.join(JOB)).is_ok_and(|own| own == *job)),
+        None => drop(calls.drain(..all.saturating_sub(1))),
+    }
+    if calls.is_empty() {
+        let whose = if job.is_some() { " of that job" } else { "" };
+        return Err(FaultKind::Tool.because(format!("There is nothing{whose} to undo in this workspace.")));
+    }
+    call.journal.earlier.retain(|folder| !calls.contains(folder));
+    calls.iter().rev().try_for_each(|folder| undo_call(call, folder, force))?;
+    let left = text::count(all - calls.len(), "other call");
+    if all >= CALLS_KEPT && job.is_some() {
+        call.say(format!("Only the last {CALLS_KEPT} calls are kept, so earlier changes of the job may remain."))?;
+    }
+    if all > calls.len() && !call.is_rehearsal { call.say(format!("The changes of {left} remain.")) } else { Ok(()) }
+}
+
+fn undo_call(call: &mut Call, folder: &Path, force: bool) -> Done {
     let list = fs::read(folder.join(LIST)).and_then(|list| Ok(serde_json::from_slice(&list)?));
     let mut changes: Vec<Change> = list.map_err(broken)?;
     while let Some(change) = changes.pop() {
@@ -229,7 +250,7 @@ pub fn undo(call: &mut Call, Undo { force }: Undo) -> Done {
                 set_aside(workspace, &change).map_err(at(&change.path))?;
             }
             change.undo(workspace, &folder.join(changes.len().to_string())).map_err(at(&change.path))?;
-            if changes.is_empty() { fs::remove_dir_all(&folder) } else { save(&folder, &changes) }.map_err(broken)
+            if changes.is_empty() { fs::remove_dir_all(folder) } else { save(folder, &changes) }.map_err(broken)
         })?;
     }
     Ok(())

@@ -39,8 +39,8 @@ use self::{
 use crate::{
     config::{Config, Home},
     domain::{
-        Consent, Fault, FaultKind, McpServer, Name, NotionAccount, Permission, Tool, ToolCall, ToolOrder, ToolOutcome,
-        ToolSource,
+        Consent, Fault, FaultKind, JobId, McpServer, Name, NotionAccount, Permission, Tool, ToolCall, ToolOrder,
+        ToolOutcome, ToolSource,
     },
     mcp::Servers,
     vault::Vault,
@@ -66,6 +66,7 @@ struct Cleared {
     source: ToolSource,
     workspace: Option<PathBuf>,
     piped: Option<PathBuf>,
+    job: Option<JobId>,
     /// The time that its packages have.
     extra_ms: u64,
 }
@@ -76,6 +77,7 @@ impl Cleared {
             call: self.call.clone(),
             workspace: self.workspace.clone(),
             piped: self.piped.clone(),
+            job: self.job,
             is_rehearsal,
         }
     }
@@ -165,6 +167,9 @@ impl Toolbox {
         let call = ToolCall { args: check_arguments(&tool, call.args)?, ..call };
         let mut used = vec![tool];
         for (number, stage) in (1..).zip(pipe::stages_of(&call)?) {
+            if Tool::is_the_agents(&stage.tool) {
+                return Err(pipe::in_stage(number, pipe::needs_the_agent(&stage.tool)));
+            }
             let checked = pipe::check_stage(self.find(&stage.tool).await?, stage);
             used.push(checked.map_err(|fault| pipe::in_stage(number, fault))?);
         }
@@ -180,7 +185,7 @@ impl Toolbox {
 
     /// The gate. It changes nothing.
     async fn screen(&self, order: ToolOrder, config: &Config) -> Result<Screened, Fault> {
-        let ToolOrder { call, workspace, consent, piped } = order;
+        let ToolOrder { call, workspace, consent, piped, job } = order;
         self.check_names(config).await?;
         let (call, used) = self.examine(call).await?;
         let verdict = gate::verdict(&used, &config.tools)?;
@@ -191,7 +196,7 @@ impl Toolbox {
             )));
         }
         let extra_ms = used.iter().map(|tool| self.packages().timeout_ms(&tool.name)).sum();
-        let cleared = Cleared { source: used[0].source.clone(), call, workspace, piped, extra_ms };
+        let cleared = Cleared { source: used[0].source.clone(), call, workspace, piped, job, extra_ms };
         let preview = match &cleared.source {
             _ if verdict == GateDecision::Allowed || consent == Consent::Blanket => {
                 return Ok(Screened::Cleared(cleared));

@@ -50,6 +50,13 @@ pub fn check_stage(tool: Tool, stage: ToolCall) -> Result<Tool, Fault> {
     check_arguments(&tool, stage.args).map(|_| tool)
 }
 
+pub fn needs_the_agent(tool: &str) -> Fault {
+    Fault::usage(format!(
+        "{tool} cannot be part of a pipe, which runs in a confined process with no page. Call it by itself; read_output \
+         searches what it gives, and page_extract puts a list's rows in the job's table."
+    ))
+}
+
 pub fn in_stage(number: usize, fault: Fault) -> Fault {
     fault.kind.because(format!("Stage {number}: {}", fault.message))
 }

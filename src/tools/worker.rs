@@ -21,7 +21,7 @@ use super::{
     packages::Packages,
 };
 use crate::{
-    domain::{Fault, FaultKind, Limits, ToolCall, ToolOutcome, encoding, text},
+    domain::{Fault, FaultKind, JobId, Limits, ToolCall, ToolOutcome, encoding, text},
     workspace::{TextFormat, Workspace},
 };
 
@@ -35,7 +35,7 @@ pub struct WorkerRequest {
 #[derive(Serialize, Deserialize)]
 pub enum WorkerTask {
     /// A rehearsal changes nothing, and gives a preview.
-    Call { call: ToolCall, workspace: Option<PathBuf>, piped: Option<PathBuf>, is_rehearsal: bool },
+    Call { call: ToolCall, workspace: Option<PathBuf>, piped: Option<PathBuf>, job: Option<JobId>, is_rehearsal: bool },
     /// Its output is the package's name.
     Install { archive: PathBuf },
 }
@@ -92,15 +92,17 @@ impl WorkerRequest {
 
     fn carry_out(self) -> Result<ToolReport, Fault> {
         let Self { duty, places, .. } = self;
-        let (tool_call, folder, piped, is_rehearsal) = match duty {
-            WorkerTask::Call { call, workspace, piped, is_rehearsal } => (call, workspace, piped, is_rehearsal),
+        let (tool_call, folder, piped, job, is_rehearsal) = match duty {
+            WorkerTask::Call { call, workspace, piped, job, is_rehearsal } => {
+                (call, workspace, piped, job, is_rehearsal)
+            }
             WorkerTask::Install { archive } => {
                 let output = Packages(places.packages).install(&archive)?;
                 return Ok(ToolReport { output, preview: String::new() });
             }
         };
         let workspace = folder.as_ref().map(|folder| Workspace::open(folder, &places.own_folders).map_err(at(folder)));
-        let journal = Journal::of(&places.journals, &folder.unwrap_or_default());
+        let journal = Journal::of(&places.journals, &folder.unwrap_or_default(), job);
         let mut call = Call::new(workspace.transpose()?, journal, places, is_rehearsal)?;
         piped.into_iter().try_for_each(|file| call.pipe_in(std::fs::File::open(file).map_err(broken)?))?;
         match perform(&mut call, tool_call) {

@@ -68,11 +68,11 @@ impl Approval {
                 .flatten(),
         );
         for (number, each) in (1..).zip(calls).filter(|_| calls.len() > 1) {
-            let call = text::shorten(&each.call.to_string(), usize::from(width) - 4);
+            let call = text::shorten(&each.in_words(), usize::from(width) - 4);
             lines.extend(widgets::wrapped(lead(number), &call, Style::new(), width));
         }
         for (number, each) in (1..).zip(calls) {
-            let whole = each.call.to_string();
+            let whole = each.in_words();
             let brief = text::shorten(&whole, usize::from(width) * 3);
             lines.push(Line::default());
             lines.extend(widgets::wrapped(lead(number), &brief, theme.heading, width));

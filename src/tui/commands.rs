@@ -14,7 +14,7 @@ pub enum Action {
     // Chat.
     Send, NewLine, Complete, Older, Newer, Try, Stop, Discard, Ask, NewChat, Chats, Rename, ForgetChat,
     Workspace, Files, Tools, CallTool, Skills, Task, WatchForm,
-    JobSteps, SaveJob, Pause, Resume, TakeOver, WatchJob, Rerun, Agents, Memory,
+    JobSteps, SaveJob, Pause, Resume, TakeOver, WatchJob, Rerun, UndoJob, Agents, Memory,
     // Puts its argument in the editor. It has no entry.
     Compose,
     // Page.
@@ -123,6 +123,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(CallTool, "tool", &[Chat], "", "", "call a tool in the workspace").taking("NAME and its arguments as JSON"),
     entry(Tools, "tools", &[Chat], "", "", "list the tools"),
     entry(Undo, "undo-files", &[Chat], "", "", "take back the last change to the workspace"),
+    entry(UndoJob, "undo-job", &[Chat], "", "", "take back all that the last job did to files"),
     entry(NewChat, "new", &[Chat], "", "", "begin another conversation"),
     entry(Chats, "chats", &[Chat], "^L", "chats", "switch conversation"),
     entry(Rename, "rename", &[Chat], "", "", "name this conversation").taking("NAME"),

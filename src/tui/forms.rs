@@ -53,10 +53,12 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
             "mode" => brief.job.mode = Some(value.parse()?),
             "columns" => brief.job.set_columns(&value)?,
             "all-sites" => brief.job.all_sites = true,
-            "out" if path_of(&value).exists() => {
-                return Err(Fault::usage(format!("{value} is there already. Give another name.")));
+            "out" if value.starts_with(['/', '~']) => {
+                return Err(Fault::usage(
+                    "In the chat, --out names a file in the workspace. Give a name such as table.csv.",
+                ));
             }
-            "out" => brief.job.set_out(Some(files::place_for_output(&path_of(&value))?))?,
+            "out" => brief.job.set_out(Some(value.into()))?,
             "name" => brief.name = Some(value.parse()?),
             "url" => brief.url = Some(parse_address(&value)?),
             "urls" => urls = files::read_addresses(&path_of(&value))?,

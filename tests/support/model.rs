@@ -71,7 +71,7 @@ fn with_references(mut answer: Value, request: &Value) -> Value {
             .next()
             .unwrap()
             .lines()
-            .find(|line| line.contains(name) && line.contains(" @ page."));
+            .find(|line| line.contains(name) && line.trim_start().starts_with('e'));
         call[1]["ref"] = json!(line.and_then(|line| line.split_whitespace().next()).unwrap_or("e999"));
     }
     answer

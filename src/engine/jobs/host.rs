@@ -131,6 +131,14 @@ impl AgentHost for JobHost<'_> {
         async { drop(self.handle.control.subscribe().wait_for(|control| *control != JobControl::Pause).await) }.boxed()
     }
 
+    fn retries(&self) -> BoxFuture<'_, Vec<String>> {
+        let wanted = async {
+            drop(self.handle.retries.subscribe().wait_for(|nodes| !nodes.is_empty()).await);
+            self.handle.retries.send_replace(Vec::new())
+        };
+        wanted.boxed()
+    }
+
     fn thinking(&self, text: &str) {
         let mut shown_at = self.shown_at.locked();
         if self.handle.parent.is_none() && shown_at.is_none_or(|at| at.elapsed() >= THINKING_SHOWN_EVERY) {

@@ -5,6 +5,7 @@ mod control;
 mod host;
 mod record;
 mod start;
+mod undo;
 
 use std::{
     collections::HashMap,
@@ -35,13 +36,15 @@ pub struct JobHandle {
     pub ended: CancellationToken,
     /// What the user has said, and the agent has yet to read.
     pub heard: Mutex<Vec<String>>,
+    /// The failed nodes that the user wants run again.
+    pub retries: watch::Sender<Vec<String>>,
     pub control: watch::Sender<JobControl>,
     pub live_page: Mutex<Option<Arc<LivePage>>>,
 }
 
 impl JobHandle {
     pub fn new(job: &Job, environment: Arc<Environment>) -> Self {
-        let (run, group, cancel, ended, heard, live_page) = Default::default();
+        let (run, group, cancel, ended, heard, retries, live_page) = Default::default();
         let control = watch::Sender::new(if job.progress.status == JobStatus::Paused {
             JobControl::Pause
         } else {
@@ -56,6 +59,7 @@ impl JobHandle {
             cancel,
             ended,
             heard,
+            retries,
             control,
             live_page,
         }

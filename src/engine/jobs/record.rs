@@ -59,7 +59,13 @@ impl Engine {
             if progress.status.is_over() && job.parent.is_none() {
                 let answer = Some(progress.report()).filter(|report| !report.is_empty()).map(RemarkBody::Markdown);
                 let error = progress.error.as_ref().map(|fault| RemarkBody::Error(fault.message.clone()));
-                let said = answer.into_iter().chain(error).chain(progress.proposal.clone().map(RemarkBody::Proposal));
+                let said = progress
+                    .table()
+                    .map(RemarkBody::Markdown)
+                    .into_iter()
+                    .chain(answer)
+                    .chain(error)
+                    .chain(progress.proposal.clone().map(RemarkBody::Proposal));
                 remarks.extend(
                     said.zip(0..).map(|(said, order)| Remark { at: now + SignedDuration::from_nanos(order), said }),
                 );

@@ -56,12 +56,21 @@ impl Engine {
         })
     }
 
-    pub(in crate::engine) async fn begin_job(&self, brief: Brief, caller: &Caller) -> Result<Box<Job>, Fault> {
+    pub(in crate::engine) async fn begin_job(&self, mut brief: Brief, caller: &Caller) -> Result<Box<Job>, Fault> {
         if brief.request.trim().is_empty() {
             return Err(Fault::usage("What should errand do? Say it in words."));
         }
         if brief.job.out.is_some() && brief.job.columns.is_empty() {
             return Err(Fault::usage("--out takes a table. Name its columns too, as in --columns name,price."));
+        }
+        // The page may have been closed since, and its address is the next best thing.
+        if let Some(from) = brief.from_page.as_ref().filter(|_| brief.grants.login.is_none())
+            && let Ok(live_page) = self.pages.get(from.page).await
+            && let Ok(url) = live_page.url()
+        {
+            let data = live_page.site_data_if_used().await?;
+            self.grant_login_of(&live_page, &url, data, &mut brief.grants).await?;
+            brief.url = Some(url);
         }
         let (is_new, mut job) = (brief.conversation.is_none(), self.new_job(brief)?);
         let known = self.store().conversation(job.conversation)?;
@@ -72,6 +81,18 @@ impl Engine {
         }
         job.grants.workspace = job.grants.workspace.or(known.and_then(|known| known.workspace));
         let workspace = job.grants.workspace.as_deref().map(|folder| self.open_workspace(folder)).transpose()?;
+        // The command line gives a whole path, and the chat one in its workspace.
+        if let Some(file) = job.settings.out.as_mut().filter(|file| file.is_relative()) {
+            let none = || Fault::usage("--out names a file in the workspace. Choose a folder with /workspace first.");
+            let workspace = workspace.as_ref().ok_or_else(none)?;
+            let unfit =
+                |why: String| Fault::usage(format!("Cannot write {}: {why}. Give another name.", file.display()));
+            workspace.entry(&file).map_err(|error| unfit(error.to_string()))?;
+            if workspace.existing(&file).is_ok() {
+                return Err(unfit("it is there already".into()));
+            }
+            *file = workspace.path().join(&file);
+        }
         if let Some(line) = job.goal.strip_prefix('/') {
             let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             let skill = skills::find(name, workspace.as_ref(), &self.runner.home.skills())?.file;
@@ -128,8 +149,18 @@ impl Engine {
         node: &str,
         caller: &Caller,
     ) -> Result<Box<Job>, Fault> {
-        let mut nodes = self.store().job(id)?.progress.nodes;
+        let old = self.store().job(id)?;
+        let mut nodes = old.progress.nodes.clone();
         let number = graph::retry(&mut nodes, node)?;
+        if !old.progress.status.is_over() {
+            if !nodes.iter().any(|other| other.state == NodeState::Running && other.step == number) {
+                return Err(Fault::usage(
+                    "The other nodes have ended, and the job is using their results. Retry it when the job is over.",
+                ));
+            }
+            self.jobs.handle(id)?.retries.send_modify(|wanted| wanted.push(node.into()));
+            return Ok(Box::new(old));
+        }
         let (mut job, mut steps) = self.branch(id, number)?;
         job.progress.nodes = nodes.into_iter().filter(|node| node.step <= number).collect();
         let later: Vec<JobStep> = self.store().steps(id)?.into_iter().filter(|step| step.number > number).collect();

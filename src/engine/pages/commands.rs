@@ -107,7 +107,7 @@ impl Engine {
             Err(mut page) => {
                 self.complete_grants(&mut page.grants).await?;
                 let spec = RunSpec { page, browser: config.browser(&caller.environment), limits: config.limits };
-                self.runner.look(&spec, None, false).await?
+                self.runner.look(&spec, Default::default(), false).await?
             }
         };
         models.answer(question, &snapshot).await

@@ -10,6 +10,7 @@ use crate::{
     engine::Engine,
     policy::{script::recording::Recording, security::scrub::MASK},
     protocol::{Brief, FromPage, PagePart},
+    run::LivePage,
 };
 
 impl Engine {
@@ -26,7 +27,7 @@ impl Engine {
             shown.snapshot = scene.snapshot.clone();
         }
         // A recording outlives its window; the others need the page.
-        let (mut recording, mut data) = match &from.part {
+        let (mut recording, data) = match &from.part {
             PagePart::Recording => live_page.recording()?,
             _ => {
                 let scene = scene?;
@@ -66,16 +67,10 @@ impl Engine {
         let url = recording.start;
         brief.grants.hosts.extend(recording.hosts);
         brief.grants.hosts.retain(|host| Some(host) != Host::of(&url).as_ref());
-        brief.grants.login = brief.grants.login.or(live_page.login.clone());
-        if let Some(data) = data.as_mut().filter(|_| live_page.login.is_none()) {
-            data.keep_sites_of(brief.grants.with_address(&url).hosts);
-        }
-        if let Some(data) = data.filter(|data| *data != SiteData::default()) {
-            let name = self.keep_site_data(live_page.login.clone(), &url, data).await?;
+        if let Some(name) = self.grant_login_of(&live_page, &url, data, &mut brief.grants).await? {
             notes.push(format!(
                 "What the site has stored in this page, such as a sign-in, is saved as the login {name}."
             ));
-            brief.grants.login = Some(name);
         }
         self.complete_grants(&mut brief.grants).await?;
         let mut draft = match from.part {
@@ -84,6 +79,23 @@ impl Engine {
         };
         draft.proposal.notes.extend(notes);
         Ok(draft)
+    }
+
+    /// Lets other pages start signed in as this one is. Returns the name of the login, if `data` was saved as one.
+    pub(in crate::engine) async fn grant_login_of(
+        &self,
+        live_page: &LivePage,
+        url: &Url,
+        mut data: Option<SiteData>,
+        grants: &mut Grants,
+    ) -> Result<Option<Name>, Fault> {
+        grants.login = grants.login.take().or(live_page.login.clone());
+        if let Some(data) = data.as_mut().filter(|_| live_page.login.is_none()) {
+            data.keep_sites_of(grants.with_address(url).hosts);
+        }
+        let Some(data) = data.filter(|data| *data != SiteData::default()) else { return Ok(None) };
+        grants.login = Some(self.keep_site_data(live_page.login.clone(), url, data).await?);
+        Ok(grants.login.clone())
     }
 
     /// A login that is there already is replaced only if the page was opened with it.

@@ -105,6 +105,17 @@ impl RunAttempt<'_> {
             Some(goal) => Box::pin(self.run_agent(report, &goal, &inputs)).await?,
             None => self.run_script(report, &inputs, &memory).await,
         };
+        if let (Some(file), Ok(success)) = (report.task.task_options.write_to.clone(), &outcome.ending)
+            && outcome.is_good()
+        {
+            let (task, result, folders) =
+                (report.task.clone(), success.result.clone(), self.engine.runner.home.folders());
+            if let Err(fault) =
+                crate::actor::unblock(move || super::table::write(&task, &file, &result, &folders)).await
+            {
+                (outcome.ending, outcome.failure_class) = (Err(fault), crate::run::FailureClass::Permanent);
+            }
+        }
         self.active.update(|run| {
             run.acting_row = None;
             let is_telling = |fetched: &Fetched| report.rows_ended() == 0 || fetched.by == FetchedBy::Browser;

@@ -12,6 +12,7 @@ mod queue;
 mod report;
 mod retention;
 mod rows;
+mod table;
 mod with_model;
 
 use std::{

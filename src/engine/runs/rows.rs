@@ -137,6 +137,7 @@ impl RunCommit<'_> {
         let is_same_page = self.task.url == report.task.url && self.task.inputs == report.task.inputs;
         let mut memory = if is_kept && is_same_page { self.store.memory(self.task.id, &inputs)? } else { start.memory };
         memory.model_asks += report.model_asks;
+        memory.last_page = outcome.last_page.or(memory.last_page);
         if let Some(fetch) = outcome.fetch_memory {
             memory.fetch = *fetch;
         }

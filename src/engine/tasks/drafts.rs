@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use crate::{
     authoring::Draft,
-    domain::{Fault, FaultKind, Proposal, ProposalId},
+    domain::{Fault, FaultKind, Proposal, ProposalId, text},
     lock::Lock,
     policy::task::timetable::{Calendar, next_times},
 };
@@ -30,6 +30,8 @@ impl Drafts {
         let calendar = Calendar { schedule: &draft.proposal.schedule, task_options: &draft.proposal.task_options };
         let zone = TimeZone::get(&draft.brief.zone).unwrap_or(TimeZone::UTC);
         draft.proposal.upcoming = next_times(calendar, calendar.slots(Timestamp::now()).next(), &zone);
+        let diff = draft.unrevised.as_ref().map(|old| text::diff(old, &draft.proposal.source));
+        draft.proposal.diff = diff.unwrap_or_default();
         let (mut drafts, mut proposal) = (self.0.locked(), draft.proposal.clone());
         proposal.notes.extend(draft.standing_notes.clone());
         if drafts.len() >= DRAFTS_KEPT {

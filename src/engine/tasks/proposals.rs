@@ -8,6 +8,7 @@ use crate::{
     config::Config,
     domain::*,
     engine::{Caller, Engine, alerts::require_channels, caller::ProgressReporter},
+    page::OutlineRequest,
     protocol::{Amendment, BatchRow, Brief, OutlineView, PageSpec, TaskChange, TaskDetail},
     run::RunSpec,
 };
@@ -32,9 +33,10 @@ impl Engine {
         self.upgrade_recipe(self.store().task_named(name)?.id).await?;
         let task = self.store().task_named(name)?;
         let script = self.store().script(&task)?;
+        let last_page = self.store().memory(task.id, &task.each_row()[0])?.last_page;
         // A revision is tried, and would run an imported script with it.
         task.require_approval(&script.source)?;
-        Ok(self.drafts.keep(drafter.revise_task(task, script, brief).await?))
+        Ok(self.drafts.keep(drafter.revise_task(task, script, last_page, brief).await?))
     }
 
     /// A page that fails is a row with its error, and does not stop the rest.
@@ -176,14 +178,15 @@ impl Engine {
         &self,
         mut page: PageSpec,
         budget: Option<usize>,
-        expand: Option<String>,
+        [expand, find]: [Option<String>; 2],
         caller: &Caller,
     ) -> Result<OutlineView, Fault> {
         self.complete_grants(&mut page.grants).await?;
         let config = self.config()?;
         let limits = Limits { outline_tokens: budget.unwrap_or(config.limits.outline_tokens), ..config.limits };
         let spec = RunSpec { page, browser: config.browser(&caller.environment), limits };
-        let snapshot = self.runner.look(&spec, expand.as_deref(), false).await?;
+        let wanted = OutlineRequest { expand: expand.as_deref(), find: find.as_deref(), ..Default::default() };
+        let snapshot = self.runner.look(&spec, wanted, false).await?;
         Ok(OutlineView {
             url: snapshot.url,
             title: snapshot.title,

@@ -116,6 +116,8 @@ mod tests {
             let code = format!("await page.{}({to})", if word.starts_with('@') { "goto" } else { "click" });
             let trail = Trail {
                 was_agreed: false,
+                found: String::new(),
+                description: String::new(),
                 from: std::mem::replace(&mut from, to.clone()),
                 url: Some(address(&to)),
                 to,

@@ -45,6 +45,9 @@ pub struct Control {
     pub takes_card: bool,
     /// The label of the button that Enter presses.
     pub button: String,
+    /// Its form, or its page if it has none, has a granted secret typed in it and little else.
+    pub signs_in: bool,
+    pub has_form: bool,
 }
 
 static WORDS: LazyLock<[(Risk, Regex); 3]> = LazyLock::new(|| {
@@ -109,6 +112,42 @@ pub fn of_request(method: &str, url: &Url, body: &str) -> Option<Risk> {
         "POST" if is_read => None,
         _ => of_address(url).or(Some(Risk::Sending)),
     }
+}
+
+/// For a request to another site. Most of those count visitors, so only one that names a deed is risky.
+pub fn of_foreign_request(method: &str, url: &Url, body: &str) -> Option<Risk> {
+    static DEED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)(?:^|[/_.-])(?:order|checkout|charge|payment|booking|reservation|message|mail|comment|post|submit|form|transfer)s?(?:$|[/_.-])",
+        )
+    });
+    let names_deed =
+        ["PUT", "PATCH", "DELETE"].contains(&method) || DEED.is_match(url.path()) || of_address(url).is_some();
+    of_request(method, url, body).filter(|_| names_deed)
+}
+
+/// For a message on a WebSocket, by the words in it. Clients subscribe to channels all the time.
+pub fn of_message(text: &str) -> Option<Risk> {
+    let words = crate::domain::text::words(text);
+    let is_routine = |word: &&String| ["subscribe", "unsubscribe", "reply"].contains(&word.as_str());
+    by_words(&words.iter().filter(|word| !is_routine(word)).cloned().collect::<Vec<_>>().join(" "))
+        .or_else(|| ["order", "message", "mutation"].iter().any(|word| words.contains(*word)).then_some(Risk::Sending))
+}
+
+/// Whether pressing a control, or Enter in a field, does no more than sign in with a granted secret on its own site.
+pub fn is_sign_in(control: &Control, page: &Url) -> bool {
+    static SIGN_IN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b(?:(?:log|sign) ?(?:in|on)|anmelden|connexion)\b|登录|ログイン"));
+    let label = if control.is_field { &control.button } else { &control.label };
+    // A password also confirms a purchase, a deletion or a new address, and those buttons say so.
+    let is_neutral = by_words(label).is_none() || label.trim().eq_ignore_ascii_case("submit");
+    let stays_on_site =
+        control.address.as_ref().is_none_or(|address| address.host() == page.host() && of_address(address).is_none());
+    control.signs_in
+        && !control.takes_card
+        && stays_on_site
+        && is_neutral
+        && (control.submits || SIGN_IN.is_match(label) || control.is_field && !control.has_form)
 }
 
 fn of_submitting(control: &Control, label: &str) -> Option<Risk> {
@@ -202,6 +241,30 @@ mod tests {
             ("GET", "/api/orders", "", None),
         ] {
             assert_eq!(of_request(method, &format!("https://a.test{path}").parse().unwrap(), body), risk, "{path}");
+        }
+    }
+
+    #[test]
+    fn other_sites_and_sockets_are_judged_by_what_they_name() {
+        let foreign =
+            |method, path: &str| of_foreign_request(method, &format!("https://b.test{path}").parse().unwrap(), "");
+        assert_eq!([foreign("POST", "/v1/batch"), foreign("POST", "/v1/orders")], [None, Some(Risk::Sending)]);
+        assert_eq!(foreign("DELETE", "/7"), Some(Risk::Deleting));
+        assert_eq!([r#"{"op":"subscribe"}"#, r#"{"op":"deleteItem"}"#].map(of_message), [None, Some(Risk::Deleting)]);
+    }
+
+    #[test]
+    fn a_password_that_confirms_a_deed_is_no_sign_in() {
+        let page = "https://a.test/".parse().unwrap();
+        let form = |label, address: &str| Control {
+            signs_in: true,
+            submits: true,
+            address: address.parse().ok(),
+            ..button(label)
+        };
+        assert!(is_sign_in(&form("Continue", "https://a.test/session"), &page));
+        for control in [form("Delete account", ""), form("Save", ""), form("Sign in", "https://b.test/")] {
+            assert!(!is_sign_in(&control, &page), "{control:?}");
         }
     }
 

@@ -116,7 +116,7 @@ impl App {
                 offer("stop", "stop it, and skip what waits for it", Command::StopJob { job }.into());
             }
         }
-        if node.state == NodeState::Failed && whole.progress.status.is_over() {
+        if node.state == NodeState::Failed {
             offer(
                 "retry",
                 "run it again, and what waits for it",

@@ -122,7 +122,10 @@ fn lines_of(said: &RemarkBody, theme: &Theme, width: u16) -> Vec<Line<'static>> 
         RemarkBody::Error(text) => spaced(marked("✗ ", text, theme.bad)),
         RemarkBody::Step(_, step) => super::jobs::step_lines(step, theme, width),
         RemarkBody::Proposal(proposal) => [
-            spaced(widgets::script(&proposal.source, theme, width)),
+            spaced(match proposal.diff.as_str() {
+                "" => widgets::script(&proposal.source, theme, width),
+                diff => widgets::diff(diff, theme, width),
+            }),
             spaced(widgets::facts(&proposal.facts(), theme, width)),
         ]
         .concat(),

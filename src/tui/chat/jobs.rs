@@ -16,13 +16,14 @@ use crate::{
         app::{App, Pane, Tone},
         commands::Action,
         dialog::{Choice, Dialog, Passage, Submit},
+        page::THE_AGENT,
         theme::Theme,
         widgets::wrapped,
     },
 };
 
 impl ChatThread {
-    pub(super) fn job_under_way(&self) -> Option<&Job> {
+    pub(in crate::tui) fn job_under_way(&self) -> Option<&Job> {
         self.job.as_deref().filter(|job| !job.progress.status.is_over())
     }
 
@@ -37,7 +38,7 @@ impl ChatThread {
                     && self.proposal.is_none()
                     && !self.is_job_saved
             }
-            Action::Rerun => progress.status.is_over(),
+            Action::Rerun | Action::UndoJob => progress.status.is_over(),
             Action::Pause => !progress.status.is_over() && !self.is_paused,
             Action::Resume => !progress.status.is_over() && self.is_paused,
             Action::Agents => !progress.nodes.is_empty(),
@@ -61,7 +62,7 @@ pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<
             CallState::Failed => theme.bad,
             CallState::Denied | CallState::Queued | CallState::Running => theme.warning,
         };
-        let call = text::shorten(&each.call.to_string(), usize::from(width) * 2 - 12);
+        let call = text::shorten(&each.in_words(), usize::from(width) * 2 - 12);
         lines.extend(wrapped(Span::styled(format!("  {} ", each.state.mark()), style), &call, theme.accent, width));
         for line in each.output.lines() {
             // An error is to be read; an output is only hinted at.
@@ -96,7 +97,7 @@ fn step_menu(steps: &[JobStep]) -> Dialog {
     for step in steps.iter().rev() {
         for (at, each) in step.calls.iter().enumerate().rev() {
             let name = format!("{} {}", step.handle(at), each.call.tool);
-            let mut facts = vec![("Reasoning", step.summary()), ("Arguments", each.call.args.to_string())];
+            let mut facts = vec![("Reasoning", step.summary()), ("Call", each.in_words())];
             facts.extend(step.page.iter().map(|url| ("Page", url.to_string())));
             let seen = (!step.outline.is_empty())
                 .then(|| Passage::Text(format!("The page before this step:\n{}", step.outline)));
@@ -122,9 +123,10 @@ impl App {
                 (Err(_), choices) if choices.len() > 1 => self.dialog = Some(Dialog::menu("Of which job?", choices)),
                 (chosen, _) => self.request(Command::Steps { job: chosen.ok().or(stepped).unwrap_or(job) }),
             },
+            Action::UndoJob => self.call_tool(&format!("undo {}", serde_json::json!({"job": job})))?,
             Action::Agents => self.dialog = Some(self.agent_menu(argument)?),
             Action::WatchJob => {
-                self.watch_page("the agent".into(), u64::from(argument.parse::<JobId>().unwrap_or(job)).into())
+                self.watch_page(THE_AGENT.into(), u64::from(argument.parse::<JobId>().unwrap_or(job)).into())
             }
             Action::Rerun => {
                 let step =

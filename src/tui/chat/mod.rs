@@ -264,6 +264,7 @@ impl Chat {
             | Action::Resume
             | Action::TakeOver
             | Action::WatchJob
+            | Action::UndoJob
             | Action::Rerun
             | Action::Agents => self.current().offers_for_job(action),
             Action::Grant => self.wanted_grant().is_some(),
@@ -295,6 +296,7 @@ impl App {
             | Action::Resume
             | Action::TakeOver
             | Action::WatchJob
+            | Action::UndoJob
             | Action::Rerun
             | Action::Agents => self.job_action(action, argument)?,
             Action::Memory => {

@@ -23,8 +23,13 @@ impl App {
     pub(super) fn call_tool(&mut self, line: &str) -> Result<(), Fault> {
         let workspace = self.chat.current().conversation.workspace.clone();
         let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let order =
-            ToolOrder { call: ToolCall::parse(name, args)?, workspace, consent: Consent::NotAsked, piped: None };
+        let order = ToolOrder {
+            call: ToolCall::parse(name, args)?,
+            workspace,
+            consent: Consent::NotAsked,
+            piped: None,
+            job: None,
+        };
         self.work(Some(format!("/tool {line}")), Command::CallTool(order))
     }
 
@@ -37,7 +42,7 @@ impl App {
             ToolOutcome::Preview(changes) => changes,
         };
         let workspace = order.workspace.iter().map(|folder| ("Workspace", folder.display().to_string()));
-        let facts = workspace.chain([("Arguments", order.call.args.to_string())]).collect();
+        let facts = workspace.chain([("Call", order.call.in_words(changes.contains("\n@@")))]).collect();
         let question = format!("Run {}?", order.call.tool);
         let approved =
             Submit::Work(Box::new(Command::CallTool(ToolOrder { consent: Consent::To(changes.clone()), ..order })));

@@ -24,6 +24,8 @@ use crate::{
     protocol::{Brief, Command, FromPage, PageDialog, PageInput, PagePart, PageView, Reply},
 };
 
+pub const THE_AGENT: &str = "the agent";
+
 #[derive(Clone, PartialEq)]
 enum Purpose {
     Browse(ConversationId),
@@ -210,7 +212,17 @@ impl App {
     /// Shows the current conversation's page, unless another job has the pane.
     pub(super) fn enter_page(&mut self) {
         let own = Purpose::Browse(self.chat_id());
-        if self.page.purpose.as_ref().is_none_or(|purpose| matches!(purpose, Purpose::Browse(_)) && *purpose != own) {
+        let agents = Purpose::Watch(THE_AGENT.into());
+        let job = self.chat.current().job_under_way();
+        let browsing = job.filter(|job| job.progress.page.is_some()).map(|job| u64::from(job.id).into());
+        let is_idle = |purpose: &Purpose| matches!(purpose, Purpose::Browse(_)) && !self.page.is_recording();
+        if let Some(page) = browsing.filter(|_| self.page.purpose.as_ref().is_none_or(is_idle)) {
+            return self.show_page(agents, Some(page));
+        }
+        let is_stale = |purpose: &Purpose| {
+            matches!(purpose, Purpose::Browse(_)) && *purpose != own || *purpose == agents && job.is_none()
+        };
+        if self.page.purpose.as_ref().is_none_or(is_stale) {
             match self.chat.current().conversation.page.clone() {
                 Some((page, _)) => self.show_page(own, Some(page)),
                 None => self.page = Page::default(),
