@@ -28,12 +28,9 @@ fn the_chat_reads_pipes_edits_and_undoes_with_one_call_denied() {
     let send = |line: &str| terminal.write(line).press(&["Enter"]);
     terminal.expect("Request");
     send(&format!("/workspace {}", errand.path("w"))).expect("The workspace is");
-    send("swap the eggs for flour")
-        .expect("Allow these 2 calls?")
-        .expect("+flour")
-        .expect(r#"delete_file {"path":"old.txt"}"#);
+    send("swap the eggs for flour").expect("Allow these 2 calls?").expect("+flour").expect(r#"delete file "old.txt""#);
     assert_has(fs::read_to_string(&list).unwrap(), "eggs");
-    terminal.write("1").press(&["Enter"]).expect("The list has flour now.").expect("⊘ delete_file");
+    terminal.write("1").press(&["Enter"]).expect("The list has flour now.").expect("⊘ delete file");
     assert_eq!([&list, &old].map(|file| fs::read_to_string(file).unwrap()), ["milk\nflour\nmilk\n", "old"]);
     let requests = model.requests("agent");
     assert_has(last_output(&requests[1]), "2 milk");

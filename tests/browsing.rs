@@ -67,10 +67,12 @@ fn a_job_over_several_pages_is_saved_and_replays_on_changed_data_for_nothing() {
         .press(&["C-y"])
         .expect("Saved chore");
 
-    assert_has(said_in(&model.requests("agent")[3]), "$4.50\" @ page.");
+    assert_has(said_in(&model.requests("agent")[3]), "$4.50");
+    assert_lacks(said_in(&model.requests("agent")[3]), "@ page.");
     let [first, second] = [0, 1].map(|at| said_in(&model.requests("write")[at]));
     assert_has(&first, "await page.getByRole('link', { name: 'Green tea' }).click(); // it read from");
     assert_has(&first, "$30.25\" @ page.");
+    assert_has(&first, "Tea is $4.50.");
     assert_lacks(&first, "'Blog' }).click()");
     assert_has(second, "4.5 is written into the script");
     stock(&site, ["5.00", "28.00"]);
@@ -243,7 +245,6 @@ fn it_signs_in_with_a_secret_that_it_never_sees_and_files_a_download() {
     errand.set_secret("bank", "127.0.0.1", "hunter-two");
     let job =
         errand.json(&["do", "file it", "--url", &site.url("/"), "--secret", "bank", "--workspace", "w", "--detach"]);
-    assert_has(answer(&errand, "yes"), "sending");
     assert_eq!(answer(&errand, "yes"), "Allow this call?");
     assert_eq!(errand.job_when_over(&job)["status"], "ok");
     assert_eq!(

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn club(day: &str, guest: &str) -> String {
-    let rules: String = (1..=8).map(|number| format!("<p>Rule {number} of the house stays as it has always been.")).collect();
+    let rules: String =
+        (1..=8).map(|number| format!("<p>Rule {number} of the house stays as it has always been.")).collect();
     format!("<h1>Chess club</h1><p>We meet on {day} at seven, in the library.{rules}<p>Guest of the week: {guest}")
 }
 

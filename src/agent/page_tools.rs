@@ -34,7 +34,8 @@ pub struct Click {
     /// Say yes to its dialog.
     #[serde(default)]
     pub accept_dialog: bool,
-    pub times: Option<u8>,
+    #[expect(dead_code, reason = "it is read from the arguments, for clicks and keys alike")]
+    times: Option<u8>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -98,7 +99,8 @@ pub struct Select {
 pub struct Press {
     /// Such as Enter or Control+A.
     pub key: String,
-    pub times: Option<u8>,
+    #[expect(dead_code, reason = "as for a click")]
+    times: Option<u8>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -61,18 +61,20 @@ fn pass_check(request: &Value) -> Value {
     }
 }
 
-/// `"ref": "@Tea"` becomes the reference of the outline's line with Tea in it.
+/// An argument such as "@Tea" becomes the reference of the outline's line with Tea in it.
 fn with_references(mut answer: Value, request: &Value) -> Value {
+    fn resolve(argument: &mut Value, outline: &str) {
+        if let Some(name) = argument.as_str().and_then(|name| name.strip_prefix('@')) {
+            let line = outline.lines().find(|line| line.contains(name) && line.trim_start().starts_with('e'));
+            *argument = json!(line.and_then(|line| line.split_whitespace().next()).unwrap_or("e999"));
+        }
+        for inner in argument.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            resolve(inner, outline);
+        }
+    }
     let said = said_in(request);
     for call in answer.get_mut("calls").and_then(Value::as_array_mut).into_iter().flatten() {
-        let Some(name) = call[1]["ref"].as_str().and_then(|name| name.strip_prefix('@')) else { continue };
-        let line = said
-            .rsplit("The page now:")
-            .next()
-            .unwrap()
-            .lines()
-            .find(|line| line.contains(name) && line.trim_start().starts_with('e'));
-        call[1]["ref"] = json!(line.and_then(|line| line.split_whitespace().next()).unwrap_or("e999"));
+        resolve(&mut call[1], said.rsplit("The page now:").next().unwrap());
     }
     answer
 }

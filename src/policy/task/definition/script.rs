@@ -50,10 +50,10 @@ pub fn from_file(text: &str, watch: &Watch) -> Result<String, Fault> {
     };
     // An editor may have changed the blank lines at its end.
     let tidy = format!("{}\n", source.trim_end());
-    if recipe::parts_of(&tidy, watch).is_some() {
+    let is_recipe = recipe::parts_of(&tidy, &made_from).is_some();
+    if !is_recipe && recipe::parts_of(&tidy, watch).is_some() {
         return Ok(tidy);
     }
-    let is_recipe = recipe::parts_of(&tidy, &made_from).is_some();
     recipe::after_change(if is_recipe { &tidy } else { &source }, &made_from, watch)
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use regex::Regex;
 use serde_json::Value;
 
+use super::compare::Change;
 use super::{Comparison, number_in, summary};
 use crate::domain::{
     Bound, ConditionMemory, Options, Share, Stock, Watch, WatchKind, price, quantity, quoted,
@@ -168,18 +169,17 @@ impl Conditions<'_> {
                 self.with_page(&stock.map_or(number.words.clone(), |stock| format!("{stock}. {}", number.words)))
             }));
         }
-        let changes = self.baseline.map(|old| self.comparison.differences(old, self.result)).unwrap_or_default();
+        let changes = self.baseline.map(|old| self.comparison.changes(old, self.result)).unwrap_or_default();
         // While it holds, a change counts only if it brings the wanted words again.
-        let brings_words = |change: &String| {
-            !change.starts_with("gone: ") && patterns.wanted.iter().any(|pattern| pattern.is_match(change))
-        };
+        let brings_words =
+            |change: &Change| change.new.as_ref().is_some_and(|new| patterns.wanted.iter().any(|it| it.is_match(new)));
         let is_changed = watch.kind != Some(WatchKind::Stock)
             && !changes.is_empty()
             && (patterns.wanted.is_empty() || changes.iter().any(brings_words));
         let news = match stock {
             Some(stock) if has_begun => stock.into(),
             _ if changes.is_empty() => self.first_match_in_words(&patterns),
-            _ => summary(changes),
+            _ => summary(changes.iter().map(Change::in_words).collect()),
         };
         // A page or a value that never had the unwanted words has brought no news by lacking them.
         let is_baseline = self.baseline.is_none() && stock.is_none() && patterns.wanted.is_empty();

@@ -209,7 +209,8 @@ impl Judge<'_> {
         let messages = messages.into_iter().chain(met.into_iter().flatten());
         assessment.notifications.extend(messages.map(|message| (NotificationKind::Message, message)));
         if self.task_options.tell_every_run && !assessment.notifications.iter().any(|(kind, _)| kind.is_news()) {
-            assessment.notifications.push((NotificationKind::Done, shorten(&value_in_words(&result), 1000)));
+            // Its words are the report, which `Facts::reword` writes.
+            assessment.notifications.push((NotificationKind::Done, String::new()));
             assessment.reason += "; every run is told";
         }
         // The locators of branches not taken, and of older versions, may be needed again.

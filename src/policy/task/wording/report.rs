@@ -3,7 +3,7 @@
 use super::prose;
 use crate::domain::text::{one_line, pattern};
 
-const REGARDLESS: &str = r"\b(?:even (?:if|when) (?:nothing|it|there)(?:['’]s| has| is| does| did)?(?:n['’]t| not| no)? (?:changed?|changes|unchanged|new|the same)|whether or not (?:it|anything)(?:['’]s| has)? change[sd]|(?:on |after )?(?:every|each) (?:run|check)\b)";
+const REGARDLESS: &str = r"\b(?:and report (?:on |after )?(?:every|each) (?:run|check)\b|even (?:if|when) (?:nothing|it|there)(?:['’]s| has| is| does| did)?(?:n['’]t| not| no)? (?:changed?|changes|unchanged|new|the same)|whether or not (?:it|anything)(?:['’]s| has)? change[sd]|(?:on |after )?(?:every|each) (?:run|check)\b)";
 const ASKING: &str = r"(?:^|[,;:] ?|\b(?:and|then|please) )(?<asking>(?:(?:send|give|show|tell|e?-?mail|text|message) (?:me|us)|let me know|report(?: on)?)(?<report> an? (?:report|update)(?: (?:of|on|about|with))?)?(?<question> whether| what| how (?:many|much))?)(?: |$)";
 /// What follows "send me" in a request for alerts only.
 const CONDITION: &str = r"\b(?:when|whenever|if|once|as soon as|only|unless|until|new|changes|updates|alerts?|notifications?|below|above|under [0-9\p{Sc}]|over [0-9\p{Sc}]|drops?)\b";
