@@ -74,7 +74,7 @@ fn the_reference_lists_exactly_the_real_api() {
         page.on('dialog', it => (dialog = it).dismiss());
         await page.click('button');
         const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]);
-        const owners = {page, locator: page.locator('a'), frame: page.frameLocator('a'), keyboard: page.keyboard, mouse: page.mouse, dialog, download, context, files: context.files};
+        const owners = {page, locator: page.locator('a'), frame: page.frameLocator('a'), keyboard: page.keyboard, mouse: page.mouse, response: await page.reload(), dialog, download, context, files: context.files};
         return Object.entries(owners).flatMap(([owner, it]) => names(it).filter(name => !['constructor', 'toString'].includes(name)).map(name => `${owner}.${name}`)).sort()";
     let (mut documented, mut owners) = (Vec::new(), Vec::new());
     for line in include_str!("../docs/scripts.md").lines() {

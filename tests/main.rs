@@ -33,6 +33,7 @@ mod outages;
 mod packages;
 mod page;
 mod pages;
+mod playwright;
 mod providers;
 mod recipes;
 mod remote;

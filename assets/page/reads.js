@@ -1,5 +1,5 @@
 // What a locator can ask of its elements.
-import { Mistake, hold, isFrame, isVisible, matches, preview, secretFields, selectAll, shownText, squeeze } from './dom.js';
+import { Mistake, activeElement, hold, isFrame, isVisible, matches, preview, secretFields, selectAll, shownText, squeeze, styleOf, textOf } from './dom.js';
 import { holdsSecret, isEditable } from './fields.js';
 import { control, isChecked, isDisabled, missing } from './pointer.js';
 import { query, single } from './query.js';
@@ -63,7 +63,26 @@ function tableOf(element) {
   return grid.map(row => Object.fromEntries(keys.map((key, x) => [key, text(row[x])])));
 }
 
+function shareInView(element) {
+  const { left, top, right, bottom, width, height } = element.getBoundingClientRect();
+  const [across, down] = [Math.min(right, innerWidth) - Math.max(left, 0), Math.min(bottom, innerHeight) - Math.max(top, 0)];
+  return across > 0 && down > 0 ? (across * down) / (width * height) : 0;
+}
+
+// What only expect() asks.
+const PROPERTIES = {
+  __proto__: null,
+  text: element => textOf(readable(element)),
+  isEmpty: element => (matches(element, 'input, textarea') ? !readable(element).value : !squeeze(readable(element).textContent)),
+  isFocused: element => element === activeElement(),
+  values: element => Array.from(control(element).selectedOptions ?? [], option => option.value),
+  style: (element, name) => styleOf(readable(element)).getPropertyValue(name),
+  shareInView,
+};
+
 export const readOperations = {
+  property: ofOne((element, name, argument) => PROPERTIES[name](element, argument)),
+  allTexts: ({ steps }) => query(steps).map(PROPERTIES.text),
   count: ({ steps }) => query(steps).length,
   allTextContents: ({ steps }) => query(steps).map(element => readable(element).textContent),
   allInnerTexts: ({ steps }) => query(steps).map(element => shownText(readable(element))),

@@ -7,6 +7,21 @@ const pending = new Map();
 const deferred = [];
 let lastId = 0;
 let onEvent = () => {};
+let holds = 0;
+
+// The hooks that the Playwright part of the prelude sets, for a script that needs it.
+export const extension = {};
+
+// A program goes on for as long as it waits for something. Gives the function that ends this wait.
+export function hold() {
+  let isHeld = ++holds;
+  return () => {
+    if (isHeld) holds--;
+    isHeld = false;
+  };
+}
+
+export const isWaiting = () => holds > 0;
 
 export class Failure extends Error {
   constructor(fault, line) {
@@ -32,11 +47,12 @@ export function send(report) {
 
 // `step` is the call as the script spelled it, for the log and for errors.
 export function call(request, step = null, line = currentLine()) {
-  return new Promise((resolve, reject) => {
+  const begin = () => new Promise((resolve, reject) => {
     const id = ++lastId;
     send({ call: { id, line, step, call: request } });
-    pending.set(id, { resolve, reject, line });
+    pending.set(id, { resolve, reject, line, release: request.isTimer ? null : hold() });
   });
+  return step && extension.beforeStep ? extension.beforeStep(step, line).then(begin) : begin();
 }
 
 export function callNow(request) {
@@ -56,7 +72,8 @@ export function listen(handler) {
 
 function deliver(message) {
   if (message.event) return onEvent(message.event);
-  const { resolve, reject, line } = pending.get(message.id);
+  const { resolve, reject, line, release } = pending.get(message.id);
+  release?.();
   pending.delete(message.id);
   return message.error ? reject(new Failure(message.error, line)) : resolve(message.value);
 }

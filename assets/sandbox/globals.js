@@ -1,7 +1,7 @@
 // The globals that QuickJS lacks, and the removal of those that run text as code.
-import { call, send } from './bridge.js';
+import { call, extension, hold, send } from './bridge.js';
 
-function inspect(value) {
+export function inspect(value) {
   if (typeof value !== 'object' || value === null || value instanceof Error || value instanceof RegExp) return String(value);
   const listed = (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part);
   try {
@@ -11,10 +11,16 @@ function inspect(value) {
   }
 }
 
-const log = (...values) => send({ log: values.map(inspect).join(' ').slice(0, 8000) });
-globalThis.console = { log, info: log, warn: log, error: log, debug: log, table: log };
+function print(level) {
+  return (...values) => {
+    const line = values.map(inspect).join(' ');
+    send({ log: line.slice(0, 8000) });
+    extension.onConsole?.(level, line, values);
+  };
+}
+globalThis.console = Object.fromEntries(['log', 'info', 'warn', 'error', 'debug', 'table'].map(level => [level, print(level)]));
 
-const timers = new Set();
+const timers = new Map();
 let lastTimer = 0;
 let onCallbackError = () => {};
 
@@ -31,15 +37,27 @@ export async function runCallback(callback, ...values) {
   }
 }
 
-export const sleep = (ms, step) => call({ op: 'sleep', ms: Math.max(0, Math.round(ms) || 0) }, step);
+const duration = ms => Math.max(0, Math.round(ms) || 0);
+
+export const sleep = (ms, step) => call({ op: 'sleep', ms: duration(ms) }, step);
+
+// Unlike a sleep it keeps no program going, since what it times may be over long before.
+export const timer = ms => call({ op: 'sleep', ms: duration(ms), isTimer: true });
+
+globalThis.clearTimeout = id => {
+  timers.get(id)?.();
+  timers.delete(id);
+};
 
 globalThis.setTimeout = (callback, ms, ...values) => {
-  const timer = ++lastTimer;
-  timers.add(timer);
-  sleep(ms).then(() => timers.delete(timer) && runCallback(callback, ...values));
-  return timer;
+  const id = ++lastTimer;
+  timers.set(id, hold());
+  timer(ms).then(() => {
+    timers.get(id)?.();
+    if (timers.delete(id)) runCallback(callback, ...values);
+  });
+  return id;
 };
-globalThis.clearTimeout = timer => void timers.delete(timer);
 
 globalThis.structuredClone = function clone(value) {
   if (typeof value !== 'object' || value === null) return value;

@@ -124,8 +124,8 @@ export function perform(locator, name, shown, operation, options) {
   const { tab, spelled } = inner.get(locator);
   const timeout = tab.timeout(options);
   const request = { op: 'element', tab: tab.id, target: targetOf(locator), timeout, operation };
-  const step = `${spelled}.${spellCall(name, shown)}`;
-  const waits = operation.do !== 'read' || name === 'waitFor';
+  const step = name && `${spelled}.${spellCall(name, shown)}`;
+  const waits = operation.do !== 'read' || operation.what === 'waitFor';
   return waits && tab.hasHandlers() ? withHandlers(tab, request, step, currentLine()) : call(request, step);
 }
 
@@ -135,6 +135,10 @@ export const delayOf = options => Math.max(0, Math.round(options?.delay) || 0);
 
 export function pointerOptions({ button, clickCount, modifiers, position, force, trial, delay, noWaitAfter } = {}) {
   return { button, clickCount, modifiers, position, force, trial, delay: delayOf({ delay }), noWaitAfter };
+}
+
+export function pictureOptions({ path, overwrite = false, type } = {}) {
+  return { file: path ? { path, overwrite } : null, jpeg: type === 'jpeg' || /\.jpe?g$/i.test(path) };
 }
 
 const act = (locator, name, shown, operation, options) => perform(locator, name, shown, operation, options).then(() => {});
@@ -179,6 +183,7 @@ export class Locator extends Scope {
   async blur(options) { await read(this, 'blur', [], options); }
   async scrollIntoViewIfNeeded(options) { await read(this, 'scrollIntoViewIfNeeded', [], options); }
   async boundingBox(options) { return perform(this, 'boundingBox', [], { do: 'boundingBox' }, options); }
+  async screenshot(options) { return Uint8Array.fromBase64(await perform(this, 'screenshot', [], { do: 'screenshot', ...pictureOptions(options) }, options)); }
   async setInputFiles(paths, options) { return act(this, 'setInputFiles', [paths], { do: 'upload', paths: [paths].flat() }, options); }
 
   async selectOption(values, options) {

@@ -1,11 +1,12 @@
 // Builds `context`, starts the script, and reports how it ends.
-import { Failure, call, lineIn, listen, send } from './bridge.js';
+import { Failure, call, extension, isWaiting, lineIn, listen, send } from './bridge.js';
 import { reportCallbackErrors } from './globals.js';
 import { setLocale } from './locale.js';
 import { SecretHandle, spellCall, text } from './locator.js';
 import { openFirstPage, pageEvent } from './page.js';
 
 let ended = false;
+const unhandled = new Map();
 
 function contextOf({ url, inputs, state }) {
   const file = (name, path, operation) => call({ op: 'file', path: text(path, 'A path'), operation }, `files.${spellCall(name, [path])}`);
@@ -51,19 +52,46 @@ function storable(_, value) {
   return value instanceof Map ? Object.fromEntries(value) : value;
 }
 
-export async function start(run, jobText) {
+// `outcome` gives the result, or throws.
+function end(context, outcome) {
   try {
-    const job = JSON.parse(jobText);
-    setLocale(job.locale, job.time_zone);
-    listen(pageEvent);
-    reportCallbackErrors(fail);
-    const context = contextOf(job);
-    const result = await run(openFirstPage(), context);
-    const { state } = context;
+    const [result, { state }] = [outcome(), context];
+    extension.beforeEnd?.();
     if (typeof state !== 'object' || state === null || Array.isArray(state)) throw new TypeError('context.state must stay an object.');
     if (!ended) send({ done: { result: null, ...JSON.parse(JSON.stringify({ result, state }, storable)) } });
     ended = true;
   } catch (error) {
     fail(error);
   }
+}
+
+// `script` takes the names that a Playwright file expects. Its body gives the function to run, or null if there is none.
+export async function start(script, jobText) {
+  try {
+    const job = JSON.parse(jobText);
+    setLocale(job.locale, job.time_zone);
+    listen(pageEvent);
+    reportCallbackErrors(fail);
+    const [page, context] = [openFirstPage(), contextOf(job)];
+    const run = await script(extension.prepare?.(page, context, outcome => end(context, outcome)) ?? {})();
+    const result = await (run ?? extension.runFile)(page, context);
+    end(context, () => result);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+export function rejected(promise, reason, isHandled) {
+  if (isHandled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+}
+
+// The script has done all that it can without a reply. True if this has given it more to do.
+export function idle() {
+  for (const reason of unhandled.values()) fail(reason);
+  const { onIdle } = extension;
+  if (!onIdle || isWaiting()) return false;
+  extension.onIdle = null;
+  onIdle();
+  return true;
 }

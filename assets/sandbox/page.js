@@ -1,16 +1,17 @@
 // Pages, and the dialogs, downloads and popups that come from them.
-import { Failure, call, currentLine } from './bridge.js';
-import { runCallback, sleep } from './globals.js';
-import { Locator, Scope, delayOf, inner, perform, spell, spellCall, text } from './locator.js';
+import { Failure, call, currentLine, extension, hold } from './bridge.js';
+import { runCallback, sleep, timer } from './globals.js';
+import { Locator, Scope, delayOf, inner, perform, pictureOptions, spell, spellCall, text } from './locator.js';
+import { mouseOf } from './mouse.js';
 
-const EVENTS = ['dialog', 'popup', 'download'];
+const EVENTS = ['dialog', 'popup', 'download', 'response', 'console', 'pageerror'];
+// The browser reports these only once a script listens.
+const SUBSCRIPTIONS = { response: 'response', console: 'console', pageerror: 'console' };
 const tabs = new Map();
 const DEFAULT_TIMEOUT = 30_000;
 
 // The hidden half of a page.
 class Tab {
-  listeners = { dialog: [], popup: [], download: [], url: [] };
-  handlers = [];
   handling = false;
   closed = false;
 
@@ -18,7 +19,14 @@ class Tab {
     this.id = id;
     this.url = url;
     this.page = new Page(this);
+    this.reset();
     tabs.set(id, this);
+  }
+
+  reset() {
+    this.listeners = Object.fromEntries([...EVENTS, 'url'].map(event => [event, []]));
+    this.handlers = [];
+    this.defaultTimeout = this.navigationTimeout = undefined;
   }
 
   timeout(options, usual) { return Math.max(0, Math.round(options?.timeout ?? usual ?? this.defaultTimeout ?? DEFAULT_TIMEOUT) || 0); }
@@ -31,11 +39,17 @@ class Tab {
   async navigate(to, name, shown, options) {
     const operation = { do: 'navigate', to, until: options?.waitUntil ?? 'load' };
     const reply = await this.ask(operation, spellCall(name, shown), options, this.navigationTimeout);
-    const ok = () => reply.status >= 200 && reply.status < 300;
-    return reply && { status: () => reply.status, ok, url: () => reply.url, headers: () => reply.headers };
+    const readBody = isJson => {
+      if (this.url.split('#')[0] !== reply.url) throw new Error("The response's body is gone. Read it before the page navigates.");
+      if (isJson) return this.page.json();
+      if (/html|xml/.test(reply.headers['content-type'])) throw new Error("A page's own text is read with locators, or with page.readable().");
+      return this.page.locator('pre').textContent();
+    };
+    return reply && responseOf({ statusText: '', method: 'GET', resourceType: 'document', ...reply }, readBody);
   }
 
   on(event, listener) {
+    if (SUBSCRIPTIONS[event]) call({ op: 'subscribe', to: SUBSCRIPTIONS[event] });
     this.listeners[event].push(listener);
   }
 
@@ -48,16 +62,17 @@ class Tab {
   }
 
   waitFor(event, accepts, timeout, awaited) {
-    const line = currentLine();
+    const [line, release] = [currentLine(), hold()];
     return new Promise((resolve, reject) => {
       const end = (settle, value) => {
+        release();
         this.off(event, listener);
         settle(value);
       };
       const listener = async value => (await accepts(value)) && end(resolve, value);
       this.on(event, listener);
       const late = () => ({ kind: 'wait', wait: 'timed_out', message: `Timeout ${timeout}ms exceeded while waiting for ${awaited()}.` });
-      if (timeout) sleep(timeout).then(() => end(reject, new Failure(late(), line)));
+      if (timeout) timer(timeout).then(() => end(reject, new Failure(late(), line)));
     });
   }
 
@@ -76,10 +91,24 @@ class Tab {
   }
 }
 
-function urlTest(pattern) {
+function responseOf({ url, status, statusText, headers, method, resourceType }, readBody) {
+  return {
+    url: () => url,
+    status: () => status,
+    statusText: () => statusText,
+    ok: () => status >= 200 && status < 300,
+    headers: () => headers,
+    request: () => ({ url: () => url, method: () => method, resourceType: () => resourceType }),
+    text: async () => readBody(false),
+    json: async () => readBody(true),
+  };
+}
+
+export function urlTest(pattern, base) {
   if (typeof pattern === 'function') return url => pattern(new URL(url));
   if (pattern instanceof RegExp) return url => url.search(pattern) >= 0;
-  const glob = !/[*{]/.test(text(pattern, 'An address')) && URL.canParse(pattern) ? new URL(pattern).href : pattern;
+  const absolute = text(pattern, 'An address').startsWith('/') && base ? new URL(base).origin + pattern : pattern;
+  const glob = !/[*{]/.test(absolute) && URL.canParse(absolute) ? new URL(absolute).href : absolute;
   const tokens = { '/**/': '/(?:.*/)?', '**': '.*', '*': '[^/]*' };
   const escape = part => part.replace(/[^\w]/g, '\\$&');
   const source = glob.replace(/\/\*\*\/|\*\*|\*|\{[^}]*\}|[^\w]/g, token =>
@@ -101,7 +130,7 @@ function shorthand(page, selector, options) {
   return locator;
 }
 
-class Page extends Scope {
+export class Page extends Scope {
   constructor(tab) {
     super({ tab, frames: [], steps: [], links: [], spelled: '' });
     const keys = (name, operation, shown) => tab.ask(operation, `keyboard.${spellCall(name, [shown])}`).then(() => {});
@@ -110,7 +139,7 @@ class Page extends Scope {
       type: async (value, options) => keys('type', { do: 'type', text: text(value, 'The text to type'), delay: delayOf(options) }, value),
       insertText: async value => keys('insertText', { do: 'insertText', text: text(value, 'The text to type') }, value),
     };
-    this.mouse = { wheel: async (x, y) => void (await tab.ask({ do: 'wheel', x, y }, spellCall('mouse.wheel', [x, y]))) };
+    this.mouse = mouseOf(tab);
   }
 
   url() { return tabOf(this).url; }
@@ -119,7 +148,8 @@ class Page extends Scope {
   setDefaultNavigationTimeout(ms) { tabOf(this).navigationTimeout = ms; }
 
   async goto(url, options) {
-    const address = url instanceof URL ? url.href : text(url, 'An address');
+    const [given, base] = [url instanceof URL ? url.href : text(url, 'An address'), tabOf(this).baseUrl];
+    const address = base && !URL.canParse(given) ? new URL(given, base).href : given;
     return tabOf(this).navigate({ url: address }, 'goto', [address], options);
   }
 
@@ -135,7 +165,7 @@ class Page extends Scope {
   }
 
   async waitForURL(pattern, options) {
-    const [tab, matches, line] = [tabOf(this), urlTest(pattern), currentLine()];
+    const [tab, matches, line] = [tabOf(this), urlTest(pattern, tabOf(this).baseUrl), currentLine()];
     const timeout = tab.timeout(options, tab.navigationTimeout);
     if (!matches(tab.url)) await tab.waitFor('url', matches, timeout, () => `the address ${spell(pattern)}; the page is at ${tab.url}`);
     const operation = { do: 'load', until: options?.waitUntil ?? 'load' };
@@ -146,6 +176,15 @@ class Page extends Scope {
     await shorthand(this, selector, options).waitFor(options);
     return ['hidden', 'detached'].includes(options?.state) ? null : this.locator(selector).first();
   }
+
+  async waitForResponse(wanted, options) {
+    const tab = tabOf(this);
+    const fits = typeof wanted === 'function' ? null : urlTest(wanted, tab.baseUrl);
+    const awaited = () => `a response${fits ? ` from ${spell(wanted)}` : ''}; only granted hosts and paths are heard`;
+    return tab.waitFor('response', fits ? response => fits(response.url()) : wanted, tab.timeout(options), awaited);
+  }
+
+  async pause() { await extension.pause(this); }
 
   async waitForEvent(event, options) {
     const accepts = typeof options === 'function' ? options : (options?.predicate ?? (() => true));
@@ -176,9 +215,9 @@ class Page extends Scope {
     tabOf(this).handlers = tabOf(this).handlers.filter(handler => String(handler.locator) !== String(locator));
   }
 
-  async screenshot({ path, overwrite = false, fullPage = false, type } = {}) {
-    const jpeg = type === 'jpeg' || /\.jpe?g$/i.test(path);
-    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'screenshot', file: path ? { path, overwrite } : null, fullPage, jpeg }, 'screenshot()'));
+  async screenshot(options) {
+    const operation = { do: 'screenshot', ...pictureOptions(options), fullPage: Boolean(options?.fullPage) };
+    return Uint8Array.fromBase64(await tabOf(this).ask(operation, 'screenshot()'));
   }
 
   async pdf({ path, overwrite = false, format = 'Letter', landscape = false, printBackground = false } = {}) {
@@ -245,6 +284,18 @@ function downloadOf({ id, name, url }) {
 }
 
 export const openFirstPage = () => new Tab(0, 'about:blank').page;
+export const openTab = async () => new Tab(await call({ op: 'newTab' }), 'about:blank').page;
+export const openPages = () => [...tabs.values()].filter(tab => !tab.closed).map(tab => tab.page);
+
+function bodyReader({ id }) {
+  return isJson => (id ? call({ op: 'responseBody', id, isJson }) : Promise.reject(new Error('A redirect has no body.')));
+}
+
+function emitConsole(tab, { type, text }) {
+  if (type !== 'pageerror') return tab.emit('console', { type: () => type, text: () => text, toString: () => text });
+  const [, name = 'Error', message] = /^(?:(\w*Error): )?(.*)/.exec(text);
+  tab.emit('pageerror', Object.assign(new Error(message), { name, stack: text }));
+}
 
 export function pageEvent(event) {
   const tab = tabs.get(event.tab);
@@ -252,6 +303,8 @@ export function pageEvent(event) {
   if (event.kind === 'url') tab.emit('url', (tab.url = event.url));
   else if (event.kind === 'popup') tab.emit('popup', new Tab(event.popup, event.url).page);
   else if (event.kind === 'download') tab.emit('download', downloadOf(event));
+  else if (event.kind === 'response') tab.emit('response', responseOf(event, bodyReader(event)));
+  else if (event.kind === 'console') emitConsole(tab, event);
   else if (event.kind === 'closed') tab.closed = true;
   else if (tab.listeners.dialog.length > 0) tab.emit('dialog', dialogOf(tab, event));
   else dialogOf(tab, event).dismiss();

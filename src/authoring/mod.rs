@@ -4,6 +4,7 @@ mod explored;
 mod judging;
 mod model_check;
 mod models;
+mod port;
 mod review;
 mod revision;
 mod shown;
@@ -283,7 +284,7 @@ impl Drafter<'_> {
                         .iter()
                         .try_for_each(|job| job.check_source(&written.script, &draft.brief.request));
                     copies
-                        .and(self.runner.workers.check(&written.script, self.config.limits).await)
+                        .and(self.runner.workers.check_new(&written.script, self.config.limits).await)
                         .map(|abilities| (written, schedule, abilities))
                 }
                 Err(malformed) => Err(malformed),

@@ -83,7 +83,7 @@ pub async fn consult(
     let read = |answer: &str| {
         reader.iter().zip(script_so_far(answer)).for_each(|(reader, script)| reader(format!("````js\n{script}")))
     };
-    let system = format!("{INSTRUCTIONS}{}", api::REFERENCE);
+    let system = format!("{INSTRUCTIONS}{}", api::reference_for_models());
     let prompt = Prompt {
         system: &system,
         user,

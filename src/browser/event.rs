@@ -21,7 +21,14 @@ pub enum Event {
     #[serde(rename = "Fetch.requestPaused")]
     RequestPaused(PausedRequest),
     #[serde(rename = "Network.requestWillBeSent")]
-    RequestBegan { request_id: String, request: RequestInfo, r#type: Option<String> },
+    RequestBegan {
+        request_id: String,
+        request: RequestInfo,
+        r#type: Option<String>,
+        redirect_response: Option<ResponseInfo>,
+    },
+    #[serde(rename = "Network.responseReceived")]
+    ResponseBegan { request_id: String, response: ResponseInfo },
     #[serde(rename = "Network.loadingFinished", alias = "Network.loadingFailed")]
     RequestEnded { request_id: String },
     #[serde(rename = "Fetch.authRequired")]
@@ -54,6 +61,10 @@ pub enum Event {
     WorldsCleared {},
     #[serde(rename = "Runtime.bindingCalled")]
     BindingCalled { name: String, payload: String, execution_context_id: i64 },
+    #[serde(rename = "Runtime.consoleAPICalled")]
+    Logged { r#type: String, args: Vec<LoggedValue>, execution_context_id: i64 },
+    #[serde(rename = "Runtime.exceptionThrown")]
+    Thrown { exception_details: Exception },
     #[serde(rename = "Page.javascriptDialogClosed")]
     DialogClosed { result: bool, user_input: String },
     #[serde(rename = "Input.dragIntercepted")]
@@ -99,6 +110,28 @@ pub struct RequestInfo {
     pub url: String,
     pub method: String,
     pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResponseInfo {
+    pub url: String,
+    pub status: u16,
+    pub status_text: String,
+    pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct LoggedValue {
+    pub value: Option<serde_json::Value>,
+    pub description: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Exception {
+    pub exception: Option<LoggedValue>,
+    pub execution_context_id: Option<i64>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -11,7 +11,7 @@ mod process;
 mod remote;
 
 pub use connection::{BrowserError, Listener, Session};
-pub use event::{Event, PausedRequest, RequestInfo, TargetInfo};
+pub use event::{Event, LoggedValue, PausedRequest, RequestInfo, ResponseInfo, TargetInfo};
 pub use find::find_browser;
 pub use process::{Browser, Launch};
 
@@ -19,7 +19,7 @@ pub use process::{Browser, Launch};
 pub mod cdp {
     pub use chromiumoxide_cdp::cdp::{
         browser_protocol::{
-            browser, dom, dom_debugger, emulation, fetch, input, network, page, security, storage, target,
+            browser, dom, dom_debugger, dom_storage, emulation, fetch, input, network, page, security, storage, target,
         },
         js_protocol::runtime,
     };

@@ -53,8 +53,9 @@ pub enum Verb {
     /// Run a script once, without storing a task
     Exec {
         file: PathBuf,
+        /// Its page; by default the first that the script names
         #[arg(long)]
-        url: String,
+        url: Option<String>,
         #[command(flatten)]
         inputs: InputFlags,
         #[command(flatten)]
@@ -62,8 +63,15 @@ pub enum Verb {
         #[command(flatten)]
         page: PageFlags,
     },
-    /// Check a script without running it
-    Check { file: PathBuf },
+    /// Check a script without running it, and list the grants that it needs
+    Check {
+        file: PathBuf,
+        /// Have the model rewrite what is refused, and show that as a diff
+        #[arg(long)]
+        port: bool,
+    },
+    /// Print the script API as TypeScript declarations
+    Types,
     /// Run tasks now and wait for them
     Run {
         #[command(flatten)]

@@ -13,7 +13,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("Manage tasks", "ls show set revise edit enable disable approve rm undo versions diff rollback export apply"),
     ("Run tasks", "run cancel watch answer runs changes logs results state"),
     ("Alerts", "inbox channel"),
-    ("Write scripts", "exec check outline open"),
+    ("Write scripts", "exec check types outline open"),
     ("Sign in to sites", "secret login"),
     ("Use the agent", "do jobs ask memory notion sites tool mcp skills transcribe"),
     ("Configure", "model config usage remote browser"),
@@ -43,6 +43,8 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("revise", &["revise kettle 'below $15'"]),
     ("run", &["run kettle", "run --tag shopping", "run search --input query=kettle --json"]),
     ("exec", &["exec draft.js --url shop.example --allow cdn.example"]),
+    ("check", &["check nightly.spec.ts", "check scrape.js --port"]),
+    ("types", &["types > errand.d.ts"]),
     ("changes", &["changes club", "changes club --list", r"changes club --if-ignored '\d+ views'"]),
     ("logs", &["logs -f kettle"]),
     ("results", &["results kettle --csv"]),
@@ -85,7 +87,7 @@ pub fn command() -> Command {
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
     );
     let after = format!(
-        "{}\n\n`errand COMMAND --help` shows a command's flags.\n{EXIT_CODES}",
+        "{}\n\n`errand COMMAND --help` shows a command's flags, and `errand help scripts` the script API.\n{EXIT_CODES}",
         examples("").unwrap_or_default()
     );
     root.help_template(template).after_help(after)

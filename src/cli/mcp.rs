@@ -9,7 +9,7 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    domain::{Fault, McpServer, Name},
+    domain::{Fault, Grants, Host, McpServer, Name},
     files,
     protocol::{ServerView, request},
 };
@@ -34,6 +34,15 @@ pub enum McpVerb {
         /// Only the tasks with this tag
         #[arg(long)]
         tag: Option<Name>,
+        /// Let the client outline the pages of this host
+        #[arg(long, value_name = "HOST")]
+        allow: Vec<Host>,
+        /// And its sensitive pages under this path, such as /login
+        #[arg(long, value_name = "PATH")]
+        allow_path: Vec<String>,
+        /// Outline pages as signed in with this login
+        #[arg(long, value_name = "NAME")]
+        login: Option<Name>,
     },
 }
 
@@ -103,8 +112,10 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
                 false => listing(&views).failing(1, "not every server works.".into()),
             }
         }
-        McpVerb::Serve { tag } => {
-            crate::mcp::serve(super::offer::Tasks { home: shell.home.clone(), tag }).await?;
+        McpVerb::Serve { tag, allow, allow_path, login } => {
+            let mut grants = Grants { hosts: allow.into_iter().collect(), login, ..Grants::default() };
+            allow_path.iter().try_for_each(|path| grants.set("allow-path", path))?;
+            crate::mcp::serve(super::offer::Tasks { home: shell.home.clone(), tag, grants }).await?;
             Output::done(String::new())
         }
         McpVerb::Ls => listing(&shell.call(request::Servers { probing: true }).await?),

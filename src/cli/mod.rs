@@ -26,6 +26,7 @@ mod progress;
 mod proposal;
 mod remote;
 mod runs;
+mod scripts;
 mod system;
 mod tasks;
 mod tools;
@@ -60,6 +61,9 @@ pub fn main() -> ExitCode {
         _ => {}
     }
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
+    if arguments.iter().skip(1).filter(|argument| *argument != "--json").eq(["help", "scripts"]) {
+        return scripts::reference().print(json);
+    }
     let cli = match help::parse(arguments) {
         Ok(cli) => cli,
         Err(error) if !json => error.exit(),
@@ -101,7 +105,9 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::New(new) => new::run(shell, new).await,
         Verb::Add(add) => tasks::add(shell, add).await,
         Verb::Set(set) => tasks::set(shell, set).await,
-        Verb::Check { file } => tasks::check(shell, &file).await,
+        Verb::Check { file, port: false } => scripts::check(shell, &file).await,
+        Verb::Check { file, port: true } => scripts::port(shell, &file).await,
+        Verb::Types => Ok(scripts::types()),
         Verb::Ls { tag, failing } => tasks::list(shell, tag, failing).await,
         Verb::Revise { name, request, grants } => new::revise(shell, name, request, grants.grants()?).await,
         Verb::Results(results) => history::results(shell, results).await,
@@ -125,8 +131,13 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Rm { tasks, purge } => bulk::remove(shell, tasks, purge).await,
         Verb::Undo { names, list } => bulk::undo(shell, names, list).await,
         Verb::Exec { file, url, inputs, grants, page } => {
-            let (source, page, rows) =
-                (files::read_text(&file)?, page.spec(&url, &grants)?, inputs.rows()?.unwrap_or_default());
+            let (source, rows) = (files::read_text(&file)?, inputs.rows()?.unwrap_or_default());
+            // A script that is refused is reported as a run, with its status.
+            let abilities = match shell.call(request::Check { source: source.clone(), is_new: false }).await {
+                Err(_) if url.is_some() => Default::default(),
+                checked => checked?,
+            };
+            let page = scripts::settle_page(&abilities, url.as_deref(), &grants, &page)?;
             runs::start(shell, request::Exec { source, page, inputs: inputs.inputs()?, rows }).await
         }
         Verb::Run { tasks, input } => bulk::run(shell, tasks, &input).await,

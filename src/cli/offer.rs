@@ -1,4 +1,4 @@
-//! `errand mcp serve`: each approved task as a tool, and two tools more.
+//! `errand mcp serve`: each approved task as a tool, and tools to read results and to write a task.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -13,20 +13,45 @@ use crate::{
     daemon::{self, Client},
     domain::*,
     mcp::{Offer, OfferedTool},
-    policy::task::results,
-    protocol::{Brief, Event, request},
+    policy::{script::api, security::guard, task::results},
+    protocol::{Brief, Event, PageSpec, request},
     tools::parse_arguments,
     tui::local_zone,
 };
 
 const READ: &str = "read_results";
 const PROPOSE: &str = "propose_task";
+const REFERENCE: &str = "script_reference";
+const OUTLINE: &str = "page_outline";
+const CHECK: &str = "check_script";
 const LONGEST_NAME: usize = 48;
 
 pub struct Tasks {
     pub home: Home,
     /// With one, only the tasks that have it.
     pub tag: Option<Name>,
+    /// Where pages may be outlined.
+    pub grants: Grants,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Outline {
+    url: String,
+    /// Only what has these words.
+    find: Option<String>,
+    /// A reference from an earlier outline, to see what is folded there.
+    expand: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Check {
+    script: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,7 +91,7 @@ fn tool_name(task: &Task) -> String {
 fn tool_of(task: &Task) -> OfferedTool {
     let keys: BTreeSet<&String> = task.inputs.keys().chain(task.rows.iter().flat_map(Inputs::keys)).collect();
     let properties: Map<_, _> = keys.into_iter().map(|key| (key.clone(), json!({"type": "string"}))).collect();
-    let (name, page) = (&task.name, crate::policy::security::guard::without_query(task.url.as_str()));
+    let (name, page) = (&task.name, guard::without_query(task.url.as_str()));
     OfferedTool {
         name: tool_name(task),
         about: format!("Run the task {name} on {page} now, and give its result. {}", text::list(&task.request))
@@ -98,12 +123,35 @@ impl Tasks {
         )
     }
 
+    /// Typing an address grants it, so the guard is asked here first.
+    async fn outline(&self, client: &Client, Outline { url, find, expand }: Outline) -> Result<Value, Fault> {
+        let url = parse_address(&url)?;
+        guard::admit(&self.grants, url.as_str()).map_err(|fault| match &fault.grant {
+            Some(grant) => FaultKind::Blocked.because(format!(
+                "The user has not allowed that page. They can add {} to `errand mcp serve`.",
+                grant.flag()
+            )),
+            None => fault,
+        })?;
+        let page = PageSpec { url, grants: self.grants.clone(), options: PageOptions::default() };
+        Ok(json!(client.call(request::Outline { page, budget: None, expand, find }).await?))
+    }
+
     async fn make_call(&self, ToolCall { tool, args }: ToolCall, cancel: CancellationToken) -> Result<Value, Fault> {
         let client = self.client().await?;
         let (tasks, unknown) =
             (self.offered(&client).await?, || Fault::usage("No such task is offered. List the tools again."));
         match tool.as_str() {
             PROPOSE => self.propose(&client, parse_arguments(args)?).await,
+            REFERENCE => Ok(json!({"reference": api::reference_for_models(), "playwright": api::PLAYWRIGHT_REFERENCE})),
+            OUTLINE => self.outline(&client, parse_arguments(args)?).await,
+            CHECK => {
+                let Check { script: source } = parse_arguments(args)?;
+                let checked = client.call(request::Check { source, is_new: true }).await;
+                let abilities = checked.map_err(|fault| fault.kind.because(fault.located()))?;
+                let grants = guard::missing_grants(&abilities, None, &Grants::default());
+                Ok(json!({"can": abilities.verbs().collect::<Vec<_>>(), "needs": grants}))
+            }
             READ => {
                 let Read { task, limit } = parse_arguments(args)?;
                 let task = tasks
@@ -153,6 +201,9 @@ impl Offer for Tasks {
     fn tools(&self) -> BoxFuture<'_, Result<Vec<OfferedTool>, Fault>> {
         let own = [
             (READ, "Give a task's stored results, without running it", schemars::schema_for!(Read)),
+            (REFERENCE, "Give the script API. Read it before you write a script", schemars::schema_for!(Nothing)),
+            (OUTLINE, "Give a page's outline, with locators for a script", schemars::schema_for!(Outline)),
+            (CHECK, "Check a script without running it, and list all its problems", schemars::schema_for!(Check)),
             (
                 PROPOSE,
                 "Propose a new task. It becomes a tool once the user has approved it",

@@ -7,21 +7,24 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    daemon::{Client, Events},
+    config::Home,
+    daemon::{self, Client, Events},
     domain::*,
     files,
     protocol::{Event, Request, TaskView, request},
+    tui::{self, Opening},
 };
 
 pub async fn start(shell: &mut Shell, command: impl Request<Reply = Box<Run>>) -> Result<Output, Fault> {
+    let debugger = (input::has_terminal() && tui::require_terminal().is_ok()).then(|| shell.home.clone());
     let (client, events) = shell.link().await?;
-    client.call(request::Subscribe { attended: false }).await?;
+    client.call(request::Subscribe { attended: debugger.is_some() }).await?;
     let id = client.call(command).await?.id;
     let canceller = client.clone();
     tokio::spawn(async move {
         while tokio::signal::ctrl_c().await.is_ok() && canceller.call(request::Cancel { run: id }).await.is_ok() {}
     });
-    let run = follow(client, events, id, 0, &mut |lines| output::tell(&joined(lines))).await?;
+    let run = follow(client, events, id, 0, debugger, &mut |lines| output::tell(&joined(lines))).await?;
 
     let text = match &run.result {
         _ if run.status != RunStatus::Ok => String::new(),
@@ -49,13 +52,16 @@ fn joined(lines: &[LogLine]) -> String {
 }
 
 /// Passes on a run's log from line `next` until the run is over. Lines that were missed are fetched.
+/// With `debugger`, a pause opens the UI on that home.
 async fn follow(
     client: &Client,
     events: &mut Events,
     id: RunId,
     mut next: u32,
+    mut debugger: Option<Home>,
     show: &mut dyn FnMut(&[LogLine]),
 ) -> Result<Box<Run>, Fault> {
+    let mut has_left = false;
     let mut ended = std::pin::pin!(client.call(request::Wait { run: id }));
     loop {
         let (event, run) = tokio::select! {
@@ -75,7 +81,16 @@ async fn follow(
             }
             Some(Event::Questions(open)) => {
                 for question in open.into_iter().filter(|question| question.run == Some(id)) {
-                    relay(client, question);
+                    match debugger.take_if(|_| question.is_pause) {
+                        Some(home) => {
+                            tui::run(&home, daemon::environment(), Opening::TakeOver(question.clone())).await?;
+                            resume(client, &question).await;
+                            // Whoever has left the UI is done with debugging.
+                            has_left = true;
+                        }
+                        None if question.is_pause && has_left => resume(client, &question).await,
+                        None => relay(client, question),
+                    }
                 }
                 continue;
             }
@@ -90,6 +105,11 @@ async fn follow(
             return Ok(run);
         }
     }
+}
+
+/// The pause may be over already.
+async fn resume(client: &Client, pause: &Question) {
+    let _ = client.call(request::Answer { question: pause.id, text: "continue".to_owned().into() }).await;
 }
 
 pub fn how_to_answer(question: &Question) -> String {
@@ -184,7 +204,8 @@ pub async fn logs(shell: &mut Shell, of: Option<String>, following: bool) -> Res
                 let lines = client.call(request::Log { run: run.id, from: 0 }).await?;
                 show(&lines);
                 if following {
-                    follow(client, events, run.id, lines.last().map_or(0, |line| line.index + 1), &mut show).await?;
+                    follow(client, events, run.id, lines.last().map_or(0, |line| line.index + 1), None, &mut show)
+                        .await?;
                 }
             }
             Err(fault) if !goes_on || fault.kind != FaultKind::NotFound => return Err(fault),
@@ -215,8 +236,8 @@ pub async fn answer(shell: &mut Shell, wanted: Option<String>) -> Result<Output,
         (None, [only]) => only,
         (None, _) => return Ok(listing),
     };
-    if question.page.is_some() && input::has_terminal() {
-        return super::pages::open_ui(shell, crate::tui::Opening::TakeOver(question.clone())).await;
+    if (question.page.is_some() || question.is_pause) && input::has_terminal() {
+        return super::pages::open_ui(shell, Opening::TakeOver(question.clone())).await;
     }
     let answer = if input::has_terminal() {
         input::ask(&format!("{} ", question.in_full()))?

@@ -11,11 +11,15 @@ use super::{
     input,
     option_flags::{PageFlags, TaskFlags},
     output::{self, Output},
+    scripts,
 };
 use crate::{
     domain::{Author, Fault, FaultKind, Grant, Name, OptionOperation, parse_address, text},
     files,
-    policy::task::timetable::{Calendar, next_times},
+    policy::{
+        security::guard::missing_grants,
+        task::timetable::{Calendar, next_times},
+    },
     protocol::{TaskChange, TaskDetail, TaskLine, TaskView, request},
     tui::edit_script,
 };
@@ -25,8 +29,9 @@ pub struct Add {
     pub name: Name,
     #[arg(long, value_name = "FILE", required_unless_present = "agent")]
     pub script: Option<PathBuf>,
-    #[arg(long)]
-    pub url: String,
+    /// Its page; by default the first that the script names
+    #[arg(long, required_unless_present = "script")]
+    pub url: Option<String>,
     #[command(flatten)]
     pub inputs: InputFlags,
     #[command(flatten)]
@@ -80,13 +85,17 @@ pub struct Chosen {
 }
 
 pub async fn add(shell: &mut Shell, add: Add) -> Result<Output, Fault> {
+    let (source, abilities) = match &add.script {
+        Some(file) => {
+            let source = files::read_text(file)?;
+            (source.clone(), scripts::check_new(shell, file, source).await?)
+        }
+        None => (crate::domain::Version::FOR_THE_AGENT.into(), Default::default()),
+    };
     let command = request::Add {
         name: add.name,
-        source: add
-            .script
-            .as_deref()
-            .map_or_else(|| Ok(crate::domain::Version::FOR_THE_AGENT.into()), files::read_text)?,
-        page: add.page.spec(&add.url, &add.grants)?,
+        source,
+        page: scripts::settle_page(&abilities, add.url.as_deref(), &add.grants, &add.page)?,
         inputs: add.inputs.inputs()?,
         rows: add.inputs.rows()?.unwrap_or_default(),
         schedule: add.schedule.schedule()?.unwrap_or_default(),
@@ -116,17 +125,10 @@ pub async fn saved(shell: &mut Shell, detail: Box<TaskDetail>) -> Result<Output,
             browser.display()
         ));
     }
-    for secret in detail
-        .script
-        .abilities
-        .secrets
-        .iter()
-        .filter(|used| task.grants.secrets.iter().all(|name| name.as_str() != *used))
-    {
-        output::tell(&format!(
-            "It will be blocked, as it types a secret that is not granted: errand set {} --secret {secret}",
-            task.name
-        ));
+    let missing = missing_grants(&detail.script.abilities, Some(&task.url), &task.grants);
+    if !missing.is_empty() {
+        let flags: Vec<String> = missing.iter().map(Grant::flag).collect();
+        output::tell(&format!("It will be blocked without these grants: errand set {} {}", task.name, flags.join(" ")));
     }
     Ok(Output::new(&detail, format!("Saved {}. {when}", task.name)))
 }
@@ -233,15 +235,6 @@ pub async fn edit(shell: &mut Shell, task: String, file: Option<PathBuf>) -> Res
             });
         }
     }
-}
-
-pub async fn check(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
-    let abilities = shell.call(request::Check { source: files::read_text(file)? }).await?;
-    let actions = abilities.verbs().map(str::to_owned);
-    let actions = text::list(actions.chain(abilities.secrets.iter().map(|name| format!("use the secret {name}"))));
-    Ok(Output::done(format!("{} passes. It can {actions}.", file.display()))
-        .with("abilities", &abilities)
-        .with("error", &()))
 }
 
 pub async fn list(shell: &mut Shell, tag: Option<Name>, only_failing: bool) -> Result<Output, Fault> {

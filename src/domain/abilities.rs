@@ -36,6 +36,11 @@ pub struct ApiUse {
     pub images: bool,
     /// How many calls of `goto` it contains.
     pub gotos: u32,
+    /// It reads or writes in a workspace.
+    pub files: bool,
+    /// Those that its source spells out, in order: each a whole address, or a path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -26,6 +26,9 @@ pub struct Question {
     /// `--yes` may answer it. It may not where that would grant what only a model has asked for.
     #[serde(default)]
     pub yes_answers: bool,
+    /// The run is at `page.pause()`. The answer is a command or a locator to try.
+    #[serde(default)]
+    pub is_pause: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +87,7 @@ impl Question {
             calls,
             choices,
             yes_answers: false,
+            is_pause: false,
         }
     }
 

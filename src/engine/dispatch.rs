@@ -46,7 +46,11 @@ impl Engine {
             Discard { proposal } => self.drafts.discard(proposal),
             Suggest { brief, source } => caller.may_interrupt(self.suggest(brief, source, caller)).await?,
 
-            Check { source } => self.runner.workers.check(&source, config.valid()?.limits).await?,
+            Check { source, is_new } => {
+                let (workers, limits) = (&self.runner.workers, config.valid()?.limits);
+                if is_new { workers.check_new(&source, limits).await? } else { workers.check(&source, limits).await? }
+            },
+            Port { source } => caller.may_interrupt(self.port(source, caller)).await?,
             Add { name, source, page, inputs, rows, schedule, task_options } => {
                 self.add(Task { inputs, rows, schedule, task_options, ..self.new_task(name, page) }, source).await?
             },

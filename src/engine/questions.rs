@@ -65,6 +65,20 @@ impl Engine {
         self.open_question(question, entry, false).await
     }
 
+    /// Only a run that was started by hand pauses, and only while someone is at a terminal.
+    pub(super) async fn pause(&self, run: Run, text: String) -> Result<Option<String>, Fault> {
+        if run.trigger != crate::domain::Trigger::Manual || !self.events.is_attended() {
+            return Ok(None);
+        }
+        let question = Question {
+            run: Some(run.id),
+            task: run.task,
+            is_pause: true,
+            ..Question::new(self.store().new_id(), text)
+        };
+        self.open_question(question, None, false).await.map(Some)
+    }
+
     /// `entry` tells the user of it. `with_grace`, that waits a little if a client is there.
     pub(super) async fn open_question(
         &self,

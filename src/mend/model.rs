@@ -121,7 +121,8 @@ impl Mender<'_> {
             }
         };
         let mut rewritten = candidate.clone();
-        rewritten.script.abilities = match self.models.runner.workers.check(&written.script, self.spec.limits).await {
+        rewritten.script.abilities = match self.models.runner.workers.check_new(&written.script, self.spec.limits).await
+        {
             Ok(abilities) => abilities,
             Err(fault) => {
                 self.log(format!("the rewrite was refused: {}", fault.located()));

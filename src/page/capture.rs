@@ -4,13 +4,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    TabId, Visit,
+    TabId, Target, Visit, Wait,
     model::{Frame, FrameId},
     world::Ask,
 };
 use crate::{
-    browser::{BrowserError, cdp::page},
-    domain::Fault,
+    browser::{
+        BrowserError,
+        cdp::{emulation::SetDeviceMetricsOverrideParams, page},
+    },
+    domain::{Fault, FaultKind},
 };
 
 const TALLEST: f64 = 16_384.0;
@@ -56,6 +59,48 @@ impl Visit {
             capture.capture_beyond_viewport = Some(true);
         }
         self.covered(tab, private, async { Ok(session.call(capture).await?.data.into()) }).await
+    }
+
+    /// As `screenshot`, of one element.
+    pub async fn screenshot_of(
+        &self,
+        wait: Wait,
+        target: &Target,
+        jpeg: bool,
+        private: &[String],
+    ) -> Result<String, Fault> {
+        #[derive(Deserialize)]
+        struct Area {
+            x: f64,
+            y: f64,
+            width: f64,
+            height: f64,
+        }
+        let (tab, session) = (wait.tab, self.tab_session(wait.tab)?);
+        self.read(wait.clone(), Some(target), "scrollIntoViewIfNeeded", &json!([])).await?;
+        let hidden = |_| FaultKind::Element.because("The element is not visible.");
+        let Area { x, y, width, height } =
+            serde_json::from_value(self.bounding_box(wait, target).await?).map_err(hidden)?;
+        let (left, top) = self.scroll_position(tab).await?;
+        let [width, height] = [width, height].map(|side| side.ceil().clamp(1.0, TALLEST));
+        let capture = page::CaptureScreenshotParams {
+            format: jpeg.then_some(page::CaptureScreenshotFormat::Jpeg),
+            clip: Some(page::Viewport { x: x + left, y: y + top, width, height, scale: 1.0 }),
+            capture_beyond_viewport: Some(true),
+            ..Default::default()
+        };
+        self.covered(tab, private, async { Ok(session.call(capture).await?.data.into()) }).await
+    }
+
+    pub(super) async fn scroll_position(&self, tab: TabId) -> Result<(f64, f64), Fault> {
+        let metrics: Value = self.tab_session(tab)?.call_as(page::GetLayoutMetricsParams {}).await?;
+        Ok(["pageX", "pageY"].map(|name| metrics["cssVisualViewport"][name].as_f64().unwrap_or_default()).into())
+    }
+
+    pub async fn set_viewport(&self, tab: TabId, width: u16, height: u16) -> Result<(), Fault> {
+        let [width, height] = [width, height].map(|side| side.clamp(1, 8192));
+        self.tab_session(tab)?.call(SetDeviceMetricsOverrideParams::new(width, height, 1.0, false)).await?;
+        Ok(())
     }
 
     pub async fn pdf(&self, tab: TabId, paper: &Paper, private: &[String]) -> Result<String, Fault> {

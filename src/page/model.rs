@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::{Stopped, hold::RequestHold};
+use super::{Stopped, hold::RequestHold, subscriptions::Subscriptions};
 use crate::{
     browser::{Session, cdp::input::DragData},
     domain::{Fault, Grants, PageOptions, Secret, SiteSecret},
@@ -91,6 +91,23 @@ pub enum PageEvent {
     Closed {
         tab: TabId,
     },
+    Console {
+        tab: TabId,
+        /// "log", "error" and so on; "pageerror" for an exception that the page has not caught.
+        r#type: String,
+        text: String,
+    },
+    Response {
+        tab: TabId,
+        /// None for a redirect, which has no body.
+        id: Option<String>,
+        url: String,
+        status: u16,
+        status_text: String,
+        headers: BTreeMap<String, String>,
+        method: String,
+        resource_type: String,
+    },
     /// What a person has done, as the recorder reports it.
     Heard {
         tab: TabId,
@@ -169,6 +186,8 @@ pub struct Frame {
     pub tab: TabId,
     pub url: String,
     pub world: Option<World>,
+    /// The session and the number of the world in which its own scripts run.
+    pub page_world: Option<(Option<String>, i64)>,
     pub loader: String,
     pub load_state: LoadState,
     pub navigation: Navigation,
@@ -233,6 +252,7 @@ pub struct Model {
     /// No form may be sent, as the agent has not been allowed to.
     pub holds_posts: bool,
     pub hold: RequestHold,
+    pub subscriptions: Subscriptions,
     pub acted: bool,
     /// A script has handed the page to a person for now.
     pub is_lent: bool,

@@ -11,6 +11,7 @@ use super::{
     TabId, Target, Visit, Wait,
     keyboard::modifier_bit,
     model::World,
+    mouse::button_bit,
     wait::{Place, Tried},
     world::{Answer, Ask, Obstacle, frame_owned_by},
 };
@@ -213,11 +214,7 @@ impl Visit {
         let session = self.tab_session(tab)?;
         let button = options.button.clone().unwrap_or(MouseButton::Left);
         let modifiers = Some(options.modifiers.iter().filter_map(|name| modifier_bit(name)).sum());
-        let buttons = match button {
-            MouseButton::Right => 2,
-            MouseButton::Middle => 4,
-            _ => 1,
-        };
+        let buttons = button_bit(&button);
         // Sent together, the move needs no animation frame of its own.
         let mut sent = vec![session.call(self.approach(tab, &session, aim.point).await)];
         for count in 1..=options.click_count.unwrap_or(1) {

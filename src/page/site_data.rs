@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Destination, LoadState, PageEvent, TabId, Visit, Wait, tracker::Tracker};
 use crate::{
-    browser::cdp::{network, storage, target::CreateTargetParams},
+    browser::cdp::{dom_storage, network, storage, target::CreateTargetParams},
     domain::{Cookie, Fault, Secret, SiteData},
 };
 
@@ -50,23 +50,44 @@ impl Visit {
         Ok(self.tracker.browser.root.call_as::<_, Jar>(all).await?.cookies)
     }
 
+    pub async fn open_tab(&self) -> Result<TabId, Fault> {
+        let (root, context) = (&self.tracker.browser.root, || Some(self.tracker.context.clone().into()));
+        let created =
+            root.call(CreateTargetParams { browser_context_id: context(), ..CreateTargetParams::new("about:blank") });
+        let id = created.await?.target_id;
+        let ready =
+            self.tracker.until(|model| model.frames.get(id.inner()).filter(|it| it.world.is_some()).map(|it| it.tab));
+        let tab = Wait::new(TabId::default(), STEP_MS).for_the("a tab", ready).await?;
+        let own = &mut self.tracker.model().tabs[tab.0];
+        own.announced = !own.is_spare;
+        Ok(tab)
+    }
+
+    /// Drops the cookies, and the storage of the pages so far.
+    pub async fn clear_site_data(&self, tab: TabId) -> Result<(), Fault> {
+        let (session, browser_context_id) = (self.tab_session(tab)?, Some(self.tracker.context.clone().into()));
+        self.tracker.browser.root.call(storage::ClearCookiesParams { browser_context_id }).await?;
+        let pages = self.traffic().0.into_iter().filter_map(|address| Url::parse(&address).ok());
+        for origin in pages.map(|url| url.origin().ascii_serialization()).collect::<BTreeSet<_>>() {
+            let security_origin = Some(origin.clone());
+            // Refused for an origin that the tab has left.
+            session.send(dom_storage::ClearParams::new(dom_storage::StorageId {
+                security_origin,
+                ..dom_storage::StorageId::new(false)
+            }));
+            session.call(storage::ClearDataForOriginParams::new(origin, "all")).await?;
+        }
+        Ok(())
+    }
+
     /// Storage can be reached only from its origin, so a spare tab opens each, with no request leaving.
     async fn visit_origins(&self, additions: &BTreeMap<String, Items>) -> Result<BTreeMap<String, Items>, Fault> {
         let mut found = BTreeMap::new();
         if additions.is_empty() {
             return Ok(found);
         }
-        let tab = TabId(self.tracker.model().tabs.len());
         let _aside = OfflineGuard::begin(&self.tracker);
-        let browser_context_id = Some(self.tracker.context.clone().into());
-        self.tracker
-            .browser
-            .root
-            .call(CreateTargetParams { browser_context_id, ..CreateTargetParams::new("about:blank") })
-            .await?;
-        Wait::new(tab, STEP_MS)
-            .for_the("a tab", self.tracker.until(|model| model.main_frame(tab)?.world.clone()))
-            .await?;
+        let tab = self.open_tab().await?;
         for (origin, items) in additions {
             let mut wait = Wait::new(tab, STEP_MS);
             self.navigate(&wait, &Destination::Url(origin.clone()), LoadState::Commit).await?;

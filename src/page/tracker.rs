@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 
 use super::{
     model::{Download, DownloadState, Frame, FrameId, LoadState, Model, Navigation, PageEvent, Tab, TabId, World},
-    network, world,
+    network, subscriptions, world,
 };
 use crate::{
     browser::{
@@ -123,6 +123,7 @@ impl Tracker {
         fn frame<'m>(model: &'m mut Model, tab: TabId, id: &FrameId) -> &'m mut Frame {
             model.frames.entry(id.clone()).or_insert_with(|| Frame { tab, ..Frame::default() })
         }
+        subscriptions::pass_on(model, tab, session, event);
         match event {
             Event::Attached { session_id, target_info } => {
                 model.sessions.insert(session_id.clone(), tab);
@@ -140,7 +141,7 @@ impl Tracker {
                 });
             }
             Event::RequestPaused(paused) => network::pass_request(model, session, paused),
-            Event::RequestBegan { request_id, request, r#type } => {
+            Event::RequestBegan { request_id, request, r#type, .. } if model.setup.sees_requests => {
                 model.hold.expect(request_id, request, r#type.as_deref()?)
             }
             Event::RequestEnded { request_id } => model.hold.account_for(request_id),
@@ -320,6 +321,9 @@ impl Tracker {
             session.send(unbuffered);
             let sockets = include_str!("../../assets/page/sockets.js");
             session.send(page::AddScriptToEvaluateOnNewDocumentParams::new(sockets));
+        }
+        if model.subscriptions.includes(subscriptions::Subscription::Response) {
+            session.send(EnableNetwork::default());
         }
         session.send(runtime::RunIfWaitingForDebuggerParams {});
     }

@@ -111,7 +111,11 @@ impl Visit {
         let elapsed = wait.started.elapsed();
         if elapsed >= wait.timeout {
             let outcome = if obstacle.missing { WaitOutcome::NoMatch } else { WaitOutcome::TimedOut };
-            return Err(Fault { wait: Some(outcome), ..wait.late(FaultKind::Element, &obstacle.reason) });
+            let nearest = match target.filter(|_| obstacle.missing) {
+                Some(target) => self.nearest(wait.tab, target).await.unwrap_or_default(),
+                None => String::new(),
+            };
+            return Err(Fault { wait: Some(outcome), ..wait.late(FaultKind::Element, &(obstacle.reason + &nearest)) });
         }
         if target.is_some() && (obstacle.covered || wait.slices > 0) {
             self.dismiss_consent(wait.tab, target, obstacle.covered).await?;
@@ -121,6 +125,18 @@ impl Visit {
         }
         wait.slices += 1;
         Ok(())
+    }
+
+    /// Names the elements that are most like a target that matches none.
+    async fn nearest(&self, tab: TabId, target: &Target) -> Option<String> {
+        let search = async {
+            let frame = Box::pin(self.enter(&Wait::new(tab, 1), Some(target))).await.ok()?.ok()?.frame;
+            let untraced = Target { trace: None, ..target.clone() };
+            let args = json!([]);
+            self.ask(&frame, Ask { target: Some(&untraced), ..Ask::now("nearest", &args) }).await.ok()?.ready().ok()
+        };
+        let found: Vec<String> = tokio::time::timeout(GRACE / 2, search).await.ok()??;
+        (!found.is_empty()).then(|| format!(". The nearest: {}", found.join("; ")))
     }
 
     /// Finds the frame that a target is in, for one slice.
@@ -177,7 +193,7 @@ impl Visit {
             ("count", _) => Some(json!(0)),
             ("isVisible", _) => Some(json!(false)),
             ("isHidden", _) => Some(json!(true)),
-            ("allTextContents" | "allInnerTexts" | "extract", _) => Some(json!([])),
+            ("allTextContents" | "allInnerTexts" | "allTexts" | "extract", _) => Some(json!([])),
             ("waitFor", Some("hidden" | "detached")) => Some(Value::Null),
             _ => None,
         };

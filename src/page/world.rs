@@ -49,6 +49,7 @@ static CORE: LazyLock<String> = LazyLock::new(|| {
 static EXTRAS: LazyLock<String> = LazyLock::new(|| {
     let code = bundle(&[
         include_str!("../../assets/page/extras/locate.js"),
+        include_str!("../../assets/page/extras/nearest.js"),
         include_str!("../../assets/page/extras/clickable.js"),
         include_str!("../../assets/page/extras/sentences.js"),
         include_str!("../../assets/page/extras/tree.js"),

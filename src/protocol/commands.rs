@@ -77,7 +77,8 @@ commands! {
     /// From another program. It becomes a task that waits for approval. With no `source`, errand writes one.
     Suggest { brief: Brief, source: Option<String> } -> Box<TaskDetail>;
 
-    Check { source: String } -> Abilities;
+    Check { source: String, is_new: bool } -> Abilities;
+    Port { source: String } -> String;
     Add {
         name: Name,
         source: String,

@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use crate::{
     domain::{Action, Fault, Name},
-    page::{Destination, LoadState, Paper, PointerOptions, TabId, Target},
+    page::{Destination, LoadState, MouseStep, Paper, PointerOptions, Subscription, TabId, Target},
     reader::{ReadOptions, Reader},
 };
 
 const READER_TIME: Duration = Duration::from_secs(240);
 
 #[derive(Deserialize)]
-#[serde(tag = "op", rename_all = "camelCase")]
+#[serde(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Call {
     Element { tab: TabId, target: Box<Target>, timeout: u64, patience: Option<u64>, operation: OnElement },
     Tab { tab: TabId, timeout: u64, operation: OnTab },
@@ -25,6 +25,11 @@ pub enum Call {
     Notify { text: String },
     Ask { text: String },
     HandOver { text: String },
+    Pause { text: String },
+    NewTab,
+    ClearSiteData { tab: TabId },
+    Subscribe { to: Subscription },
+    ResponseBody { id: String, is_json: bool },
 }
 
 #[derive(Deserialize)]
@@ -42,6 +47,10 @@ pub enum OnElement {
         options: ReadOptions,
     },
     BoundingBox,
+    Screenshot {
+        file: Option<NewFile>,
+        jpeg: bool,
+    },
     Hover {
         options: PointerOptions,
     },
@@ -88,6 +97,8 @@ pub enum OnTab {
     IsUp { url: String },
     Scroll { pixels: f64 },
     Wheel { x: f64, y: f64 },
+    Mouse { step: MouseStep },
+    Viewport { width: u16, height: u16 },
     Screenshot { file: Option<NewFile>, full_page: bool, jpeg: bool },
     Pdf { file: Option<NewFile>, paper: Paper },
     Close,
@@ -142,6 +153,7 @@ pub const READS: &[&str] = &[
     "count", "allTextContents", "allInnerTexts", "extract", "table", "price", "textContent", "innerText", "innerHTML",
     "getAttribute", "inputValue", "isVisible", "isHidden", "isChecked", "isEnabled", "isDisabled", "isEditable",
     "waitFor", "focus", "blur", "scrollIntoViewIfNeeded", "title", "structuredData", "readable", "json", "product",
+    "property", "allTexts",
 ];
 
 impl Call {
@@ -175,6 +187,7 @@ impl Call {
                 OnElement::Read { .. }
                 | OnElement::Reader { .. }
                 | OnElement::BoundingBox
+                | OnElement::Screenshot { .. }
                 | OnElement::Hover { .. } => None,
                 OnElement::Click { .. } | OnElement::Check { .. } => Some(Action::Click),
                 OnElement::Drag { .. } => Some(Action::Drag),
@@ -185,6 +198,7 @@ impl Call {
             Self::Tab { operation: OnTab::Press { .. } | OnTab::Type { .. } | OnTab::InsertText { .. }, .. } => {
                 Some(Action::Type)
             }
+            Self::Tab { operation: OnTab::Mouse { step }, .. } => step.action(),
             Self::Tab { operation: OnTab::Dialog { accept: true, .. }, .. } => Some(Action::AcceptDialog),
             _ => None,
         }

@@ -134,6 +134,17 @@ impl Dispatcher<'_> {
             Call::Notify { text } => add_message(&mut self.progress.locked().messages, &text, |line| self.log(line)),
             Call::Ask { text } => self.ask(text, false).await,
             Call::HandOver { text } => self.hand_over(text).await,
+            Call::Pause { text } => self.pause(text).await,
+            Call::NewTab => Ok(json!(self.visit.open_tab().await?)),
+            // A login is the state that each test starts from, and is saved again at the end.
+            Call::ClearSiteData { .. } if self.spec.page.grants.login.is_some() => Ok(Value::Null),
+            Call::ClearSiteData { tab } => Ok(json!(self.visit.clear_site_data(tab).await?)),
+            Call::Subscribe { to } => Ok(json!(self.visit.subscribe(to))),
+            Call::ResponseBody { id, is_json } => match self.visit.response_body(&id).await? {
+                // Parsed here, so that a secret is scrubbed however the JSON escapes it.
+                body if is_json => serde_json::from_str(&body).map_err(|_| Fault::script("The response is not JSON.")),
+                body => Ok(body.into()),
+            },
         }
     }
 
@@ -176,6 +187,10 @@ impl Dispatcher<'_> {
                 return Box::pin(self.reader_calls().use_reader(tab, wait, Some(target), reader, options)).await;
             }
             OnElement::BoundingBox => return visit.bounding_box(wait, target).await,
+            OnElement::Screenshot { file, jpeg } => {
+                let picture = visit.screenshot_of(wait, target, jpeg, &self.secrets()).await?;
+                return self.keep_picture(file, picture).await;
+            }
             OnElement::Select { wanted, force } => return visit.select(wait, target, &wanted, force).await,
             OnElement::Hover { options } => visit.hover(wait, target, &options).await?,
             OnElement::Click { options } => visit.click(wait, target, &options, None).await?,
@@ -217,6 +232,8 @@ impl Dispatcher<'_> {
             OnTab::Load { until } => visit.wait_for_load(&wait, until).await?,
             OnTab::Scroll { pixels } => visit.scroll(wait, pixels).await?,
             OnTab::Wheel { x, y } => visit.wheel(wait, (x, y)).await?,
+            OnTab::Mouse { step } => visit.use_mouse(wait, step).await?,
+            OnTab::Viewport { width, height } => visit.set_viewport(tab, width, height).await?,
             OnTab::Close => visit.close_tab(tab).await?,
             OnTab::Dialog { accept, text } => visit.answer_dialog(tab, accept, text).await?,
             OnTab::Press { key, delay } => visit.press_key(&wait, &key, delay).await?,
@@ -337,15 +354,21 @@ impl Dispatcher<'_> {
         if !self.abilities.asks {
             return Err(self.undeclared("ask questions"));
         }
+        self.wait_for_person(self.observer.ask(shorten(&question, 1000), hands_over)).await.map(Value::from)
+    }
+
+    /// Null if no one is there to answer.
+    async fn pause(&self, mut text: String) -> Result<Value, Fault> {
+        self.scrubber.locked().text(&mut text);
+        self.wait_for_person(self.observer.pause(shorten(&text, 2000))).await.map(Value::from)
+    }
+
+    async fn wait_for_person<T>(&self, answer: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         if self.progress.locked().asking_since.replace(Instant::now()).is_some() {
             return Err(self.visit.fail(Fault::script("A script may ask one question at a time.")));
         }
         let minutes = self.spec.limits.answer_minutes;
-        let answer = tokio::time::timeout(
-            Duration::from_secs(minutes.saturating_mul(60)),
-            self.observer.ask(shorten(&question, 1000), hands_over),
-        )
-        .await;
+        let answer = tokio::time::timeout(Duration::from_secs(minutes.saturating_mul(60)), answer).await;
         let mut progress = self.progress.locked();
         let waited = progress.asking_since.take().map(|since| since.elapsed()).unwrap_or_default();
         progress.excused += waited;
@@ -353,6 +376,6 @@ impl Dispatcher<'_> {
             self.visit
                 .fail(FaultKind::Wait.because(format!("No one answered in {minutes} minutes (limits.answer_minutes).")))
         };
-        Ok(answer.map_err(unanswered)??.into())
+        answer.map_err(unanswered)?
     }
 }

@@ -125,6 +125,7 @@ pub(super) fn job_of(spec: &RunSpec, script: &Script) -> WorkerJob {
     WorkerJob {
         source: script.source.clone(),
         check_only: false,
+        is_new: false,
         url: spec.page.url.to_string(),
         inputs: script.inputs.clone(),
         state: script.state.clone(),
@@ -201,6 +202,7 @@ async fn serve_script(
                     calls.push(answer(dispatcher, id, step.map(|step| shorten(&step, 400)), call));
                 }
                 FromWorker::Log(text) => dispatcher.log(format!("console: {text}")),
+                FromWorker::Step(text) => dispatcher.log(shorten(&text, 400)),
                 FromWorker::Done { result, state } => break (result, state),
                 FromWorker::Failed(fault) => return Err(dispatcher.visit.failure().unwrap_or_else(|| from_script(fault))),
                 FromWorker::Ready { .. } | FromWorker::Checked(_) => {}

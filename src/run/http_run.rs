@@ -195,6 +195,10 @@ async fn serve_script(
                 dispatcher.log(format!("console: {text}"));
                 continue;
             }
+            FromWorker::Step(step) => {
+                dispatcher.log(text::shorten(&step, 400));
+                continue;
+            }
             FromWorker::Done { result, state } => return Ok((result, state)),
             FromWorker::Failed(fault) => return Err(execution::from_script(fault)),
             FromWorker::Ready { .. } | FromWorker::Checked(_) => continue,

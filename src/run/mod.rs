@@ -98,6 +98,10 @@ pub trait Observer: Sync {
     fn acting(&self) -> BoxFuture<'_, Result<(), Fault>>;
     /// With `hands_over`, the person is to do a step on the page before they answer.
     fn ask(&self, question: String, hands_over: bool) -> BoxFuture<'_, Result<String, Fault>>;
+    /// What the person who started the run types at `page.pause()`. None if no one is there.
+    fn pause(&self, _text: String) -> BoxFuture<'_, Result<Option<String>, Fault>> {
+        Box::pin(async { Ok(None) })
+    }
     /// The run is about to use a browser, and waits for this.
     fn awaiting_browser(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})

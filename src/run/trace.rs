@@ -30,7 +30,7 @@ impl Use {
     pub fn of(what: &str) -> Self {
         let reads = ["textContent", "innerText", "innerHTML", "getAttribute", "inputValue", "price", "table"];
         Self {
-            lists: ["count", "allTextContents", "allInnerTexts", "extract"].contains(&what),
+            lists: ["count", "allTextContents", "allInnerTexts", "allTexts", "extract"].contains(&what),
             reads: reads.contains(&what),
         }
     }

@@ -10,6 +10,8 @@ use crate::domain::{Abilities, Fault, Inputs, Limits};
 pub struct WorkerJob {
     pub source: String,
     pub check_only: bool,
+    /// What is harmless but cannot run is refused too.
+    pub is_new: bool,
     pub url: String,
     pub inputs: Inputs,
     pub state: Map<String, Value>,
@@ -41,6 +43,8 @@ pub enum FromWorker {
         call: Value,
     },
     Log(String),
+    /// A line for the log that stands for no single call, such as an expectation.
+    Step(String),
     Done {
         result: Value,
         state: Map<String, Value>,

@@ -62,6 +62,12 @@ impl Workers {
         Ok(self.start(&job).await?.1)
     }
 
+    /// As `check`, and also refuses what cannot run.
+    pub async fn check_new(&self, source: &str, limits: Limits) -> Result<Abilities, Fault> {
+        let job = WorkerJob { source: source.into(), check_only: true, is_new: true, limits, ..WorkerJob::default() };
+        Ok(self.start(&job).await?.1)
+    }
+
     async fn spawn(&self) -> Result<Worker, Fault> {
         let failed = |why: &str| {
             FaultKind::Daemon

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{Channel, Fault, FaultKind, Name, Notification, ProposalId},
+    domain::{Channel, Fault, FaultKind, Name, Notification, ProposalId, Question},
     protocol::{Command, Event, PageInput, Reply},
 };
 
@@ -374,6 +374,9 @@ impl App {
             Event::Tasks => self.request(Command::Tasks),
             Event::Task(id) => self.request(Command::Task { id }),
             Event::Run(run) => {
+                if self.has_one_job && self.page.paused_run == Some(run.id) && run.status.is_over() {
+                    (self.startup_error, self.dialog) = (Some(String::new()), None);
+                }
                 if let Some(id) = run.task_id {
                     self.on_run(*run);
                     self.request(Command::Task { id });
@@ -391,7 +394,13 @@ impl App {
                 }
             }
             Event::Visitors(visitors) => self.on_visitors(visitors),
-            Event::Questions(questions) => self.inbox.questions = questions,
+            Event::Questions(questions) => {
+                let is_new_pause = |each: &&Question| each.is_pause && !self.inbox.questions.contains(each);
+                if let Some(pause) = questions.iter().find(is_new_pause).filter(|_| self.dialog.is_none()) {
+                    self.answer(pause);
+                }
+                self.inbox.questions = questions;
+            }
         }
     }
 

@@ -33,6 +33,7 @@ pub struct Form {
     field_height: u16,
     build: Build,
     error: Option<String>,
+    is_at_the_bottom: bool,
     sent: Option<Box<Command>>,
     pub on_cancel: Option<Box<Command>>,
 }
@@ -61,6 +62,7 @@ impl Form {
             field_height: 1,
             build: Box::new(move |values| build(values).map(Into::into)),
             error: None,
+            is_at_the_bottom: false,
             sent: None,
             on_cancel: None,
         }
@@ -155,6 +157,11 @@ impl Form {
         (self.sent, self.error) = (None, Some(fault.message.clone()));
     }
 
+    /// For a form about the page behind it.
+    pub fn at_the_bottom(self) -> Self {
+        Self { is_at_the_bottom: true, ..self }
+    }
+
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, width: u16, theme: &Theme) {
         let advice =
             self.live_advice.as_ref().and_then(|advise| advise(&self.values())).unwrap_or_else(|| self.advice.clone());
@@ -163,6 +170,8 @@ impl Form {
         let mut note = wrapped(Span::styled(mark, style), text, style, width - 4);
         // Its room is kept, so that the fields stay where they are while the note changes.
         note.resize(note.len().max(2), ratatui::text::Line::default());
+        let height = if self.is_at_the_bottom { note.len() as u16 + 3 } else { area.height };
+        let [_, area] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(area);
         let inside = open_box(
             frame,
             area,

@@ -160,10 +160,11 @@ impl Planner<'_> {
         if let Some(abilities) = self.checked.get(source) {
             return Ok(abilities.clone());
         }
-        let abilities = self.shell.call(request::Check { source: source.into() }).await.map_err(|fault| {
-            let separator = if fault.line.is_some() { "," } else { ":" };
-            fault.kind.because(format!("{}{separator} {}", place.display(), fault.located()))
-        })?;
+        let abilities =
+            self.shell.call(request::Check { source: source.into(), is_new: false }).await.map_err(|fault| {
+                let separator = if fault.line.is_some() { "," } else { ":" };
+                fault.kind.because(format!("{}{separator} {}", place.display(), fault.located()))
+            })?;
         self.checked.insert(source.into(), abilities.clone());
         Ok(abilities)
     }

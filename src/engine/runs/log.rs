@@ -124,6 +124,10 @@ impl Observer for RunLog<'_> {
         self.engine.ask(hands_over.then(|| u64::from(run.id).into()), run, question).boxed()
     }
 
+    fn pause(&self, text: String) -> BoxFuture<'_, Result<Option<String>, Fault>> {
+        self.engine.pause(*self.active.snapshot(), text).boxed()
+    }
+
     fn awaiting_browser(&self) -> BoxFuture<'_, ()> {
         self.engine.runs.take_browser_slot(self.active.id).boxed()
     }

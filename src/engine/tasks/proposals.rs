@@ -39,6 +39,11 @@ impl Engine {
         Ok(self.drafts.keep(drafter.revise_task(task, script, last_page, brief).await?))
     }
 
+    pub(in crate::engine) async fn port(&self, source: String, caller: &Caller) -> Result<String, Fault> {
+        let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
+        self.drafter(&config, &reporter).port(source).await
+    }
+
     /// A page that fails is a row with its error, and does not stop the rest.
     pub(in crate::engine) async fn propose_many(
         &self,

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod check;
+pub mod declarations;
 pub mod minify;
 pub mod recording;
 pub mod relocate;

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::domain::{Fault, FaultKind, Grant, Grants, Host, text::shorten};
+use crate::domain::{Abilities, Fault, FaultKind, Grant, Grants, Host, text::shorten};
 
 /// Compared without case, extension, dashes or underscores.
 #[rustfmt::skip]
@@ -38,6 +38,31 @@ pub fn admit_host(grants: &Grants, address: &str) -> Result<Url, Fault> {
     }
     let why = format!("Blocked {}: {host} is not a granted host.", without_query(address));
     Err(Fault::needs(Grant::Host(host), &why))
+}
+
+/// What a script lacks, of the grants that its source shows it to need. `page` is the task's address.
+pub fn missing_grants(abilities: &Abilities, page: Option<&Url>, granted: &Grants) -> Vec<Grant> {
+    let mut grants = page.map_or_else(|| granted.clone(), |page| granted.with_address(page));
+    let (mut missing, mut current) = (Vec::new(), page.cloned());
+    for address in &abilities.uses.addresses {
+        let Ok(url) = Url::options().base_url(current.as_ref()).parse(address) else {
+            let route = Url::parse(&format!("http://localhost{address}")).ok().as_ref().and_then(sensitive_route);
+            missing.extend(
+                route.map(Grant::Path).filter(|grant| !missing.contains(grant)).into_iter().collect::<Vec<_>>(),
+            );
+            continue;
+        };
+        // The host, and then the path.
+        for _ in 0..2 {
+            let grant = admit(&grants, url.as_str()).err().and_then(|fault| fault.grant);
+            grants = grants.with(grant.as_slice());
+            missing.extend(grant);
+        }
+        current = Some(url);
+    }
+    let secrets = abilities.secrets.iter().filter_map(|name| name.parse().ok());
+    missing.extend(secrets.filter(|name| !grants.secrets.contains(name)).map(Grant::Secret));
+    missing
 }
 
 /// The path up to its first sensitive segment, if it has one.

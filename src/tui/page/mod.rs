@@ -36,6 +36,8 @@ enum Purpose {
 
 #[derive(Default)]
 pub struct Page {
+    /// The run that it shows, if that has stopped at `page.pause()`.
+    pub paused_run: Option<crate::domain::RunId>,
     purpose: Option<Purpose>,
     /// None while it is being opened.
     id: Option<PageId>,
@@ -202,6 +204,14 @@ impl App {
         let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
+            None if let Some(run) = question.run.filter(|_| question.is_pause) => {
+                if self.page.id != Some(u64::from(run).into()) || self.pane != super::Pane::Page {
+                    self.watch_page("a paused run".into(), u64::from(run).into());
+                }
+                self.page.paused_run = Some(run);
+                let form = Form::new("Paused", &question.text, &[("Locator or command", "")], reply);
+                self.dialog = Some(Dialog::Form(form.at_the_bottom()));
+            }
             None if question.needs_approval() => {
                 self.dialog = Some(Dialog::Approval(Box::new(Approval::of(question.clone()))))
             }

@@ -30,8 +30,11 @@ enum View {
     #[default]
     Log,
     Result,
+    Outline,
     Picture,
 }
+
+const VIEWS: [View; 4] = [View::Log, View::Result, View::Outline, View::Picture];
 
 #[derive(Default)]
 pub struct Runs {
@@ -45,6 +48,8 @@ pub struct Runs {
     /// The keys move in the detail, and not in the list.
     is_in_detail: bool,
     log: Log,
+    /// The page as the selected run left it, if that failed.
+    outline: String,
     offset: usize,
 }
 
@@ -106,6 +111,8 @@ impl App {
         if let Some(file) = picture_of(run).filter(|_| self.runs.view == View::Picture) {
             self.picture.show(&subject, std::fs::read(file).unwrap_or_default());
         }
+        let outline = run.files.iter().find(|file| file.ends_with("failure.txt") && self.runs.view == View::Outline);
+        self.runs.outline = outline.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
         self.request(Command::Log { run: id, from: self.runs.log.next_index() });
     }
 
@@ -178,8 +185,8 @@ impl App {
             }
             (Action::Open | Action::Back, _) => runs.is_in_detail = action == Action::Open && !runs.is_in_detail,
             (Action::NextView | Action::PreviousView, _) => {
-                let by = if action == Action::NextView { 1 } else { 2 };
-                runs.view = [View::Log, View::Result, View::Picture][(runs.view as usize + by) % 3];
+                let by = if action == Action::NextView { 1 } else { VIEWS.len() - 1 };
+                runs.view = VIEWS[(runs.view as usize + by) % VIEWS.len()];
                 self.load_run();
             }
             (Action::NextMatch | Action::PreviousMatch, _) => {
@@ -251,8 +258,7 @@ impl App {
                 Span::styled(format!(" {view:?} "), theme.muted)
             }
         };
-        let panel = widgets::panel(&format!("Run {}", run.id), theme)
-            .title(Line::from_iter([View::Log, View::Result, View::Picture].map(tab)));
+        let panel = widgets::panel(&format!("Run {}", run.id), theme).title(Line::from_iter(VIEWS.map(tab)));
         let place = Line::styled(
             if runs.view == View::Log { runs.log.place(run.status.is_over()) } else { String::new() },
             theme.muted,
@@ -284,6 +290,16 @@ impl App {
                 frame,
                 inside,
                 Passage::lines(&outcome(run), theme, inside.width),
+                &mut runs.offset,
+                theme,
+            ),
+            View::Outline if runs.outline.is_empty() => {
+                widgets::vacant(frame, inside, "This run kept no outline. One that fails in the browser does.")
+            }
+            View::Outline => widgets::scrolled(
+                frame,
+                inside,
+                widgets::paragraph(&runs.outline, inside.width),
                 &mut runs.offset,
                 theme,
             ),

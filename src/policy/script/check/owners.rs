@@ -19,21 +19,43 @@ pub enum Owner {
     Unknown,
 }
 
+impl Owner {
+    pub fn member(self, name: &str) -> Self {
+        let Self::Api(owner) = self else { return Self::Unknown };
+        Self::Api(match (owner, name) {
+            ("page", "keyboard") => "keyboard",
+            ("page", "mouse") => "mouse",
+            ("context" | "browserContext", "files") => "files",
+            ("context" | "browserContext", "state" | "inputs") => return Self::Plain,
+            ("playwright", "chromium") => "chromium",
+            ("playwright", "test") => "test",
+            ("playwright", "expect") => "expect",
+            ("fixtures", "page") => "page",
+            ("fixtures", "context") => "browserContext",
+            ("fixtures", "browser") => "browser",
+            ("expectation", "not") => "expectation",
+            _ => return Self::Unknown,
+        })
+    }
+}
+
 pub struct Owners<'s> {
     scoping: &'s Scoping,
+    /// The function that is given the page and the context.
+    entry: Option<SymbolId>,
     symbols: HashMap<SymbolId, Owner>,
 }
 
 impl<'s> Owners<'s> {
-    pub fn new(scoping: &'s Scoping) -> Self {
-        Self { scoping, symbols: HashMap::new() }
+    pub fn new(scoping: &'s Scoping, entry: &str) -> Self {
+        Self { scoping, entry: scoping.get_root_binding(entry.into()), symbols: HashMap::new() }
     }
 
     pub fn is_global(&self, identifier: &IdentifierReference) -> bool {
         self.symbol(identifier).is_none()
     }
 
-    fn symbol(&self, identifier: &IdentifierReference) -> Option<SymbolId> {
+    pub fn symbol(&self, identifier: &IdentifierReference) -> Option<SymbolId> {
         self.scoping.get_reference(identifier.reference_id()).symbol_id()
     }
 
@@ -46,7 +68,7 @@ impl<'s> Owners<'s> {
     }
 
     pub fn is_run(&self, name: &BindingIdentifier) -> bool {
-        self.scoping.get_root_binding("run".into()) == Some(name.symbol_id())
+        self.entry == Some(name.symbol_id())
     }
 
     pub fn bind_run(&mut self, parameters: &FormalParameters) {
@@ -55,23 +77,27 @@ impl<'s> Owners<'s> {
         }
     }
 
+    pub fn is_used(&self, pattern: &BindingPattern) -> bool {
+        pattern.get_binding_identifier().is_none_or(|name| !self.scoping.symbol_is_unused(name.symbol_id()))
+    }
+
+    /// Without `let`, which outside a module makes a global.
+    pub fn is_assigned(&self, global: &IdentifierReference) -> bool {
+        let uses = self.scoping.root_unresolved_references().get(&global.name);
+        uses.is_some_and(|uses| uses.iter().any(|id| self.scoping.get_reference(*id).is_write()))
+    }
+
     pub fn of(&self, expression: &Expression) -> Owner {
         match expression.without_parentheses() {
             Expression::Identifier(identifier) => match self.symbol(identifier) {
                 Some(symbol) => self.symbols.get(&symbol).copied().unwrap_or(Owner::Unknown),
+                None if identifier.name == "context" => Owner::Api("context"),
+                None if identifier.name == "expect" => Owner::Api("expect"),
                 None => Owner::Plain,
             },
             Expression::AwaitExpression(awaited) => self.of(&awaited.argument),
             Expression::CallExpression(call) => self.of_call(call),
-            Expression::StaticMemberExpression(member) => {
-                match (self.of(&member.object), member.property.name.as_str()) {
-                    (Owner::Api("page"), "keyboard") => Owner::Api("keyboard"),
-                    (Owner::Api("page"), "mouse") => Owner::Api("mouse"),
-                    (Owner::Api("context"), "files") => Owner::Api("files"),
-                    (Owner::Api("context"), "state" | "inputs") => Owner::Plain,
-                    _ => Owner::Unknown,
-                }
-            }
+            Expression::StaticMemberExpression(member) => self.of(&member.object).member(&member.property.name),
             // A promise may well resolve to a locator.
             Expression::NewExpression(new) if new.callee.is_specific_id("Promise") => Owner::Unknown,
             Expression::NewExpression(_) | Expression::ArrayExpression(_) | Expression::ObjectExpression(_) => {
@@ -83,7 +109,12 @@ impl<'s> Owners<'s> {
 
     fn of_call(&self, call: &CallExpression) -> Owner {
         let Expression::StaticMemberExpression(callee) = &call.callee else {
-            return if call.callee.is_specific_id("Array") { Owner::Plain } else { Owner::Unknown };
+            return match self.of(&call.callee) {
+                Owner::Api("expect") => Owner::Api("expectation"),
+                Owner::Plain if call.callee.is_specific_id("require") => Owner::Api("playwright"),
+                _ if call.callee.is_specific_id("Array") => Owner::Plain,
+                _ => Owner::Unknown,
+            };
         };
         match (self.of(&callee.object), callee.property.name.as_str()) {
             (Owner::Plain, "from") if callee.object.is_specific_id("Array") => Owner::Plain,
@@ -91,6 +122,11 @@ impl<'s> Owners<'s> {
             (Owner::Api(_), name) if name.starts_with("getBy") => Owner::Api("locator"),
             (Owner::Api(_), "frameLocator" | "contentFrame") => Owner::Api("frame"),
             (same @ Owner::Api(_), "first" | "last" | "nth") => same,
+            (Owner::Api("chromium"), "launch") => Owner::Api("browser"),
+            (Owner::Api("browser"), "newContext") => Owner::Api("browserContext"),
+            (Owner::Api(_), "newPage") => Owner::Api("page"),
+            (Owner::Api("page"), "waitForResponse") => Owner::Api("response"),
+            (Owner::Api("expect"), "soft" | "poll") => Owner::Api("expectation"),
             (Owner::Api("locator"), "all") => Owner::Locators,
             (Owner::Api("page"), "json" | "structuredData") => Owner::Plain,
             _ => Owner::Unknown,
