@@ -240,7 +240,7 @@ fn words_head_off_calls_and_a_failure_holds_back_what_changes() {
     send(&format!("/workspace {}", errand.path("w"))).expect("The workspace is");
     send("tidy up as --verbose would").expect("Allow these 2 calls?").expect("For \"tidy up");
     send("y").expect("Delete \"b\"");
-    send("Actually, you must keep b").expect("list_tasks {}").expect("Allow this call?");
+    send("Actually, you must keep b").expect("list tasks").expect("Allow this call?");
     errand.ok(&["jobs", errand.json(&["jobs"])[0]["id"].as_str().unwrap(), "--stop"]);
     terminal.expect("Stopped.");
     send("continue").expect("Carrying on.");

@@ -51,7 +51,7 @@ fn a_key_ignores_a_line_shows_what_it_would_have_silenced_and_is_undone() {
     assert_has(errand.ok(&["changes", "watch", "--if-ignored", "guest.*"]), "2 of its 3 past alerts");
     let ui = Terminal::open(errand, "");
     ui.expect("Chat").press(&["M-3"]).expect("Cy → Guest").press(&["Enter"]).expect("+ Guest of the week: Di");
-    ui.press(&["i"]).expect("2 of its 3 past alerts").expect("(ignored)");
+    ui.press(&["i"]).expect("silenced 2 of its 3").expect("(ignored)");
     assert_eq!(watched.news(club("Friday", "Ed")), "");
     ui.press(&["u"]);
     eventually("the undoing", || (errand.json(&["show", "watch"])["habits"]["ignore"] == json!([])).then_some(()));

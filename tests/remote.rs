@@ -257,9 +257,10 @@ fn an_mcp_client_runs_tasks_reads_results_and_proposes() {
         "if (context.inputs.size === 'XL') throw Error('sold out'); return context.inputs.size",
         &["--input", "size=S"],
     );
-    let mut client = NodeClient::start(&errand, "mcp-client.js", &[Errand::BINARY, "mcp", "serve"]);
+    let mut client =
+        NodeClient::start(&errand, "mcp-client.js", &[Errand::BINARY, "mcp", "serve", "--allow", "127.0.0.1"]);
     let tools = client.ask(json!(["listTools"]))["tools"].take();
-    let (tool, size) = (tools[2]["name"].as_str().unwrap(), &tools[2]["inputSchema"]["properties"]["size"]);
+    let (tool, size) = (tools[5]["name"].as_str().unwrap(), &tools[5]["inputSchema"]["properties"]["size"]);
     assert!(tool.starts_with("run_tv2_") && size.is_object(), "{tools}");
     let mut call = |name: &str, arguments| client.ask(json!(["callTool", {"name": name, "arguments": arguments}]));
     assert_eq!(call(tool, json!({"size": "M"}))["structuredContent"]["result"], "M");
@@ -269,6 +270,16 @@ fn an_mcp_client_runs_tasks_reads_results_and_proposes() {
     assert_has(&call("read_results", json!({"task": "té.v2"}))["structuredContent"], "\"M\"");
 
     let script = "async function run(page, context) { await page.goto(context.url); return page.textContent('h1') }";
+    assert_has(call("script_reference", json!({})), "getByRole");
+    assert_has(call("page_outline", json!({"url": site.url("/")})), "@ page.getByRole('heading'");
+    for (url, flag) in [(site.elsewhere("/closed"), "--allow localhost"), (site.url("/admin"), "--allow-path /admin")] {
+        assert_has(call("page_outline", json!({"url": url})), flag);
+    }
+    assert!(site.hits("/closed").is_empty() && site.hits("/admin").is_empty());
+    assert_has(
+        call("check_script", json!({"script": script.replace("textContent", "evaluate")})),
+        "line 1: page.evaluate",
+    );
     assert_has(
         call("propose_task", json!({"name": "head", "request": "the heading", "url": site.url("/"), "script": script})),
         "errand approve head",

@@ -21,13 +21,18 @@ use crate::{
 /// A sign-in can pass through several sites, each of which asks.
 const MOST_BLOCKS: usize = 6;
 
+/// A block is the user's to decide on. Any other failure ends the page.
+fn has_crashed(agent_page: &AgentPage) -> bool {
+    agent_page.visit().failure().is_some_and(|fault| fault.kind != FaultKind::Blocked)
+}
+
 impl Agent<'_> {
     pub(super) fn agent_page(&self) -> Result<&AgentPage, Fault> {
         self.agent_page.as_ref().ok_or_else(|| Fault::usage("No page is open. Call page_goto first."))
     }
 
     async fn open_agent_page(&mut self, url: &Url) -> Result<(), Fault> {
-        if self.agent_page.as_ref().is_some_and(|agent_page| agent_page.tab().is_ok()) {
+        if self.agent_page.as_ref().is_some_and(|agent_page| agent_page.tab().is_ok() && !has_crashed(agent_page)) {
             return Ok(());
         }
         let config = self.config()?;
@@ -69,7 +74,10 @@ impl Agent<'_> {
             let snapshot = agent_page.overview(self.models.runner, wants_picture).await?;
             agent_page.visit().pin_references(agent_page.tab()?).await.map(|()| snapshot)
         };
-        let snapshot = seeing.await.inspect_err(|fault| self.news.push(format!("The page cannot be seen: {fault}")));
+        let snapshot = seeing.await.inspect_err(|fault| {
+            let place = text::list(&self.job.progress.page);
+            self.news.push(format!("The page {place} cannot be seen: {fault} page_goto opens it afresh."));
+        });
         self.job.progress.page = agent_page.url();
         snapshot.ok().filter(|_| self.job.progress.page.is_some()).unwrap_or_default()
     }

@@ -9,7 +9,7 @@ use crate::browser::cdp::{
     dom_debugger::GetEventListenersParams,
     runtime::{
         CallArgument, CallFunctionOnParams, EvaluateParams, ExecutionContextId, ReleaseObjectGroupParams,
-        RemoteObjectId,
+        ReleaseObjectParams, RemoteObjectId,
     },
 };
 
@@ -47,15 +47,15 @@ impl Visit {
         let world = self.world(frame, std::time::Duration::ZERO).await?;
         let (session, object_group) = (&world.session, Some(OBJECT_GROUP.to_owned()));
         let (unique_context_id, context) = (Some(world.id.clone()), ExecutionContextId::new(world.number));
-        let document = EvaluateParams {
-            unique_context_id: unique_context_id.clone(),
-            object_group: object_group.clone(),
-            ..EvaluateParams::new("document")
-        };
-        let document: Resolved = session.call_as(document).await.ok()?;
-        // Piercing is also what makes the browser list the listeners of other worlds.
-        let all = GetEventListenersParams { object_id: document.object.object_id, depth: Some(-1), pierce: Some(true) };
-        let Listeners { listeners } = session.call_as(all).await.ok()?;
+        // Asked from errand's world, or told to pierce, Chromium can crash the page. So listeners in shadow roots are missed.
+        let (_, page_world) = self.tracker.model().frames.get(frame)?.page_world.clone()?;
+        let document =
+            EvaluateParams { context_id: Some(ExecutionContextId::new(page_world)), ..EvaluateParams::new("document") };
+        let document = session.call_as::<_, Resolved>(document).await.ok()?.object.object_id;
+        let all = GetEventListenersParams { object_id: document.clone(), depth: Some(-1), pierce: None };
+        let found = session.call_as(all).await;
+        session.send(ReleaseObjectParams::new(document));
+        let Listeners { listeners } = found.ok()?;
         let wanted = listeners.iter().filter(|listener| EVENTS.contains(&listener.r#type.as_str()));
         let mut nodes: Vec<i64> = wanted.filter_map(|listener| listener.backend_node_id).collect();
         nodes.dedup();

@@ -205,7 +205,7 @@ impl App {
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
             None if let Some(run) = question.run.filter(|_| question.is_pause) => {
-                if self.page.id != Some(u64::from(run).into()) || self.pane != super::Pane::Page {
+                if self.page.id != Some(u64::from(run).into()) || self.pane != super::app::Pane::Page {
                     self.watch_page("a paused run".into(), u64::from(run).into());
                 }
                 self.page.paused_run = Some(run);

@@ -23,8 +23,7 @@ pub use shape::{Expectation, number_in};
 use url::Url;
 
 use crate::domain::{
-    Fault, FaultKind, Landmarks, Memory, Noise, NotificationKind, TaskOptions, WatchKind,
-    text::{shorten, value_in_words},
+    Fault, FaultKind, Landmarks, Memory, Noise, NotificationKind, TaskOptions, WatchKind, text::value_in_words,
 };
 
 const MOST_DIFFERENCES: usize = 20;
