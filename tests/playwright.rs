@@ -165,6 +165,11 @@ fn all_grants_are_named_at_once_and_asked_for_together() {
         .press(&["Enter"])
         .expect("Saved in");
     assert_eq!(errand.run("in")["status"], "ok");
+
+    site.page("/", "<a href=/admin>On</a>");
+    let clicks = errand.script("await page.click('a'); return `${await page.textContent('h1')} at last`");
+    let terminal = Terminal::open(&errand, &format!("exec {clicks} --url {}", site.url("/")));
+    terminal.expect("Grant --allow-path /admin").write("y").press(&["Enter"]).expect("In at last");
 }
 
 #[test]
@@ -215,7 +220,7 @@ fn tsc_accepts_the_manuals_scripts_with_the_declarations_and_finds_mistakes() {
         files.push(errand.file(&format!("example-{number}.ts"), typed(example)));
     }
     assert!(files.len() > 2);
-    let options = ["--noEmit", "--strict", "--target", "es2023", "--types", ""];
+    let options = ["--noEmit", "--strict", "--target", "es2023", "--typeRoots", "none"];
     let said = Command::new("node_modules/.bin/tsc").args(options).args(files).output().unwrap();
     assert!(said.status.success(), "{}", String::from_utf8_lossy(&said.stdout));
     assert_has(errand.ok(&["help", "scripts"]), "waitForResponse");

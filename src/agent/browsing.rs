@@ -253,7 +253,8 @@ impl Agent<'_> {
             None => Ok(false),
         };
         let agent_page = self.agent_page()?;
-        agent_page.visit().decide(agent_page.tab()?, held, decision.is_ok()).await;
+        // A page that is blocked has no tab to give, and its block is decided on next.
+        agent_page.visit().decide(agent_page.tab().unwrap_or_default(), held, decision.is_ok()).await;
         decision
     }
 

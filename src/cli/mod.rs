@@ -131,14 +131,7 @@ async fn dispatch(cli: Cli) -> Result<Output, Fault> {
         Verb::Rm { tasks, purge } => bulk::remove(shell, tasks, purge).await,
         Verb::Undo { names, list } => bulk::undo(shell, names, list).await,
         Verb::Exec { file, url, inputs, grants, page } => {
-            let (source, rows) = (files::read_text(&file)?, inputs.rows()?.unwrap_or_default());
-            // A script that is refused is reported as a run, with its status.
-            let abilities = match shell.call(request::Check { source: source.clone(), is_new: false }).await {
-                Err(_) if url.is_some() => Default::default(),
-                checked => checked?,
-            };
-            let page = scripts::settle_page(&abilities, url.as_deref(), &grants, &page)?;
-            runs::start(shell, request::Exec { source, page, inputs: inputs.inputs()?, rows }).await
+            scripts::exec(shell, &file, url, &inputs, &grants, &page).await
         }
         Verb::Run { tasks, input } => bulk::run(shell, tasks, &input).await,
         Verb::Cancel { name_or_run } => runs::cancel(shell, name_or_run).await,

@@ -16,16 +16,25 @@ use crate::{
 };
 
 pub async fn start(shell: &mut Shell, command: impl Request<Reply = Box<Run>>) -> Result<Output, Fault> {
+    let run = run_to_end(shell, command).await?;
+    Ok(outcome(shell, &run))
+}
+
+pub async fn run_to_end(shell: &mut Shell, command: impl Request<Reply = Box<Run>>) -> Result<Box<Run>, Fault> {
     let debugger = (input::has_terminal() && tui::require_terminal().is_ok()).then(|| shell.home.clone());
     let (client, events) = shell.link().await?;
     client.call(request::Subscribe { attended: debugger.is_some() }).await?;
     let id = client.call(command).await?.id;
     let canceller = client.clone();
-    tokio::spawn(async move {
+    let cancelling = tokio::spawn(async move {
         while tokio::signal::ctrl_c().await.is_ok() && canceller.call(request::Cancel { run: id }).await.is_ok() {}
     });
-    let run = follow(client, events, id, 0, debugger, &mut |lines| output::tell(&joined(lines))).await?;
+    let run = follow(client, events, id, 0, debugger, &mut |lines| output::tell(&joined(lines))).await;
+    cancelling.abort();
+    run
+}
 
+pub fn outcome(shell: &Shell, run: &Run) -> Output {
     let text = match &run.result {
         _ if run.status != RunStatus::Ok => String::new(),
         serde_json::Value::String(text) => text.clone(),
@@ -37,14 +46,14 @@ pub async fn start(shell: &mut Shell, command: impl Request<Reply = Box<Run>>) -
             .filter(|each| each.kind != NotificationKind::Failure || run.error.is_none())
             .for_each(|each| output::tell(&format!("notification: {}", each.body)));
     }
-    let Some(fault) = &run.error else { return Ok(Output::new(&run, text)) };
+    let Some(fault) = &run.error else { return Output::new(&run, text) };
     let mut complaint = format!("{}: {}", run.status, fault.located());
     if let Some((grant, task)) = fault.grant.as_ref().zip(run.task.as_ref()) {
         complaint += &format!("\n  errand set {task} {}", grant.flag());
     }
     run.files.iter().for_each(|file| complaint += &format!("\n  kept {}", file.display()));
     let code = if matches!(run.status, RunStatus::Refused | RunStatus::Blocked) { 3 } else { 1 };
-    Ok(Output::new(&run, text).failing(code, complaint))
+    Output::new(&run, text).failing(code, complaint)
 }
 
 fn joined(lines: &[LogLine]) -> String {

@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::{
     Shell,
-    flags::GrantFlags,
+    flags::{GrantFlags, InputFlags},
     input,
     option_flags::PageFlags,
     output::{self, Output},
+    runs,
 };
 use crate::{
     domain::{Abilities, Fault, FaultKind, Grant, Grants, text},
@@ -73,6 +74,43 @@ pub async fn port(shell: &mut Shell, file: &Path) -> Result<Output, Fault> {
     Ok(Output::done(done).with("file", &copy.to_string_lossy()).with("diff", &diff))
 }
 
+pub async fn exec(
+    shell: &mut Shell,
+    file: &Path,
+    url: Option<String>,
+    inputs: &InputFlags,
+    grants: &GrantFlags,
+    page: &PageFlags,
+) -> Result<Output, Fault> {
+    let (source, rows, inputs) = (files::read_text(file)?, inputs.rows()?.unwrap_or_default(), inputs.inputs()?);
+    // A script that is refused is reported as a run, with its status.
+    let abilities = match shell.call(request::Check { source: source.clone(), is_new: false }).await {
+        Err(_) if url.is_some() => Abilities::default(),
+        checked => checked?,
+    };
+    let mut page = settle_page(&abilities, url.as_deref(), grants, page)?;
+    let seen = missing_grants(&abilities, Some(&page.url), &page.grants);
+    loop {
+        let command =
+            request::Exec { source: source.clone(), page: page.clone(), inputs: inputs.clone(), rows: rows.clone() };
+        let run = runs::run_to_end(shell, command).await?;
+        // Where a click leads cannot be seen in the source.
+        let wanted = run.error.as_ref().and_then(|fault| fault.grant.clone());
+        let Some(grant) = wanted.filter(|grant| input::has_terminal() && !seen.contains(grant)) else {
+            return Ok(runs::outcome(shell, &run));
+        };
+        let again = if run.acted { "do its clicks and typing again" } else { "run it again" };
+        if !agrees(&format!("Grant {} and {again}?", grant.flag()))? {
+            return Ok(runs::outcome(shell, &run));
+        }
+        page.grants.add(grant);
+    }
+}
+
+fn agrees(question: &str) -> Result<bool, Fault> {
+    Ok(input::ask(&format!("{question} [y/N] "))?.to_lowercase().starts_with('y'))
+}
+
 fn flags(grants: &[Grant]) -> Vec<String> {
     grants.iter().map(Grant::flag).collect()
 }
@@ -93,7 +131,7 @@ pub fn settle_page(
         let needs = format!("The script needs grants that it lacks: {}", flags(&missing).join(" "));
         if !input::has_terminal() {
             output::tell(&needs);
-        } else if input::ask(&format!("{needs}\nGrant them? [y/N] "))?.to_lowercase().starts_with('y') {
+        } else if agrees(&format!("{needs}\nGrant them?"))? {
             spec.grants = spec.grants.with(&missing);
         }
     }

@@ -12,7 +12,8 @@ use crate::{
     browser::{
         Browser, BrowserError, Event, Listener, Session, TargetInfo,
         cdp::{
-            browser::CancelDownloadParams, emulation, network::EnableParams as EnableNetwork, page, runtime, security,
+            browser::CancelDownloadParams, emulation, input::DragDataItem, network::EnableParams as EnableNetwork,
+            page, runtime, security,
         },
     },
     domain::{FaultKind, text::shorten},
@@ -231,7 +232,13 @@ impl Tracker {
                 });
             }
             Event::BindingCalled { payload, .. } => model.clipboard = shorten(payload, 1 << 20),
-            Event::DragIntercepted { data } => model.tabs[tab.0].drag = Some(data.clone()),
+            Event::DragIntercepted { data } => {
+                let data = model.tabs[tab.0].drag.insert(data.clone());
+                // The protocol's types leave out an empty list, which the browser requires.
+                if data.items.is_empty() {
+                    data.items.push(DragDataItem::new("application/x-empty", ""));
+                }
+            }
             Event::Dialog { message, r#type, .. } if model.has_person() => {
                 model.dialog =
                     Some((tab, PageDialog { message: shorten(message, 1000), takes_text: r#type == "prompt" }));

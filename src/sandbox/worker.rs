@@ -91,7 +91,8 @@ fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, script: &Checked, job_text: Str
     let (receive, deliver_deferred) = (hook("receive")?, hook("deliverDeferred")?);
     let (Checked { code, entry, needs_playwright, .. }, idle) = (script, hook("idle")?);
     if *needs_playwright {
-        let extension = format!("(({{ {SHARED} }}) => {{\n'use strict';\n{}\n}})", bundle(PLAYWRIGHT));
+        let extension =
+            format!("(prelude => {{\n'use strict';\nconst {{ {SHARED} }} = prelude;\n{}\n}})", bundle(PLAYWRIGHT));
         evaluate::<Function>(ctx, "errand", extension)?.call::<_, ()>((hooks.get::<_, Object>("shared")?,))?;
     }
     if entry.is_none() {

@@ -77,7 +77,8 @@ class Writer {
   locate(node, row) {
     return this.once(node, () => {
       if (node.rows) return nth(this.rowsCode(node), node.index).code;
-      if (!row) return locatorFor(node.element, document, node.role === 'text').code;
+      // What is searched for is wanted for itself, and not for its place in a list.
+      if (!row || (this.detail.isSearch && node.role !== 'text')) return locatorFor(node.element, document, node.role === 'text').code;
       return this.locate(row) + (node.element === row.element ? '' : `.${locatorFor(node.element, row.element).code}`);
     });
   }
@@ -151,7 +152,7 @@ function search(all, top, page, words) {
     return row ? all.slice(row.order, row.end) : all.slice(Math.max(0, node.order - 1), node.order + 3);
   };
   const shown = new Set(found.slice(0, MOST_FOUND).flatMap(contextOf));
-  const writer = new Writer(WHOLE, page, node => shown.has(node) || node.role === 'iframe');
+  const writer = new Writer({ ...WHOLE, isSearch: true }, page, node => shown.has(node) || node.role === 'iframe');
   const count = found.length > MOST_FOUND ? `${found.length} matches; these are the first ${MOST_FOUND}` : `${found.length} ${found.length === 1 ? 'match' : 'matches'}`;
   writer.add(null, 0, count, () => count);
   writer.write(top, 0);

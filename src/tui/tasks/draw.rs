@@ -189,7 +189,7 @@ impl Tasks {
             let ((mark, style), count) = (worst.mark(theme), views().filter(|view| Health::of(view) == worst).count());
             let latest =
                 views().filter_map(|view| Some((view.last_change.as_ref()?, view))).max_by_key(|(change, _)| change.at);
-            let mut cells: [Cell; 7] = Default::default();
+            let mut cells: [Cell; 7] = std::array::from_fn(|_| "".into());
             let sign = if group.is_folded { '▸' } else { '▾' };
             cells[0] = cell(&format!("{sign} {} ({})", group.name(), group.tasks.len()), theme.heading);
             cells[2] = cell(&format!("{mark} {count}"), style);

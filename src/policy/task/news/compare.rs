@@ -114,7 +114,8 @@ impl<'a> Comparison<'a> {
 
     fn compare_lists(&self, label: &str, old: &[Value], new: &[Value], found: &mut Vec<Change>) {
         let (gone, added) = (self.missing(old, new), self.missing(new, old));
-        let (pairs, mut gone) = (pairing::pair(&gone, &added), Vec::from_iter(gone.into_iter().map(Some)));
+        let (pairs, mut gone) =
+            (pairing::pair_in([old, new], &gone, &added), Vec::from_iter(gone.into_iter().map(Some)));
         let change = |old: Option<&Value>, new: Option<&Value>| {
             let [old, new] = [old, new].map(|item| item.map(|item| self.as_row(item)));
             Change { label: label.into(), old, new }
@@ -285,7 +286,8 @@ mod tests {
             (json!(["a", "a"]), json!(["a"]), "gone: a"),
             (json!([{"n": "Pot", "p": 5}]), json!([{"n": "Pot", "p": 4}]), "Pot: p 5 → 4"),
             (json!([]), json!([{"t": "Cook", "href": "7?utm_id=1"}]), "new: t Cook, href https://a.test/jobs/7"),
-            (json!("one\ntwo\nsix"), json!("one\nten\nsix"), "new: ten; gone: two"),
+            (json!("one\ntwo\nsix"), json!("one\nten\nsix"), "two → ten"),
+            (json!("one\ntwo\nsix"), json!("ten\none\nsix"), "new: ten; gone: two"),
             (json!(["Hi", "We meet on Monday"]), json!(["We meet on Friday", "Hi"]), "on Monday → We meet on Friday"),
             (json!(r#"{"a":1,"tag":"v1"}"#), json!(r#"{"a":1,"tag":"v2"}"#), "tag v1 → v2"),
             (json!("# Jobs\nnone"), json!("# Jobs\nnone\n## [Cook](https://a.test/7)"), "new: Cook (https://a.test/7)"),

@@ -87,7 +87,7 @@ impl<'a> Differ<'a> {
     /// In the new order. What went stands after as many lasting items as it stood after before.
     fn walk_list(&self, path: &[&str], label: &str, [old, new]: [&[Value]; 2], lines: &mut Vec<DiffLine>) {
         let (gone, added) = (self.plain.missing(old, new), self.plain.missing(new, old));
-        let (pairs, counted) = (pairing::pair(&gone, &added), self.counted(old, new, path.is_empty()));
+        let (pairs, counted) = (pairing::pair_in([old, new], &gone, &added), self.counted(old, new, path.is_empty()));
         let paired: HashSet<usize> = pairs.iter().flatten().copied().collect();
         let mut unpaired = (0..gone.len()).filter(|at| !paired.contains(at)).map(|at| gone[at]).peekable();
         let (mut old_items, mut added) = (old.iter().peekable(), added.into_iter().zip(pairs).peekable());

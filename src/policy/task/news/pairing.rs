@@ -11,7 +11,7 @@ const MOST_COMPARED: usize = 200;
 const ALIKE: f64 = 0.5;
 
 /// For each of `added`, the index of its earlier form in `gone`.
-pub fn pair(gone: &[&Value], added: &[&Value]) -> Vec<Option<usize>> {
+fn pair(gone: &[&Value], added: &[&Value]) -> Vec<Option<usize>> {
     let (old_names, new_names) = (by_name(gone), by_name(added));
     let (mut pairs, mut is_taken) = (vec![None; added.len()], vec![false; gone.len()]);
     for (name, new) in &new_names {
@@ -33,6 +33,21 @@ pub fn pair(gone: &[&Value], added: &[&Value]) -> Vec<Option<usize>> {
     for (_, old, new) in scores {
         if pairs[new].is_none() && !std::mem::replace(&mut is_taken[old], true) {
             pairs[new] = Some(old);
+        }
+    }
+    pairs
+}
+
+/// As `pair`, for what `gone` and `added` are the differences of. A few words that take the place of a few others, in a
+/// list of the same length, are a status that has changed.
+pub fn pair_in(lists: [&[Value]; 2], gone: &[&Value], added: &[&Value]) -> Vec<Option<usize>> {
+    let ([old, new], mut pairs) = (lists, pair(gone, added));
+    let is_short = |item: &Value| item.as_str().is_some_and(|text| text.split_whitespace().count() <= 3);
+    for at in (0..added.len().min(MOST_COMPARED)).filter(|_| old.len() == new.len()) {
+        let place = new.iter().position(|item| std::ptr::eq(item, added[at]));
+        let earlier = place.and_then(|place| gone.iter().position(|item| std::ptr::eq(*item, &old[place])));
+        if pairs[at].is_none() && !pairs.contains(&earlier) && is_short(added[at]) {
+            pairs[at] = earlier.filter(|earlier| is_short(gone[*earlier]));
         }
     }
     pairs
