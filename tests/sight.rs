@@ -39,12 +39,14 @@ fn the_outline_has_every_control_and_spends_its_budget_on_the_content() {
 fn it_drags_repeats_and_types_keys_with_few_tools_and_a_steady_prefix() {
     let site = Site::new(
         "<button draggable=true>Card</button><button ondragover='event.preventDefault()' ondrop='said.append(`dropped `)'>Bin</button>
-         <button onclick='said.append(`+`)'>Up</button><input aria-label=Name onkeydown='said.append(event.key)'><p id=said></p>",
+         <button onclick='said.append(`+`)'>Up</button><input aria-label=Name onkeydown='said.append(event.key)'><p id=said></p>
+         <canvas style='position:fixed;left:0;top:300px' onmouseup='said.append(` up at ${event.x}`)'></canvas>",
     );
     let steps = [
         call("page_drag", json!({"ref": "@Card", "to": "@Bin"})),
         call("page_click", json!({"ref": "@Up", "times": 3})),
         call("page_type", json!({"ref": "@Name", "text": "ab", "keys": true})),
+        call("page_mouse", json!({"points": [[10, 310], [30, 330], [50, 310]], "press": true})),
         call("load_tools", json!({"names": ["jwt"]})),
         finish("Done.", &[]),
     ];
@@ -57,7 +59,8 @@ fn it_drags_repeats_and_types_keys_with_few_tools_and_a_steady_prefix() {
     assert!(requests[0]["tools"].to_string().len() <= 7000);
     let prefix = |request: &Value| (request["tools"].clone(), request["messages"][0].clone());
     assert_eq!(prefix(&requests[0]), prefix(&requests[3]));
-    assert_eq!(offered(&requests[4]), [offered(&requests[0]), vec!["jwt".into()]].concat());
+    assert_eq!(offered(&requests[5]), [offered(&requests[0]), vec!["page_mouse".into(), "jwt".into()]].concat());
+    assert_has(said_in(&requests[5]), "up at 50");
 }
 
 #[test]

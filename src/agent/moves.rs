@@ -20,6 +20,7 @@ use crate::{
 
 /// A page that is already quiet would count as settled before its script has answered an action.
 const RESPONSE_TIME: Duration = Duration::from_millis(500);
+const MOST_POINTS: usize = 100;
 const ACTION_MS: u64 = 6000;
 const LOAD_MS: u64 = 30_000;
 
@@ -29,6 +30,8 @@ pub enum Move {
     Click(ChosenElement),
     ClickAt([f64; 2]),
     Hover(ChosenElement),
+    /// Through points of the window, with the button held or not.
+    Path(Vec<[f64; 2]>, bool),
     Fill(ChosenElement, Text),
     /// With key events. A field is emptied first.
     Type(ChosenElement, Text),
@@ -43,7 +46,10 @@ pub enum Move {
 
 impl Move {
     pub fn acts(&self) -> bool {
-        !matches!(self, Self::Go(_) | Self::Back | Self::Hover(_) | Self::Scroll(_) | Self::Wait(_))
+        !matches!(
+            self,
+            Self::Go(_) | Self::Back | Self::Hover(_) | Self::Path(_, false) | Self::Scroll(_) | Self::Wait(_)
+        )
     }
 
     pub fn around(&self) -> &str {
@@ -148,6 +154,24 @@ impl Agent<'_> {
                     ..Intent::new(Move::ClickAt([x, y]), code, description)
                 }
             }
+            "mouse" => {
+                let MousePath { points, press } = parse_arguments(args)?;
+                let points: Vec<[f64; 2]> = (points.into_iter().map(|point| point.try_into().ok()))
+                    .collect::<Option<_>>()
+                    .filter(|points: &Vec<_>| (1..=MOST_POINTS).contains(&points.len()))
+                    .ok_or_else(|| Fault::usage(format!("Give 1 to {MOST_POINTS} points, each as [x, y].")))?;
+                let start = visit.indicate(tab, &ElementChoice::Point(points[0])).await?;
+                let end = visit.indicate(tab, &ElementChoice::Point(points[points.len() - 1])).await?;
+                let mut calls: Vec<_> = points.iter().map(|[x, y]| format!("page.mouse.move({x}, {y})")).collect();
+                if press {
+                    calls.insert(1, "page.mouse.down()".into());
+                    calls.push("page.mouse.up()".into());
+                }
+                let risk = [&start, &end].into_iter().filter(|_| press).find_map(|each| risk::of_click(&each.control));
+                let description =
+                    format!("{} {}", if press { "press the mouse on" } else { "point at" }, named(&start));
+                Intent { risk, ..Intent::new(Move::Path(points, press), calls.join(";\nawait "), description) }
+            }
             "hover" => {
                 let element = find(parse_arguments::<Reference>(args)?.r#ref).await?;
                 let (code, description) = on(&element, "hover()", "hover over");
@@ -233,6 +257,7 @@ pub async fn perform(agent_page: &AgentPage, motion: &Move, is_hurried: bool) ->
                 outcome => outcome,
             },
             Move::ClickAt(point) => visit.perform(PageInput::ClickAt(*point)).await,
+            Move::Path(points, presses) => visit.trace_path(load.clone(), points, *presses).await,
             Move::Hover(element) => visit.hover(wait, &element.target, &PointerOptions::default()).await,
             Move::Fill(element, text) => visit.fill(wait, &element.target, text, false).await,
             Move::Type(element, text) => {

@@ -46,7 +46,7 @@ impl Agent<'_> {
     fn is_on_demand(&self, tool: &Tool) -> bool {
         let began_on_page = self.steps.first().map_or(self.job.progress.page.is_some(), |first| first.page.is_some());
         match tool.name.as_str() {
-            "page_hover" | page_tools::UPLOAD => true,
+            "page_hover" | "page_mouse" | page_tools::UPLOAD => true,
             SPAWN => self.job.settings.mode == Some(Mode::Single),
             "make_task" | "revise_task" | "list_tasks" => began_on_page,
             name if name == skills::LOAD || Tool::is_the_agents(name) => false,

@@ -129,6 +129,16 @@ pub struct Pause {
     pub seconds: u64,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MousePath {
+    /// Each is x and y in the window, as in a screenshot.
+    pub points: Vec<Vec<f64>>,
+    /// Hold the button from the first point to the last.
+    #[serde(default)]
+    pub press: bool,
+}
+
 pub fn tools(has_secrets: bool) -> Vec<Tool> {
     let mut tools = vec![
         described::<Go>("page_goto", "Open an address"),
@@ -137,6 +147,10 @@ pub fn tools(has_secrets: bool) -> Vec<Tool> {
         described::<ClickAt>(CLICK_AT, "Click a position of the screenshot"),
         described::<Drag>("page_drag", "Drag an element's middle to another's, and/or by dx, dy pixels"),
         described::<Reference>("page_hover", "Move the pointer over an element"),
+        described::<MousePath>(
+            "page_mouse",
+            "Move the pointer through points: to hover, click, draw or select by position",
+        ),
         described::<Fill>("page_type", "Replace a field's text, or set a slider"),
         described::<Select>("page_select", "Choose from a <select>"),
         described::<Press>("page_press", "Press a key where the focus is"),

@@ -43,8 +43,7 @@ use crate::{
     config::Home,
     daemon::{self, Client, Events},
     domain::{Fault, FaultKind},
-    files,
-    protocol::{Event, Request, request},
+    protocol::{Event, Request},
     tui::Opening,
 };
 

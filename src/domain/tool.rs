@@ -47,7 +47,7 @@ impl Tool {
     pub fn is_the_agents(name: &str) -> bool {
         let names =
             "plan ask_user finish add_rows spawn read_output save_download make_task revise_task list_tasks load_tools";
-        let verbs = "goto back click click_at hover type select press scroll upload wait expand read screenshot find drag extract";
+        let verbs = "goto back click click_at hover type select press scroll upload wait expand read screenshot find drag extract mouse";
         let (name, known) = name.strip_prefix("page_").map_or((name, names), |verb| (verb, verbs));
         known.split(' ').any(|own| own == name)
     }

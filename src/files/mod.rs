@@ -135,6 +135,8 @@ pub fn place_for_output(file: &Path) -> Result<PathBuf, Fault> {
 #[cfg(test)]
 #[test]
 fn addresses_are_read_from_a_list_or_a_table() {
+    use serde_json::json;
+
     let file = tempfile::NamedTempFile::new().unwrap();
     let read = |text: &str| std::fs::write(&file, text).map(|()| read_addresses(file.path())).unwrap();
     for text in [

@@ -66,7 +66,7 @@ impl Visit {
                 session.call(DragEvent::new(DragKind::DragEnter, x, y, data.clone())).await?;
                 session.call(DragEvent::new(DragKind::DragOver, x, y, data)).await?;
             }
-            (MouseStep::Move { held, .. }, _) => drop(session.call(event(MouseKind::MouseMoved, held, true, 0)).await?),
+            (MouseStep::Move { held, .. }, _) => _ = session.call(event(MouseKind::MouseMoved, held, true, 0)).await?,
             (MouseStep::Down { button, click_count }, _) => {
                 session.send(SetInterceptDragsParams::new(true));
                 session.call(event(MouseKind::MousePressed, Some(button), true, click_count)).await?;
@@ -86,6 +86,19 @@ impl Visit {
             }
         }
         Ok(())
+    }
+
+    /// Moves through the points in turn. With `presses`, the left button is down from the first to the last.
+    pub async fn trace_path(&self, wait: Wait, points: &[[f64; 2]], presses: bool) -> Result<(), Fault> {
+        let (button, click_count) = (MouseButton::Left, 1);
+        for (at, [x, y]) in points.iter().copied().enumerate() {
+            self.use_mouse(wait.clone(), MouseStep::Move { x, y, held: (presses && at > 0).then(|| button.clone()) })
+                .await?;
+            if presses && at == 0 {
+                self.use_mouse(wait.clone(), MouseStep::Down { button: button.clone(), click_count }).await?;
+            }
+        }
+        if presses { self.use_mouse(wait, MouseStep::Up { button, click_count }).await } else { Ok(()) }
     }
 
     async fn admit_mouse(&self, tab: TabId, (x, y): (f64, f64)) -> Result<(), Fault> {

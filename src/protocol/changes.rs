@@ -42,6 +42,7 @@ impl ChangesView {
             _ if self.kept.is_empty() => Some("It has no result yet."),
             (None, Some(to)) if to.is_change() => Some("The result before this one is no longer kept."),
             (None, Some(_)) => Some("This result is the baseline, so there is no change to show."),
+            (_, Some(to)) if to.summary().starts_with("moved: ") => Some("Its lines have only changed places."),
             _ => Some("Nothing has changed."),
         }
     }

@@ -33,5 +33,5 @@ export function hintsOf(element) {
   const colour = isShape ? (element.getAttribute('fill') ?? styleOf(element).fill) : element.childElementCount === 0 && !matches(element, 'button, input') && styleOf(element).backgroundColor;
   const hasColour = colour && !['rgba(0, 0, 0, 0)', 'none'].includes(colour);
   const icon = iconOf(element);
-  return [isShape && element.localName, icon && `icon: ${icon}`, hasColour && colour.replaceAll(' ', ''), (isShape || hasColour || /slider/.test(icon) || matches(element, 'svg, canvas')) && placeOf(element)].filter(Boolean);
+  return [isShape && element.localName, icon && `icon: ${icon}`, hasColour && colour.replaceAll(' ', ''), (isShape || hasColour || /slider/.test(icon) || matches(element, 'svg, canvas') || element.clientHeight > 60) && placeOf(element)].filter(Boolean);
 }

@@ -97,7 +97,7 @@ fn parse_without_types<'a>(allocator: &'a Allocator, source: &'a str) -> Result<
 }
 
 fn syntax_error(source: &str, error: &OxcDiagnostic) -> Fault {
-    let offset = error.labels.iter().map(|label| label.offset() as u32).max();
+    let offset = error.labels.iter().map(|label| label.offset()).max();
     let line = offset.and_then(|offset| Problem::at(source, offset, String::new()).line);
     FaultKind::Syntax.because(format!("Syntax error: {}.", error.message.trim_end_matches('.'))).at(line)
 }
