@@ -74,7 +74,9 @@ pub struct Intent {
 
 fn named(element: &ChosenElement) -> String {
     let Element { name, text, label, tag, .. } = &element.control.element;
-    let words = [&element.control.label, name, label, text, tag].into_iter().find(|words| !words.is_empty());
+    let words = [&element.control.label, name, label, text, &element.control.icon, tag]
+        .into_iter()
+        .find(|words| !words.is_empty());
     format!("\"{}\"", text::shorten(&text::one_line(words.map_or("", String::as_str)), 80))
 }
 

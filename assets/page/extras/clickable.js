@@ -12,7 +12,7 @@ export const looksClickable = element => hasCursor(element, ['pointer']) || isDr
 
 const fileName = address => /([^/?#"]+)\.\w{3,4}(?:[?#")]|$)/.exec(address?.startsWith('data:') || address?.includes('"data:') ? '' : (address ?? ''))?.[1];
 
-function iconOf(element) {
+export function iconOf(element) {
   const parts = [element, ...selectAll(element, '*')].slice(0, 5);
   const said = parts.flatMap(part => ['aria-label', 'title', 'alt', 'data-tooltip', 'data-tooltip-content'].map(name => part.getAttribute(name))).find(Boolean);
   const drawn = parts.flatMap(part => [part.localName === 'use' && part.href.baseVal.split('#').at(-1), fileName(part.getAttribute('src')), fileName(styleOf(part).backgroundImage), fileName(styleOf(part).content)]);

@@ -5,6 +5,7 @@ import { nameOf } from '../names.js';
 import { elementAt } from '../pointer.js';
 import { query, single } from '../query.js';
 import { roleOf } from '../roles.js';
+import { iconOf } from './clickable.js';
 import { CONTROLS, locatorFor } from './locate.js';
 import { elementOf } from './references.js';
 import { elementInWords } from './view.js';
@@ -57,6 +58,7 @@ operations.control = (target, isAimed) => {
   return {
     element: elementInWords(element),
     label: matches(pressed, 'body, html') ? '' : labelOf(pressed),
+    icon: matches(pressed, 'body, html') ? '' : iconOf(pressed),
     handles: [pressed, parentOf(pressed), ...selectAll(pressed, '*')].filter(Boolean).slice(0, 8).flatMap(each => ['id', 'class', 'name', 'data-testid', 'src'].map(name => each.getAttribute(name) ?? '')).join(' '),
     address: link || form ? (URL.parse(link || action, document.baseURI)?.href ?? null) : null,
     around: place ? clip(squeeze(place.innerText), 160) : '',

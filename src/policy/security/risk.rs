@@ -28,6 +28,9 @@ pub struct Control {
     pub element: Element,
     /// All that it is called: its name, its text, its title.
     pub label: String,
+    /// What its markup says of it, for naming one that has no words.
+    #[serde(default)]
+    pub icon: String,
     /// Its id, classes and the like, for a button that is only an icon.
     pub handles: String,
     /// The text of the row, dialog or form that it is in.
