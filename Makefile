@@ -13,11 +13,12 @@ dist:
 	cargo build --locked --release
 	@scripts/package
 
+# The tests spend half their time waiting for pages and programs.
 test:
 	@scripts/install-missing run test
 	@scripts/install-tools
 	npm ci --silent --ignore-scripts
-	cargo test --locked
+	cargo test --locked -- --test-threads $$(( $$(getconf _NPROCESSORS_ONLN) * 2 ))
 
 lint:
 	@scripts/install-missing lint

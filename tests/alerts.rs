@@ -99,7 +99,7 @@ fn ntfy_and_a_mail_server_get_the_alert_with_its_picture() {
 
     errand.add("title", &site, "return page.locator('h1').textContent()", &["--channel", "mail"]);
     for heading in ["Lamp, red", "Lamp, &lt;b&gt;"] {
-        site.page("/", &format!("<h1>{heading}</h1>"));
+        site.page("/", format!("<h1>{heading}</h1>"));
         errand.ok(&["run", "title"]);
     }
     let letter =

@@ -29,7 +29,7 @@ fn a_failed_try_goes_back_to_the_model_with_a_fresh_outline() {
         model.requests("write")[0]["messages"][0]["content"]
             .as_str()
             .unwrap()
-            .ends_with(include_str!("../docs/scripts.md"))
+            .ends_with(include_str!("../docs/scripts.md").split("\n## Types").next().unwrap())
     );
 
     let calls = model.all_requests().len();

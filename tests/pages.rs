@@ -196,7 +196,7 @@ fn watch_this_means_the_page_as_it_stands_and_the_conversation_is_kept() {
     with_points(&site, 7);
     errand.ok(&["run", "account"]);
     errand.ok(&["daemon", "stop"]);
-    Terminal::open(&errand, "").expect("My club · on 127.0.0.1").expect("account: new: Points: 7");
+    Terminal::open(&errand, "").expect("My club · on 127.0.0.1").expect("Points: 120 → Points: 7");
 }
 
 #[test]
@@ -284,7 +284,7 @@ fn a_run_is_watched_live_as_text_and_as_a_picture() {
     terminal.expect("Second").press(&["v"]);
     eventually("the picture", is_red);
     site.page("/now", Page::new("text/plain", "Last"));
-    terminal.expect("The run is over").press(&["l", "l"]).expect("[Picture]");
+    terminal.expect("The run is over").press(&["l", "l"]).expect("e1 text \"Last\"").press(&["l"]).expect("[Picture]");
     eventually("the failure's screenshot", is_red);
 }
 

@@ -30,9 +30,11 @@ fn a_file_of_tests_runs_each_afresh_and_fails_at_its_own_line() {
     let (errand, site) = (Errand::new(), signing_site());
     let passing = "enum Size { Small, Large = 5, Huge }
         test.beforeEach(async ({ page }) => { await page.goto('SITE/'); await expect(page.locator('#who')).toHaveText('||') });
+        class Box { constructor(private readonly page: Page) {} field() { return this.page.getByLabel('Search') } }
+        const run = (page, words) => new Box(page).field().fill(words.toLowerCase());
         test.describe('search', () => {
           test('finds', async ({ page }) => {
-            await page.getByRole('textbox', { name: 'Search' }).fill('tea');
+            await run(page, 'TEA');
             await expect(page.locator('#out')).toHaveText(/^tea$/);
             await expect(page.locator('#out')).toContainClass('b');
             await expect(page.getByLabel('Search')).toBeFocused();
@@ -55,8 +57,10 @@ fn a_file_of_tests_runs_each_afresh_and_fails_at_its_own_line() {
 
     for (step, kind, said) in [
         ("await expect(page.locator('li')).toHaveCount(2, { timeout: 200 })", "script", "it was 3"),
-        ("await expect(page.getByText('Two')).not.toBeVisible({ timeout: 200 })", "element", "still there"),
-        ("await expect(page.getByLabel('Serach')).toHaveValue('', { timeout: 200 })", "element", "The nearest: getBy"),
+        ("await expect(page.getByText('Two')).not.toBeVisible({ timeout: 200 })", "script", "still there"),
+        ("await expect(page.getByLabel('Serach')).toHaveValue('', { timeout: 200 })", "script", "The nearest: getBy"),
+        ("expect(page.locator('#none')).toBeVisible({ timeout: 200 })", "script", "no element matches"),
+        ("expect(new URL('http://a.test')).toEqual(new URL('http://b.test'))", "script", "it was http://a.test/"),
         ("expect.soft(1, 'the count').toBe(2)", "script", "the count: expect(…).toBe(2) failed: it was 1"),
     ] {
         let source = format!(
@@ -81,12 +85,15 @@ fn a_program_runs_until_it_waits_for_nothing_and_no_failure_is_silent() {
     };
     let waits = "clearTimeout(setTimeout(() => {}, 9e6)); await new Promise(done => setTimeout(done, 50));
         console.log((await page.locator('html').boundingBox()).width)";
-    assert_eq!(program(waits, "run()")["result"], "500");
+    assert_eq!(program(waits, "if (require.main === module) run()")["result"], "500");
     assert_eq!(program("console.log('a'); process.exit(0); console.log('b')", "run()")["result"], "a");
     let lost = "await page.click('#gone', { timeout: 100 })";
-    for ending in
-        ["run()", "run().catch(console.error)", "run().catch(error => { console.error(error); process.exit(1) })"]
-    {
+    for ending in [
+        "run()",
+        "console.log('Starting'); run().catch(console.error)",
+        "run().catch(error => console.error('Failed:', error.message))",
+        "run().catch(error => { console.error(error); process.exit(1) })",
+    ] {
         let error = program(lost, ending)["error"].take();
         assert_eq!((&error["kind"], &error["line"]), (&json!("element"), &json!(5)), "{ending}: {error}");
     }

@@ -150,7 +150,7 @@ fn a_page_change_is_told_without_its_noise() {
         format!("<p>Open {hours}</p><p>Updated {age} ago</p><p id=luck></p><script>luck.append(Math.random())</script>")
     };
     let pages = [page("9 to 5", "5 minutes"), page("9 to 5", "an hour"), page("9 to 3", "2 min")];
-    assert_eq!(told("watch this page for changes", &pages), ["", "", "new: Open 9 to 3\ngone: Open 9 to 5"]);
+    assert_eq!(told("watch this page for changes", &pages), ["", "", "Open 9 to 5 → Open 9 to 3"]);
 }
 
 #[test]

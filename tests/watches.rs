@@ -47,10 +47,7 @@ fn noise_is_learned_named_and_undone() {
     assert_has(watched.news(page(131)), "errand set watch --keep-noise");
     assert_eq!(watched.news(page(150)), "");
     assert_has(watched.errand.ok(&["show", "watch"]), "visitors so far");
-    assert_eq!(
-        watched.news(page(170).replace("Sundays", "Mondays")),
-        "new: We row on Mondays.\ngone: We row on Sundays."
-    );
+    assert_eq!(watched.news(page(170).replace("Sundays", "Mondays")), "We row on Sundays. → We row on Mondays.");
     watched.errand.ok(&["set", "watch", "--keep-noise"]);
     assert_has(watched.news(page(180).replace("Sundays", "Mondays")), "180");
 }

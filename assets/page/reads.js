@@ -74,6 +74,8 @@ const PROPERTIES = {
   __proto__: null,
   text: element => textOf(readable(element)),
   isEmpty: element => (matches(element, 'input, textarea') ? !readable(element).value : !squeeze(readable(element).textContent)),
+  isIndeterminate: element => control(element).indeterminate === true,
+  classes: element => element.getAttribute('class') ?? '',
   isFocused: element => element === activeElement(),
   values: element => Array.from(control(element).selectedOptions ?? [], option => option.value),
   style: (element, name) => styleOf(readable(element)).getPropertyValue(name),

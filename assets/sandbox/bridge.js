@@ -28,6 +28,7 @@ export class Failure extends Error {
     super(fault.message);
     this.name = fault.wait ? 'TimeoutError' : 'Error';
     Object.defineProperty(this, 'fault', { value: { ...fault, line: fault.line ?? line } });
+    extension.lastFailure = this;
   }
 }
 

@@ -2,8 +2,8 @@
 import { call, extension, hold, send } from './bridge.js';
 
 export function inspect(value) {
-  if (typeof value !== 'object' || value === null || value instanceof Error || value instanceof RegExp) return String(value);
-  const listed = (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part);
+  if (typeof value !== 'object' || value === null || value instanceof Error || value instanceof RegExp || value instanceof URL) return String(value);
+  const listed = (_, part) => (part instanceof Map || part instanceof Set ? [...part] : Number.isNaN(part) ? 'NaN' : part);
   try {
     return JSON.stringify(value, listed);
   } catch {
@@ -13,12 +13,15 @@ export function inspect(value) {
 
 function print(level) {
   return (...values) => {
-    const line = values.map(inspect).join(' ');
+    const [first, ...rest] = values;
+    const filled = typeof first === 'string' ? first.replace(/%[sdifoOj]/g, mark => (rest.length > 0 ? inspect(rest.shift()) : mark)) : first;
+    const line = values.length > 0 ? [filled, ...rest].map(inspect).join(' ') : '';
     send({ log: line.slice(0, 8000) });
     extension.onConsole?.(level, line, values);
   };
 }
-globalThis.console = Object.fromEntries(['log', 'info', 'warn', 'error', 'debug', 'table'].map(level => [level, print(level)]));
+globalThis.console = Object.fromEntries(['log', 'info', 'warn', 'error', 'debug', 'table', 'dir', 'trace'].map(level => [level, print(level)]));
+for (const name of ['time', 'timeLog', 'timeEnd', 'group', 'groupEnd']) globalThis.console[name] = () => {};
 
 const timers = new Map();
 let lastTimer = 0;

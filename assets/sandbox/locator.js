@@ -141,6 +141,13 @@ export function pictureOptions({ path, overwrite = false, type } = {}) {
   return { file: path ? { path, overwrite } : null, jpeg: type === 'jpeg' || /\.jpe?g$/i.test(path) };
 }
 
+// Node's Buffer, as far as scripts use that of a picture.
+export function bytesOf(base64) {
+  const toString = encoding => (encoding === 'base64' ? base64 : Uint8Array.prototype.toString.call(bytes));
+  const bytes = Object.defineProperty(Uint8Array.fromBase64(base64), 'toString', { value: toString });
+  return bytes;
+}
+
 const act = (locator, name, shown, operation, options) => perform(locator, name, shown, operation, options).then(() => {});
 
 export class Locator extends Scope {
@@ -183,7 +190,7 @@ export class Locator extends Scope {
   async blur(options) { await read(this, 'blur', [], options); }
   async scrollIntoViewIfNeeded(options) { await read(this, 'scrollIntoViewIfNeeded', [], options); }
   async boundingBox(options) { return perform(this, 'boundingBox', [], { do: 'boundingBox' }, options); }
-  async screenshot(options) { return Uint8Array.fromBase64(await perform(this, 'screenshot', [], { do: 'screenshot', ...pictureOptions(options) }, options)); }
+  async screenshot(options) { return bytesOf(await perform(this, 'screenshot', [], { do: 'screenshot', ...pictureOptions(options) }, options)); }
   async setInputFiles(paths, options) { return act(this, 'setInputFiles', [paths], { do: 'upload', paths: [paths].flat() }, options); }
 
   async selectOption(values, options) {

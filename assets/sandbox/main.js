@@ -66,14 +66,14 @@ function end(context, outcome) {
 }
 
 // `script` takes the names that a Playwright file expects. Its body gives the function to run, or null if there is none.
-export async function start(script, jobText) {
+export async function start(script, jobText, hasEntry) {
   try {
     const job = JSON.parse(jobText);
     setLocale(job.locale, job.time_zone);
     listen(pageEvent);
     reportCallbackErrors(fail);
     const [page, context] = [openFirstPage(), contextOf(job)];
-    const run = await script(extension.prepare?.(page, context, outcome => end(context, outcome)) ?? {})();
+    const run = await script(extension.prepare?.(page, context, hasEntry, outcome => end(context, outcome)) ?? {})();
     const result = await (run ?? extension.runFile)(page, context);
     end(context, () => result);
   } catch (error) {

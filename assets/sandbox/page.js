@@ -1,7 +1,7 @@
 // Pages, and the dialogs, downloads and popups that come from them.
 import { Failure, call, currentLine, extension, hold } from './bridge.js';
 import { runCallback, sleep, timer } from './globals.js';
-import { Locator, Scope, delayOf, inner, perform, pictureOptions, spell, spellCall, text } from './locator.js';
+import { Locator, Scope, bytesOf, delayOf, inner, perform, pictureOptions, spell, spellCall, text } from './locator.js';
 import { mouseOf } from './mouse.js';
 
 const EVENTS = ['dialog', 'popup', 'download', 'response', 'console', 'pageerror'];
@@ -217,11 +217,11 @@ export class Page extends Scope {
 
   async screenshot(options) {
     const operation = { do: 'screenshot', ...pictureOptions(options), fullPage: Boolean(options?.fullPage) };
-    return Uint8Array.fromBase64(await tabOf(this).ask(operation, 'screenshot()'));
+    return bytesOf(await tabOf(this).ask(operation, 'screenshot()'));
   }
 
   async pdf({ path, overwrite = false, format = 'Letter', landscape = false, printBackground = false } = {}) {
-    return Uint8Array.fromBase64(await tabOf(this).ask({ do: 'pdf', file: path ? { path, overwrite } : null, paper: { format, landscape, printBackground } }, 'pdf()'));
+    return bytesOf(await tabOf(this).ask({ do: 'pdf', file: path ? { path, overwrite } : null, paper: { format, landscape, printBackground } }, 'pdf()'));
   }
 
   async readable(options) { return options?.article ? useReader(this, 'readable', 'article', [options], {}) : tabOf(this).ask({ do: 'read', what: 'readable' }, 'readable()'); }

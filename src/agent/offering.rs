@@ -1,22 +1,17 @@
 //! Which tools a step is offered. Their schemas go with every request, so a job starts with few and loads others.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::{Agent, own_tools, page_tools, swarm::SPAWN};
+use super::{
+    Agent,
+    own_tools::{self, LOAD_TOOLS, LoadTools},
+    page_tools,
+    swarm::SPAWN,
+};
 use crate::{
     domain::*,
     tools::{is_second_name, parse_arguments, skills},
 };
 
-pub const LOAD_TOOLS: &str = "load_tools";
 const MOST_LISTED: usize = 200;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct LoadTools {
-    names: Vec<String>,
-}
 
 pub struct Offer {
     pub tools: Vec<Tool>,

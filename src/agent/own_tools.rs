@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{
     Agent,
     ending::{self, FINISH},
-    offering::{LOAD_TOOLS, LoadTools},
     outputs,
     page_tools::{self, NoArguments},
     swarm::{self, SPAWN},
@@ -19,10 +18,17 @@ use crate::{
     tools::{check_arguments, described, parse_arguments},
 };
 
+pub const LOAD_TOOLS: &str = "load_tools";
 pub const READ_OUTPUT: &str = "read_output";
 pub const PLAN: &str = "plan";
 pub const SAVE_DOWNLOAD: &str = "save_download";
 const TASKS_LISTED: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LoadTools {
+    pub names: Vec<String>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -70,7 +70,7 @@ pub enum Verb {
         #[arg(long)]
         port: bool,
     },
-    /// Print the script API as TypeScript declarations
+    /// Print the script API for TypeScript, as a .d.ts file
     Types,
     /// Run tasks now and wait for them
     Run {

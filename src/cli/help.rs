@@ -44,7 +44,6 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("run", &["run kettle", "run --tag shopping", "run search --input query=kettle --json"]),
     ("exec", &["exec draft.js --url shop.example --allow cdn.example"]),
     ("check", &["check nightly.spec.ts", "check scrape.js --port"]),
-    ("types", &["types > errand.d.ts"]),
     ("changes", &["changes club", "changes club --list", r"changes club --if-ignored '\d+ views'"]),
     ("logs", &["logs -f kettle"]),
     ("results", &["results kettle --csv"]),

@@ -99,9 +99,10 @@ fn run<'js>(ctx: &Ctx<'js>, hooks: &Object<'js>, script: &Checked, job_text: Str
         ctx.store_userdata(hook("rejected")?).map_err(|_| rquickjs::Error::Unknown)?;
     }
     // The script's own names are in a scope inside that of the names that it is given.
-    let entry = entry.as_deref().unwrap_or("null");
-    let whole = format!("({{ require, process, expect, context }}) => async () => {{{code}\n;return {entry}\n}}");
-    hook("start")?.call::<_, ()>((evaluate::<Function>(ctx, "script.js", whole)?, job_text))?;
+    let (has_entry, entry) = (entry.is_some(), entry.as_deref().unwrap_or("null"));
+    let whole =
+        format!("({{ require, module, process, expect, context }}) => async () => {{{code}\n;return {entry}\n}}");
+    hook("start")?.call::<_, ()>((evaluate::<Function>(ctx, "script.js", whole)?, job_text, has_entry))?;
     loop {
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Unknown)?;
         if deliver_deferred.call::<_, bool>(())? || idle.call::<_, bool>(())? {

@@ -183,7 +183,7 @@ pub const COMMANDS: &[Entry] = { use Action::*; &[
     entry(Cancel, "cancel", &[Runs], "c", "cancel", "cancel the run"),
     entry(Live, "live", &[Runs], "v", "watch", "watch its page"),
     entry(Open, "scroll-detail", &[Runs], "Enter", "scroll", "move in the log, or the list again"),
-    entry(NextView, "next-view", &[Runs], "l Right", "result/picture", "log, result or picture"),
+    entry(NextView, "next-view", &[Runs], "l Right", "result/picture", "log, result, outline or picture"),
     entry(PreviousView, "previous-view", &[Runs], "h Left", "", "the same, backwards"),
     entry(Follow, "follow", &[Runs], "Space", "pause/follow", "pause the log, or follow it"),
     entry(NextMatch, "next-match", &[Runs], "n", "next", "the next match"),

@@ -25,6 +25,7 @@ export async function clearClosedContext() {
   shared.isStale = false;
   for (const page of openPages()) if (page !== shared.page) await page.close();
   if (shared.page.isClosed()) shared.page = await openTab();
+  delete shared.page.close;
   await call({ op: 'clearSiteData', tab: inner.get(shared.page).tab.id });
   await shared.page.goto('about:blank');
   inner.get(shared.page).tab.reset();
@@ -71,7 +72,7 @@ export function makeContext(options = {}) {
       isOpen = false;
     },
   };
-  return { context: Object.setPrototypeOf(own, shared.context), takeFirstPage };
+  return { context: Object.setPrototypeOf(own, shared.context), adopt, takeFirstPage };
 }
 
 export function makeBrowser() {
@@ -89,7 +90,15 @@ export function makeBrowser() {
     },
     async newPage(options) {
       if (shared.isTaken) send({ step: 'the new page shares its cookies with the first' });
-      return (await open(options)).newPage();
+      const context = await open(options);
+      const page = await context.newPage();
+      // Such a page has a context of its own, which ends with it.
+      page.close = async () => {
+        delete page.close;
+        await context.close();
+        if (page !== shared.page || shared.isTaken) await page.close();
+      };
+      return page;
     },
     contexts: () => [...contexts],
     close: async () => void (await Promise.all(contexts.map(context => context.close()))),

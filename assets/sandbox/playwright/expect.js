@@ -10,6 +10,8 @@ const INTERVALS = [20, 50, 100, 100, 250];
 
 // Those of expect.soft, which fail the run only at its end.
 export const softFailures = [];
+// Those that have not ended yet, which a test may have forgotten to await.
+export const underWay = new Set();
 
 // `attempt` takes the time that is left, and gives null once it holds, or else the error to end with.
 async function retry(options, usual, attempt) {
@@ -40,7 +42,9 @@ function expectation(subject, { message, isSoft, poll }, isNegated = false) {
         softFailures.push(error);
       };
       try {
-        return run({ values, unmet, step, lead, line })?.catch(report);
+        const ending = run({ values, unmet, step, lead, line })?.catch(report).finally(() => underWay.delete(ending));
+        if (ending) underWay.add(ending);
+        return ending;
       } catch (error) {
         return report(error);
       }
@@ -71,8 +75,8 @@ function expectation(subject, { message, isSoft, poll }, isNegated = false) {
           return test(actual) === isNegated ? unmet(actual) : null;
         });
       } catch (error) {
-        // It keeps its kind, so that a locator which no longer matches is mended as any other is.
-        throw error.fault && error.fault.kind !== 'script' ? new Failure({ ...error.fault, line, message: `${lead}: ${error.message}` }) : error;
+        // It is the script's failure and not an element's, since mending would make an expectation hold that does not.
+        throw error.fault?.kind === 'element' ? new Failure({ kind: 'script', message: `${lead}: ${error.message}` }, line) : error;
       }
     });
   }

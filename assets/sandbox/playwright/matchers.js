@@ -4,14 +4,25 @@ import { urlTest } from '../page.js';
 
 const squeeze = text => text.replace(/\u200b/g, '').replace(/\s+/g, ' ').trim();
 const isObject = value => typeof value === 'object' && value !== null;
-const comparable = value => (value instanceof Set || value instanceof Map ? [...value] : value instanceof Date || value instanceof RegExp ? String(value.toJSON?.() ?? value) : value);
 
-// With `isPart`, the actual value may have further fields.
-function equals(actual, expected, isPart = false) {
+function comparable(value) {
+  if (value instanceof Set || value instanceof Map) return [...value].sort((a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1));
+  return [Date, RegExp, URL, Error].some(kind => value instanceof kind) ? `${value.toJSON?.() ?? value}` : value;
+}
+
+// With `isPart`, the actual value may have further fields. With `isStrict`, a field that is undefined counts.
+function equals(actual, expected, { isPart, isStrict } = {}) {
   const [a, b] = [actual, expected].map(comparable);
   if (!isObject(a) || !isObject(b)) return Object.is(a, b);
   if (Array.isArray(a) !== Array.isArray(b) || (Array.isArray(a) && a.length !== b.length)) return false;
-  return Object.keys(isPart ? b : { ...a, ...b }).every(key => equals(a[key], b[key], isPart));
+  const isOnBoth = key => !(isPart || isStrict) || (key in a && key in b);
+  return Object.keys(isPart ? b : { ...a, ...b }).every(key => isOnBoth(key) && equals(a[key], b[key], { isPart, isStrict }));
+}
+
+// With .not, a wrong argument would make anything pass.
+function pattern(value) {
+  if (typeof value !== 'string' && !(value instanceof RegExp)) throw new TypeError(`Expected a string or a RegExp, not ${spell(value)}.`);
+  return value;
 }
 
 function number(value) {
@@ -23,8 +34,8 @@ function number(value) {
 export const VALUE_MATCHERS = {
   toBe: Object.is,
   toEqual: (actual, expected) => equals(actual, expected),
-  toStrictEqual: (actual, expected) => equals(actual, expected),
-  toMatchObject: (actual, expected) => equals(actual, expected, true),
+  toStrictEqual: (actual, expected) => equals(actual, expected, { isStrict: true }),
+  toMatchObject: (actual, expected) => equals(actual, expected, { isPart: true }),
   toBeTruthy: actual => Boolean(actual),
   toBeFalsy: actual => !actual,
   toBeNull: actual => actual === null,
@@ -36,10 +47,10 @@ export const VALUE_MATCHERS = {
   toBeLessThan: (actual, limit) => number(actual) < limit,
   toBeLessThanOrEqual: (actual, limit) => number(actual) <= limit,
   toBeCloseTo: (actual, expected, digits = 2) => Math.abs(number(actual) - expected) < 10 ** -digits / 2,
-  toContain: (actual, part) => (typeof actual === 'string' ? actual : [...actual]).includes(part),
+  toContain: (actual, part) => (typeof actual === 'string' ? actual.includes(pattern(part)) : [...actual].includes(part)),
   toContainEqual: (actual, item) => [...actual].some(each => equals(each, item)),
   toHaveLength: (actual, length) => actual.length === length,
-  toMatch: (actual, pattern) => (pattern instanceof RegExp ? actual.search(pattern) >= 0 : actual.includes(pattern)),
+  toMatch: (actual, part) => (part instanceof RegExp ? actual.search(part) >= 0 : actual.includes(pattern(part))),
   toHaveProperty(actual, path, ...value) {
     const found = (Array.isArray(path) ? path : path.split(/[.[\]]+/).filter(Boolean)).reduce((inner, key) => inner?.[key], actual);
     return value.length > 0 ? equals(found, value[0]) : found !== undefined;
@@ -49,7 +60,7 @@ export const VALUE_MATCHERS = {
 function fitsText(actual, expected, { ignoreCase, isPart, keepsSpace } = {}) {
   if (actual === null) return false;
   if (expected instanceof RegExp) return actual.search(ignoreCase ? new RegExp(expected, `${expected.flags.replace('i', '')}i`) : expected) >= 0;
-  const [a, b] = [actual, String(expected)].map(text => (keepsSpace ? text : squeeze(text))).map(text => (ignoreCase ? text.toLowerCase() : text));
+  const [a, b] = [actual, pattern(expected)].map(text => (keepsSpace ? text : squeeze(text))).map(text => (ignoreCase ? text.toLowerCase() : text));
   return isPart ? a.includes(b) : a === b;
 }
 
@@ -79,7 +90,7 @@ export const PAGE_MATCHERS = {
   toBeVisible: options => ({ options, states: options?.visible === false ? ['hidden', 'visible'] : ['visible', 'hidden'] }),
   toBeHidden: options => ({ options, states: ['hidden', 'visible'] }),
   toBeAttached: options => ({ options, states: options?.attached === false ? ['detached', 'attached'] : ['attached', 'detached'] }),
-  toBeChecked: options => ofState(look('isChecked'), options, 'checked'),
+  toBeChecked: options => (options?.indeterminate ? ofState(look('property', 'isIndeterminate'), options) : ofState(look('isChecked'), options, 'checked')),
   toBeEnabled: options => ofState(look('isEnabled'), options, 'enabled'),
   toBeDisabled: options => ofState(look('isDisabled'), options),
   toBeEditable: options => ofState(look('isEditable'), options, 'editable'),
@@ -90,9 +101,9 @@ export const PAGE_MATCHERS = {
   toContainText: (expected, options) => ofContent(expected, { ...options, isPart: true }),
   toHaveValue: (expected, options) => ofValue(look('inputValue'), expected, options),
   toHaveValues: (expected, options) => ({ read: look('property', 'values'), options, test: actual => fitsList(actual, expected, { keepsSpace: true }) }),
-  toHaveCount: (count, options) => ({ read: look('count'), options, test: actual => actual === count }),
+  toHaveCount: (count, options) => ({ read: look('count'), options, test: actual => actual === number(count) }),
   toHaveId: (expected, options) => ofValue(look('getAttribute', 'id'), expected, options),
-  toHaveClass: (expected, options) => ofText(look('getAttribute', 'class'), expected, options),
+  toHaveClass: (expected, options) => ofText(look('property', 'classes'), expected, options),
   toHaveCSS: (name, expected, options) => ofValue(look('property', 'style', name), expected, options),
   toHaveTitle: (expected, options) => ofText(page => page.title(), expected, options),
 

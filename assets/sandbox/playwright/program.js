@@ -5,22 +5,30 @@ import { expect, softFailures } from './expect.js';
 import { hasTests, runTests, test } from './runner.js';
 
 const printed = [];
-let printedError;
+let printedError, lastComplaint;
 
+// An error counts until something else is printed. Words count as one if they quote a step's failure.
 extension.onConsole = (level, line, values) => {
-  if (level === 'log' || level === 'info' || level === 'table') printed.push(line);
-  else if (level === 'error') printedError = values.find(value => value instanceof Error) ?? printedError ?? line;
+  const { lastFailure } = extension;
+  if (level === 'error') {
+    const quoted = lastFailure && line.includes(lastFailure.message) ? lastFailure : null;
+    printedError = values.find(value => value instanceof Error) ?? quoted ?? printedError;
+    lastComplaint = line;
+  } else if (['log', 'info', 'table', 'dir'].includes(level)) {
+    printed.push(line);
+    printedError = null;
+  }
 };
 
 // What it has printed is its result, as a cron job's mail is.
 function output(exitCode) {
-  const hasOnlyFailed = printed.length === 0 && printedError instanceof Error;
-  if (exitCode || hasOnlyFailed) throw printedError ?? new Error(`The script exited with code ${exitCode}. ${printed.at(-1) ?? ''}`.trim());
+  if (printedError) throw printedError;
+  if (exitCode) throw new Error(`The script exited with code ${exitCode}. ${lastComplaint ?? printed.at(-1) ?? ''}`.trim());
   return printed.length > 0 ? printed.join('\n') : null;
 }
 
 // `end` takes a function that gives the result or throws.
-extension.prepare = (page, context, end) => {
+extension.prepare = (page, context, hasEntry, end) => {
   Object.assign(shared, { page, context });
   const process = {
     exitCode: 0,
@@ -39,5 +47,8 @@ extension.prepare = (page, context, end) => {
     if (!shared.wasUsed) throw new Error('The file opened no page. Call its main function, or make that its default export.');
     return result;
   };
-  return { require: () => ({ chromium, test, expect }), process, expect, context };
+  // A file whose function errand calls is not the main module, or it would call that itself too.
+  const module = {};
+  const require = Object.assign(() => ({ chromium, test, expect }), { main: hasEntry ? null : module });
+  return { require, module, process, expect, context };
 };

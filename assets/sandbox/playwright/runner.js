@@ -1,7 +1,8 @@
 // test() and its hooks. The tests of a file run in order, each in a fresh context, and the first that fails ends the run.
 import { send } from '../bridge.js';
+import { openTab } from '../page.js';
 import { clearClosedContext, makeBrowser, makeContext, noteUnapplied, shared } from './browser.js';
-import { expect, softFailures } from './expect.js';
+import { expect, softFailures, underWay } from './expect.js';
 
 const SKIPPED = Symbol('skipped');
 const newSuite = (parent, mode) => ({ parent, mode, members: [], options: {}, beforeAll: [], afterAll: [], beforeEach: [], afterEach: [] });
@@ -63,13 +64,13 @@ export const test = Object.assign(declare(), {
 });
 
 // A context or a page is made when a test asks for it.
-function fixturesOf(own) {
+function fixturesOf(own, sparePage) {
   const options = Object.assign({}, ...lineage(own).map(each => each.options));
   let made, page;
   const open = () => (made ??= makeContext(options));
   const fixtures = {
     get context() { return open().context; },
-    get page() { return (page ??= open().takeFirstPage()); },
+    get page() { return (page ??= sparePage ? open().adopt(sparePage) : open().takeFirstPage()); },
     browser: makeBrowser(),
     browserName: 'chromium',
     baseURL: options.baseURL ?? shared.context.url,
@@ -80,7 +81,9 @@ function fixturesOf(own) {
 async function runTest(own, { title, body }) {
   send({ step: `test: ${title}` });
   await clearClosedContext();
-  const [{ fixtures, close }, info, errors] = [fixturesOf(own), { title, status: 'passed', expectedStatus: 'passed', retry: 0, setTimeout: ignore }, []];
+  // The first page may be one that beforeAll has opened.
+  const sparePage = shared.isTaken ? await openTab() : null;
+  const [{ fixtures, close }, info, errors] = [fixturesOf(own, sparePage), { title, status: 'passed', expectedStatus: 'passed', retry: 0, setTimeout: ignore }, []];
   const attempt = async steps => {
     try {
       for (const step of steps) await step(fixtures, info);
@@ -89,23 +92,30 @@ async function runTest(own, { title, body }) {
       if (error !== SKIPPED) errors.push(error);
     }
   };
-  await attempt([...lineage(own).flatMap(each => each.beforeEach), body]);
-  await attempt(lineage(own).reverse().flatMap(each => each.afterEach));
+  await attempt([...lineage(own).flatMap(each => each.beforeEach), body, () => Promise.all(underWay)]);
+  for (const after of lineage(own).reverse().flatMap(each => each.afterEach)) await attempt([after]);
+  await sparePage?.close();
   await close();
   if (errors.length + softFailures.length > 0) throw errors[0] ?? softFailures[0];
 }
 
+const holdsOnly = own => own.members?.some(member => member.mode === 'only' || holdsOnly(member));
+
 function isChosen(member, parent) {
   if (member.mode === 'skip') return false;
   if (member.members) return member.members.some(inner => isChosen(inner, member));
-  return !hasOnly || [...lineage(parent), member].some(each => each.mode === 'only');
+  // An only inside another narrows it.
+  return !hasOnly || member.mode === 'only' || lineage(parent).some(each => each.mode === 'only' && !holdsOnly(each));
 }
 
 async function runSuite(own) {
+  await clearClosedContext();
   const { fixtures } = fixturesOf(own);
-  for (const before of own.beforeAll) await before(fixtures);
   try {
+    for (const before of own.beforeAll) await before(fixtures);
     for (const member of own.members.filter(each => isChosen(each, own))) await (member.members ? runSuite(member) : runTest(own, member));
+  } catch (error) {
+    if (error !== SKIPPED) throw error;
   } finally {
     for (const after of own.afterAll) await after(fixtures);
   }

@@ -30,7 +30,9 @@ fn why_not_global(name: &str) -> Option<&'static str> {
     Some(match name {
         "eval" | "Function" => "it runs text as code, which cannot be checked",
         "require" => "name the module in the call, as in require('playwright')",
-        "process" => "use context.secret for passwords, and context.inputs for settings",
+        "process" => {
+            "it has only exit and exitCode here; use context.secret for passwords, and context.inputs for settings"
+        }
         "fetch" | "XMLHttpRequest" | "WebSocket" | "EventSource" => "use page.goto() and page.json() on a granted host",
         "Proxy" | "Reflect" | "globalThis" => "it hides what the code touches; name things directly",
         "document" | "window" | "navigator" | "localStorage" => "a script runs outside the page; use a locator",
@@ -152,7 +154,7 @@ impl<'s> Inspector<'s> {
             let members: Vec<_> = api::members(owner).collect();
             let why = match similar::get_close_matches(name, &members, 1, 0.6).first() {
                 Some(closest) => format!("there is no such method; the closest is {closest}"),
-                None => format!("a {owner} has only {}", members.join(", ")),
+                None => format!("it has only {}", members.join(", ")),
             };
             self.refuse(at, &format!("{owner}.{name}"), &why);
         }
@@ -267,6 +269,15 @@ impl<'a> Visit<'a> for Inspector<'_> {
         }
     }
 
+    fn visit_binary_expression(&mut self, binary: &BinaryExpression<'a>) {
+        let is_main_check =
+            binary.left.is_specific_member_access("require", "main") && binary.right.is_specific_id("module");
+        if !is_main_check {
+            walk::walk_binary_expression(self, binary);
+        }
+        self.found.needs_playwright |= is_main_check;
+    }
+
     fn visit_unary_expression(&mut self, unary: &UnaryExpression<'a>) {
         // Asking whether a name exists does no harm.
         let is_question = unary.operator == UnaryOperator::Typeof && unary.argument.is_identifier_reference();
@@ -339,6 +350,9 @@ impl<'a> Visit<'a> for Inspector<'_> {
     fn visit_object_property(&mut self, property: &ObjectProperty<'a>) {
         if property.key.is_specific_static_name("__proto__") {
             self.property(Owner::Plain, "__proto__", property.span);
+        }
+        if property.key.is_specific_static_name("baseURL") && self.found.abilities.uses.addresses.is_empty() {
+            self.found.abilities.uses.addresses.extend(self.constants.address(&property.value, &self.owners));
         }
         walk::walk_object_property(self, property);
     }

@@ -60,14 +60,17 @@ pub fn check(source: &str, globals: Option<&BTreeSet<String>>) -> Result<Checked
     }
     let built = SemanticBuilder::new().with_check_syntax_error(true).build(&program);
     let (code, scoping) = (program.source_text, built.semantic.scoping());
-    let entry = unwrapped.default_export.as_deref().unwrap_or("run");
+    // In a file for Playwright, a run that the file itself calls is only a helper.
+    let is_helper = scoping.root_unresolved_references().keys().any(|name| name.as_str() == "require")
+        && scoping.get_root_binding("run".into()).is_some_and(|run| !scoping.symbol_is_unused(run));
+    let entry = unwrapped.default_export.as_deref().unwrap_or(if is_helper { "" } else { "run" });
     let mut inspector = Inspector::new(code, scoping, entry, globals);
     inspector.visit_program(&program);
     let Findings { abilities, mut problems, needs_playwright, requires_playwright, launches } = inspector.finish();
     if let Some(error) = built.diagnostics.errors().next().filter(|_| problems.is_empty()) {
         return Err(syntax_error(code, error));
     }
-    // A program that launches its browser calls its own functions, even one named run.
+    // A function that launches its own browser is a program's, and takes no page.
     let is_called = unwrapped.default_export.is_some() || !(requires_playwright && launches);
     let entry = (is_called && scoping.get_root_binding(entry.into()).is_some()).then(|| entry.to_owned());
     if entry.is_none() && !requires_playwright && problems.is_empty() {

@@ -3,6 +3,7 @@
 use oxc::{
     ast::ast::*,
     ast_visit::{Visit, walk},
+    semantic::ScopeFlags,
     span::GetSpan,
 };
 
@@ -133,11 +134,22 @@ impl<'a> Visit<'a> for Stripper<'_> {
     }
 
     fn visit_formal_parameter(&mut self, parameter: &FormalParameter<'a>) {
-        if parameter.has_modifier() {
-            self.refuse(parameter.span, "A parameter property is not supported: assign the field in the constructor.");
-        }
+        self.remove_modifiers(Span::new(parameter.span.start, parameter.pattern.span().start));
         self.remove_following(parameter.pattern.span().end, '?');
         walk::walk_formal_parameter(self, parameter);
+    }
+
+    /// A constructor's parameters that have a modifier are fields too.
+    fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
+        let fields = function.params.items.iter().filter(|parameter| parameter.has_modifier());
+        let names = fields.filter_map(|parameter| parameter.pattern.get_identifier_name());
+        let assignments: String = names.map(|name| format!(";this.{name} = {name};")).collect();
+        if let Some(body) = function.body.as_ref().filter(|_| !assignments.is_empty()) {
+            let calls_super = |statement: &&Statement| matches!(statement, Statement::ExpressionStatement(line) if line.expression.is_super_call_expression());
+            let at = body.statements.iter().find(calls_super).map_or(body.span.start + 1, |call| call.span().end);
+            self.edits.insert(at, assignments);
+        }
+        walk::walk_function(self, function, flags);
     }
 
     fn visit_variable_declarator(&mut self, declarator: &VariableDeclarator<'a>) {

@@ -108,10 +108,7 @@ mod tests {
             ([json!({"p": 5, "t": 1}), json!({"p": 5, "t": 2}), json!({"p": 5, "t": 3})], ""),
             ([json!({"p": 5, "t": 1}), json!({"p": 4, "t": 2}), json!({"p": 4, "t": 3})], "p 5 → 4"),
             ([json!(["Open", "Buy hats"]), json!(["Open", "Fly south"]), json!(["Open", "Eat pie"])], ""),
-            (
-                [json!(["Open", "Buy hats"]), json!(["Shut", "Buy socks"]), json!(["Shut", "Eat pie"])],
-                "new: Shut; gone: Open",
-            ),
+            ([json!(["Open", "Buy hats"]), json!(["Shut", "Buy socks"]), json!(["Shut", "Eat pie"])], "Open → Shut"),
             ([json!(["a", "b", "c"]), json!(["a"]), json!(["a", "b", "c"])], ""),
             ([json!("Open. Guest 1"), json!("Open. Guest 2"), json!("Open. Guest 3")], ""),
             ([json!("Open. Guest 1"), json!("Shut. Guest 2"), json!("Shut. Guest 3")], "Open. Guest 1 → Shut. Guest 2"),

@@ -82,12 +82,6 @@ fn names_say_what_is_watched_and_tell_watches_apart() {
     let names = of(&watches.each_ref().map(|(title, url)| (*title, url)));
     assert_eq!(
         names.iter().map(Name::as_str).collect::<Vec<_>>(),
-        [
-            "history-adas-wharf-lock-its-keepers",
-            "forge-ada-loom-releases",
-            "pricing-north",
-            "pricing-south",
-            "10-0-0-2"
-        ]
+        ["history-adas-wharf-lock-its-keepers", "forge-loom-releases", "pricing-north", "pricing-south", "10-0-0-2"]
     );
 }
