@@ -128,7 +128,9 @@ class Writer {
     const isNeedless = node.isPart || (!node.text && !details && node.children.length === 1 && ['listitem', 'item', 'list', 'form'].includes(node.role));
     this.add(node, depth, isNeedless ? null : `${ref}${label}${details}${more}`, () => `${ref}${saysItself() ? '' : label}${details} @ ${code()}${more}`);
     if (node.role === 'iframe' && !this.cut) this.frames.push({ element: hold(node.element), scope: `${code()}.contentFrame()`, prefix: `${ref}.` });
-    if (!closed) this.write(node.children, depth + 1, node.rows ? node : row);
+    // Under a line that is left out, they would seem to be inside the line before it.
+    const indent = isNeedless && this.reader !== 'writer' ? 0 : 1;
+    if (!closed) this.write(node.children, depth + indent, node.rows ? node : row);
   }
 }
 
