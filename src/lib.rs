@@ -15,13 +15,20 @@
 //! http                                       pages and files without a browser
 //! page                                       tabs, frames, actions, the site guard, the outline
 //! browser llm mcp notify sandbox store       one outside thing each
-//! notion vault voice
+//! notion voice
+//! oauth                                      signs in to services, and refreshes their tokens
+//! vault                                      the encrypted file of secrets
 //! config files workspace                     config.toml; the files that users hand in; a folder to work in
 //! protocol                                   commands, replies and events
 //! actor policy reader                        the mailbox; shared rules, and the readers of pages, as pure functions
 //! domain                                     plain data
+//! language                                   the words of the UI and of alerts, in English and Chinese
 //! bundle lock logging                        small tools
 //! ```
+
+// First, for the sake of its macros.
+#[macro_use]
+mod language;
 
 mod actor;
 mod agent;
@@ -42,6 +49,7 @@ mod mcp;
 mod mend;
 mod notify;
 mod notion;
+mod oauth;
 mod page;
 mod policy;
 #[cfg(test)]

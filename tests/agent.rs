@@ -173,6 +173,7 @@ fn skills_are_listed_loaded_called_and_written() {
     terminal
         .expect("Done.")
         .write("/she")
+        .expect("> /shelve ")
         .expect("Use when: shelving")
         .press(&["Tab"])
         .write("the books")

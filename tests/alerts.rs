@@ -1,7 +1,5 @@
 //! From a change to a channel, with real ntfy, mailpit, dunst and sshd.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -9,7 +7,7 @@ use crate::support::*;
 const SAY: &str = "await context.notify(context.inputs.say ?? 'Hello')";
 
 fn get(url: &str) -> String {
-    String::from_utf8_lossy(&Command::new("curl").args(["-s", "--noproxy", "*", url]).finish().stdout).into()
+    curl(&[url])
 }
 
 fn posts(site: &Site, path: &str, count: usize) -> Vec<Value> {

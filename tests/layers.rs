@@ -11,11 +11,14 @@ use regex::Regex;
 /// From the bottom. Modules on one line do not know each other.
 const LAYERS: &[&[&str]] = &[
     &["bundle", "lock", "logging"],
+    &["language"],
     &["domain"],
     &["actor", "policy", "reader"],
     &["protocol"],
     &["config", "files", "workspace"],
-    &["browser", "sandbox", "llm", "mcp", "notify", "notion", "store", "vault", "voice"],
+    &["vault"],
+    &["oauth"],
+    &["browser", "sandbox", "llm", "mcp", "notify", "notion", "store", "voice"],
     &["page"],
     &["http"],
     &["run", "tools"],
@@ -79,7 +82,7 @@ fn imports_point_down() {
         for import in imports(&code).iter().filter(|import| *import != module && *import != "VERSION") {
             assert!(LAYERS[..level].concat().contains(&import.as_str()), "{module} imports {import}");
             let reaches_past_the_protocol =
-                ["engine", "agent", "mend", "authoring", "run", "page", "browser", "llm", "store", "vault"]
+                ["engine", "agent", "mend", "authoring", "run", "page", "browser", "llm", "oauth", "store", "vault"]
                     .contains(&import.as_str());
             assert!(!(is_front_end && reaches_past_the_protocol), "{module} imports {import}");
         }
@@ -100,6 +103,8 @@ fn each_crate_has_one_home() {
         ("genai", "llm"),
         ("lettre", "notify"),
         ("rmcp", "mcp"),
+        ("oauth2", "oauth"),
+        ("fluent_bundle", "language"),
         ("wasmi", "sandbox"),
         ("rusqlite", "tools"),
         ("zip", "files"),

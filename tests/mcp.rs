@@ -51,6 +51,31 @@ fn the_reference_servers_work_over_both_transports() {
 }
 
 #[test]
+fn a_picture_in_an_answer_reaches_the_model() {
+    let steps = [step("", &[("local__get-tiny-image", json!({}))]), finish("A logo.", &[])];
+    let model = ScriptedModel::cast(&[("describe", &steps)]);
+    let errand = model.errand();
+    errand.ok(&["mcp", "add", "local", "--", "node", &reference("everything"), "stdio"]);
+    errand.ok(&["do", "describe the tiny image of local"]);
+    let requests = model.requests("agent");
+    assert_lacks(&requests[0], "data:image/");
+    assert_has(requests.last().unwrap(), "data:image/png;base64,iVBOR");
+}
+
+#[test]
+fn errand_serves_a_client_of_the_2026_protocol() {
+    let (errand, site) = (Errand::new(), Site::new("<h1>Tea</h1>"));
+    let mut client = NodeClient::start(&errand, "new-mcp-client.js", &[Errand::BINARY, "mcp", "serve"]);
+    assert_eq!(client.ask(json!(["getNegotiatedProtocolVersion"])), "2026-07-28");
+    assert_lacks(client.ask(json!(["listTools"])), "run_head");
+    errand.add("head", &site, "return page.textContent('h1')", &[]);
+    assert_has(client.ask(json!(["changed"])), "list_changed");
+    assert_has(client.ask(json!(["listTools"])), "run_head");
+    let answer = client.ask(json!(["callTool", {"name": "run_head", "arguments": {}}]));
+    assert_eq!(answer["structuredContent"]["result"], "Tea");
+}
+
+#[test]
 fn a_server_that_hangs_or_dies_costs_only_its_own_calls() {
     let errand = Errand::new().with("ERRAND_API_KEY", "not-for-servers");
     errand.ok(&["mcp", "add", "other", "--", "node", MOODY]);

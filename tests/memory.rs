@@ -1,7 +1,5 @@
 //! What the agent learns, and its copy in Notion.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -74,39 +72,39 @@ fn a_hint_is_learnt_recalled_and_weighed_and_holds_no_secret() {
     eventually("the forgetting", || lessons(&errand).is_empty().then_some(()));
 }
 
-struct Notion {
-    port: u16,
-    _server: Program,
+#[test]
+fn what_waits_to_be_learnt_outlives_the_daemon() {
+    let site = Site::new("<a href=/more>More</a>");
+    site.page("/more", "<p>Open until six</p>");
+    let steps = [step("", &[("page_click", json!({"ref": "@More"}))]), finish("Until six.", &[])];
+    let learnt = json!({"lessons": [{"level": "site", "subject": "127.0.0.1", "text": "The hours are behind More."}]});
+    let model = ScriptedModel::cast(&[("hours", &steps), ("learn", &[Value::Null, learnt])]);
+    let errand = model.errand();
+    errand.ok(&["do", "hours", "--url", &site.url("/")]);
+    eventually("the refused call", || model.requests("learn").pop());
+    errand.ok(&["daemon", "stop"]);
+    assert_eq!(eventually("the lesson", || lessons(&errand).pop())["text"], "The hours are behind More.");
+    errand.ok(&["daemon", "stop"]);
+    assert_eq!((lessons(&errand).len(), model.requests("learn").len()), (1, 2));
 }
+
+struct Notion(NodeServer);
 
 impl Notion {
     fn connected_to(errand: &Errand) -> Self {
-        let (port, script) = (free_port(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/notion-server.js"));
-        let notion =
-            Self { port, _server: Program::serving(Command::new("node").args([script, &port.to_string()]), port) };
+        let notion = Self(NodeServer::start("notion-server.js", &[]));
         assert_has(notion.connect(errand, "wrong").err, "does not take the token");
         assert_eq!(notion.connect(errand, "ntn_token\n").code, 0);
         notion
     }
 
     fn connect(&self, errand: &Errand, token: &str) -> Said {
-        let (page, api) = (
-            "https://www.notion.so/Mine-0123456789abcdef0123456789abcdef?pvs=4",
-            format!("http://127.0.0.1:{}/v1", self.port),
-        );
-        errand.feed(&["notion", "connect", page, "--api", &api], token)
-    }
-
-    /// Sets some of its state, and gives all.
-    fn state(&self, change: Value) -> Value {
-        let said = Command::new("curl")
-            .args(["-s", "--json", &change.to_string(), &format!("http://127.0.0.1:{}/_/", self.port)])
-            .output();
-        serde_json::from_slice(&said.unwrap().stdout).unwrap()
+        let page = "https://www.notion.so/Mine-0123456789abcdef0123456789abcdef?pvs=4";
+        errand.feed(&["notion", "connect", page, "--api", &self.0.url("/v1")], token)
     }
 
     fn texts(&self) -> Vec<String> {
-        let pages = self.state(json!({}))["pages"].as_array().unwrap().clone();
+        let pages = self.0.state(json!({}))["pages"].as_array().unwrap().clone();
         let text = |page: &Value| {
             page["properties"]["Lesson"]["rich_text"]
                 .as_array()
@@ -128,11 +126,11 @@ fn memory_syncs_both_ways_through_an_outage_and_a_conflict_keeps_both() {
     let add = |text: &str| errand.json(&["memory", "add", "strategy", "tea", text])["id"].as_str().unwrap().to_owned();
     let ids = ["a", "b", "c", "d", &long].map(add);
     let notion = Notion::connected_to(&errand);
-    notion.state(json!({"throttled": 1}));
+    notion.0.state(json!({"throttled": 1}));
     errand.ok(&["notion", "sync"]);
     assert_eq!(notion.texts(), ["a", "b", "c", "d", &long]);
 
-    let mut pages = notion.state(json!({"offline": true}))["pages"].take();
+    let mut pages = notion.0.state(json!({"offline": true}))["pages"].take();
     errand.ok(&["memory", "edit", &ids[0], "a, mine"]);
     errand.ok(&["memory", "rm", &ids[3]]);
     assert_has(errand.fails(1, &["notion", "sync"]), "503");
@@ -142,7 +140,7 @@ fn memory_syncs_both_ways_through_an_outage_and_a_conflict_keeps_both() {
         pages[at]["properties"]["Lesson"]["rich_text"][0]["plain_text"] = json!(text);
     }
     pages[2]["in_trash"] = json!(true);
-    notion.state(json!({"pages": pages, "offline": false}));
+    notion.0.state(json!({"pages": pages, "offline": false}));
     let expected = ["a, mine", "a, theirs", "b, theirs", &long];
     let own_texts = |errand| {
         let mut texts: Vec<String> =
@@ -159,7 +157,7 @@ fn memory_syncs_both_ways_through_an_outage_and_a_conflict_keeps_both() {
     assert_eq!(notion.connect(&other, "ntn_token").code, 0);
     other.ok(&["notion", "sync"]);
     assert_eq!(own_texts(&other), expected);
-    let state = notion.state(json!({"databases": [], "pages": []}));
+    let state = notion.0.state(json!({"databases": [], "pages": []}));
     other.ok(&["notion", "sync"]);
     assert_eq!((notion.texts(), &state["faults"]), (expected.map(String::from).into(), &json!([])));
     assert!(other.files_with("ntn_token").is_empty());
@@ -178,7 +176,7 @@ fn notions_pages_are_searched_read_and_written() {
     errand.tool("notion_write", json!({"page": page, "markdown": "Grassy."}));
     assert_eq!(errand.tool("notion_read", json!({"page": page})), "# Sencha\nGrassy.");
     assert_has(errand.tool_error("notion_read", json!({"page": "f".repeat(32)})), "Share it");
-    assert_eq!(notion.state(json!({}))["faults"], json!([]));
+    assert_eq!(notion.0.state(json!({}))["faults"], json!([]));
     assert_has(
         errand.tool("load_skill", json!({"name": "notion", "arguments": "add tea"})),
         "Do this in Notion: add tea",

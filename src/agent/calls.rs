@@ -34,7 +34,7 @@ impl Agent<'_> {
                 Permission::Never => return Err(Fault::usage(format!("The tool {} is set to never.", call.tool))),
                 _ if passes_the_gate(call) => {}
                 Permission::Ask if consent == Consent::NotAsked => return Ok(ToolOutcome::Preview(String::new())),
-                _ => return self.call_own(at, call).await.map(ToolOutcome::Output),
+                _ => return self.call_own(at, call).await.map(|text| ToolOutcome::Output(text.into())),
             }
         }
         if self.steps.last().is_some_and(|step| !matches!(step.step_mode, StepMode::Act | StepMode::See)) {
@@ -85,7 +85,10 @@ impl Agent<'_> {
                 self.drop_queued("Not made, since the one before it was not.", is_on_page);
             }
             match outcome {
-                Ok(ToolOutcome::Output(output)) => self.mark(at, CallState::Ok, output).await?,
+                Ok(ToolOutcome::Output(ToolOutput { text, pictures })) => {
+                    self.pictures.extend(pictures.into_iter().map(|picture| (call.tool.clone(), picture)));
+                    self.mark(at, CallState::Ok, text).await?
+                }
                 Ok(ToolOutcome::Preview(preview)) => {
                     self.calls()[at].state = CallState::Queued;
                     self.seek_approval(at, preview, &mut consents).await?;
@@ -127,11 +130,7 @@ impl Agent<'_> {
         let shown = pending
             .iter()
             .map(|(at, preview, _)| PendingCall { call: calls[*at].call.clone(), preview: preview.clone() });
-        let text = if pending.len() == 1 {
-            "Allow this call?".into()
-        } else {
-            format!("Allow these {} calls?", pending.len())
-        };
+        let text = Question::about_calls(pending.len());
         let answer =
             self.ask(Question { calls: shown.collect(), yes_answers: true, ..self.question(text, &[]) }).await?;
         let ApprovalAnswer { allowed, is_lasting } = ApprovalAnswer::parse(&answer, pending.len())?;

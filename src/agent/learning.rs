@@ -12,6 +12,7 @@ use crate::{
 };
 
 const MOST_NEW: usize = 4;
+const MOST_TRIES: u32 = 3;
 const LESSONS_KEPT: usize = 2000;
 /// A job that took fewer has nothing to teach, and is not worth a call.
 const FEWEST_STEPS: usize = 3;
@@ -21,24 +22,39 @@ struct NewLessons {
     lessons: Vec<LessonContent>,
 }
 
-pub async fn learn(models: &Models<'_>, job: &Job) -> Result<(), Fault> {
-    let (store, progress) = (&models.runner.store, &job.progress);
+/// The job stays pending until this has succeeded, so that the next daemon tries it again.
+pub async fn learn(models: &Models<'_>, pending: PendingLearning) -> Result<(), Fault> {
+    let store = &models.runner.store;
+    let give_up = || {
+        store.commit(move |_, changes| {
+            changes.remove_pending_learning(pending.job);
+            Ok(())
+        })
+    };
     // A stop, or a provider that is down, says nothing of the lessons.
-    if progress.error.as_ref().is_some_and(|fault| !matches!(fault.kind, FaultKind::Unfinished | FaultKind::Limit)) {
-        return Ok(());
-    }
-    let (recalled, has_succeeded) = (progress.recalled.clone(), progress.error.is_none());
+    let is_telling = |job: &Job| {
+        job.progress.error.as_ref().is_none_or(|fault| matches!(fault.kind, FaultKind::Unfinished | FaultKind::Limit))
+    };
+    let is_wanted = models.config.agent.memory && pending.tries < MOST_TRIES;
+    // Its conversation may have been removed.
+    let Some(job) = &store.job(pending.job).ok().filter(|job| is_wanted && is_telling(job)) else {
+        return give_up().await;
+    };
+    let (recalled, has_succeeded) = (job.progress.recalled.clone(), job.progress.error.is_none());
     let weighed = store.commit(move |store, changes| {
-        for mut lesson in store.lessons()?.into_iter().filter(|lesson| recalled.contains(&lesson.id)) {
+        for mut lesson in
+            store.lessons()?.into_iter().filter(|lesson| pending.tries == 0 && recalled.contains(&lesson.id))
+        {
             lesson.weigh(has_succeeded, Timestamp::now());
             changes.put_lesson(&lesson);
         }
+        changes.put_pending_learning(PendingLearning { tries: pending.tries + 1, ..pending });
         Ok(())
     });
     weighed.await?;
     let steps = store.steps(job.id)?;
-    if steps.len() < FEWEST_STEPS && progress.nodes.is_empty() {
-        return Ok(());
+    if steps.len() < FEWEST_STEPS && job.progress.nodes.is_empty() {
+        return give_up().await;
     }
     let scrubber = models.runner.vault.read().await?.scrubber();
     let tools = steps.iter().flat_map(|step| &step.calls).map(|call| call.call.tool.as_str()).collect();
@@ -69,6 +85,7 @@ pub async fn learn(models: &Models<'_>, job: &Job) -> Result<(), Fault> {
         let forgotten =
             lessons.iter().enumerate().filter(|(place, lesson)| *place >= LESSONS_KEPT || lesson.is_faded(now));
         forgotten.for_each(|(_, lesson)| changes.remove_lesson(lesson.id));
+        changes.remove_pending_learning(pending.job);
         Ok(())
     });
     kept.await

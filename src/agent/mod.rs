@@ -43,6 +43,7 @@ use crate::{
 };
 
 const MOST_CALLS: usize = 16;
+const MOST_PICTURES: usize = 8;
 const EARLIER_JOBS: usize = 8;
 
 /// What the agent needs of the daemon.
@@ -86,6 +87,8 @@ pub struct Agent<'a> {
     /// What the model is to be told with its next step.
     news: Vec<String>,
     wants_picture: bool,
+    /// What tools have given since the last step, each with its tool's name. The model is shown them once.
+    pictures: Vec<(String, String)>,
 }
 
 impl<'a> Agent<'a> {
@@ -100,8 +103,21 @@ impl<'a> Agent<'a> {
         for job in store.jobs_before(&job, if job.parent.is_some() { 0 } else { EARLIER_JOBS })? {
             earlier.extend(transcript::of_earlier(&job, &store.steps(job.id)?));
         }
-        let (steps, (agent_page, passing, news, wants_picture)) = (store.steps(job.id)?, Default::default());
-        Ok(Self { toolbox, models, host, group, job, steps, earlier, agent_page, passing, news, wants_picture })
+        let (steps, (agent_page, passing, news, wants_picture, pictures)) = (store.steps(job.id)?, Default::default());
+        Ok(Self {
+            toolbox,
+            models,
+            host,
+            group,
+            job,
+            steps,
+            earlier,
+            agent_page,
+            passing,
+            news,
+            wants_picture,
+            pictures,
+        })
     }
 
     fn runner(&self) -> &'a Runner {
@@ -219,6 +235,22 @@ impl<'a> Agent<'a> {
         Ok((if is_to_split && step_mode == StepMode::Act { StepMode::Split } else { step_mode }, why))
     }
 
+    /// Also tells the model where they come from, or why it does not get them.
+    fn take_pictures(&mut self, has_eyes: bool) -> Vec<String> {
+        let mut pictures = std::mem::take(&mut self.pictures);
+        let left_out = pictures.split_off(pictures.len().min(if has_eyes { MOST_PICTURES } else { 0 }));
+        if !pictures.is_empty() {
+            let tools = text::list(pictures.iter().map(|(tool, _)| tool));
+            self.news.push(format!(
+                "The attached pictures begin with those from, in order: {tools}. You see them only now."
+            ));
+        }
+        if !left_out.is_empty() {
+            self.news.push(format!("You cannot see {} that tools gave.", text::count(left_out.len(), "picture")));
+        }
+        pictures.into_iter().map(|(_, picture)| picture).collect()
+    }
+
     async fn think(&mut self, heard: Vec<String>) -> Result<JobStep, Fault> {
         let (step_mode, why) = self.step_mode()?;
         let wants_picture = std::mem::take(&mut self.wants_picture) || step_mode == StepMode::See;
@@ -226,6 +258,7 @@ impl<'a> Agent<'a> {
         let snapshot = self.look(wants_picture && has_eyes).await;
         let step_mode =
             if step_mode == StepMode::Act && snapshot.screenshot.is_some() { StepMode::See } else { step_mode };
+        let pictures = self.take_pictures(has_eyes);
         let (notes, news) = (self.recall()?, std::mem::take(&mut self.news));
         let situation = StepContext { step_mode, why, snapshot: &snapshot, notes, news }.in_words(&self.steps);
 
@@ -237,12 +270,12 @@ impl<'a> Agent<'a> {
         let transcript = Transcript { job: &self.job, skills, on_demand, earlier: &self.earlier };
         let (system, history) = (transcript.system(), transcript.history(&self.steps, &heard));
         let read = |text: &str| self.host.thinking(text);
-        let image = snapshot.screenshot.as_deref();
+        let images: Vec<&str> = pictures.iter().chain(&snapshot.screenshot).map(String::as_str).collect();
         let prompt = Prompt {
             system: &system,
             history: &history,
             user: &situation,
-            image,
+            images: &images,
             tools: &tools,
             reader: Some(&read),
             schema: None,

@@ -208,7 +208,8 @@ impl Agent<'_> {
     async fn propose(&mut self, brief: Brief) -> Result<String, Fault> {
         let brief = Brief { conversation: Some(self.job.conversation), zone: self.job.zone.clone(), ..brief };
         let proposal = self.job.progress.proposal.insert(self.host.propose(brief).await?);
-        let facts: String = proposal.facts().iter().map(|(label, value)| format!("{label}: {value}\n")).collect();
+        let facts: String =
+            proposal.facts().iter().map(|(label, value)| format!("{}: {value}\n", label.text())).collect();
         Ok(format!("The user is shown this proposal, and decides whether to save it.\n{facts}"))
     }
 }

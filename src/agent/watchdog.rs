@@ -161,7 +161,8 @@ impl Agent<'_> {
         let user = format!("The job: {}\nThe agent said: {meant}\n{page}", self.job.goal);
         let schema = schema(json!({"reason": {"type": "string"}, "worked": {"type": "boolean"}}));
         let (system, image) = (include_str!("../../assets/prompts/verify.md"), snapshot.screenshot.as_deref());
-        let prompt = Prompt { system, user: &user, image, schema: Some(&schema), ..Prompt::default() };
+        let prompt =
+            Prompt { system, user: &user, images: image.as_slice(), schema: Some(&schema), ..Prompt::default() };
         match self.models.ask(Purpose::Agent, prompt).await.and_then(|(_, verdict)| verdict) {
             Ok(EffectCheck { reason, worked: true }) => Ok(reason),
             Ok(EffectCheck { reason, .. }) => Err(failed(format!("It does not seem to have worked: {reason}"))),

@@ -129,7 +129,7 @@ impl Models<'_> {
         let seeing =
             ChosenModel { config: ModelConfig { images: Some(true), ..chosen.config.clone() }, ..chosen.clone() };
         let (user, image) = ("What colour is this image? Answer with one word.", BASE64_STANDARD.encode(jpeg));
-        let completion = self.probe(&seeing, Prompt { user, image: Some(&image), ..Prompt::default() }).await?;
+        let completion = self.probe(&seeing, Prompt { user, images: &[&image], ..Prompt::default() }).await?;
         match &completion.refusal {
             Some(refusal) => Err(refusal.clone()),
             None if text::words(&completion.text).contains(colour) => Ok(()),

@@ -4,19 +4,16 @@ use std::time::Duration;
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
 
 use crate::{
     config::{ChosenModel, Config},
     domain::*,
-    llm::{self, Completion, Model, ModelError, Prompt},
+    llm::{Completion, Model, ModelError, Prompt},
+    oauth::TokenSource,
     policy::job::recall,
     protocol::Environment,
     run::{Observer, PageSnapshot, Runner},
 };
-
-/// A refresh token works once, so two refreshes must not overlap.
-static REFRESHING: Mutex<()> = Mutex::const_new(());
 
 pub struct Models<'a> {
     pub runner: &'a Runner,
@@ -107,9 +104,13 @@ impl Models<'_> {
         let model = self.connect(chosen).await?;
         let (address, token) = (model.address()?, model.key.clone().filter(|_| model.account.is_some()));
         let mut outcome = request(model).await;
-        if token.is_some() && outcome.as_ref().is_err_and(ModelError::is_unauthorized) {
-            self.renew(chosen, token.as_ref()).await?;
+        if let Some(token) = token.filter(|_| outcome.as_ref().is_err_and(ModelError::is_unauthorized)) {
+            let tokens = self.token_source(chosen)?;
+            self.renew(&tokens, &token).await?;
             outcome = request(self.connect(chosen).await?).await;
+            if outcome.as_ref().is_err_and(ModelError::is_unauthorized) {
+                return Err(tokens.service.expired("its token is no longer accepted"));
+            }
         }
         if !matches!(outcome, Err(ModelError::NoKey(_))) {
             self.note_contact(&address).await?;
@@ -121,8 +122,12 @@ impl Models<'_> {
         let timeout = Duration::from_secs(self.config.limits.model_seconds);
         let mut model = Model { config: chosen.config.clone(), key: chosen.key.clone(), account: None, timeout };
         if chosen.config.provider() == Provider::ChatGpt {
-            let subscription = self.subscription(chosen).await?.1;
-            (model.key, model.account) = (Some(subscription.access_token), Some(subscription.account_id));
+            let tokens = self.token_source(chosen)?;
+            let mut signed_in = tokens.stored().await?.ok_or_else(|| no_subscription(chosen))?;
+            if signed_in.is_due(Timestamp::now()) {
+                signed_in = self.renew(&tokens, &signed_in.access_token).await?;
+            }
+            (model.key, model.account) = (Some(signed_in.access_token), signed_in.account);
         } else if let Some(name) = chosen.saved_as.as_ref().filter(|_| model.key.is_none()) {
             let vault = self.runner.vault.read().await?;
             model.key = vault.key(name, &model.config).cloned();
@@ -136,36 +141,16 @@ impl Models<'_> {
         Ok(model)
     }
 
-    async fn subscription(&self, chosen: &ChosenModel) -> Result<(Name, Subscription), Fault> {
-        let mut all = self.runner.vault.read().await?.subscriptions;
-        let missing =
-            || FaultKind::Config.because("There is no ChatGPT sign-in for this model. Run `errand model import`.");
-        chosen.saved_as.as_ref().and_then(|name| all.remove_entry(name)).ok_or_else(missing)
+    fn token_source(&self, chosen: &ChosenModel) -> Result<TokenSource, Fault> {
+        let name = chosen.saved_as.clone().ok_or_else(|| no_subscription(chosen))?;
+        let mut tokens = TokenSource::new(self.runner.vault.clone(), Service::ChatGpt(name));
+        tokens.token_url = Some(OAuthClient::chatgpt(chosen.config.token_url.as_ref())?.token_url);
+        Ok(tokens)
     }
 
-    async fn renew(&self, chosen: &ChosenModel, refused: Option<&Secret>) -> Result<(), Fault> {
-        let turn = REFRESHING.lock().await;
-        let (name, old) = self.subscription(chosen).await?;
-        if refused != Some(&old.access_token) {
-            return Ok(());
-        }
-        let (vault, token_url) = (self.runner.vault.clone(), chosen.config.token_url.clone());
-        // On a task of its own: given up half way, it would lose the only valid token.
-        let renewal = tokio::spawn(async move {
-            let _turn = turn;
-            let (renewed, address) = llm::refresh(&old, token_url.as_ref()).await;
-            let saved = async {
-                vault
-                    .change(|contents| {
-                        contents.subscriptions.insert(name, renewed?);
-                        Ok(())
-                    })
-                    .await
-            };
-            (saved.await, address)
-        });
-        let (saved, address) = renewal.await.map_err(|error| FaultKind::Model.because(error.to_string()))?;
-        self.note_contact(&address).await.and(saved)
+    async fn renew(&self, tokens: &TokenSource, stale: &Secret) -> Result<Authorization, Fault> {
+        let renewed = tokens.renew(stale).await;
+        self.note_contact(&text::list(&tokens.token_url)).await.and(renewed)
     }
 
     pub(super) async fn complete(
@@ -246,6 +231,12 @@ impl Models<'_> {
             .commit_unsynced(move |store, changes| Ok(changes.count_contact(store, ContactKind::Model, &host)?))
             .await
     }
+}
+
+fn no_subscription(chosen: &ChosenModel) -> Fault {
+    let name = chosen.saved_as.clone().unwrap_or_else(|| Name::from_words(Config::DEFAULT_MODEL));
+    let command = Service::ChatGpt(name).login_command();
+    FaultKind::Config.because(format!("There is no ChatGPT sign-in for this model. Run `{command}`."))
 }
 
 /// Models wrap their JSON in fences or think aloud first. Two objects are no answer, since one may be a quotation.

@@ -9,7 +9,10 @@ use crate::{
         security::{guard, risk},
         task::{
             recipe,
-            wording::{Timing, WatchWords, addresses_in, read_watch, split_report, split_schedule},
+            wording::{
+                Timing, WatchWords, addresses_in, asks_for_alerts_only, is_only_filler, read_revision, split_report,
+                split_schedule,
+            },
         },
     },
     protocol::Brief,
@@ -62,20 +65,15 @@ impl Drafter<'_> {
             draft.proposal.schedule = schedule.clone();
         }
         let (is_report, rest) = split_report(&rest, schedule.is_some());
-        if is_report || rest.contains("only when") || rest.contains("only if") || rest.starts_with("only tell me") {
+        if is_report || asks_for_alerts_only(&rest) {
             (draft.brief.task_options.tell_every_run, draft.proposal.task_options.tell_every_run) =
                 (is_report, is_report);
         }
-        let filler =
-            ["watch", "check", "run", "it", "make", "do", "instead", "please", "only", "just", "and", "but", "no", ""];
-        if (schedule.is_some() || is_report)
-            && rest.split(|c: char| !c.is_alphanumeric()).all(|word| filler.contains(&word))
-        {
+        if (schedule.is_some() || is_report) && is_only_filler(&rest) {
             return Ok(());
         }
         let request = format!("{}; then: {words}", draft.proposal.request);
-        let found = [rest.clone(), rest.replace("make it ", "below ")].map(|words| read_watch(&words));
-        let found = found.iter().find(|found| found.is_understood() && found.subject.is_none()).unwrap_or(&found[0]);
+        let found = &read_revision(&rest);
         let Proposal { source, task_options, abilities, .. } = &draft.proposal;
         let is_built_in = recipe::parts_of(source, &task_options.watch).is_some();
         // A script that notifies by itself holds its old condition, which only an edit can change. One that acts

@@ -87,7 +87,7 @@ pub async fn consult(
     let prompt = Prompt {
         system: &system,
         user,
-        image,
+        images: image.as_slice(),
         schema: Some(&schema),
         reader: reader.as_ref().map(|_| &read as _),
         ..Prompt::default()

@@ -38,9 +38,7 @@ pub async fn run() -> Result<Output, Fault> {
     let home = Home::at(folder.path());
     let daemon = Daemon::open(home.clone(), false).await?;
     let (stopper, serving) = (daemon.stopper(), tokio::spawn(daemon.serve()));
-    let opening = Opening::Demo { greeting: "This is the demo: a small shop on this machine, whose price keeps falling. Press Enter to send the request below.".into(),
-        request: format!("Tell me when this drops below $20, check every 4 seconds: http://{address}/kettle"),
-    };
+    let opening = Opening::Demo(format!("http://{address}/kettle"));
     let outcome = tui::run(&home, daemon::environment().without_model(), opening).await;
     stopper.cancel();
     let _ = serving.await;

@@ -10,7 +10,7 @@ use super::{
     tasks,
 };
 use crate::{
-    domain::{Fault, FaultKind, Name, Version, table, text},
+    domain::{Fault, FaultKind, Name, Version, text},
     policy::task::results,
     protocol::{RowState, request},
 };
@@ -87,13 +87,6 @@ pub async fn state(shell: &mut Shell, task: String, reset: bool) -> Result<Outpu
         shell.call(request::ResetState { task: task.clone() }).await?;
         return Ok(Output::done(format!("The next run of {task} is as its first.")));
     }
-    let in_words = |row: &RowState| {
-        let facts = [
-            ("Row", table::row_label(&row.inputs)),
-            ("State", format!("{:#}", json!(row.state))),
-            ("Baseline", format!("{:#}", row.baseline)),
-        ];
-        output::facts(&facts[usize::from(row.inputs.is_empty())..])
-    };
+    let in_words = |row: &RowState| output::facts(&row.facts());
     Ok(Output::new(&states, states.iter().map(in_words).collect::<Vec<_>>().join("\n")))
 }

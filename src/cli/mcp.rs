@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 use super::{
-    Shell,
+    Shell, authorization, input,
     output::{self, Output},
 };
 use crate::{
     domain::{Fault, Grants, Host, McpServer, Name},
     files,
-    protocol::{ServerView, request},
+    protocol::{AuthorizationOrder, ServerView, request},
 };
 
 #[derive(Subcommand)]
@@ -19,11 +19,29 @@ pub enum McpVerb {
     /// Save a server, encrypted; its tools are named SERVER__TOOL
     #[command(after_help = "Examples:\n  \
         errand mcp add notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes\n  \
+        errand mcp add docs --url https://mcp.example.org/mcp    # signs in, if the server asks\n  \
         errand secret set tracker --site mcp.example.com\n  \
         errand mcp add tracker --url https://mcp.example.com/mcp --header 'Authorization: Bearer {{tracker}}'")]
     Add(AddServer),
     /// Add the servers of another client's mcpServers file
     Import { file: PathBuf },
+    /// Sign in to a server by OAuth
+    Login {
+        name: Name,
+        #[arg(long, value_name = "ID", help = format!(
+            "A client that you have registered, with the redirect address {} [default: errand registers itself]",
+            AuthorizationOrder::REDIRECT
+        ))]
+        client_id: Option<String>,
+        /// That client has a secret, which comes from a hidden prompt or stdin
+        #[arg(long, requires = "client_id")]
+        client_secret: bool,
+        /// Ask for this scope too
+        #[arg(long)]
+        scope: Vec<String>,
+    },
+    /// Forget a server's tokens
+    Logout { name: Name },
     /// List the servers, and try each
     #[command(alias = "list")]
     Ls,
@@ -79,17 +97,43 @@ fn listing(servers: &[ServerView]) -> Output {
     Output::new(&servers, errors.fold(rows, |text, error| text + &error))
 }
 
+/// Then it tries the server.
+async fn sign_in(shell: &mut Shell, name: &Name, order: AuthorizationOrder) -> Result<Output, Fault> {
+    authorization::sign_in(shell, order).await?;
+    let view = shell.call(request::TryServer { name: name.clone() }).await?;
+    Ok(match &view.error {
+        Some(error) => Output::new(&view, String::new()).failing(1, format!("Signed in to {name}, but: {error}")),
+        None => {
+            Output::new(&view, format!("Signed in to {name}, which has {}. `errand tool ls` lists them.", view.state()))
+        }
+    })
+}
+
 pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
     Ok(match verb {
         McpVerb::Add(add) => {
             let view = shell.call(request::AddServer { server: add.server()?, name: add.name }).await?;
             match &view.error {
+                Some(_) if view.needs_sign_in && input::has_terminal() => {
+                    output::tell(&format!("Saved {}. It needs a sign-in.", view.name));
+                    sign_in(shell, &view.name, AuthorizationOrder::for_server(view.name.clone())).await?
+                }
                 Some(error) => Output::new(&view, String::new()).failing(1, format!("{} is saved. {error}", view.name)),
                 None => Output::new(
                     &view,
                     format!("Saved {}, with {}. `errand tool ls` lists them.", view.name, view.state()),
                 ),
             }
+        }
+        McpVerb::Login { name, client_id, client_secret, scope } => {
+            authorization::require_user(shell)?;
+            let client = client_id.map(|id| authorization::read_client(id, client_secret)).transpose()?;
+            let scopes = scope.iter().flat_map(|list| list.split_whitespace()).map(str::to_owned).collect();
+            sign_in(shell, &name, AuthorizationOrder::Mcp { server: name.clone(), client, scopes }).await?
+        }
+        McpVerb::Logout { name } => {
+            shell.call(request::SignOutOfServer { name: name.clone() }).await?;
+            Output::done(format!("Signed out of {name}."))
         }
         McpVerb::Import { file } => {
             let found = files::read_servers(&file)?;
@@ -105,6 +149,8 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
                     place: String::new(),
                     tools: Vec::new(),
                     error: refusal(fault),
+                    is_signed_in: None,
+                    needs_sign_in: false,
                 }));
             }
             match views.iter().all(|view| view.error.is_none()) {

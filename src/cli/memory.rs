@@ -4,10 +4,13 @@ use clap::Subcommand;
 use jiff::Timestamp;
 
 use super::{
-    Shell, input,
+    Shell, authorization, input,
     output::{self, Output},
 };
-use crate::{domain::*, protocol::request};
+use crate::{
+    domain::*,
+    protocol::{AuthorizationOrder, request},
+};
 
 #[derive(Subcommand)]
 pub enum MemoryVerb {
@@ -73,10 +76,17 @@ pub enum NotionVerb {
     Connect {
         /// The address of a page that is shared with the token's integration
         page: String,
+        #[arg(long, value_name = "ID", help = format!(
+            "Sign in by OAuth, with a public integration whose redirect address is {}; its secret is read in place of a token",
+            AuthorizationOrder::REDIRECT
+        ))]
+        client_id: Option<String>,
         /// Another address for Notion's API, such as a proxy's
         #[arg(long, value_name = "URL", default_value = NotionAccount::API)]
         api: String,
     },
+    /// Sign in again, with the same integration and page
+    Login,
     /// Say what waits to be sent
     Status,
     /// Exchange the changes now
@@ -87,10 +97,26 @@ pub enum NotionVerb {
 
 pub async fn notion(shell: &mut Shell, verb: NotionVerb) -> Result<Output, Fault> {
     let view = match verb {
-        NotionVerb::Connect { page, api } => {
-            let (parent, api) = (NotionAccount::page_id(&page)?, parse_address(&api)?);
-            let token = input::read_secret("The integration's token: ")?.expose().trim().to_owned().into();
-            shell.call(request::ConnectNotion(Some(NotionAccount { api, token, parent }))).await?
+        NotionVerb::Connect { page, api, client_id } => {
+            let mut account =
+                NotionAccount { parent: NotionAccount::page_id(&page)?, api: parse_address(&api)?, token: None };
+            match client_id {
+                Some(id) => {
+                    authorization::require_user(shell)?;
+                    let order = AuthorizationOrder::Notion(Some((account, authorization::read_client(id, true)?)));
+                    authorization::sign_in(shell, order).await?;
+                    shell.call(request::Notion).await?
+                }
+                None => {
+                    let token = input::read_secret("The integration's token: ")?;
+                    account.token = Some(token.expose().trim().to_owned().into());
+                    shell.call(request::ConnectNotion(Some(account))).await?
+                }
+            }
+        }
+        NotionVerb::Login => {
+            authorization::sign_in(shell, AuthorizationOrder::Notion(None)).await?;
+            shell.call(request::Notion).await?
         }
         NotionVerb::Status => shell.call(request::Notion).await?,
         NotionVerb::Sync => shell.call(request::SyncNotion).await?,

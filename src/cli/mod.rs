@@ -1,6 +1,7 @@
 //! The command line. Like the UI, it only speaks the protocol.
 
 mod args;
+mod authorization;
 mod bulk;
 mod changes;
 mod channels;

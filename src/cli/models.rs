@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 
 use super::{
-    Shell, input,
+    Shell, authorization, input,
     output::{self, Output},
 };
 use crate::{
     domain::*,
     files,
-    protocol::{ModelView, SettingsView, request},
+    protocol::{AuthorizationOrder, ModelView, SettingsView, request},
 };
 
 type Settings = Box<SettingsView>;
@@ -36,7 +36,16 @@ pub enum ModelVerb {
         #[arg(default_value = "default")]
         name: Name,
     },
-    /// Use a ChatGPT subscription, with the tokens in the Codex CLI's auth.json
+    /// Use a ChatGPT subscription: sign in to it
+    Login {
+        /// [default: the saved one, or your choice from its list]
+        #[arg(long)]
+        model: Option<String>,
+        /// What to call this configuration
+        #[arg(long, default_value = "default")]
+        name: Name,
+    },
+    /// Take over the ChatGPT sign-in in the Codex CLI's auth.json, which signs Codex out
     Import {
         file: PathBuf,
         #[arg(long)]
@@ -74,13 +83,14 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             shell.call(request::SetKey { model: name.clone(), key }).await?;
             Ok(Output::done(format!("Saved, encrypted. Try it with `errand model test {name}`.")))
         }
+        ModelVerb::Login { model, name } => sign_in(shell, name, model).await,
         ModelVerb::Import { file, model, name } => {
             let subscription = read_subscription(&file)?;
             save(shell, &name, &ModelConfig { provider: Some(Provider::ChatGpt), model, ..ModelConfig::default() })
                 .await?;
             shell.call(request::SetSubscription { model: name.clone(), subscription }).await?;
             Ok(Output::done(format!(
-                "Saved {name}. Once errand refreshes these tokens, Codex will ask you to sign in again."
+                "Saved {name}. Once errand refreshes these tokens, Codex will ask you to sign in again. `errand model login` avoids that."
             )))
         }
         ModelVerb::Ls => list(shell).await,
@@ -88,7 +98,7 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             let names = match provider {
                 Some(_) => {
                     let provider = ModelConfig { provider, ..ModelConfig::default() };
-                    shell.call(request::ListModelsOf { provider, key: None }).await?
+                    shell.call(request::ListModelsOf { provider, key: None, signed_in_as: None }).await?
                 }
                 None => shell.call(request::ListModels { model: name }).await?,
             };
@@ -124,11 +134,13 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
         config.provider = Some(if !config.model.is_empty() && is_in_ollama(shell, &config.model).await {
             Provider::Ollama
         } else if can_ask {
-            let providers: Vec<_> = Provider::ALL.into_iter().filter(|each| *each != Provider::ChatGpt).collect();
-            input::choose("Which provider?", &providers)?
+            input::choose("Which provider?", &Provider::ALL)?
         } else {
             return Err(Fault::usage(ModelConfig::unknown_provider(&config.model)));
         });
+    }
+    if config.provider() == Provider::ChatGpt && config.model.is_empty() {
+        return sign_in(shell, name, None).await;
     }
     if config.provider().address().is_none() && config.base_url.is_none() && can_ask {
         config.base_url = Some(parse_address(&input::ask("Its address, such as http://localhost:8080/v1: ")?)?);
@@ -140,7 +152,9 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
             let typed = input::read_secret(&format!("The key (Enter for {fallback}): "))?;
             key = Some(Secret::from(typed.expose().trim().to_owned())).filter(|key| !key.expose().is_empty());
         }
-        let names = shell.call(request::ListModelsOf { provider: config.clone(), key: key.clone() }).await?;
+        let names = shell
+            .call(request::ListModelsOf { provider: config.clone(), key: key.clone(), signed_in_as: None })
+            .await?;
         config.model = input::choose("Which model?", &names)?;
     }
     let mut settings = save(shell, &name, &config).await?;
@@ -150,15 +164,41 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
     let has_key = settings.models.iter().any(|model| model.name == name && model.has_key);
     let next = if variable.is_some() && !has_key {
         format!("Save its key with `errand model key {name}`.")
+    } else if config.provider() == Provider::ChatGpt && !has_key {
+        format!("Sign in with `{}`.", Service::ChatGpt(name.clone()).login_command())
     } else {
         format!("Try it with `errand model test {name}`.")
     };
     Ok(Output::new(&settings.models, format!("Saved {name}: {} through {}. {next}", config.model, config.provider())))
 }
 
+/// A model of another provider under that name stays in use until the sign-in has worked.
+async fn sign_in(shell: &mut Shell, name: Name, model: Option<String>) -> Result<Output, Fault> {
+    let mut saved = shell.call(request::Settings).await?.models.into_iter();
+    let saved = saved.find(|each| each.name == name && each.config.provider() == Provider::ChatGpt);
+    let mut config =
+        saved.map_or(ModelConfig { provider: Some(Provider::ChatGpt), ..ModelConfig::default() }, |each| each.config);
+    config.model = model.unwrap_or(config.model);
+    if config.model.is_empty() && !input::has_terminal() {
+        return Err(Fault::usage(
+            "Which model? Name one with --model, or run this in a terminal to choose from a list.",
+        ));
+    }
+    authorization::sign_in(shell, AuthorizationOrder::ChatGpt { model: name.clone() }).await?;
+    if config.model.is_empty() {
+        let listing = request::ListModelsOf { provider: config.clone(), key: None, signed_in_as: Some(name.clone()) };
+        config.model = input::choose("Which model?", &shell.call(listing).await?)?;
+    }
+    let settings = save(shell, &name, &config).await?;
+    let words =
+        format!("Signed in. {name} is {}, through ChatGPT. Try it with `errand model test {name}`.", config.model);
+    Ok(Output::new(&settings.models, words))
+}
+
 async fn is_in_ollama(shell: &mut Shell, model: &str) -> bool {
     let provider = ModelConfig { provider: Some(Provider::Ollama), ..ModelConfig::default() };
-    let names: Result<Vec<String>, _> = shell.call(request::ListModelsOf { provider, key: None }).await;
+    let names: Result<Vec<String>, _> =
+        shell.call(request::ListModelsOf { provider, key: None, signed_in_as: None }).await;
     names.is_ok_and(|names| names.iter().any(|name| name.trim_end_matches(":latest") == model))
 }
 

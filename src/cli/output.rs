@@ -148,6 +148,8 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 }
 
 /// Labelled rows. A value cannot fake a row, since its further lines are indented.
-pub fn facts(rows: &[(&str, String)]) -> String {
-    rows.iter().map(|(label, value)| format!("{label:<11} {}\n", value.replace('\n', "\n            "))).collect()
+pub fn facts(rows: &[crate::domain::Fact]) -> String {
+    rows.iter()
+        .map(|(label, value)| format!("{:<11} {}\n", label.text(), value.replace('\n', "\n            ")))
+        .collect()
 }

@@ -272,9 +272,11 @@ pub async fn show(shell: &mut Shell, task: String) -> Result<Output, Fault> {
 }
 
 fn in_full(detail: &TaskDetail) -> String {
-    let facts =
-        [vec![("Name", detail.view.task.name.to_string())], detail.facts(Timestamp::now(), &TimeZone::system())]
-            .concat();
+    let facts = [
+        vec![(msg!("fact-name"), detail.view.task.name.to_string())],
+        detail.facts(Timestamp::now(), &TimeZone::system()),
+    ]
+    .concat();
     let repair = detail.repair.as_ref().map(|repair| format!("\nThe repair:\n{}", repair.script.diff));
     format!("{}\n{}{}", output::facts(&facts), detail.script.source, repair.unwrap_or_default())
 }

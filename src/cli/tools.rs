@@ -74,7 +74,7 @@ pub async fn call(shell: &mut Shell, name: &str, args: &str, workspace: &Path) -
     };
     loop {
         match shell.call(request::CallTool(order.clone())).await? {
-            ToolOutcome::Output(text) => return Ok(text),
+            ToolOutcome::Output(output) => return Ok(output.text),
             ToolOutcome::Preview(changes) => {
                 output::tell(&changes);
                 order.consent = Consent::To(changes);

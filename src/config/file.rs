@@ -12,6 +12,7 @@ use crate::{
         BrowserKind, Fault, FaultKind, Limits, ModelConfig, Name, Permission, Provider, Purpose, RemoteBrowser, Route,
         Secret, TaskOptions, TokenPrices, encoding, parse_address, text,
     },
+    language::Language,
     protocol::Environment,
 };
 
@@ -25,6 +26,7 @@ static PRICES: LazyLock<Prices> =
 pub struct Config {
     pub browser: Option<PathBuf>,
     desktop: Option<bool>,
+    language: Option<Language>,
     pub vault_key: KeyPlace,
     pub models: BTreeMap<Name, ModelConfig>,
     pub roles: BTreeMap<Purpose, Name>,
@@ -78,6 +80,11 @@ impl ChosenModel {
 
 impl Config {
     pub const DEFAULT_MODEL: &str = "default";
+
+    /// The setting goes before the locale.
+    pub fn language(&self, of_locale: Language) -> Language {
+        self.language.unwrap_or(of_locale)
+    }
 
     pub fn load(home: &Home) -> Result<Self, Fault> {
         Self::parse_file(home, &read(home)?)

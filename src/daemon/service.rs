@@ -16,7 +16,7 @@ use crate::{
 const UNIT: &str = "errand.service";
 const LABEL: &str = "errand.daemon";
 /// A service gets next to none of the user's variables, and these decide where things are.
-const KEPT_VARIABLES: [&str; 4] = ["PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", Environment::BROWSER];
+const KEPT_VARIABLES: [&str; 5] = ["PATH", "LANG", "XDG_CONFIG_HOME", "XDG_DATA_HOME", Environment::BROWSER];
 const HAS_LAUNCHD: bool = cfg!(target_os = "macos");
 
 fn file() -> Result<PathBuf, Fault> {

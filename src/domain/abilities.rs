@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Grants, Host, text::list};
+use super::{Grants, Host, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -57,12 +57,12 @@ pub enum Action {
 impl Action {
     pub fn verb(self) -> &'static str {
         match self {
-            Self::Click => "click",
-            Self::Type => "type",
-            Self::Select => "choose options",
-            Self::Drag => "drag",
-            Self::Upload => "upload files",
-            Self::AcceptDialog => "accept dialogs",
+            Self::Click => t!("may-click"),
+            Self::Type => t!("may-type"),
+            Self::Select => t!("may-choose-options"),
+            Self::Drag => t!("may-drag"),
+            Self::Upload => t!("may-upload-files"),
+            Self::AcceptDialog => t!("may-accept-dialogs"),
         }
     }
 }
@@ -73,31 +73,31 @@ impl Abilities {
     }
 
     pub fn verbs(&self) -> impl Iterator<Item = &'static str> {
-        ["read"].into_iter().chain(self.actions.iter().map(|action| action.verb()))
+        [t!("may-read")].into_iter().chain(self.actions.iter().map(|action| action.verb()))
     }
 
     /// What the script may do and where, one sentence each.
     pub fn in_words(&self, url: &Url, grants: &Grants) -> Vec<String> {
-        let hosts = list(grants.hosts.iter().chain(&Host::of(url)).collect::<BTreeSet<_>>());
+        let hosts = text::localized_list(grants.hosts.iter().chain(&Host::of(url)).collect::<BTreeSet<_>>());
         let mut sentences = vec![if self.acts() {
-            format!("It can {} on {hosts}.", list(self.verbs()))
+            t!("may-act", actions = text::localized_list(self.verbs()), hosts)
         } else {
-            format!("It only reads pages on {hosts}. It cannot click or type.")
+            t!("may-only-reads-pages", hosts)
         }];
         if !grants.paths.is_empty() {
-            sentences.push(format!("It can open the sensitive pages under {}.", list(&grants.paths)));
+            sentences.push(t!("may-can-open-sensitive", paths = text::localized_list(&grants.paths)));
         }
         if !self.secrets.is_empty() {
-            sentences.push(format!("It can type the secrets {}, each on its own site only.", list(&self.secrets)));
+            sentences.push(t!("may-can-type-secrets", secrets = text::localized_list(&self.secrets)));
         }
         if let Some(login) = &grants.login {
-            sentences.push(format!("It is signed in with your saved login {login}."));
+            sentences.push(t!("may-signed-in-with", login));
         }
         if let Some(folder) = &grants.workspace {
-            sentences.push(format!("It can read and write files in {}.", folder.display()));
+            sentences.push(t!("may-can-read-write", folder = folder.display()));
         }
         if self.asks {
-            sentences.push("It can stop to ask you a question.".into());
+            sentences.push(t!("may-can-stop-ask").into());
         }
         sentences
     }

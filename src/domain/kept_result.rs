@@ -29,6 +29,15 @@ pub struct LastChange {
     pub summary: String,
 }
 
+/// Shows a change, which is stored in English, in the user's language.
+pub fn change_in_words(change: &str) -> String {
+    match change.split_once(": ") {
+        Some(("new", text)) => t!("change-new", text),
+        Some(("gone", text)) => t!("change-gone", text),
+        _ => crate::language::stored(change).into(),
+    }
+}
+
 impl KeptResult {
     pub fn new(run: RunId, at: Timestamp, row: Inputs, changes: &[String]) -> Self {
         let first = changes.iter().take(CHANGES_KEPT).map(|change| text::shorten(change, 300)).collect();
@@ -43,9 +52,11 @@ impl KeptResult {
     pub fn summary(&self) -> String {
         let row = if self.row.is_empty() { String::new() } else { format!("{}: ", table::row_label(&self.row)) };
         match (self.changes.first(), self.change_count) {
-            (None, _) => format!("{row}the baseline"),
-            (Some(only), 1) => format!("{row}{only}"),
-            (Some(first), count) => format!("{row}{first} (and {} more)", count - 1),
+            (None, _) => format!("{row}{}", t!("change-baseline")),
+            (Some(only), 1) => format!("{row}{}", change_in_words(only)),
+            (Some(first), count) => {
+                format!("{row}{}", t!("change-and-more", first = change_in_words(first), count = count - 1))
+            }
         }
     }
 }

@@ -69,3 +69,11 @@ impl Lesson {
         [self.id.to_string(), level.to_string(), subject.clone(), format!("{:.2}", self.strength_at(now)), text.clone()]
     }
 }
+
+/// A job that has ended, and whose lessons have yet to be drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingLearning {
+    pub job: super::JobId,
+    /// How often a daemon has begun with it.
+    pub tries: u32,
+}

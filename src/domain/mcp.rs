@@ -40,6 +40,20 @@ impl McpServer {
         Ok(Self::Http { url: super::parse_address(address)?, headers })
     }
 
+    pub fn unknown(name: &Name) -> Fault {
+        FaultKind::NotFound.because(format!("There is no server named {name}. `errand mcp ls` lists them."))
+    }
+
+    /// None for a server that OAuth does not apply to.
+    pub fn sign_in_address(&self) -> Option<&Url> {
+        match self {
+            Self::Http { url, headers } if !headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) => {
+                Some(url)
+            }
+            _ => None,
+        }
+    }
+
     pub fn prefix(server: &Name) -> String {
         let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
         format!("{}{}", server.as_str().chars().take(32).map(plain).collect::<String>(), Self::JOINT)

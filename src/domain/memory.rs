@@ -102,14 +102,15 @@ impl Noise {
 
 impl MovingLine {
     pub fn in_words(&self) -> String {
-        format!("the {} in \"{}\"", if self.mask.contains('#') { "rising count" } else { "date" }, self.example)
+        let example = &self.example;
+        if self.mask.contains('#') { t!("noise-rising-count-in", example) } else { t!("noise-date-in", example) }
     }
 }
 
 impl Flip {
     pub fn in_words(&self) -> String {
         let [first, second] = self.versions.each_ref().map(|lines| super::text::shorten(&lines.join(" "), 60));
-        format!("the flip between \"{first}\" and \"{second}\"")
+        t!("noise-flip-between", first, second)
     }
 }
 

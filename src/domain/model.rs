@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Fault, Secret, text::list};
+use super::{Fault, text::list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -89,7 +89,7 @@ pub struct ModelConfig {
     pub base_url: Option<Url>,
     /// Whether it is sent screenshots.
     pub images: Option<bool>,
-    /// Where a subscription's token is refreshed.
+    /// Where a subscription's tokens come from.
     pub token_url: Option<Url>,
     /// The version of the Codex CLI that a subscription's requests name.
     pub codex_version: Option<String>,
@@ -128,12 +128,4 @@ impl ModelConfig {
     pub fn takes_images(&self) -> bool {
         self.images.unwrap_or(!matches!(self.provider(), Provider::Ollama | Provider::Compatible))
     }
-}
-
-/// The tokens of a ChatGPT sign-in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Subscription {
-    pub access_token: Secret,
-    pub refresh_token: Secret,
-    pub account_id: String,
 }

@@ -12,13 +12,23 @@ use super::{Fault, Level, Secret, text::pattern};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NotionAccount {
     pub api: Url,
-    pub token: Secret,
+    /// None after a sign-in by OAuth, whose tokens are kept with the other sign-ins.
+    pub token: Option<Secret>,
     /// The page that the databases are made in.
     pub parent: String,
 }
 
 impl NotionAccount {
     pub const API: &str = "https://api.notion.com/v1/";
+    pub const API_VERSION: &str = "2025-09-03";
+
+    pub fn endpoint(&self, path: &str) -> String {
+        format!("{}/{path}", self.api.as_str().trim_end_matches('/'))
+    }
+
+    pub fn missing() -> Fault {
+        Fault::usage("Notion is not connected. Run `errand notion connect PAGE`.")
+    }
 
     /// From a page's address, or from its id with or without dashes.
     pub fn page_id(page: &str) -> Result<String, Fault> {
@@ -29,14 +39,12 @@ impl NotionAccount {
 }
 
 /// In the store.
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NotionLink {
     pub parent: String,
     /// The data source of each level's database.
     pub sources: BTreeMap<Level, String>,
-
     pub synced_at: Option<Timestamp>,
     pub error: Option<String>,
 }

@@ -7,6 +7,10 @@ use url::Url;
 use super::{
     Abilities, Author, Fault, Grant, Grants, Name, PageOptions, ProposalId, Review, Schedule, TaskId, TaskOptions,
 };
+use crate::language::{Message, stored};
+
+/// A labelled row of a description.
+pub type Fact = (Message, String);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
@@ -74,7 +78,7 @@ impl Proposal {
 
     /// Any other words say what to change.
     pub fn is_accepted_by(answer: &str) -> bool {
-        ["y", "yes", "save"].contains(&answer.trim().to_lowercase().as_str())
+        ["y", "yes", "save", "是", "好", "保存"].contains(&answer.trim().to_lowercase().as_str())
     }
 
     /// Everything that accepting it grants.
@@ -100,38 +104,42 @@ impl Proposal {
     }
 
     /// Its facts as labelled rows, for either front end.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let mut rows = vec![("Name", self.name.to_string()), ("Page", self.url.to_string())];
-        rows.push(("Written by", self.author.to_string()));
-        rows.extend(self.reviews.iter().map(|review| ("Review", review.to_string())));
-        rows.push(("Reads", self.reads.clone()));
-        rows.extend(self.notes.iter().map(|note| ("Note", note.clone())));
+    pub fn facts(&self) -> Vec<Fact> {
+        let mut rows = vec![(msg!("fact-name"), self.name.to_string()), (msg!("fact-page"), self.url.to_string())];
+        rows.push((msg!("fact-written-by"), self.author.in_words()));
+        rows.extend(self.reviews.iter().map(|review| (msg!("fact-review"), review.in_words())));
+        rows.push((msg!("fact-reads"), self.reads.clone()));
+        rows.extend(self.notes.iter().map(|note| (msg!("fact-note"), note.clone())));
         if self.choices.len() > 1 {
             let numbered = (1..).zip(&self.choices).map(|(number, choice)| format!("{number}. {choice}"));
-            rows.push(("Or pick", numbered.collect::<Vec<_>>().join("\n")));
+            rows.push((msg!("fact-or-pick"), numbered.collect::<Vec<_>>().join("\n")));
         }
         if self.offers_model {
-            rows.push(("Or", format!("say \"{}\" to have it write the script (three calls or more)", Self::USE_MODEL)));
+            rows.push((msg!("fact-or"), t!("proposal-say-have-write", answer = Self::USE_MODEL)));
         }
-        rows.push(("May do", self.task_options.powers(&self.abilities, &self.url, &self.all_grants())));
-        rows.extend(self.asked.iter().map(|grant| ("Model asks", grant.flag())));
-        rows.push(("Schedule", self.schedule.to_string()));
-        rows.push(("Next", self.upcoming.clone()));
-        rows.push(("Options", self.task_options.settings()));
+        rows.push((msg!("fact-may-do"), self.task_options.powers(&self.abilities, &self.url, &self.all_grants())));
+        rows.extend(self.asked.iter().map(|grant| (msg!("fact-model-asks"), grant.flag())));
+        rows.push((msg!("fact-schedule"), self.schedule.in_words()));
+        rows.push((msg!("fact-next"), self.upcoming.clone()));
+        rows.push((msg!("fact-options"), self.task_options.settings()));
         match &self.trial {
-            Trial::Waiting { reason } => rows.push(("Trial", format!("not tried yet, because {reason}"))),
+            Trial::Waiting { reason } => {
+                rows.push((msg!("fact-trial"), t!("proposal-not-tried-yet", reason = stored(reason))))
+            }
             Trial::Needless => {}
-            Trial::Failed { error } => rows.push(("Trial", format!("failed: {}", error.located()))),
+            Trial::Failed { error } => {
+                rows.push((msg!("fact-trial-failed"), t!("proposal-failed", error = error.located())))
+            }
             Trial::Ok { result, messages } => {
                 rows.push((
-                    "Trial",
-                    format!("ok: {}", super::text::shorten(&super::text::value_in_words(result), 600)),
+                    msg!("fact-trial-ok"),
+                    t!("proposal-ok", result = super::text::shorten(&super::text::value_in_words(result), 600)),
                 ));
-                rows.extend(messages.iter().map(|message| ("Would say", message.clone())));
+                rows.extend(messages.iter().map(|message| (msg!("fact-would-say"), message.clone())));
             }
         }
         if self.revises.is_none() && self.schedule != Schedule::Manual && matches!(self.trial, Trial::Ok { .. }) {
-            rows.push(("Baseline", "set by the first run, not by the trial".into()));
+            rows.push((msg!("fact-baseline"), t!("proposal-set-by-first").into()));
         }
         rows.retain(|(_, value)| !value.is_empty());
         rows

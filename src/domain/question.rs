@@ -52,14 +52,14 @@ impl ApprovalAnswer {
         let answer = answer.trim().to_lowercase();
         let all = |allowed, is_lasting| Ok(Self { allowed: vec![allowed; calls], is_lasting });
         match answer.as_str() {
-            "y" | "yes" => return all(true, false),
-            "always" => return all(true, true),
-            "n" | "no" => return all(false, false),
+            "y" | "yes" | "是" | "允许" => return all(true, false),
+            "always" | "总是" => return all(true, true),
+            "n" | "no" | "否" | "不" | "拒绝" => return all(false, false),
             _ => {}
         }
         let number = |word: &str| word.parse().ok().filter(|number| (1..=calls).contains(number));
         let numbers: Option<Vec<usize>> =
-            answer.split([',', ' ']).filter(|word| !word.is_empty()).map(number).collect();
+            answer.split([',', ' ', '，', '、']).filter(|word| !word.is_empty()).map(number).collect();
         let unread = || Fault::usage("Answer yes, no, always, or the numbers of the calls to allow.");
         let numbers = numbers.filter(|numbers| !numbers.is_empty()).ok_or_else(unread)?;
         Ok(Self { allowed: (1..=calls).map(|number| numbers.contains(&number)).collect(), is_lasting: false })
@@ -92,7 +92,18 @@ impl Question {
     }
 
     pub fn asker(&self) -> &str {
-        self.task.as_ref().map_or(if self.job.is_some() { "The agent" } else { "A script" }, Name::as_str)
+        self.task
+            .as_ref()
+            .map_or(if self.job.is_some() { t!("question-agent") } else { t!("question-script") }, Name::as_str)
+    }
+
+    /// Its text, in the user's language where errand wrote all of it.
+    pub fn asking(&self) -> String {
+        if self.calls.is_empty() { self.text.clone() } else { Self::about_calls(self.calls.len()) }
+    }
+
+    pub fn about_calls(count: usize) -> String {
+        t!("question-allow-calls", count)
     }
 
     /// Then "no" answers it.
@@ -104,8 +115,8 @@ impl Question {
     pub fn answers(&self) -> String {
         match self.calls.len() {
             0 => self.choices.join(", "),
-            1 => "yes, no, always".into(),
-            _ => "yes, no, always, or the numbers to allow".into(),
+            1 => t!("question-answers-for-one").into(),
+            _ => t!("question-answers-for-many").into(),
         }
     }
 
@@ -129,15 +140,16 @@ impl Question {
         };
         let calls: String = (1..).zip(&self.calls).map(call).collect();
         let answers = if self.needs_approval() { format!("\n[{}]", self.answers()) } else { String::new() };
-        format!("{}{calls}{answers}", format!("{}\n{}", self.text, self.about).trim_end())
+        format!("{}{calls}{answers}", format!("{}\n{}", self.asking(), self.about).trim_end())
     }
 
     /// For an alert, which leaves the machine: no argument and no file's content is in it.
     pub fn in_brief(&self) -> String {
         let tools = (!self.calls.is_empty())
             .then(|| format!(" ({})", text::list(self.calls.iter().map(|each| &each.call.tool))));
-        let verb = if self.page.is_some() { "Take over" } else { "Answer" };
-        format!("{}{}\n{verb} in errand, or with `errand answer {}`.", self.text, tools.unwrap_or_default(), self.id)
+        let how =
+            if self.page.is_some() { t!("alert-take-over", id = self.id) } else { t!("alert-answer", id = self.id) };
+        format!("{}{}\n{how}", self.asking(), tools.unwrap_or_default())
     }
 }
 

@@ -65,28 +65,38 @@ pub enum StepEdit {
     ToggleRead,
 }
 
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Step {
+    pub fn in_words(&self) -> String {
         let element = self.element.clone().unwrap_or_default();
         let name =
             [&element.name, &element.text, &element.label, &element.tag].into_iter().find(|words| !words.is_empty());
         let it = format!("\"{}\"", shorten(name.map_or("", String::as_str), 40));
-        match &self.recorded_action {
-            RecordedAction::Go(url) => write!(f, "go to {url}"),
-            RecordedAction::Click => write!(f, "click {it}"),
-            RecordedAction::DoubleClick => write!(f, "double-click {it}"),
-            RecordedAction::Fill(text) => write!(f, "type \"{}\" in {it}", shorten(text, 40)),
-            RecordedAction::Password => write!(f, "type a secret in {it}"),
-            RecordedAction::Code => write!(f, "ask for the code for {it}"),
-            RecordedAction::Press(key) => write!(f, "press {key}"),
-            RecordedAction::Check(checked) => write!(f, "{} {it}", if *checked { "check" } else { "uncheck" }),
-            RecordedAction::Choose(options) => write!(f, "choose \"{}\" in {it}", options.join(", ")),
-            RecordedAction::Scroll(pixels) => write!(f, "scroll {pixels} px"),
-            RecordedAction::Read => write!(f, "read {it}"),
-            RecordedAction::ReadList => write!(f, "read the list of {it}"),
-        }?;
-        f.write_str(if self.accepts.is_some() { ", accept its dialog" } else { "" })?;
-        f.write_str(if self.downloads { ", download" } else { "" })?;
-        f.write_str(if self.opens.is_some() { ", in a new tab" } else { "" })
+        let action = match &self.recorded_action {
+            RecordedAction::Go(url) => t!("step-go", url),
+            RecordedAction::Click => t!("step-click", it),
+            RecordedAction::DoubleClick => t!("step-double-click", it),
+            RecordedAction::Fill(text) => t!("step-type", text = shorten(text, 40), it),
+            RecordedAction::Password => t!("step-type-secret-in", it),
+            RecordedAction::Code => t!("step-ask-for-code", it),
+            RecordedAction::Press(key) => t!("step-press", key),
+            RecordedAction::Check(true) => t!("step-check", it),
+            RecordedAction::Check(false) => t!("step-uncheck", it),
+            RecordedAction::Choose(options) => t!("step-choose", option = options.join(", "), it),
+            RecordedAction::Scroll(pixels) => t!("step-scroll-px", pixels),
+            RecordedAction::Read => t!("step-read", it),
+            RecordedAction::ReadList => t!("step-read-list", it),
+        };
+        let effects = [
+            self.accepts.is_some().then(|| t!("step-accept-dialog")),
+            self.downloads.then(|| t!("step-download")),
+            self.opens.is_some().then(|| t!("step-in-new-tab")),
+        ];
+        [action.as_str()].into_iter().chain(effects.into_iter().flatten()).collect::<Vec<_>>().join(t!("text-comma"))
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::language::Language::English.scope(|| self.in_words()))
     }
 }

@@ -79,7 +79,7 @@ impl Usage {
         let tokens = |some: &[&Self]| some.iter().map(|usage| usage.tokens()).sum::<u64>();
         let cost: f64 = known.iter().filter_map(|usage| usage.cost_usd).sum();
         let known = (!known.is_empty()).then(|| format!("{} tokens for ${cost:.4}", tokens(&known)));
-        let unknown = (!unknown.is_empty()).then(|| format!("{} tokens at an unknown price", tokens(&unknown)));
+        let unknown = (!unknown.is_empty()).then(|| t!("spent-tokens-at-unknown", count = tokens(&unknown)));
         super::text::list(known.into_iter().chain(unknown))
     }
 

@@ -46,9 +46,9 @@ impl Token {
     pub fn in_words(&self, now: Timestamp) -> String {
         let tasks = (!self.tasks.is_empty()).then(|| format!(" of {}", text::list(self.tasks.values())));
         let hosts = (!self.grants.hosts.is_empty()).then(|| format!(" on {}", text::list(&self.grants.hosts)));
-        let end = if self.expires_at > now { "until" } else { "expired" };
-        let (scopes, day) = (text::list(&self.scopes), self.expires_at.strftime("%Y-%m-%d"));
-        format!("{scopes}{}{}; {end} {day}", tasks.unwrap_or_default(), hosts.unwrap_or_default())
+        let scope = format!("{}{}{}", text::list(&self.scopes), tasks.unwrap_or_default(), hosts.unwrap_or_default());
+        let day = self.expires_at.strftime("%Y-%m-%d");
+        if self.expires_at > now { t!("remote-until", scope, day) } else { t!("remote-expired", scope, day) }
     }
 }
 
@@ -65,8 +65,8 @@ pub struct RemoteClient {
 
 impl RemoteClient {
     pub fn in_words(&self, now: Timestamp) -> String {
-        let action = if self.has_page { "drives a page" } else { "follows events" };
-        format!("{action} from {}; came {}", self.peer, text::relative(self.since, now))
+        let action = if self.has_page { t!("remote-drives-page") } else { t!("remote-follows-events") };
+        t!("remote-from-came", action, peer = self.peer, when = text::relative(self.since, now))
     }
 }
 
@@ -140,7 +140,7 @@ pub struct BrowserView {
 
 impl BrowserView {
     pub fn in_words(&self) -> String {
-        let state = self.error.clone().unwrap_or_else(|| format!("{} of {} busy", self.busy, self.slots));
-        format!("{} at {}{}: {state}", self.kind, self.place, if self.trusted { ", trusted" } else { "" })
+        let state = self.error.clone().unwrap_or_else(|| t!("remote-busy", busy = self.busy, count = self.slots));
+        format!("{} at {}{}: {state}", self.kind, self.place, if self.trusted { t!("remote-trusted") } else { "" })
     }
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::text::{count, one_line, pattern, shorten};
+use super::text::{one_line, pattern, shorten};
+use crate::language::stored;
 
 /// Each with what takes its place.
 static MARKDOWN: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
@@ -34,12 +35,14 @@ pub fn embedded_json(text: &str) -> Option<Value> {
 /// For one line of a list. The fields of the built-in watches are known by name.
 pub fn summary(result: &Value) -> String {
     let field = |(key, value): (&String, &Value)| match (key.as_str(), value) {
-        ("shown", Value::Bool(shown)) => format!("the words are {}there", if *shown { "" } else { "not " }),
+        ("shown", Value::Bool(shown)) => {
+            stored(if *shown { "the words are there" } else { "the words are not there" }).into()
+        }
         ("unwantedShown", Value::Bool(shown)) => format!("the unwanted ones are{}", if *shown { "" } else { " not" }),
-        ("inStock", Value::Bool(is_in)) => if *is_in { "in stock" } else { "out of stock" }.into(),
-        ("up", Value::Bool(is_up)) => if *is_up { "up" } else { "down" }.into(),
-        ("items", Value::Number(number)) => format!("{number} items"),
-        ("new", Value::Array(items)) => format!("{} new", items.len()),
+        ("inStock", Value::Bool(is_in)) => stored(if *is_in { "in stock" } else { "out of stock" }).into(),
+        ("up", Value::Bool(is_up)) => stored(if *is_up { "up" } else { "down" }).into(),
+        ("items", Value::Number(number)) => t!("result-items", number),
+        ("new", Value::Array(items)) => t!("result-new", count = items.len()),
         ("value", _) if result.as_object().is_some_and(|fields| fields.len() == 1) => summary(value),
         _ => format!("{key} {}", summary(value)),
     };
@@ -49,8 +52,8 @@ pub fn summary(result: &Value) -> String {
         Value::Array(items) if items.is_empty() => "none".into(),
         Value::Array(items) => {
             let first = items.iter().take(3).map(summary).collect::<Vec<_>>().join(" · ");
-            let noun = if items.iter().all(Value::is_string) { "line" } else { "row" };
-            if items.len() > 3 { format!("{}: {first}", count(items.len(), noun)) } else { first }
+            let many = if items.iter().all(Value::is_string) { msg!("result-lines") } else { msg!("result-rows") };
+            if items.len() > 3 { many.with(&[("count", &items.len()), ("first", &first)]) } else { first }
         }
         Value::Object(fields) if !fields.is_empty() => fields.iter().take(20).map(field).collect::<Vec<_>>().join(", "),
         other => other.to_string(),

@@ -54,12 +54,12 @@ impl ChangeKind {
 
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Added => "a line is added",
-            Self::Removed => "a line is removed",
-            Self::Replaced => "a line is replaced",
-            Self::Price => "the price changes",
-            Self::Restock => "it comes into stock",
-            Self::Sellout => "it sells out",
+            Self::Added => t!("rule-line-added"),
+            Self::Removed => t!("rule-line-removed"),
+            Self::Replaced => t!("rule-line-replaced"),
+            Self::Price => t!("rule-price-changes"),
+            Self::Restock => t!("rule-comes-into-stock"),
+            Self::Sellout => t!("rule-sells-out"),
         }
     }
 }
@@ -67,12 +67,12 @@ impl ChangeKind {
 impl Rule {
     pub fn in_words(&self) -> String {
         let words = |test: &Test| match test {
-            Test::Has(pattern) => format!("it has {}", quoted(&pattern.to_string())),
-            Test::Lacks(pattern) => format!("it does not have {}", quoted(&pattern.to_string())),
-            Test::Compare(Measure::Words, relation, limit) => format!("its word count is {relation} {limit}"),
-            Test::Compare(measure, relation, limit) => format!("its {measure} is {relation} {limit}"),
+            Test::Has(pattern) => t!("rule-has", words = quoted(&pattern.to_string())),
+            Test::Lacks(pattern) => t!("rule-lacks", words = quoted(&pattern.to_string())),
+            Test::Compare(Measure::Words, relation, limit) => t!("rule-word-count", relation, limit),
+            Test::Compare(measure, relation, limit) => t!("rule-measure", measure, relation, limit),
         };
-        self.0.iter().map(words).collect::<Vec<_>>().join(" or ")
+        self.0.iter().map(words).collect::<Vec<_>>().join(t!("text-or"))
     }
 }
 

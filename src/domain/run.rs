@@ -155,8 +155,8 @@ impl Run {
 
     /// Which way it took, and why. None if that is not known.
     pub fn fetch_in_words(&self) -> Option<String> {
-        let way = if self.fetched_by == FetchedBy::Http { "over HTTP" } else { "in the browser" };
-        (!self.fetch_reason.is_empty()).then(|| format!("{way}, as {}", self.fetch_reason))
+        let way = if self.fetched_by == FetchedBy::Http { msg!("run-over-http") } else { msg!("run-in-browser") };
+        (!self.fetch_reason.is_empty()).then(|| way.with(&[("reason", &self.fetch_reason)]))
     }
 
     /// Its error or its result, for a list.
@@ -164,7 +164,7 @@ impl Run {
         match &self.error {
             Some(fault) => fault.located(),
             None if self.status.is_over() => super::result_text::summary(&self.result),
-            None => self.waiting_for.as_ref().map(|what| format!("waiting for {what}")).unwrap_or_default(),
+            None => self.waiting_for.as_ref().map(|what| t!("run-waiting-for", what)).unwrap_or_default(),
         }
     }
 }

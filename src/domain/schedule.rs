@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+use crate::language::{Language, Message};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -22,7 +23,13 @@ pub enum Schedule {
     },
 }
 
-const UNITS: [(u32, &str); 5] = [(604_800, "week"), (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
+const UNITS: [(u32, Message); 5] = [
+    (604_800, msg!("schedule-weeks")),
+    (86_400, msg!("schedule-days")),
+    (3600, msg!("schedule-hours")),
+    (60, msg!("schedule-minutes")),
+    (1, msg!("schedule-seconds")),
+];
 
 impl Schedule {
     pub fn every(text: &str) -> Result<Self, Fault> {
@@ -55,6 +62,22 @@ impl Schedule {
         let schedule = Self::Cron { expression: expression.trim().into(), zone: zone.into() };
         schedule.next_after(Timestamp::UNIX_EPOCH).ok_or_else(|| bad("that date never comes".into()))?;
         Ok(schedule)
+    }
+
+    /// As `Display` has it, but in the user's language.
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Manual => t!("schedule-manual").into(),
+            Self::Every { seconds } => {
+                let (size, every) = UNITS.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or(UNITS[4]);
+                every.with(&[("count", &(seconds / size))])
+            }
+            Self::Cron { expression, zone } => {
+                let description =
+                    expression.parse::<Cron>().map_or_else(|_| expression.clone(), |cron| cron.describe());
+                t!("schedule-cron", description = description.trim_end_matches('.'), expression, zone)
+            }
+        }
     }
 
     pub fn next_after(&self, after: Timestamp) -> Option<Timestamp> {
@@ -97,20 +120,7 @@ impl Schedule {
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Manual => f.write_str("manual"),
-            Self::Every { seconds } => {
-                let (size, unit) = UNITS.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or(UNITS[4]);
-                match seconds / size {
-                    1 => write!(f, "every {unit}"),
-                    count => write!(f, "every {count} {unit}s"),
-                }
-            }
-            Self::Cron { expression, zone } => match expression.parse::<Cron>() {
-                Ok(cron) => write!(f, "{} ({zone})", cron.describe().trim_end_matches('.')),
-                Err(_) => write!(f, "{expression} ({zone})"),
-            },
-        }
+        f.write_str(&Language::English.scope(|| self.in_words()))
     }
 }
 

@@ -83,22 +83,26 @@ const PATTERNS: TextForm<Vec<String>> = TextForm {
 impl TaskOptions {
     /// What a task may do: what its script can, unless the agent runs in its place.
     pub fn powers(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> String {
-        let words = "The agent does it, with no script. It can click and type, and asks before a new site and before it buys, sends or deletes.";
-        if self.agent.is_some() { words.into() } else { self.sentences(abilities, url, grants).join(" ") }
+        let words = t!("may-agent-does-with");
+        if self.agent.is_some() {
+            words.into()
+        } else {
+            self.sentences(abilities, url, grants).join(t!("text-between-sentences"))
+        }
     }
 
     /// What its script may do, and when the user is told.
     pub fn sentences(&self, abilities: &Abilities, url: &Url, grants: &Grants) -> Vec<String> {
         let when = match (self.watch.in_words(), abilities.notifies) {
-            (Some(condition), true) => format!("{condition}, or the script says so"),
+            (Some(condition), true) => t!("watch-or-script", condition),
             (Some(condition), false) => condition,
-            (None, true) => "the script says so".into(),
-            (None, false) => "its result changes".into(),
+            (None, true) => t!("watch-script-decides").into(),
+            (None, false) => t!("watch-result-changes").into(),
         };
         let told = match self.tell_every_run {
-            true if self.watch.has_condition() => format!("You get a report of every run, and an alert when {when}."),
-            true => "You get a report of every run.".into(),
-            false => format!("You are notified when {when}."),
+            true if self.watch.has_condition() => t!("watch-report-and-alert", when),
+            true => t!("watch-report").into(),
+            false => t!("watch-alert", when),
         };
         [abilities.in_words(url, grants), vec![told]].concat()
     }

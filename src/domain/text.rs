@@ -41,11 +41,23 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// "a, b and c".
+/// "a, b and c", in English whatever the language, since some lists are stored.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    join(items.into_iter().map(|item| item.to_string()).collect(), ", ", " and ")
+}
+
+pub fn localized_list(items: impl IntoIterator<Item = impl Display>) -> String {
+    join(items.into_iter().map(|item| item.to_string()).collect(), t!("text-list-comma"), t!("text-and"))
+}
+
+/// For clauses, which some languages join by other words than things.
+pub fn localized_conditions(clauses: Vec<String>) -> String {
+    join(clauses, t!("text-comma"), t!("text-and-also"))
+}
+
+fn join(mut items: Vec<String>, comma: &str, and: &str) -> String {
     match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        Some(last) if !items.is_empty() => format!("{}{and}{last}", items.join(comma)),
         last => last.unwrap_or_default(),
     }
 }
@@ -74,12 +86,13 @@ pub fn value_in_words(value: &Value) -> String {
 /// "in 5m" or "2h ago".
 pub fn relative(time: Timestamp, now: Timestamp) -> String {
     let seconds = time.duration_since(now).as_secs_f64().round() as i64;
-    let units = [(86_400, 'd'), (3600, 'h'), (60, 'm')];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds.abs() >= size * 3 / 2).unwrap_or((1, 's'));
-    match (seconds.abs() + size / 2) / size {
-        0 => "now".into(),
-        count if seconds > 0 => format!("in {count}{unit}"),
-        count => format!("{count}{unit} ago"),
+    let units = [(86_400, msg!("time-days")), (3600, msg!("time-hours")), (60, msg!("time-minutes"))];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| seconds.abs() >= size * 3 / 2).unwrap_or((1, msg!("time-seconds")));
+    match ((seconds.abs() + size / 2) / size, unit.text()) {
+        (0, _) => t!("time-now").into(),
+        (number, unit) if seconds > 0 => t!("time-ahead", number, unit),
+        (number, unit) => t!("time-ago", number, unit),
     }
 }
 
@@ -123,6 +136,11 @@ pub fn diff(old: &str, new: &str) -> String {
 /// SHA-256, in hex.
 pub fn checksum(text: &str) -> String {
     Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The innermost error, which says more than a library's own words around it.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -142,9 +142,23 @@ pub enum Consent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolOutcome {
-    Output(String),
+    Output(ToolOutput),
     /// Nothing was done, since the user must agree first. It holds what would change.
     Preview(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolOutput {
+    pub text: String,
+    /// JPEGs in base64, for the agent's model. No client is sent them.
+    #[serde(skip)]
+    pub pictures: Vec<String>,
+}
+
+impl From<String> for ToolOutput {
+    fn from(text: String) -> Self {
+        Self { text, pictures: Vec::new() }
+    }
 }
 
 impl ToolOutcome {

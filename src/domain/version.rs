@@ -1,7 +1,5 @@
 //! A task's script, as it has been over time.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +51,7 @@ impl Version {
     }
 
     pub fn origin(&self) -> String {
-        self.note.clone().unwrap_or_else(|| format!("by {}", self.author))
+        self.note.clone().unwrap_or_else(|| t!("author-by", author = self.author.in_words()))
     }
 }
 
@@ -77,14 +75,14 @@ pub enum Author {
     Recording,
 }
 
-impl fmt::Display for Author {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Author {
+    pub fn in_words(&self) -> String {
         match self {
-            Self::User => f.write_str("you (needs no review)"),
-            Self::Recipe(name) => write!(f, "the built-in {name} recipe (needs no review)"),
-            Self::Recording => f.write_str("errand, from what you showed it (needs no review)"),
-            Self::Import => f.write_str("someone else: it was imported, or proposed by another program"),
-            Self::Model(name) => write!(f, "the model {name}"),
+            Self::User => t!("author-you-needs-no").into(),
+            Self::Recipe(name) => t!("author-built-in-recipe", name),
+            Self::Recording => t!("author-errand-from-what").into(),
+            Self::Import => t!("author-someone-else-was").into(),
+            Self::Model(name) => t!("author-model", name),
         }
     }
 }
@@ -97,8 +95,8 @@ pub struct Review {
     pub reason: String,
 }
 
-impl fmt::Display for Review {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} approved by {}: {}", self.subject, self.model, self.reason)
+impl Review {
+    pub fn in_words(&self) -> String {
+        t!("author-approved-by", subject = self.subject, model = self.model, reason = self.reason)
     }
 }

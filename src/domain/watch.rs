@@ -13,6 +13,7 @@ use super::{
     },
     price, quantity, text,
 };
+use crate::language::Message;
 
 options! {
     Watch {
@@ -200,48 +201,52 @@ impl Watch {
     /// Completes "You are notified when …". None if any change of the result is news.
     pub fn in_words(&self) -> Option<String> {
         let subject = match self.kind {
-            Some(WatchKind::Up) => return Some("the site goes down, and when it is back".into()),
-            Some(WatchKind::Price | WatchKind::Stock) => "the price",
-            Some(WatchKind::Items) => "its price",
-            Some(WatchKind::Value) => "the value",
-            Some(WatchKind::Page | WatchKind::Text) => "the page",
-            None => "the result",
+            Some(WatchKind::Up) => return Some(t!("watch-site-goes-down").into()),
+            Some(WatchKind::Price | WatchKind::Stock) => t!("watch-price"),
+            Some(WatchKind::Items) => t!("watch-item-price"),
+            Some(WatchKind::Value) => t!("watch-value"),
+            Some(WatchKind::Page | WatchKind::Text) => t!("watch-page"),
+            None => t!("watch-result"),
         };
         if self.has_rules() {
             return Some(self.rules_in_words(subject));
         }
-        let joiner = if self.is_outside_range() { " or " } else { " and " };
-        let bounds = [(&self.above, "above"), (&self.below, "below")]
-            .into_iter()
-            .filter_map(|(bound, side)| Some(bound.as_ref()?.in_words(side)));
-        let moves = [(self.drop_by, "drops", "highest"), (self.rise_by, "rises", "lowest")].into_iter().filter_map(
-            |(share, verb, from)| {
-                Some(if share?.0 == 0.0 { verb.into() } else { format!("{verb} by {} from the {from} seen", share?) })
-            },
-        );
-        let (bounds, moves) = (bounds.collect::<Vec<_>>().join(joiner), moves.collect::<Vec<_>>().join(" or "));
+        let joiner = if self.is_outside_range() { t!("text-or") } else { t!("text-and-also") };
+        let bounds = [
+            (&self.above, [msg!("watch-above"), msg!("watch-at-or-above")]),
+            (&self.below, [msg!("watch-below"), msg!("watch-at-or-below")]),
+        ]
+        .into_iter()
+        .filter_map(|(bound, side)| Some(bound.as_ref()?.in_words(side)));
+        let moves = [
+            self.drop_by
+                .map(|share| if share.0 == 0.0 { t!("watch-drops").into() } else { t!("watch-drops-by", share) }),
+            self.rise_by
+                .map(|share| if share.0 == 0.0 { t!("watch-rises").into() } else { t!("watch-rises-by", share) }),
+        ];
+        let moves = moves.into_iter().flatten();
+        let (bounds, moves) = (bounds.collect::<Vec<_>>().join(joiner), moves.collect::<Vec<_>>().join(t!("text-or")));
         let mut clauses =
-            Vec::from_iter((self.kind == Some(WatchKind::Items)).then(|| "there is a new item".to_owned()));
-        clauses.extend((!bounds.is_empty()).then(|| format!("{subject} is {bounds}")));
-        clauses.extend((!moves.is_empty()).then(|| format!("{subject} {moves}")));
-        let product = self.variant.as_ref().map_or_else(|| "it".into(), |name| format!("\"{name}\""));
-        clauses.extend(
-            self.wanted_stock()
-                .map(|stock| format!("{product} is {}", if stock == Stock::In { "in stock" } else { "out of stock" })),
-        );
-        let subject = if self.kind == Some(WatchKind::Items) { "it" } else { subject };
-        clauses.extend(self.matching.iter().map(|pattern| format!("{subject} has {}", quoted(pattern))));
-        clauses.extend(self.not_matching.iter().map(|pattern| format!("{subject} does not have {}", quoted(pattern))));
-        (!clauses.is_empty()).then(|| text::list(clauses))
+            Vec::from_iter((self.kind == Some(WatchKind::Items)).then(|| t!("watch-there-new-item").to_owned()));
+        clauses.extend((!bounds.is_empty()).then(|| t!("watch-within-limits", subject, bounds)));
+        clauses.extend((!moves.is_empty()).then(|| t!("watch-moves", subject, moves)));
+        let product = self.variant.as_ref().map_or_else(|| t!("watch-it").into(), |name| format!("\"{name}\""));
+        clauses.extend(self.wanted_stock().map(|stock| {
+            if stock == Stock::In { t!("watch-in-stock", product) } else { t!("watch-out-stock", product) }
+        }));
+        let subject = if self.kind == Some(WatchKind::Items) { t!("watch-it") } else { subject };
+        clauses.extend(self.matching.iter().map(|pattern| t!("watch-has", subject, words = quoted(pattern))));
+        clauses.extend(self.not_matching.iter().map(|pattern| t!("watch-lacks", subject, words = quoted(pattern))));
+        (!clauses.is_empty()).then(|| text::localized_conditions(clauses))
     }
 
     fn rules_in_words(&self, subject: &str) -> String {
-        let kinds = self.tell_of.iter().map(|kind| kind.in_words()).collect::<Vec<_>>().join(" or ");
-        let change = if kinds.is_empty() { format!("{subject} changes") } else { kinds };
-        let least = self.min_change.map(|share| format!("a price has moved by more than {share}"));
-        let unseen = self.only_unseen.then(|| "it has a line that it never had".to_owned());
+        let kinds = self.tell_of.iter().map(|kind| kind.in_words()).collect::<Vec<_>>().join(t!("text-or"));
+        let change = if kinds.is_empty() { t!("watch-changes", subject) } else { kinds };
+        let least = self.min_change.map(|share| t!("watch-price-moved-by", share));
+        let unseen = self.only_unseen.then(|| t!("watch-line-never-had").to_owned());
         let limits: Vec<String> = self.only_if.iter().map(Rule::in_words).chain(least).chain(unseen).collect();
-        if limits.is_empty() { change } else { format!("{change}, if {}", limits.join(", and ")) }
+        if limits.is_empty() { change } else { t!("watch-only-if", change, rule = limits.join(t!("text-comma-and"))) }
     }
 
     pub fn wanted_stock(&self) -> Option<Stock> {
@@ -267,7 +272,15 @@ impl Watch {
 
 /// A pattern as the words that it stands for, where it is no more than that.
 pub fn quoted(pattern: &str) -> String {
-    format!("\"{}\"", pattern.replace(r"\b", "").replace("[- ]?", "-").replace('\\', "").replace('|', "\" or \""))
+    format!(
+        "\"{}\"",
+        pattern
+            .replace(r"(?-u:\b)", "")
+            .replace(r"\b", "")
+            .replace("[- ]?", "-")
+            .replace('\\', "")
+            .replace('|', "\" or \"")
+    )
 }
 
 /// A limit, such as `20`, `$20` or `80% or more`.
@@ -283,8 +296,8 @@ impl Bound {
         format!("{} {}", self.amount, self.currency.as_deref().unwrap_or_default()).trim_end().into()
     }
 
-    fn in_words(&self, side: &str) -> String {
-        format!("{}{side} {}", if self.is_inclusive { "at or " } else { "" }, self.figure())
+    fn in_words(&self, [exclusive, inclusive]: [Message; 2]) -> String {
+        if self.is_inclusive { inclusive } else { exclusive }.with(&[("limit", &self.figure())])
     }
 }
 

@@ -120,6 +120,8 @@ impl Engine {
             Servers { probing } => caller.until_closed(self.servers(probing)).await?,
             AddServer { name, server } => Box::pin(self.add_server(name, server, caller)).await?,
             RemoveServer { name } => self.remove_server(name).await?,
+            TryServer { name } => caller.until_closed(self.try_server(name)).await?,
+            SignOutOfServer { name } => self.sign_out_of_server(name).await?,
             Skills { workspace } => self.query(move |engine| engine.skills(workspace.as_deref())).await?,
             Files { workspace, seen } => caller.until_closed(self.files(workspace, &seen)).await?,
 
@@ -144,7 +146,7 @@ impl Engine {
             PutLesson { id, teaching } => self.put_lesson(id, teaching).await?,
             RemoveLesson { id } => self.remove_lesson(id).await?,
             Notion => self.query(Self::notion_status).await?,
-            ConnectNotion(account) => Box::pin(self.connect_notion(account)).await?,
+            ConnectNotion(account) => Box::pin(self.connect_notion(account, None)).await?,
             SyncNotion => Box::pin(self.sync_notion()).await?,
 
             Settings => self.settings(caller).await?,
@@ -153,9 +155,15 @@ impl Engine {
             SetSubscription { model, subscription } => self.set_subscription(model, subscription).await?,
             TestModel { model } => caller.may_interrupt(self.test_model(model, caller)).await?,
             ListModels { model } => caller.may_interrupt(self.list_models(model, caller)).await?,
-            ListModelsOf { provider, key } => caller.may_interrupt(self.list_models_of(provider, key, caller)).await?,
+            ListModelsOf { provider, key, signed_in_as } => {
+                caller.may_interrupt(self.list_models_of(provider, key, signed_in_as, caller)).await?
+            },
             Usage => self.query(Self::usage).await?,
             Network => store.scan(Store::contacts).await?,
+
+            Authorize(order) => caller.may_interrupt(self.authorize(order, caller)).await?,
+            PasteRedirect { address } => self.authorizing.paste(address).await?,
+            CancelAuthorization => self.authorizing.cancel(),
 
             Remote => self.remote_view()?,
             AddToken(order) => self.add_token(order).await?,

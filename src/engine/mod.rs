@@ -29,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     config::{Config, ConfigHandle, Home},
     domain::{Fault, InboxEntry, TaskId},
+    language::Language,
     page::Browsers,
     protocol::{Environment, Event},
     run::Runner,
@@ -58,6 +59,7 @@ pub struct Engine {
     questions: questions::Questions,
     drafts: tasks::Drafts,
     notion: admin::NotionSync,
+    authorizing: admin::Authorizing,
     access: api::Access,
 }
 
@@ -72,12 +74,13 @@ impl Engine {
         let _ = std::fs::remove_dir_all(home.scratch());
         let _ = std::fs::create_dir_all(home.files());
         let config = ConfigHandle::spawn(home.clone()).map_err(|error| home.unusable(&error))?;
-        runs::recover_interrupted(&store).await?;
+        let language = config.current().unwrap_or_default().language(environment.language());
+        runs::recover_interrupted(&store, language).await?;
 
         let (scheduler, scheduler_actor) = scheduler::new(&store)?;
         let (runs, runs_actor) = runs::new();
         let (alerts, alerts_actor) = alerts::new();
-        let (jobs, jobs_actor) = jobs::new();
+        let (jobs, jobs_actor) = jobs::new(&store)?;
         let (pages, pages_actor) = pages::new();
         let (vault, browsers, workers) =
             (Vault::new(home.clone()), Browsers::new(home.scratch(), config.clone()), Workers::new(program.clone()));
@@ -107,6 +110,7 @@ impl Engine {
             questions: questions::Questions::default(),
             drafts: tasks::Drafts::default(),
             notion: admin::NotionSync::default(),
+            authorizing: admin::Authorizing::default(),
             access: api::Access::default(),
         });
 
@@ -146,6 +150,7 @@ impl Engine {
         self.runs.cancel_all().await;
         self.toolbox.servers.close(false);
         self.runner.browsers.close().await;
+        crate::oauth::await_refreshes().await;
     }
 
     /// Call this last, when nothing more is written.
@@ -159,6 +164,11 @@ impl Engine {
 
     fn config(&self) -> Result<Arc<Config>, Fault> {
         self.runner.config.current()
+    }
+
+    /// That of alerts: the setting, or else the locale of the latest client that had one.
+    fn language(&self) -> Language {
+        self.config().unwrap_or_default().language(self.environment.get().language())
     }
 
     /// The config with any edit of the file, for work that no command has started.

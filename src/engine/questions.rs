@@ -58,8 +58,11 @@ impl Engine {
             Question { run: Some(run.id), task: run.task.clone(), page, ..Question::new(self.store().new_id(), text) };
         // Whoever started a trial or an exec is there to see it.
         let entry = run.task.as_ref().map(|task| {
-            let notification =
-                Notification { kind: NotificationKind::Question, title: task.to_string(), body: question.in_brief() };
+            let notification = Notification {
+                kind: NotificationKind::Question,
+                title: task.to_string(),
+                body: self.language().scope(|| question.in_brief()),
+            };
             InboxEntry::new(self.store().new_id(), &run, notification, Timestamp::now())
         });
         self.open_question(question, entry, false).await

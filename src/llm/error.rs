@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::domain::{
     Fault, FaultKind, ModelConfig, Secret,
-    text::{one_line, shorten},
+    text::{one_line, root_cause, shorten},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -36,10 +36,6 @@ pub enum ModelError {
     CutOff,
     #[error("The provider's answer could not be read: {0}. Check the model's provider and address.")]
     Unreadable(String),
-    #[error(
-        "The ChatGPT sign-in could not be refreshed: {0}. Sign in with Codex again, and repeat `errand model import`."
-    )]
-    Refresh(String),
 }
 
 fn advice(status: u16, retry_after: Option<Duration>) -> String {
@@ -180,10 +176,6 @@ fn retry_after(value: &str) -> Option<Duration> {
     let seconds =
         value.parse().ok().or_else(|| Some(until()?.duration_since(Timestamp::now()).as_secs_f64().max(0.0)))?;
     Duration::try_from_secs_f64(seconds).ok()
-}
-
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 impl From<genai::Error> for ModelError {

@@ -91,8 +91,8 @@ impl History {
 
     /// For the reasoning in the answer to `prompt`. Images are not kept, so one that saw an image never matches.
     pub fn binding(&self, prompt: &Prompt) -> Binding {
-        let message = if prompt.image.is_some() { "" } else { prompt.user };
-        Binding { message: message.into(), digest: self.digest_with(prompt.user, prompt.image) }
+        let message = if prompt.images.is_empty() { prompt.user } else { "" };
+        Binding { message: message.into(), digest: self.digest_with(prompt.user, prompt.images.first().copied()) }
     }
 
     /// Whether the prompt's last message is likely to be sent again, as part of a binding.

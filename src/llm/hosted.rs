@@ -125,9 +125,9 @@ fn request(Attempt { prompt, provider, .. }: &Attempt, history: &History) -> Cha
         message.options = Some(CacheControl::Ephemeral.into());
     }
     if !prompt.user.is_empty() {
-        let image = prompt.image.map(|image| ContentPart::from_binary_base64("image/jpeg", image, None));
+        let images = prompt.images.iter().map(|image| ContentPart::from_binary_base64("image/jpeg", *image, None));
         let mut last =
-            ChatMessage::user([ContentPart::from_text(prompt.user)].into_iter().chain(image).collect::<Vec<_>>());
+            ChatMessage::user([ContentPart::from_text(prompt.user)].into_iter().chain(images).collect::<Vec<_>>());
         if *provider == Provider::Anthropic && history.is_append_only() {
             last = last.with_options(CacheControl::Ephemeral);
         }

@@ -15,7 +15,6 @@ pub use error::ModelError;
 pub use history::Turn;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
-pub use subscription::refresh;
 
 use self::history::History;
 use crate::domain::{ModelConfig, Provider, Reasoning, Secret, Tokens, Tool, ToolCall};
@@ -39,8 +38,8 @@ pub struct Prompt<'a> {
     /// The last message. The next prompt's history need not repeat it.
     pub user: &'a str,
     pub tools: &'a [Tool],
-    /// A JPEG, in base64.
-    pub image: Option<&'a str>,
+    /// JPEGs, in base64.
+    pub images: &'a [&'a str],
     pub schema: Option<&'a Value>,
     /// Receives the answer so far, as it is streamed.
     pub reader: Option<&'a (dyn Fn(&str) + Sync)>,
@@ -89,7 +88,9 @@ impl Model {
         mut prompt: Prompt<'_>,
         waiting: &(dyn Fn(String) + Sync),
     ) -> Result<Completion, ModelError> {
-        prompt.image = prompt.image.filter(|_| self.config.takes_images());
+        if !self.config.takes_images() {
+            prompt.images = &[];
+        }
         let returns_reasoning = prompt.history.iter().any(Turn::has_reasoning);
         let mut attempt = Attempt { prompt, provider: self.config.provider(), returns_reasoning };
         let (mut tries, mut refusal) = (1, None);
@@ -103,7 +104,7 @@ impl Model {
             }
             // Not every model takes images or schemas, and few say so beforehand.
             if error.is_bad_request()
-                && (attempt.prompt.image.take().is_some() || attempt.prompt.schema.take().is_some())
+                && (!std::mem::take(&mut attempt.prompt.images).is_empty() || attempt.prompt.schema.take().is_some())
             {
                 refusal = Some(error.to_string());
                 continue;

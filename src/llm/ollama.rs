@@ -30,8 +30,8 @@ pub async fn complete(model: &Model, prompt: &Prompt<'_>, history: &History) -> 
     if let Some(schema) = prompt.schema {
         body["format"] = schema.clone();
     }
-    let text_bytes = body.to_string().len().saturating_sub(prompt.image.map_or(0, str::len)) as u64;
-    let context = context_size(text_bytes, prompt.image.is_some(), context_limit(model).await?)?;
+    let text_bytes = body.to_string().len().saturating_sub(prompt.images.iter().map(|image| image.len()).sum()) as u64;
+    let context = context_size(text_bytes, prompt.images.len() as u64, context_limit(model).await?)?;
     body["options"] = json!({"num_ctx": context});
 
     let mut response = fetch(model.request(Method::POST, "api/chat")?.json(&body)).await?;
@@ -86,7 +86,7 @@ fn messages(prompt: &Prompt, history: &History) -> Vec<Value> {
         Turn::Output { tool, text, .. } => json!({"role": "tool", "tool_name": tool, "content": text}),
     }));
     if !prompt.user.is_empty() {
-        messages.push(json!({"role": "user", "content": prompt.user, "images": prompt.image.as_slice()}));
+        messages.push(json!({"role": "user", "content": prompt.user, "images": prompt.images}));
     }
     messages
 }
@@ -107,8 +107,8 @@ async fn context_limit(model: &Model) -> Result<Option<u64>, ModelError> {
 }
 
 /// A token is about three bytes of an outline or a schema, and four of prose.
-fn context_size(text_bytes: u64, has_image: bool, limit: Option<u64>) -> Result<u64, ModelError> {
-    let image = if has_image { IMAGE_TOKENS } else { 0 };
+fn context_size(text_bytes: u64, images: u64, limit: Option<u64>) -> Result<u64, ModelError> {
+    let image = images * IMAGE_TOKENS;
     let (likely, generous) = (text_bytes * 2 / 7 + image, text_bytes / 2 + image + ANSWER_TOKENS);
     match limit {
         Some(limit) if likely > limit => Err(ModelError::ContextTooSmall { needed: likely, limit }),

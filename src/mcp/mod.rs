@@ -1,8 +1,12 @@
 //! The MCP servers that errand is a client of. Each is started when it is first needed, and again after it has died.
 
+mod content;
+mod discovery;
+mod http;
 mod serving;
 mod session;
 
+pub use discovery::discover;
 pub use serving::{Offer, OfferedTool, serve};
 
 use std::{
@@ -14,10 +18,12 @@ use std::{
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
-use self::session::Session;
+use self::session::{Session, SessionError};
 use crate::{
-    domain::{Fault, FaultKind, McpServer, Name, Tool},
+    domain::{Fault, FaultKind, McpServer, Name, Service, Tool, ToolOutput},
     lock::Lock,
+    oauth::TokenSource,
+    vault::Vault,
 };
 
 /// How long a list of all tools waits for one server.
@@ -30,12 +36,15 @@ const IDLE_TIME: Duration = Duration::from_secs(600);
 
 type Listing = Result<Vec<Tool>, Fault>;
 
-#[derive(Default)]
-pub struct Servers(Mutex<HashMap<Name, Arc<Link>>>);
+pub struct Servers {
+    links: Mutex<HashMap<Name, Arc<Link>>>,
+    vault: Vault,
+}
 
 struct Link {
     name: Name,
     server: McpServer,
+    tokens: TokenSource,
     /// Held while it is started or listed, and not during a call.
     session: tokio::sync::Mutex<Option<Arc<Session>>>,
     state: Mutex<State>,
@@ -45,12 +54,22 @@ struct State {
     listing: Option<(Instant, Listing)>,
     /// It has kept a list waiting, and the next does not wait for it.
     is_slow: bool,
+    /// Its last failure was for want of a sign-in.
+    needs_sign_in: bool,
     used_at: Instant,
 }
 
 impl Link {
     fn failure(&self, why: impl std::fmt::Display) -> Fault {
         FaultKind::Tool.because(format!("The server {} failed: {why}. `errand mcp ls` tries it again.", self.name))
+    }
+
+    fn fault(&self, error: SessionError) -> Fault {
+        self.state.locked().needs_sign_in = matches!(error, SessionError::Unauthorized(_));
+        match error {
+            SessionError::Unauthorized(fault) => fault,
+            SessionError::Failed(why) => self.failure(why),
+        }
     }
 
     async fn session(&self) -> Result<Arc<Session>, Fault> {
@@ -60,8 +79,8 @@ impl Link {
         {
             return Ok(session);
         }
-        let started = timeout(STARTING_TIME, Session::start(&self.server)).await;
-        let session = started.map_err(|_| self.failure("it does not answer"))?.map_err(|why| self.failure(why))?;
+        let started = timeout(STARTING_TIME, Box::pin(Session::start(&self.server, &self.tokens))).await;
+        let session = started.map_err(|_| self.failure("it does not answer"))?.map_err(|error| self.fault(error))?;
         Ok(held.insert(Arc::new(session)).clone())
     }
 
@@ -69,7 +88,7 @@ impl Link {
         let listed = async {
             let session = self.session().await?;
             let tools = timeout(STARTING_TIME / 4, session.tools(&self.name)).await;
-            tools.map_err(|_| self.failure("it does not answer"))?.map_err(|why| self.failure(why))
+            tools.map_err(|_| self.failure("it does not answer"))?.map_err(|error| self.fault(error))
         };
         let listing = listed.await;
         if listing.is_err() {
@@ -94,11 +113,17 @@ impl Link {
 }
 
 impl Servers {
+    pub fn new(vault: Vault) -> Self {
+        Self { links: Mutex::default(), vault }
+    }
+
     fn link(&self, name: &Name, server: &McpServer) -> Arc<Link> {
-        let mut links = self.0.locked();
+        let mut links = self.links.locked();
         let link = links.get(name).filter(|link| link.server == *server).cloned().unwrap_or_else(|| {
-            let state = Mutex::new(State { listing: None, is_slow: false, used_at: Instant::now() });
-            Arc::new(Link { name: name.clone(), server: server.clone(), session: Default::default(), state })
+            let state =
+                Mutex::new(State { listing: None, is_slow: false, needs_sign_in: false, used_at: Instant::now() });
+            let tokens = TokenSource::new(self.vault.clone(), Service::Mcp(name.clone()));
+            Arc::new(Link { name: name.clone(), server: server.clone(), tokens, session: Default::default(), state })
         });
         link.state.locked().used_at = Instant::now();
         links.insert(name.clone(), link.clone());
@@ -146,12 +171,12 @@ impl Servers {
         tool: &str,
         args: Value,
         seconds: u64,
-    ) -> Result<String, Fault> {
+    ) -> Result<ToolOutput, Fault> {
         let link = self.link(name, server);
         let session = link.session().await?;
         let outcome = match timeout(Duration::from_secs(seconds), session.call(tool, args)).await {
             Ok(Ok(answer)) => return answer.map_err(|said| FaultKind::Tool.because(format!("{name} says: {said}"))),
-            Ok(Err(why)) => link.failure(why),
+            Ok(Err(error)) => link.fault(error),
             Err(_) => FaultKind::Timeout.because(format!(
                 "The server {name} did not answer in {seconds} s. Try again, or raise limits.tool_seconds."
             )),
@@ -161,12 +186,16 @@ impl Servers {
         Err(outcome)
     }
 
+    pub fn needs_sign_in(&self, name: &Name) -> bool {
+        self.links.locked().get(name).is_some_and(|link| link.state.locked().needs_sign_in)
+    }
+
     pub fn forget(&self, name: &Name) {
-        self.0.locked().remove(name);
+        self.links.locked().remove(name);
     }
 
     /// Ends those that have been idle for long, or else all.
     pub fn close(&self, only_idle: bool) {
-        self.0.locked().retain(|_, link| only_idle && link.state.locked().used_at.elapsed() < IDLE_TIME);
+        self.links.locked().retain(|_, link| only_idle && link.state.locked().used_at.elapsed() < IDLE_TIME);
     }
 }

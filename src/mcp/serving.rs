@@ -1,4 +1,4 @@
-//! errand as a server, on stdin and stdout.
+//! errand as a server, on stdin and stdout, in the protocol of 2026-07-28 and the older ones.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
     },
-    service::RequestContext,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -41,6 +41,33 @@ impl<O: Offer> ServerHandler for Server<O> {
             .with_instructions(O::INSTRUCTIONS)
     }
 
+    /// Only an older client sends this, and it is told of changes unasked.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let offer = self.0.clone();
+        tokio::spawn(async move {
+            loop {
+                offer.changed().await;
+                if context.peer.notify_tool_list_changed().await.is_err() {
+                    return;
+                }
+            }
+        });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                // The sink drops what the client has not asked for.
+                () = self.0.changed() => drop(context.sink().notify_tool_list_changed().await),
+            }
+        }
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -69,20 +96,10 @@ impl<O: Offer> ServerHandler for Server<O> {
 
 /// Until the client hangs up.
 pub async fn serve(offer: impl Offer) -> Result<(), Fault> {
-    let offer = Arc::new(offer);
-    let running = Server(offer.clone()).serve((tokio::io::stdin(), tokio::io::stdout())).await.map_err(|error| {
+    let running = Server(Arc::new(offer)).serve((tokio::io::stdin(), tokio::io::stdout())).await.map_err(|error| {
         FaultKind::Usage
             .because(format!("No MCP client has spoken ({error}). Give this command to one, as its server."))
     })?;
-    let client = running.peer().clone();
-    let telling = async {
-        loop {
-            offer.changed().await;
-            let _ = client.notify_tool_list_changed().await;
-        }
-    };
-    tokio::select! {
-        _ = running.waiting() => Ok(()),
-        never = telling => never,
-    }
+    let _ = running.waiting().await;
+    Ok(())
 }

@@ -20,7 +20,7 @@ pub fn with_diff(alert: &Alert) -> String {
     let rows: String = diff.iter().take(MOST_LINES).map(rows_of).collect();
     let rest = match diff.len().saturating_sub(MOST_LINES) {
         0 => String::new(),
-        count => format!("<p>And {count} more lines, which <code>errand changes</code> shows.</p>\n"),
+        count => format!("<p>{}</p>\n", t!("alert-more-lines-in-mail", count, command = "<code>errand changes</code>")),
     };
     format!(
         "<!doctype html>\n<meta name=\"viewport\" content=\"width=device-width\">\n<div style=\"font-family:sans-serif\">\n\

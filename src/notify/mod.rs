@@ -24,7 +24,6 @@ const SEND_TIME: Duration = Duration::from_secs(30);
 const LONGEST_BODY: usize = 64 << 10;
 /// Pushover takes no more, in characters.
 const LONGEST_TITLE: usize = 250;
-const CUT_MARK: &str = "…\n(the rest is in `errand inbox`)";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SendError {
@@ -155,12 +154,13 @@ fn fit_units(whole: &str, most: usize, size: fn(char) -> usize) -> String {
     if length(&plain) <= most {
         return plain;
     }
-    let mut used = length(CUT_MARK);
+    let mark = format!("…\n{}", t!("alert-cut"));
+    let mut used = length(&mark);
     let fits = |letter: &char| {
         used += size(*letter);
         used <= most
     };
-    plain.chars().take_while(fits).chain(CUT_MARK.chars()).collect()
+    plain.chars().take_while(fits).chain(mark.chars()).collect()
 }
 
 /// The body and the page's address, which outlasts a cut unless it is very long itself.

@@ -6,17 +6,22 @@ pub mod sync;
 
 use std::time::Duration;
 
-use reqwest::{Method, StatusCode};
+use jiff::Timestamp;
+use reqwest::{Method, Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::{sync::Mutex, time::Instant};
 
-use crate::domain::{Fault, FaultKind, NotionAccount, text};
+use crate::{
+    domain::{Fault, FaultKind, NotionAccount, Secret, Service, text},
+    oauth::TokenSource,
+    policy::task::timetable,
+    vault::Vault,
+};
 
-const VERSION: &str = "2025-09-03";
 /// It takes three requests a second.
 const GAP: Duration = Duration::from_millis(340);
-const TRIES: usize = 5;
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const TRIES: u32 = 5;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Of one piece of rich text, in UTF-16 units.
 const LONGEST_PIECE: usize = 2000;
 const MOST_PAGES: usize = 200;
@@ -26,6 +31,8 @@ static TURN: Mutex<Option<Instant>> = Mutex::const_new(None);
 
 pub struct Notion {
     account: NotionAccount,
+    /// For an account that has no token of its own.
+    tokens: TokenSource,
     client: reqwest::Client,
 }
 
@@ -57,46 +64,75 @@ fn title_of(page: &Value) -> String {
     title.map(|(_, property)| plain_text(&property["title"])).unwrap_or_default()
 }
 
+/// How long to wait before asking again, by the rules of Notion's SDK. None if the request may have had its effect.
+fn backoff(method: &Method, response: &Response, tries: u32) -> Option<Duration> {
+    let status = response.status().as_u16();
+    if !(matches!(status, 429 | 529) || matches!(status, 500 | 503) && *method == Method::GET) {
+        return None;
+    }
+    let now = Timestamp::now();
+    let asked =
+        response.headers().get("retry-after").and_then(|value| timetable::retry_after(value.to_str().ok()?, now));
+    let usual = || Duration::from_secs(1 << (tries - 1)).mul_f64(0.5 + fastrand::f64());
+    Some(asked.map_or_else(usual, |at| at.duration_since(now).try_into().unwrap_or_default()).min(LONGEST_PAUSE))
+}
+
 impl Notion {
-    pub fn new(account: NotionAccount) -> Result<Self, Fault> {
+    pub fn new(account: NotionAccount, vault: &Vault) -> Result<Self, Fault> {
         let client =
             reqwest::Client::builder().timeout(Duration::from_secs(60)).redirect(reqwest::redirect::Policy::none());
-        Ok(Self { account, client: client.build().map_err(trouble)? })
+        let tokens = TokenSource::new(vault.clone(), Service::Notion);
+        Ok(Self { account, tokens, client: client.build().map_err(trouble)? })
     }
 
-    /// Only a request that was turned away for its pace is made again, since any other may have had its effect.
+    pub async fn connected(vault: &Vault) -> Result<Self, Fault> {
+        Self::new(vault.read().await?.notion.ok_or_else(NotionAccount::missing)?, vault)
+    }
+
     async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Value, Fault> {
-        let address = format!("{}/{path}", self.account.api.as_str().trim_end_matches('/'));
-        for _ in 0..TRIES {
+        let token = match &self.account.token {
+            Some(token) => token.clone(),
+            None => self.tokens.current().await?.ok_or_else(NotionAccount::missing)?,
+        };
+        let mut response = self.send(&method, path, body.as_ref(), &token).await?;
+        if response.status() == StatusCode::UNAUTHORIZED && self.account.token.is_none() {
+            response = self.send(&method, path, body.as_ref(), &self.tokens.renew(&token).await?.access_token).await?;
+        }
+        let (status, answer) = (response.status(), response.json::<Value>().await);
+        let said = answer.as_ref().ok().and_then(|answer| answer["message"].as_str()).unwrap_or_default();
+        let said = text::shorten(&text::one_line(said), 300);
+        match status {
+            _ if status.is_success() => answer.map_err(|_| trouble("its answer is not JSON.")),
+            StatusCode::UNAUTHORIZED if self.account.token.is_none() => {
+                Err(Service::Notion.expired("its token is no longer accepted"))
+            }
+            StatusCode::UNAUTHORIZED => Err(trouble("it does not take the token. Run `errand notion connect` again.")),
+            StatusCode::TOO_MANY_REQUESTS => Err(trouble("it keeps asking for a slower pace.")),
+            StatusCode::NOT_FOUND => Err(FaultKind::NotFound.because(
+                "Notion does not show that page to errand. Share it with the token's integration, under Connections.",
+            )),
+            _ => Err(trouble(format!("HTTP {}. {said}", status.as_u16()))),
+        }
+    }
+
+    /// Keeps to Notion's pace, and asks again while Notion is busy.
+    async fn send(&self, method: &Method, path: &str, body: Option<&Value>, token: &Secret) -> Result<Response, Fault> {
+        let mut tries = 1;
+        loop {
             let mut turn = TURN.lock().await;
             tokio::time::sleep_until(turn.unwrap_or_else(Instant::now)).await;
-            let request = self.client.request(method.clone(), &address).bearer_auth(self.account.token.expose());
-            let sent = body
-                .iter()
-                .fold(request.header("Notion-Version", VERSION), |request, body| request.json(body))
-                .send()
-                .await;
+            let mut request = self.client.request(method.clone(), self.account.endpoint(path));
+            request = request.bearer_auth(token.expose()).header("Notion-Version", NotionAccount::API_VERSION);
+            if let Some(body) = body {
+                request = request.json(body);
+            }
+            let sent = request.send().await;
             *turn = Some(Instant::now() + GAP);
             let response = sent.map_err(|error| trouble(format!("it cannot be reached ({}).", error.without_url())))?;
-            let status = response.status();
-            if status == StatusCode::TOO_MANY_REQUESTS {
-                let asked = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-                *turn = Some(Instant::now() + Duration::from_secs(asked.unwrap_or(1)).min(LONGEST_PAUSE));
-                continue;
-            }
-            let answer = response.json::<Value>().await;
-            let said = answer.as_ref().ok().and_then(|answer| answer["message"].as_str()).unwrap_or_default();
-            let said = text::shorten(&text::one_line(said), 300);
-            return match status {
-                _ if status.is_success() => answer.map_err(|_| trouble("its answer is not JSON.")),
-                StatusCode::UNAUTHORIZED => Err(trouble("it does not take the token. Run `errand notion connect` again.")),
-                StatusCode::NOT_FOUND => Err(FaultKind::NotFound.because(
-                    "Notion does not show that page to errand. Share it with the token's integration, under Connections.",
-                )),
-                _ => Err(trouble(format!("HTTP {}. {said}", status.as_u16()))),
-            };
+            let Some(pause) = backoff(method, &response, tries).filter(|_| tries < TRIES) else { return Ok(response) };
+            *turn = Some(Instant::now() + pause.max(GAP));
+            tries += 1;
         }
-        Err(trouble("it keeps asking for a slower pace."))
     }
 
     /// All of a list or none of it, since what is missing would pass for deleted.

@@ -39,17 +39,17 @@ impl ChangesView {
     pub fn absence(&self) -> Option<&'static str> {
         match (&self.from, &self.to) {
             _ if self.lines.iter().any(DiffLine::differs) => None,
-            _ if self.kept.is_empty() => Some("It has no result yet."),
-            (None, Some(to)) if to.is_change() => Some("The result before this one is no longer kept."),
-            (None, Some(_)) => Some("This result is the baseline, so there is no change to show."),
-            (_, Some(to)) if to.summary().starts_with("moved: ") => Some("Its lines have only changed places."),
-            _ => Some("Nothing has changed."),
+            _ if self.kept.is_empty() => Some(t!("changes-no-result-yet")),
+            (None, Some(to)) if to.is_change() => Some(t!("changes-result-before-one")),
+            (None, Some(_)) => Some(t!("changes-result-baseline-so")),
+            (_, Some(to)) if to.summary().starts_with("moved: ") => Some(t!("changes-lines-have-only")),
+            _ => Some(t!("changes-nothing-changed")),
         }
     }
 
     /// "2 of its 5 kept alerts".
     pub fn share_silenced(&self) -> String {
         let alerts = self.kept.iter().filter(|kept| kept.has_alerted).count();
-        format!("{} of its {}", self.silenced.len(), crate::domain::text::count(alerts, "past alert"))
+        t!("changes-past-alerts", silenced = self.silenced.len(), count = alerts)
     }
 }

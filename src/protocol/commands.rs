@@ -164,6 +164,9 @@ commands! {
     Servers { probing: bool } -> Vec<ServerView>;
     AddServer { name: Name, server: McpServer } -> ServerView;
     RemoveServer { name: Name } -> ();
+    /// Asks it for its tools.
+    TryServer { name: Name } -> ServerView;
+    SignOutOfServer { name: Name } -> ();
     Skills { workspace: Option<PathBuf> } -> Vec<Skill>;
     /// Returns when they differ from the view whose digest is `seen`.
     Files { workspace: PathBuf, seen: String } -> FilesView;
@@ -209,9 +212,15 @@ commands! {
     SetSubscription { model: Name, subscription: Subscription } -> ();
     TestModel { model: Option<Name> } -> ModelReport;
     ListModels { model: Option<Name> } -> Vec<String>;
-    ListModelsOf { provider: ModelConfig, key: Option<Secret> } -> Vec<String>;
+    ListModelsOf { provider: ModelConfig, key: Option<Secret>, signed_in_as: Option<Name> } -> Vec<String>;
     Usage -> Vec<Usage>;
     Network -> Vec<Contact>;
+
+    /// Signs in by OAuth. It sends [`Event::Authorize`], and returns when the redirect has come and the tokens are stored.
+    Authorize(AuthorizationOrder) -> ();
+    /// For a browser that cannot reach this machine. A wrong address leaves the sign-in waiting.
+    PasteRedirect { address: Secret } -> ();
+    CancelAuthorization -> ();
 
     Remote -> RemoteView;
     AddToken(TokenOrder) -> NewToken;

@@ -2,6 +2,7 @@
 //!
 //! Each [`Envelope`] gets one reply with its id. On the socket, every message is one line of JSON.
 
+mod authorization;
 mod bulk;
 mod changes;
 mod commands;
@@ -14,6 +15,7 @@ mod task_change;
 mod tools;
 mod views;
 
+pub use authorization::{AuthorizationOrder, AuthorizationPrompt};
 pub use bulk::{RemovedTask, TaskUpdate};
 pub use changes::{ChangesQuery, ChangesView};
 pub use commands::{Command, Request, request};
@@ -47,6 +49,8 @@ pub enum Message {
 pub enum Event {
     /// A step of one of this connection's own commands. It needs no subscription.
     Progress(String),
+    /// This connection's sign-in waits for the user. It needs no subscription.
+    Authorize(Box<AuthorizationPrompt>),
     /// A model's answer so far, as Markdown, for a connection that has subscribed. Any of these may be dropped.
     Writing(String),
     /// errand has said something in it.

@@ -14,13 +14,17 @@ pub struct ServerView {
     pub place: String,
     pub tools: Vec<String>,
     pub error: Option<String>,
+    /// None for a program, and for a server whose credentials are in a header.
+    pub is_signed_in: Option<bool>,
+    /// It was asked, and only a sign-in will make it answer.
+    pub needs_sign_in: bool,
 }
 
 impl ServerView {
     pub const COLUMNS: [&str; 3] = ["Name", "At", "State"];
 
     pub fn state(&self) -> String {
-        self.error.clone().unwrap_or_else(|| text::count(self.tools.len(), "tool"))
+        self.error.clone().unwrap_or_else(|| t!("count-tools", count = self.tools.len()))
     }
 
     pub fn cells(&self) -> [String; 3] {
@@ -61,8 +65,11 @@ pub struct NotionView {
 
 impl NotionView {
     pub fn in_words(&self, now: Timestamp) -> String {
-        let synced = self.synced_at.map_or("not synced yet".into(), |at| format!("synced {}", text::relative(at, now)));
-        let state = format!("{synced}, {} to send. {}", text::count(self.waiting, "change"), text::list(&self.error));
-        self.parent.as_ref().map_or("not connected", |_| state.trim_end()).into()
+        let synced = self
+            .synced_at
+            .map_or(t!("notion-not-synced-yet").into(), |at| t!("notion-synced", when = text::relative(at, now)));
+        let state = t!("notion-changes-send", synced, count = self.waiting);
+        let state = format!("{state} {}", text::list(&self.error));
+        self.parent.as_ref().map_or(t!("notion-not-connected"), |_| state.trim_end()).into()
     }
 }

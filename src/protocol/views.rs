@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::{
     domain::*,
+    language::stored,
     policy::task::timetable::{Calendar, next_times},
 };
 
@@ -84,11 +85,12 @@ impl BatchRow {
     }
 
     /// What the tasks of a batch may do, and when. Each thing is said once.
-    pub fn facts(rows: &[Self]) -> Vec<(&'static str, String)> {
+    pub fn facts(rows: &[Self]) -> Vec<Fact> {
         let mut facts = Vec::new();
         for fact in rows.iter().filter_map(Self::ready).flat_map(Proposal::facts) {
-            let is_shared = ["Written by", "May do", "Schedule", "Options"].contains(&fact.0)
-                || fact.0 == "Next" && facts.iter().all(|(label, _)| *label != "Next");
+            let is_shared = [msg!("fact-written-by"), msg!("fact-may-do"), msg!("fact-schedule"), msg!("fact-options")]
+                .contains(&fact.0)
+                || fact.0 == msg!("fact-next") && facts.iter().all(|(label, _)| *label != msg!("fact-next"));
             if is_shared && !facts.contains(&fact) {
                 facts.push(fact);
             }
@@ -103,17 +105,22 @@ impl BatchRow {
                 proposal.name.to_string(),
                 match &proposal.trial {
                     _ if !proposal.asked.is_empty() => {
-                        format!("it needs {}", text::list(proposal.asked.iter().map(Grant::flag)))
+                        t!("batch-needs", grants = text::localized_list(proposal.asked.iter().map(Grant::flag)))
                     }
                     Trial::Ok { result, .. } => result_text::summary(result),
-                    Trial::Waiting { reason } => format!("not tried, because {reason}"),
+                    Trial::Waiting { reason } => t!("batch-not-tried", reason = stored(reason)),
                     Trial::Failed { error } => error.located(),
                     Trial::Needless => String::new(),
                 },
             ),
             Err(fault) => ("-".into(), fault.message.clone()),
         };
-        [name, self.url.to_string(), if self.ready().is_some() { "ready" } else { "left out" }.into(), said]
+        [
+            name,
+            self.url.to_string(),
+            if self.ready().is_some() { t!("batch-ready") } else { t!("batch-left-out") }.into(),
+            said,
+        ]
     }
 }
 
@@ -134,19 +141,17 @@ impl ImportReport {
         // The names of many would push the notes off the screen.
         const MOST_NAMED: usize = 10;
         let named = |names: &[Name]| {
-            if names.len() > MOST_NAMED { text::count(names.len(), "task") } else { text::list(names) }
+            if names.len() > MOST_NAMED { t!("count-tasks", count = names.len()) } else { text::localized_list(names) }
         };
         let imported: Vec<Name> = self.imported.iter().map(|view| view.task.name.clone()).collect();
-        let mut lines: Vec<String> = self.notes.iter().map(|note| format!("Note: {note}.")).collect();
+        let mut lines: Vec<String> = self.notes.iter().map(|note| t!("import-note", note)).collect();
         if !imported.is_empty() {
-            let them = if imported.len() == 1 { "it" } else { "them" };
-            lines.push(format!("Imported {}, disabled until you approve {them}.", named(&imported)));
+            lines.push(t!("import-imported", names = named(&imported), count = imported.len()));
         }
         if !self.skipped.is_empty() {
-            let are = if self.skipped.len() == 1 { "is" } else { "are" };
-            lines.push(format!("Skipped {}, which {are} here already.", named(&self.skipped)));
+            lines.push(t!("import-skipped", names = named(&self.skipped), count = self.skipped.len()));
         }
-        if lines.is_empty() { "The file holds no tasks.".into() } else { lines.join("\n") }
+        if lines.is_empty() { t!("import-empty").into() } else { lines.join("\n") }
     }
 }
 
@@ -155,6 +160,17 @@ pub struct RowState {
     pub inputs: Inputs,
     pub state: Map<String, Value>,
     pub baseline: Value,
+}
+
+impl RowState {
+    pub fn facts(&self) -> Vec<Fact> {
+        let row = (!self.inputs.is_empty()).then(|| (msg!("fact-row"), table::row_label(&self.inputs)));
+        let own = [
+            (msg!("fact-state"), format!("{:#}", Value::from(self.state.clone()))),
+            (msg!("fact-baseline"), format!("{:#}", self.baseline)),
+        ];
+        row.into_iter().chain(own).collect()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,7 +192,11 @@ impl ChannelView {
     }
 
     pub fn backlog(&self) -> String {
-        if self.waiting == 0 { String::new() } else { format!("{} waiting. {}", self.waiting, text::list(&self.error)) }
+        if self.waiting == 0 {
+            String::new()
+        } else {
+            t!("row-backlog", count = self.waiting, error = text::list(&self.error))
+        }
     }
 }
 
@@ -340,58 +360,67 @@ impl TaskDetail {
     }
 
     /// Its facts as labelled rows, for either front end.
-    pub fn facts(&self, now: Timestamp, zone: &TimeZone) -> Vec<(&'static str, String)> {
+    pub fn facts(&self, now: Timestamp, zone: &TimeZone) -> Vec<Fact> {
         let (task, last_run) = (&self.view.task, self.view.last_run.as_ref());
         let state =
             Some(&self.state).filter(|state| !state.is_empty()).map(|state| Value::from(state.clone()).to_string());
         let mut rows = vec![
             (
-                "Last run",
-                text::list(
-                    last_run.map(|run| {
-                        format!("{}, {}: {}", run.state(), text::relative(run.started_at, now), run.summary())
-                    }),
-                ),
+                msg!("fact-last-run"),
+                text::list(last_run.map(|run| {
+                    t!(
+                        "detail-last-run",
+                        state = stored(&run.state()),
+                        when = text::relative(run.started_at, now),
+                        summary = run.summary()
+                    )
+                })),
             ),
-            ("Waiting", text::list(self.view.waiting_for.as_ref().map(|what| format!("for {what}")))),
-            ("Flagged", text::list(last_run.and_then(|run| run.flag.as_ref()))),
-            ("Fetched", text::list(last_run.and_then(Run::fetch_in_words))),
-            ("Request", task.request.clone().unwrap_or_default()),
-            ("Page", task.url.to_string()),
-            ("Schedule", format!("{}{}", task.schedule, if task.enabled { "" } else { " (disabled)" })),
-            ("Retry", text::list(task.plan.retry_at.map(|time| text::relative(time, now)))),
-            ("Next", next_times(Calendar::of(task), task.plan.next_run, zone)),
-            ("May do", task.task_options.powers(&self.script.abilities, &task.url, &task.grants)),
-            ("Grants", task.grants.flags().join(" ")),
-            ("Options", task.task_options.settings()),
             (
-                "Ignores",
-                self.ignored
-                    .iter()
-                    .map(|noise| format!("{noise} (--keep-noise undoes this)"))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
+                msg!("fact-waiting"),
+                text::list(self.view.waiting_for.as_ref().map(|what| t!("detail-waiting-for", what))),
             ),
-            ("Browser", text::settings(task.options.fields())),
-            ("Inputs", text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
+            (msg!("fact-flagged"), text::list(last_run.and_then(|run| run.flag.as_ref()))),
+            (msg!("fact-fetched"), text::list(last_run.and_then(Run::fetch_in_words))),
+            (msg!("fact-request"), task.request.clone().unwrap_or_default()),
+            (msg!("fact-page"), task.url.to_string()),
             (
-                "Rows",
-                text::list(
-                    task.rows.first().map(|first| format!("{}, with {}", task.rows.len(), text::list(first.keys()))),
-                ),
+                msg!("fact-schedule"),
+                if task.enabled {
+                    task.schedule.in_words()
+                } else {
+                    t!("detail-disabled", schedule = task.schedule.in_words())
+                },
             ),
-            ("State", text::shorten(&state.unwrap_or_default(), 300)),
-            ("Script", format!("version {}, {}", self.script.number, self.script.origin())),
+            (msg!("fact-retry"), text::list(task.plan.retry_at.map(|time| text::relative(time, now)))),
+            (msg!("fact-next"), next_times(Calendar::of(task), task.plan.next_run, zone)),
+            (msg!("fact-may-do"), task.task_options.powers(&self.script.abilities, &task.url, &task.grants)),
+            (msg!("fact-grants"), task.grants.flags().join(" ")),
+            (msg!("fact-options"), task.task_options.settings()),
+            (
+                msg!("fact-ignores"),
+                self.ignored.iter().map(|noise| t!("detail-keep-noise-undoes", noise)).collect::<Vec<_>>().join("\n"),
+            ),
+            (msg!("fact-browser"), text::settings(task.options.fields())),
+            (msg!("fact-inputs"), text::list(task.inputs.iter().map(|(key, value)| format!("{key}={value}")))),
+            (
+                msg!("fact-rows"),
+                text::list(task.rows.first().map(|first| {
+                    t!("detail-rows", count = task.rows.len(), columns = text::localized_list(first.keys()))
+                })),
+            ),
+            (msg!("fact-state"), text::shorten(&state.unwrap_or_default(), 300)),
+            (msg!("fact-script"), t!("detail-version", number = self.script.number, origin = self.script.origin())),
         ];
         if let Some(Repair { script, asked, .. }) = &self.repair {
-            rows.push(("Repair", format!("waits for your approval, untried; {}", script.origin())));
+            rows.push((msg!("fact-repair"), t!("detail-waits-for-your", origin = script.origin())));
             let sentences = task.task_options.sentences(&script.abilities, &task.url, &task.grants.with(asked));
-            rows.push(("It may do", sentences.join(" ")));
-            rows.extend(asked.iter().map(|grant| ("Model asks", grant.flag())));
+            rows.push((msg!("fact-it-may-do"), sentences.join(" ")));
+            rows.extend(asked.iter().map(|grant| (msg!("fact-model-asks"), grant.flag())));
         }
-        rows.extend(self.script.reviews.iter().map(|review| ("Review", review.to_string())));
+        rows.extend(self.script.reviews.iter().map(|review| (msg!("fact-review"), review.in_words())));
         if self.script.author == Author::Import && self.script.reviews.is_empty() {
-            rows.push(("Review", "unreviewed; with a model configured, approving has it reviewed".into()));
+            rows.push((msg!("fact-review"), t!("detail-unreviewed-with-model").into()));
         }
         rows.retain(|(_, value)| !value.is_empty());
         rows

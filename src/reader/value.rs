@@ -27,10 +27,20 @@ pub struct Found {
 
 type Words = BTreeSet<String>;
 
+/// Chinese has no spaces between its words, so each pair of characters counts as one.
+fn in_pairs(word: String) -> Vec<String> {
+    let is_han = |c: &char| ('\u{4e00}'..='\u{9fff}').contains(c);
+    let characters: Vec<char> = word.chars().collect();
+    let runs = characters.chunk_by(|a, b| is_han(a) == is_han(b));
+    runs.flat_map(|run| run.windows(if is_han(&run[0]) { run.len().min(2) } else { run.len() }))
+        .map(String::from_iter)
+        .collect()
+}
+
 fn stems(text: &str) -> Words {
     let is_filler = |word: &String| ["the", "of", "for", "in", "on", "a", "number", "count"].contains(&word.as_str());
     let stem = |word: String| if word.len() > 3 { word.trim_end_matches('s').into() } else { word };
-    let all: Words = words(text).into_iter().map(stem).collect();
+    let all: Words = words(text).into_iter().flat_map(in_pairs).map(stem).collect();
     if all.iter().all(is_filler) { all } else { all.into_iter().filter(|word| !is_filler(word)).collect() }
 }
 

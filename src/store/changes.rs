@@ -220,7 +220,9 @@ impl Changes {
     pub fn trim_conversation(&mut self, store: &Store, id: ConversationId, jobs: usize) -> Result<(), StoreError> {
         for entry in store.entries::<JobId>(&Key::jobs_of(id)).rev().skip(jobs) {
             let (key, job) = entry?;
-            [key, Key::job(job), Key::open_job(job)].into_iter().for_each(|key| self.remove(key));
+            [key, Key::job(job), Key::open_job(job), Key::pending_learning(job)]
+                .into_iter()
+                .for_each(|key| self.remove(key));
             self.trim(store, &Key::steps(job), 0)?;
         }
         self.trim(store, &Key::remarks(id), jobs.saturating_mul(10))
@@ -234,6 +236,14 @@ impl Changes {
         } else {
             self.put(Key::open_job(job.id), &job.id)
         }
+    }
+
+    pub fn put_pending_learning(&mut self, pending: PendingLearning) {
+        self.put(Key::pending_learning(pending.job), &pending);
+    }
+
+    pub fn remove_pending_learning(&mut self, job: JobId) {
+        self.remove(Key::pending_learning(job));
     }
 
     pub fn put_lesson(&mut self, lesson: &Lesson) {

@@ -70,6 +70,8 @@ keys! {
     job_of(id: ConversationId, job: JobId) = "job-of/{id}/{job}";
     steps(job: JobId) = "step/{job}/";
     step(job: JobId, number: u32) = "step/{job}/{number:010}";
+    all_pending_learning() = "pending-learning/";
+    pending_learning(job: JobId) = "pending-learning/{job}";
     lessons() = "lesson/";
     lesson(id: LessonId) = "lesson/{id}";
     notion_link() = "notion";

@@ -242,6 +242,10 @@ impl Store {
         Ok(jobs)
     }
 
+    pub fn pending_learning(&self) -> Found<Vec<PendingLearning>> {
+        self.values(&Key::all_pending_learning()).collect()
+    }
+
     pub fn lessons(&self) -> Found<Vec<Lesson>> {
         self.values(&Key::lessons()).collect()
     }

@@ -39,10 +39,11 @@ use self::{
 use crate::{
     config::{Config, Home},
     domain::{
-        Consent, Fault, FaultKind, JobId, McpServer, Name, NotionAccount, Permission, Tool, ToolCall, ToolOrder,
-        ToolOutcome, ToolSource,
+        Consent, Fault, FaultKind, JobId, McpServer, Name, Permission, Tool, ToolCall, ToolOrder, ToolOutcome,
+        ToolSource,
     },
     mcp::Servers,
+    notion::Notion,
     vault::Vault,
 };
 
@@ -89,7 +90,7 @@ fn no_such_tool(name: &str) -> Fault {
 
 impl Toolbox {
     pub fn new(home: Home, program: PathBuf, vault: Vault) -> Self {
-        Self { home, program, vault, servers: Servers::default() }
+        Self { home, program, servers: Servers::new(vault.clone()), vault }
     }
 
     fn packages(&self) -> Packages {
@@ -114,20 +115,14 @@ impl Toolbox {
         let usable = servers.iter().filter_map(|(name, server)| Some((name, server.as_ref().ok()?)));
         let lists = futures::future::join_all(usable.map(|(name, server)| self.servers.known_tools(name, server)));
         let mut tools = self.local_tools();
-        tools.extend(self.notion_account().await.into_iter().flat_map(|_| notion::tools()));
+        if self.vault.read().await.is_ok_and(|vault| vault.notion.is_some()) {
+            tools.extend(notion::tools());
+        }
         tools.extend(lists.await.into_iter().flatten().flatten());
         for tool in &mut tools {
             tool.permission = gate::chosen_for(&tool.name, &config.tools).unwrap_or(tool.permission);
         }
         tools
-    }
-
-    async fn notion_account(&self) -> Result<NotionAccount, Fault> {
-        self.vault
-            .read()
-            .await?
-            .notion
-            .ok_or_else(|| Fault::usage("Notion is not connected. Run `errand notion connect PAGE`."))
     }
 
     async fn server_of(&self, tool: &str) -> Result<(Name, McpServer), Fault> {
@@ -208,7 +203,7 @@ impl Toolbox {
             // Also after a yes, since the files may have changed while the user was deciding.
             _ => match self.assign(cleared.duty(true), config).run(extra_ms).await? {
                 ToolReport { preview, output } if preview.is_empty() && verdict == GateDecision::AskIfItChanges => {
-                    return Ok(Screened::Settled(ToolOutcome::Output(output)));
+                    return Ok(Screened::Settled(ToolOutcome::Output(output.into())));
                 }
                 ToolReport { preview, .. } => preview,
             },
@@ -239,8 +234,8 @@ impl Toolbox {
                 let (server_name, server) = self.server_of(&cleared.call.tool).await?;
                 self.servers.call(&server_name, &server, name, cleared.call.args, config.limits.tool_seconds).await?
             }
-            ToolSource::Notion => notion::call(self.notion_account().await?, cleared.call).await?,
-            _ => self.assign(cleared.duty(false), config).run(cleared.extra_ms).await?.output,
+            ToolSource::Notion => notion::call(Notion::connected(&self.vault).await?, cleared.call).await?.into(),
+            _ => self.assign(cleared.duty(false), config).run(cleared.extra_ms).await?.output.into(),
         }))
     }
 

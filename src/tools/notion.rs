@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{built_in::described, gate::parse_arguments};
 use crate::{
-    domain::{Fault, NotionAccount, Permission, Tool, ToolCall, ToolSource},
+    domain::{Fault, Permission, Tool, ToolCall, ToolSource},
     notion::Notion,
 };
 
@@ -45,8 +45,7 @@ pub fn tools() -> [Tool; 3] {
     .map(|tool| Tool { source: ToolSource::Notion, ..tool })
 }
 
-pub async fn call(account: NotionAccount, ToolCall { tool, args }: ToolCall) -> Result<String, Fault> {
-    let notion = Notion::new(account)?;
+pub async fn call(notion: Notion, ToolCall { tool, args }: ToolCall) -> Result<String, Fault> {
     match tool.trim_start_matches(PREFIX) {
         "search" => notion.search(&parse_arguments::<Search>(args)?.query).await,
         "read" => notion.read(&parse_arguments::<Read>(args)?.page).await,

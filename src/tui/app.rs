@@ -27,6 +27,7 @@ use super::{
 use crate::{
     config::Config,
     domain::{Channel, Fault, FaultKind, Name, Notification, ProposalId, Question},
+    language::Language,
     protocol::{Command, Event, PageInput, Reply},
 };
 
@@ -44,9 +45,21 @@ pub enum Pane {
 
 impl Pane {
     pub const ALL: [Self; 6] = [Self::Chat, Self::Page, Self::Tasks, Self::Runs, Self::Inbox, Self::Settings];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Chat => t!("pane-chat"),
+            Self::Page => t!("pane-page"),
+            Self::Tasks => t!("pane-tasks"),
+            Self::Runs => t!("pane-runs"),
+            Self::Inbox => t!("pane-inbox"),
+            Self::Settings => t!("pane-settings"),
+        }
+    }
 }
 
 pub enum Input {
+    Opened(Box<Opening>),
     Key(KeyEvent),
     Paste(String),
     Mouse(MouseEvent),
@@ -70,6 +83,7 @@ pub enum Effect {
     Edit(Subject, String),
     Suspend,
     Copy(String),
+    OpenLink(url::Url),
     Ring(Notification),
     Restyle(String),
     ProbePictures,
@@ -101,6 +115,8 @@ pub struct Toast {
 pub struct App {
     pub now: Timestamp,
     pub zone: String,
+    /// The language unless the config names one.
+    pub locale: Language,
     pub config: Config,
     pub keymap: Keymap,
     pub theme: Theme,
@@ -129,10 +145,11 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(opening: Opening, now: Timestamp, zone: String, themes_folder: PathBuf) -> Self {
-        let mut app = Self {
+    pub fn new(now: Timestamp, zone: String, locale: Language, themes_folder: PathBuf) -> Self {
+        Self {
             now,
             zone,
+            locale,
             config: Config::default(),
             keymap: Keymap::default(),
             theme: Theme::default(),
@@ -151,23 +168,36 @@ impl App {
             toast: None,
             connected: true,
             unsaved: HashMap::new(),
-            has_one_job: matches!(opening, Opening::SignIn { .. } | Opening::TakeOver(_)),
+            has_one_job: false,
             startup_error: None,
             effects: Vec::new(),
-        };
+        }
+    }
+
+    pub fn language(&self) -> Language {
+        self.config.language(self.locale)
+    }
+
+    fn open(&mut self, opening: Opening) {
+        self.has_one_job = matches!(opening, Opening::SignIn { .. } | Opening::TakeOver(_));
         match opening {
             Opening::Usual => {}
-            Opening::Demo { greeting, request } => app.chat.handshake(greeting, &request),
-            Opening::Browse { url, login, record, window } => app.open_page(url, login, record, window),
-            Opening::Watch(run) => app.watch_run(&run),
-            Opening::SignIn { name, url } => app.sign_in(name, url),
-            Opening::TakeOver(question) => app.answer(&question),
+            Opening::Demo(url) => self.chat.handshake(t!("demo-greeting").into(), &t!("demo-request", url)),
+            Opening::Browse { url, login, record, window } => self.open_page(url, login, record, window),
+            Opening::Watch(run) => self.watch_run(&run),
+            Opening::SignIn { name, url } => self.sign_in(name, url),
+            Opening::TakeOver(question) => self.answer(&question),
         }
-        app
     }
 
     pub fn update(&mut self, input: Input) -> Vec<Effect> {
+        self.language().scope(|| self.take(input));
+        std::mem::take(&mut self.effects)
+    }
+
+    fn take(&mut self, input: Input) {
         match input {
+            Input::Opened(opening) => self.open(*opening),
             Input::Key(key) => self.on_key(key),
             Input::Paste(text) => self.on_paste(&text),
             Input::Mouse(mouse) if self.wants_mouse() => self.page_mouse(mouse),
@@ -205,7 +235,6 @@ impl App {
         self.keep_watching_files();
         self.raise_question();
         self.mark_seen();
-        std::mem::take(&mut self.effects)
     }
 
     pub fn is_over(&self) -> bool {
@@ -339,7 +368,7 @@ impl App {
 
     /// Asks for its argument first, if it needs one and has none.
     pub fn invoke(&mut self, entry: &'static Entry, argument: &str) {
-        if entry.argument.is_empty() || !argument.trim().is_empty() {
+        if entry.argument.is_none() || !argument.trim().is_empty() {
             self.perform(entry.action, argument.trim()).unwrap_or_else(|fault| self.complain(&fault));
         } else {
             self.dialog = Some(Dialog::Form(Form::argument(entry)));
@@ -365,6 +394,7 @@ impl App {
         match event {
             Event::Progress(text) if self.chat.is_working() => self.progress(text),
             Event::Progress(text) => self.tell(Tone::Plain, text),
+            Event::Authorize(prompt) => self.ask_to_authorize(*prompt),
             Event::Writing(markdown) => self.chat.show_writing(markdown),
             Event::Conversation(_) => self.request(Command::Conversations),
             Event::Remark { conversation, remark } => self.on_remark(conversation, remark),
@@ -419,6 +449,7 @@ impl App {
                 Chat(_) | Propose(_) | ProposeMany { .. } | Amend { .. } | Accept { .. } | Ask { .. } | CallTool(_),
                 reply,
             ) => self.work_reply(command, reply),
+            (Authorize(order), reply) => self.authorization_ended(order, reply.map(drop)),
             (Files { workspace, .. }, reply) => self.files_reply(workspace, reply),
             (Tools | Skills { .. } | InstallTool { .. } | AddServer { .. }, Ok(reply)) => {
                 self.tools_reply(&command, reply)
@@ -431,7 +462,7 @@ impl App {
             (Touch { gesture: PageInput::Go(_), .. }, Err(Fault { kind: FaultKind::NotFound, .. })) => {}
             (Change { change, .. }, Err(fault)) if change.source.is_some() => {
                 let key = self.keymap.key(Pane::Tasks, "edit");
-                self.tell(Tone::Bad, format!("{} Your edit is kept: press {key} to go on.", fault.located()));
+                self.tell(Tone::Bad, t!("tasks-edit-kept", error = fault.located(), key));
             }
             (KeepLogin { .. }, Err(doubt)) if doubt.kind == FaultKind::Approval => self.confirm_login(command, &doubt),
             (_, Err(fault)) => self.complain(&fault),

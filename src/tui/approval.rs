@@ -43,9 +43,9 @@ impl Approval {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, width: u16, theme: &Theme) {
         let lines = self.lines(theme, width - 4);
-        let answers = format!("Type {}; or say what to do instead.", self.question.answers());
+        let answers = t!("dialog-type-say-what", answer = self.question.answers());
         let answers = widgets::wrapped(Span::raw(""), &answers, theme.muted, width - 4);
-        let title = format!("{} asks", self.question.asker());
+        let title = t!("dialog-asks", asker = self.question.asker());
         let inside = open_box(frame, area, &title, (width, lines.len() + answers.len() + 2), theme);
         let parts = [Constraint::Fill(1), Constraint::Length(answers.len() as u16 + 1), Constraint::Length(1)];
         let [body, advice, field] = Layout::vertical(parts).areas(inside);
@@ -57,10 +57,10 @@ impl Approval {
 
     /// All calls are named first, so that none hides below a long diff; and long arguments come after their effect.
     fn lines(&self, theme: &Theme, width: u16) -> Vec<Line<'static>> {
-        let Question { text, about, calls, .. } = &self.question;
+        let Question { about, calls, .. } = &self.question;
         let lead =
             |number| Span::styled(if calls.len() > 1 { format!("{number} ") } else { String::new() }, theme.accent);
-        let mut lines = widgets::wrapped(Span::raw(""), text, theme.heading, width);
+        let mut lines = widgets::wrapped(Span::raw(""), &self.question.asking(), theme.heading, width);
         lines.extend(
             (!about.is_empty())
                 .then(|| widgets::wrapped(Span::raw(""), about, theme.muted, width))
@@ -78,7 +78,7 @@ impl Approval {
             lines.extend(widgets::wrapped(lead(number), &brief, theme.heading, width));
             lines.extend(widgets::diff(&each.preview, theme, width));
             if brief != whole {
-                lines.extend(widgets::wrapped(Span::raw("In full: "), &whole, theme.muted, width));
+                lines.extend(widgets::wrapped(Span::raw(t!("dialog-in-full")), &whole, theme.muted, width));
             }
         }
         lines

@@ -39,19 +39,19 @@ pub struct ChangesViewer {
 }
 
 impl ChangesViewer {
-    pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
-        const ALL: &[(&str, &str)] = &[
-            ("u", "undo"),
-            ("h/l", "older/newer"),
-            ("j/k", "line"),
-            ("i", "ignore"),
-            ("I", "its kind"),
-            ("Esc", "close"),
-            ("H/L", "compare from"),
-            ("a", "all lines"),
-            ("p", "picture"),
+    pub fn hints(&self) -> Vec<(&'static str, &'static str)> {
+        let all = [
+            ("u", t!("hint-undo")),
+            ("h/l", t!("hint-older-newer")),
+            ("j/k", t!("hint-line")),
+            ("i", t!("hint-ignore")),
+            ("I", t!("hint-its-kind")),
+            ("Esc", t!("hint-close")),
+            ("H/L", t!("hint-compare-from")),
+            ("a", t!("hint-all-lines")),
+            ("p", t!("hint-picture")),
         ];
-        &ALL[usize::from(self.undoings.is_empty())..]
+        all[usize::from(self.undoings.is_empty())..].into()
     }
 
     fn request(&self) -> Command {
@@ -66,7 +66,7 @@ impl ChangesViewer {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, picture: &mut Picture, now: Timestamp) {
         frame.render_widget(Clear, area);
-        let panel = widgets::panel(&format!("Changes of {}", self.task), theme).border_style(theme.accent);
+        let panel = widgets::panel(&t!("changes-changes", task = self.task), theme).border_style(theme.accent);
         let inside = widgets::framed(frame, area, &panel);
         let Some(view) = &self.view else { return };
         let mut top = vec![heading(view, theme, now)];
@@ -77,7 +77,7 @@ impl ChangesViewer {
         if self.shows_picture && view.picture.is_some() {
             return picture.draw(frame, body, PICTURE_SUBJECT);
         } else if self.shows_picture {
-            return widgets::vacant(frame, body, "There is no picture of both. A task keeps them with --screenshot.");
+            return widgets::vacant(frame, body, t!("changes-there-no-picture"));
         } else if let Some(absence) = view.absence() {
             return widgets::vacant(frame, body, absence);
         }
@@ -103,21 +103,23 @@ fn heading(view: &ChangesView, theme: &Theme, now: Timestamp) -> Line<'static> {
     let times: Vec<String> = view.from.iter().chain([to]).map(|kept| text::relative(kept.at, now)).collect();
     let number = |kept: &KeptResult| view.kept.iter().filter(|other| other.run <= kept.run).count().to_string();
     let numbers: Vec<String> = view.from.iter().chain([to]).map(number).collect();
-    let alert = if to.has_alerted { ", alerted" } else { "" };
+    let alert = if to.has_alerted { t!("changes-alerted") } else { "" };
     Line::from(vec![
         Span::styled(times.join(" → "), theme.heading),
-        Span::styled(format!("  result {} of {}{alert}", numbers.join(" → "), view.kept.len()), theme.muted),
+        Span::raw("  "),
+        Span::styled(t!("changes-result", compared = numbers.join(" → "), count = view.kept.len(), alert), theme.muted),
     ])
 }
 
 fn silenced(view: &ChangesView, pattern: &str, theme: &Theme, width: u16, now: Timestamp) -> Vec<Line<'static>> {
-    let lead = format!("Ignoring {}. That would have silenced {}.", text::shorten(pattern, 100), view.share_silenced());
+    let lead = t!("changes-ignoring-would-have", pattern = text::shorten(pattern, 100), share = view.share_silenced());
     let mut lines = widgets::wrapped(Span::raw(""), &lead, theme.warning, width);
-    let line =
-        |kept: &KeptResult| format!("  {:>7}  {}", text::relative(kept.at, now), text::one_line(&kept.summary()));
+    let line = |kept: &KeptResult| {
+        format!("  {}{}", widgets::padded(&text::relative(kept.at, now), 9), text::one_line(&kept.summary()))
+    };
     lines.extend(view.silenced.iter().take(SILENCED_SHOWN).map(|kept| Line::styled(line(kept), theme.muted)));
     let more = view.silenced.len().saturating_sub(SILENCED_SHOWN);
-    lines.extend((more > 0).then(|| Line::styled(format!("  and {more} more"), theme.muted)));
+    lines.extend((more > 0).then(|| Line::styled(format!("  {}", t!("text-and-more", more)), theme.muted)));
     lines
 }
 
@@ -190,9 +192,9 @@ impl App {
         let pattern = if is_kind { &line.ignore_kind } else { &line.ignore_line };
         let Some((task, pattern)) = task.zip(pattern.clone()).filter(|_| !line.ignored) else {
             let why = match line.ignored {
-                true => "This line is ignored already. The task's options have the patterns.",
+                true => t!("changes-line-ignored-already"),
                 false => {
-                    "This line cannot be ignored by itself: it is what the task watches, or has no constant words."
+                    t!("changes-line-cannot-ignored")
                 }
             };
             return self.tell(Tone::Plain, why.into());

@@ -10,6 +10,7 @@ use ratatui::{
     widgets::{Clear, Paragraph, Row},
 };
 use ratatui_textarea::TextArea;
+use unicode_width::UnicodeWidthStr;
 
 use super::{
     app::App,
@@ -25,7 +26,7 @@ use super::{
     widgets::{self, PAGE, cell},
 };
 use crate::{
-    domain::{Fault, QuestionId},
+    domain::{Fact, Fault, QuestionId},
     protocol::{Brief, Command},
 };
 
@@ -54,7 +55,7 @@ impl From<Command> for Submit {
 #[derive(Clone)]
 pub enum Passage {
     Text(String),
-    Facts(Vec<(&'static str, String)>),
+    Facts(Vec<Fact>),
     Script(String),
     Diff(String),
     Table(Vec<Vec<String>>),
@@ -146,7 +147,7 @@ impl Menu {
         };
         cursor.draw(frame, middle, theme, &columns, shown.len(), row);
         if shown.is_empty() {
-            frame.render_widget(Paragraph::new("  Nothing fits.").style(theme.muted), middle);
+            frame.render_widget(Paragraph::new(t!("dialog-nothing-fits")).style(theme.muted), middle);
         }
         let preview =
             shown.get(cursor.at).map(|choice| Passage::lines(&choice.preview, theme, bottom.width)).unwrap_or_default();
@@ -173,7 +174,7 @@ impl Dialog {
     /// `about` is what the user should read first.
     pub fn confirm(question: &str, mut about: Vec<Passage>, submit: Submit) -> Self {
         about.insert(0, Passage::Text(question.into()));
-        Self::Text { title: "Are you sure?".into(), passages: about, offset: 0, submit: Some(submit) }
+        Self::Text { title: t!("dialog-are-you-sure").into(), passages: about, offset: 0, submit: Some(submit) }
     }
 
     pub fn text(title: &str, passages: Vec<Passage>) -> Self {
@@ -195,15 +196,31 @@ impl Dialog {
         if let Self::Approval(approval) = self { Some(approval.question()) } else { None }
     }
 
-    pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
+    pub fn hints(&self) -> Vec<(&'static str, &'static str)> {
         match self {
-            Self::Text { submit: Some(_), .. } => &[("y", "yes"), ("n", "no"), ("j/k", "scroll")],
-            Self::Text { .. } => &[("Esc", "close"), ("j/k", "scroll")],
+            Self::Text { submit: Some(_), .. } => {
+                vec![("y", t!("hint-yes")), ("n", t!("hint-no")), ("j/k", t!("hint-scroll"))]
+            }
+            Self::Text { .. } => vec![("Esc", t!("hint-close")), ("j/k", t!("hint-scroll"))],
             Self::Changes(viewer) => viewer.hints(),
-            Self::Approval(_) => &[("Enter", "answer"), ("Up/Down", "scroll"), ("Esc", "later")],
-            Self::Menu(_) => &[("Enter", "choose"), ("Up/Down", "move"), ("letters", "filter"), ("Esc", "cancel")],
-            Self::Form(form) if form.has_one_field() => &[("Enter", "ok"), ("^U", "clear"), ("Esc", "cancel")],
-            Self::Form(_) => &[("Enter", "save"), ("Tab", "next field"), ("^U", "clear"), ("Esc", "cancel")],
+            Self::Approval(_) => {
+                vec![("Enter", t!("hint-answer")), ("Up/Down", t!("hint-scroll")), ("Esc", t!("hint-later"))]
+            }
+            Self::Menu(_) => vec![
+                ("Enter", t!("hint-choose")),
+                ("Up/Down", t!("hint-move")),
+                (t!("hint-letters"), t!("hint-filter")),
+                ("Esc", t!("hint-cancel")),
+            ],
+            Self::Form(form) if form.has_one_field() => {
+                vec![("Enter", t!("hint-ok")), ("^U", t!("hint-clear")), ("Esc", t!("hint-cancel"))]
+            }
+            Self::Form(_) => vec![
+                ("Enter", t!("hint-save")),
+                ("Tab", t!("hint-next-field")),
+                ("^U", t!("hint-clear")),
+                ("Esc", t!("hint-cancel")),
+            ],
         }
     }
 
@@ -236,6 +253,13 @@ impl Dialog {
 pub fn open_box(frame: &mut Frame, area: Rect, title: &str, (width, lines): (u16, usize), theme: &Theme) -> Rect {
     let area = area.centered(Constraint::Length(width), Constraint::Length((lines + 2).min(area.height.into()) as u16));
     frame.render_widget(Clear, area);
+    // A wide character just left of the box would cover its border.
+    for y in area.top()..area.bottom() {
+        let beside = area.x.checked_sub(1).and_then(|x| frame.buffer_mut().cell_mut((x, y)));
+        if let Some(cell) = beside.filter(|cell| cell.symbol().width() > 1) {
+            cell.set_symbol(" ");
+        }
+    }
     widgets::framed(frame, area, &widgets::panel(title, theme).border_style(theme.accent))
 }
 

@@ -25,7 +25,9 @@ pub fn draw_line(line: &DiffLine, theme: &Theme, width: u16) -> Vec<Line<'static
         for piece in if line.differs() { pieces.into() } else { excerpt(pieces) } {
             flow.push(&piece.text, if piece.changed && !line.ignored { style.reversed() } else { style });
         }
-        flow.push(if line.ignored { " (ignored)" } else { "" }, theme.muted.italic());
+        if line.ignored {
+            flow.push(&format!(" {}", t!("changes-ignored")), theme.muted.italic());
+        }
         flow.lines
     };
     let sides = line.sides();

@@ -17,7 +17,7 @@ use super::{
     theme::Theme,
     widgets::{self, wrapped},
 };
-use crate::{domain::Fault, protocol::Command};
+use crate::{domain::Fault, language::Message, protocol::Command};
 
 type Build = Box<dyn Fn(&[String]) -> Result<Submit, Fault>>;
 type Advise = Box<dyn Fn(&[String]) -> Option<String>>;
@@ -69,9 +69,11 @@ impl Form {
     }
 
     pub fn argument(entry: &'static Entry) -> Self {
-        let mut title = entry.help.to_owned();
-        title[..1].make_ascii_uppercase();
-        Self::new(&title, "", &[(&entry.argument.to_lowercase(), "")], |values| {
+        let mut title = entry.help().to_owned();
+        if let Some(first) = title.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        Self::new(&title, "", &[(entry.argument.map_or("", Message::text), "")], |values| {
             Ok(Submit::Perform(entry.action, values[0].trim().into()))
         })
     }

@@ -33,12 +33,9 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
     let start = start_of_flags(text).unwrap_or(text.len());
     let (mut brief, mut urls) =
         (Brief { request: text[..start].trim().into(), zone: zone.into(), ..Brief::default() }, Vec::new());
-    let mut words = shlex::split(&text[start..])
-        .ok_or_else(|| Fault::usage("A quote among the flags is never closed."))?
-        .into_iter();
+    let mut words = shlex::split(&text[start..]).ok_or_else(|| Fault::usage(t!("form-quote-among-flags")))?.into_iter();
     while let Some(word) = words.next() {
-        let malformed =
-            || Fault::usage("Flags go at the end, each with its value, like --allow shop.example or --tag home.");
+        let malformed = || Fault::usage(t!("form-flags-go-at"));
         let flag = word.strip_prefix("--").ok_or_else(malformed)?;
         let (of_task, of_watch, of_page) = (TaskOptions::spec(flag), Watch::spec(flag), PageOptions::spec(flag));
         let kind = of_task.or(of_watch).or(of_page).map(|spec| spec.kind);
@@ -54,9 +51,7 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
             "columns" => brief.job.set_columns(&value)?,
             "all-sites" => brief.job.all_sites = true,
             "out" if value.starts_with(['/', '~']) => {
-                return Err(Fault::usage(
-                    "In the chat, --out names a file in the workspace. Give a name such as table.csv.",
-                ));
+                return Err(Fault::usage(t!("form-in-chat-out")));
             }
             "out" => brief.job.set_out(Some(value.into()))?,
             "name" => brief.name = Some(value.parse()?),
@@ -75,11 +70,10 @@ pub fn read_request(text: &str, zone: &str) -> Result<(Brief, Vec<Url>), Fault> 
 
 fn parse_schedule(words: &str, zone: &str) -> Result<Schedule, Fault> {
     let words = words.trim();
-    if matches!(words, "" | "manual") {
+    if matches!(words, "" | "manual" | "手动") {
         return Ok(Schedule::Manual);
     }
-    let unread =
-        || Fault::usage("That is not a schedule. Give one like 15m, every weekday at nine, 0 9 * * 1-5 or manual.");
+    let unread = || Fault::usage(t!("form-not-schedule-give"));
     Schedule::every(words)
         .or_else(|_| Schedule::cron(words, zone))
         .ok()
@@ -97,6 +91,17 @@ fn on_one_line(value: &str) -> String {
 
 fn on_lines(value: &str) -> String {
     value.replace(" | ", "\n").replace(" ¦ ", " | ")
+}
+
+/// An option's field is labelled with its flag, in every language.
+fn label_of(field: &str) -> &str {
+    match field {
+        "name" => t!("form-name"),
+        "address" => t!("form-address"),
+        "schedule" => t!("form-schedule"),
+        "grants" => t!("form-grants"),
+        flag => flag,
+    }
 }
 
 /// Each field of a task, as text.
@@ -135,10 +140,7 @@ fn change_of(task: &Task, edited: &[(&str, String)], local_zone: &str) -> Result
             "schedule" => change.schedule = Some(parse_schedule(&value, zone)?),
             "grants" => {
                 let (Brief { request, grants, .. }, _) = read_request(&value, zone)?;
-                request
-                    .is_empty()
-                    .then_some(())
-                    .ok_or_else(|| Fault::usage("Grants are flags, like --allow shop.example or --secret bank."))?;
+                request.is_empty().then_some(()).ok_or_else(|| Fault::usage(t!("form-grants-are-flags")))?;
                 let dropped = Grants { workspace: None, ..task.grants.clone() }
                     .flags()
                     .into_iter()
@@ -183,9 +185,7 @@ impl Form {
             for (spec, value) in Watch::SPECS.iter().zip(&values[2..]) {
                 watch.set(spec.name, &on_lines(value))?;
             }
-            watch
-                .kind
-                .ok_or_else(|| Fault::usage("Say what to watch: price, stock, items, page, value, text or up."))?;
+            watch.kind.ok_or_else(|| Fault::usage(t!("form-say-what-watch")))?;
             watch.check().map(|()| watch)
         };
         let build = move |values: &[String]| {
@@ -202,10 +202,10 @@ impl Form {
             })))
         };
         let advice = advice.to_owned();
-        let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
-        Self::new("A new watch", &advice.clone(), &fields, build).advising(move |values| {
-            let condition = watch_of(values).ok()?.in_words().unwrap_or_else(|| "it changes".into());
-            Some(format!("{advice} You will be notified when {condition}."))
+        let fields: Vec<_> = fields.iter().map(|(name, value)| (label_of(name), value.as_str())).collect();
+        Self::new(t!("form-new-watch"), &advice.clone(), &fields, build).advising(move |values| {
+            let condition = watch_of(values).ok()?.in_words().unwrap_or_else(|| t!("form-changes").into());
+            Some(t!("form-you-will-notified", advice, condition))
         })
     }
 
@@ -224,8 +224,11 @@ impl Form {
                 .collect()
         };
         let (edited_too, own_zone) = (edited.clone(), zone.clone());
-        let title =
-            if is_one { format!("Options of {}", first.name) } else { format!("Options of {} tasks", tasks.len()) };
+        let title = if is_one {
+            t!("form-options-of-one", name = first.name)
+        } else {
+            t!("form-options-of-many", count = tasks.len())
+        };
         let build = move |values: &[String]| {
             let command = |task: &Task| {
                 Ok(Command::Change { task: task.name.to_string(), change: change_of(task, &edited(values), &zone)? })
@@ -237,17 +240,9 @@ impl Form {
             change_of(&first, &edited_too(values), &own_zone).ok()?.apply_to(&mut changed).ok()?;
             let calendar = Calendar::of(&changed);
             let times = next_times(calendar, calendar.slots(now).next(), &TimeZone::get(&own_zone).ok()?);
-            (!times.is_empty() && !has_same_timing(&first, &changed)).then(|| format!("Next: {times}"))
+            (!times.is_empty() && !has_same_timing(&first, &changed)).then(|| t!("form-next", times))
         };
-        let fields: Vec<_> = fields.iter().map(|(label, value)| (*label, value.as_str())).collect();
-        Some(
-            Self::new(
-                &title,
-                "Each takes what its flag of `errand set` takes; a switch takes on. There is more below.",
-                &fields,
-                build,
-            )
-            .advising(upcoming),
-        )
+        let fields: Vec<_> = fields.iter().map(|(name, value)| (label_of(name), value.as_str())).collect();
+        Some(Self::new(&title, t!("form-each-takes-what"), &fields, build).advising(upcoming))
     }
 }

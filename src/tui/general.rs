@@ -80,14 +80,14 @@ impl App {
             Action::ImportServers => self.import_servers(argument)?,
             Action::Theme => self.dialog = Some(self.theme_menu()),
             Action::Service if argument.is_empty() => {
-                let question = "Have the system start errand, so that schedules outlive a reboot?";
+                let question = t!("dialog-have-system-start");
                 self.dialog = Some(Dialog::confirm(question, Vec::new(), Submit::Perform(action, "agreed".into())));
             }
             Action::Service => self.cause(Effect::InstallService),
             Action::Copy => {
                 if let Some((what, text)) = self.copyable() {
                     self.cause(Effect::Copy(crate::domain::text::plain(&text)));
-                    self.tell(Tone::Good, format!("Copied {what}."));
+                    self.tell(Tone::Good, t!("dialog-copied", what));
                 }
             }
             Action::Talk => self.talk(),
@@ -100,10 +100,12 @@ impl App {
     fn copyable(&self) -> Option<(&'static str, String)> {
         match self.pane {
             Pane::Chat => self.chat.copyable(),
-            Pane::Page => self.page.address().map(|url| ("the address", url.into())),
-            Pane::Tasks => self.tasks.detail().map(|detail| ("the script", detail.script.source.clone())),
+            Pane::Page => self.page.address().map(|url| (t!("copy-address"), url.into())),
+            Pane::Tasks => self.tasks.detail().map(|detail| (t!("copy-script"), detail.script.source.clone())),
             Pane::Runs => self.runs.copyable(),
-            Pane::Inbox => self.selected_notification().map(|entry| ("the alert", entry.notification.body.clone())),
+            Pane::Inbox => {
+                self.selected_notification().map(|entry| (t!("copy-alert"), entry.notification.body.clone()))
+            }
             Pane::Settings => self.settings.copyable(),
         }
     }
@@ -111,9 +113,9 @@ impl App {
     fn palette(&self) -> Dialog {
         let entries = self.keymap.of(self.pane).filter(|(entry, _)| !entry.is_motion() && self.offers(entry.action));
         let choice = |(entry, keys): (&'static super::commands::Entry, Vec<&str>)| {
-            Choice::new([entry.name, entry.help, keys.first().unwrap_or(&"")], Submit::Invoke(entry))
+            Choice::new([entry.name, entry.help(), keys.first().unwrap_or(&"")], Submit::Invoke(entry))
         };
-        Dialog::menu("Commands", entries.map(choice).collect())
+        Dialog::menu(t!("dialog-commands"), entries.map(choice).collect())
     }
 
     fn help(&self) -> Dialog {
@@ -125,22 +127,25 @@ impl App {
                 format!(
                     "{:<19}{}",
                     if keys.is_empty() { format!("{lead}{}", entry.name) } else { keys.join(" ") },
-                    entry.help
+                    entry.help()
                 )
             };
             Passage::Text(entries.iter().map(line).collect::<Vec<_>>().join("\n"))
         };
-        Dialog::text(&format!("Keys in {:?} (^ is Ctrl)", self.pane), vec![lines(own), lines(general)])
+        Dialog::text(&t!("dialog-keys-in-ctrl", pane = self.pane.title()), vec![lines(own), lines(general)])
     }
 
     pub(super) fn theme_menu(&self) -> Dialog {
         let current = self.config.ui.theme.as_deref().unwrap_or("terminal");
         let choice = |name: String| {
             let choose = Command::Configure { changes: vec![("ui.theme".into(), Some(name.clone()))] };
-            let about = if name == super::theme::AUTO { "dark or light, by the terminal's background" } else { "" };
-            Choice::new([&name, about, if name == current { "in use" } else { "" }], Submit::Send(vec![choose]))
+            let about = if name == super::theme::AUTO { t!("dialog-dark-light-by") } else { "" };
+            Choice::new(
+                [&name, about, if name == current { t!("dialog-in-use") } else { "" }],
+                Submit::Send(vec![choose]),
+            )
         };
-        Dialog::menu("Theme", Theme::names(&self.themes_folder).into_iter().map(choice).collect())
+        Dialog::menu(t!("dialog-theme"), Theme::names(&self.themes_folder).into_iter().map(choice).collect())
     }
 
     /// What is wrong with it is said, and the rest is used.

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     domain::{ConversationId, FaultKind, InboxEntry, NotificationId, NotificationKind, Question, text},
+    language::stored,
     protocol::{Command, Reply, TaskView},
 };
 
@@ -58,21 +59,19 @@ impl Item<'_> {
         let error = |view: &TaskView| text::list(view.last_run.as_ref().and_then(|run| run.error.as_ref()));
         match self {
             Self::Question(question) => [
-                if question.page.is_some() { "take over" } else { "question" }.into(),
+                if question.page.is_some() { t!("inbox-take-over") } else { t!("inbox-question") }.into(),
                 question.asker().into(),
                 question.in_full(),
             ],
-            Self::Proposal(_, name) => {
-                ["proposal".into(), name.into(), "It waits in the chat to be saved or discarded.".into()]
-            }
+            Self::Proposal(_, name) => [t!("inbox-proposal").into(), name.into(), t!("inbox-waits-in-chat").into()],
             Self::Approval(view) if view.has_repair => {
-                of_task("repair", view, "The site has changed. Look the repair over.".into())
+                of_task(t!("inbox-repair"), view, t!("inbox-site-changed-look").into())
             }
-            Self::Approval(view) => of_task("import", view, "It runs once you have looked it over.".into()),
-            Self::Grant(view) => of_task("blocked", view, error(view)),
-            Self::Login(view) => of_task("sign in", view, error(view)),
+            Self::Approval(view) => of_task(t!("inbox-import"), view, t!("inbox-runs-once-you").into()),
+            Self::Grant(view) => of_task(t!("inbox-blocked"), view, error(view)),
+            Self::Login(view) => of_task(t!("inbox-sign-in"), view, error(view)),
             Self::Told(InboxEntry { notification, .. }) => [
-                format!("{:?}", notification.kind).to_lowercase(),
+                stored(&format!("{:?}", notification.kind).to_lowercase()).into(),
                 notification.title.clone(),
                 notification.body.clone(),
             ],
@@ -200,7 +199,7 @@ impl App {
             (_, Reply::Questions(questions)) => self.inbox.questions = questions,
             _ if self.page.is_handed_over() && self.pane == Pane::Page => {
                 let pane = if self.page.is_the_agents() { Pane::Chat } else { Pane::Runs };
-                self.finish_page("Handed back. It goes on.".into());
+                self.finish_page(t!("inbox-handed-back-goes").into());
                 self.go(pane);
             }
             _ => {}
@@ -215,9 +214,9 @@ impl App {
                 frame,
                 area,
                 if self.inbox.filter.is_empty() {
-                    "Nothing yet. Alerts land here, and all that needs your approval."
+                    t!("inbox-nothing-yet-alerts")
                 } else {
-                    "Nothing fits the filter."
+                    t!("inbox-nothing-fits-filter")
                 },
             );
         }
@@ -234,7 +233,7 @@ impl App {
                         style,
                     )
                 }
-                _ => ("!", "waits".into(), theme.warning),
+                _ => ("!", t!("inbox-waits").into(), theme.warning),
             };
             Row::new([
                 cell(mark, style),
@@ -246,16 +245,17 @@ impl App {
         };
         let columns = [
             ("", Constraint::Length(1)),
-            ("WHEN", Constraint::Length(8)),
-            ("WHAT", Constraint::Length(9)),
-            ("TASK", Constraint::Length(18)),
+            (t!("column-when"), Constraint::Length(8)),
+            (t!("column-what"), Constraint::Length(9)),
+            (t!("column-task"), Constraint::Length(18)),
             ("", Constraint::Fill(1)),
         ];
         cursor.draw(frame, list, theme, &columns, items.len(), row);
         let [_, whose, body] = items[cursor.at].words();
         let inside = widgets::framed(frame, below, &widgets::panel(&whose, theme));
         let undelivered = self.selected_notification().and_then(|entry| entry.undelivered.clone());
-        let passages = [Passage::Text(body), Passage::Facts(Vec::from_iter(undelivered.map(|why| ("Not sent", why))))];
+        let passages =
+            [Passage::Text(body), Passage::Facts(Vec::from_iter(undelivered.map(|why| (msg!("fact-not-sent"), why))))];
         widgets::scrolled(frame, inside, Passage::lines(&passages, theme, inside.width), &mut offset, theme);
         (self.inbox.cursor, self.inbox.offset) = (cursor, offset);
     }

@@ -5,6 +5,7 @@ use ratatui::{
     layout::{Constraint, Rect},
     widgets::{HighlightSpacing, Row, Table, TableState},
 };
+use unicode_width::UnicodeWidthStr;
 
 use super::{commands::Action, theme::Theme};
 
@@ -58,9 +59,11 @@ impl Cursor {
         // Text that reaches the edge has been cut there.
         let ends_in_text = matches!(columns.last(), Some((_, Constraint::Fill(_))));
         for row in area.rows().filter(|_| ends_in_text) {
-            if let Some(last) =
-                frame.buffer_mut().cell_mut((row.right() - 1, row.y)).filter(|last| last.symbol() != " ")
-            {
+            let buffer = frame.buffer_mut();
+            let is_wide =
+                buffer.cell((row.right().saturating_sub(2), row.y)).is_some_and(|cell| cell.symbol().width() > 1);
+            let last = buffer.cell_mut((row.right() - 1 - u16::from(is_wide), row.y));
+            if let Some(last) = last.filter(|last| last.symbol() != " ") {
                 last.set_symbol("…");
             }
         }

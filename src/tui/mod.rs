@@ -2,6 +2,7 @@
 
 mod app;
 mod approval;
+mod authorization;
 mod changes;
 mod chat;
 mod colours;
@@ -18,6 +19,7 @@ mod keys;
 mod link;
 mod list;
 mod markdown;
+mod opener;
 mod page;
 mod picture;
 mod runs;
@@ -40,6 +42,7 @@ pub use diff::diff_for_terminal;
 pub use editor::edit_script;
 use jiff::{Timestamp, tz::TimeZone};
 pub use keys::check_binding;
+pub use opener::open_in_browser;
 use ratatui_image::picker::ProtocolType;
 use rustix::process::{Signal, kill_current_process_group};
 pub use theme::check_theme;
@@ -69,14 +72,10 @@ use crate::{
 const PARTING_TIME: Duration = Duration::from_millis(300);
 
 /// What the UI opens on.
-#[derive(Default)]
 pub enum Opening {
-    #[default]
     Usual,
-    Demo {
-        greeting: String,
-        request: String,
-    },
+    /// With the address of its shop.
+    Demo(String),
     Browse {
         url: Url,
         login: Option<Name>,
@@ -123,10 +122,10 @@ pub async fn run(home: &Home, environment: Environment, opening: Opening) -> Res
     // A hang-up is left to end the process: crossterm reads a terminal that has gone for ever, on this thread.
     let mut ended = signal(SignalKind::terminate()).map_err(terminal_fault)?;
     let ((feed, mut inputs), screen) = (mpsc::unbounded_channel(), Screen::take().map_err(terminal_fault)?);
-    let app = App::new(opening, Timestamp::now(), local_zone(), home.themes());
+    let app = App::new(Timestamp::now(), local_zone(), environment.language(), home.themes());
     let mut shell = Shell { home, environment, link, screen, app, feed, listening: None };
-    // From the file itself, so that the first frame has the user's theme and keys.
-    for input in [Input::Configured(Box::new(Config::load(home))), Input::Connected] {
+    // From the file itself, so that the first frame has the user's language, theme and keys.
+    for input in [Input::Configured(Box::new(Config::load(home))), Input::Opened(Box::new(opening)), Input::Connected] {
         let _ = shell.feed.send(input);
     }
     let mut ticks = tokio::time::interval(Duration::from_secs(1));
@@ -221,6 +220,7 @@ impl Shell<'_> {
                     .map_err(terminal_fault)?
             }
             Effect::Copy(text) => Screen::copy(&text),
+            Effect::OpenLink(url) => open_in_browser(&url),
             Effect::Ring(notification) => notify::terminal::ring(&notification),
             Effect::Restyle(name) => {
                 let is_auto = name == theme::AUTO;

@@ -7,6 +7,7 @@ use ratatui::{
     text::{Line, Span},
     widgets::{Paragraph, Wrap},
 };
+use unicode_width::UnicodeWidthStr;
 
 use super::{
     app::{App, Pane, Tone},
@@ -18,9 +19,13 @@ use crate::domain::text::one_line;
 const SMALLEST: (u16, u16) = (60, 16);
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
+    app.language().scope(|| draw_all(frame, app));
+}
+
+fn draw_all(frame: &mut Frame, app: &mut App) {
     let (area, theme) = (frame.area(), app.theme);
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        let text = format!("This window is too small. errand needs {}x{}.", SMALLEST.0, SMALLEST.1);
+        let text = t!("frame-window-too-small", width = SMALLEST.0, height = SMALLEST.1);
         return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
     }
     let mut notice = notice(app, area.width);
@@ -60,10 +65,10 @@ fn notice(app: &App, width: u16) -> Vec<Line<'static>> {
             Tone::Bad => ("✗ ", toast.text.clone(), theme.bad),
         },
         (_, Voice::Listening(_)) => {
-            ("● ", format!("Listening. Press {} when you are done.", app.keymap.key(Pane::Chat, "talk")), theme.warning)
+            ("● ", t!("frame-listening-press-when", key = app.keymap.key(Pane::Chat, "talk")), theme.warning)
         }
-        (_, Voice::Transcribing(_)) => ("· ", "Transcribing…".into(), theme.muted),
-        _ if !app.connected => ("✗ ", "The daemon has stopped. errand reconnects when it is back.".into(), theme.bad),
+        (_, Voice::Transcribing(_)) => ("· ", t!("frame-transcribing").into(), theme.muted),
+        _ if !app.connected => ("✗ ", t!("frame-daemon-stopped-errand").into(), theme.bad),
         _ => return Vec::new(),
     };
     wrapped(Span::styled(mark, style), &text, style, width)
@@ -84,7 +89,7 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
         [
             Span::styled(open, own),
             Span::styled(number, theme.muted),
-            Span::styled(format!("{pane:?}"), own),
+            Span::styled(pane.title(), own),
             Span::styled(badge, style),
             Span::styled(close, own),
         ]
@@ -92,14 +97,16 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
     let name = Span::styled(if area.width < 100 { "" } else { "errand  " }, theme.heading);
     let tabs = Line::from_iter([name].into_iter().chain(Pane::ALL.into_iter().flat_map(tab)));
     let news = match (app.inbox.questions.len(), waiting) {
-        (1.., _) => format!("{} asks", if app.inbox.questions[0].job.is_some() { "the agent" } else { "a script" }),
-        (_, 1..) => format!("{waiting} waiting"),
+        (1.., _) => {
+            if app.inbox.questions[0].job.is_some() { t!("frame-agent-asks") } else { t!("frame-script-asks") }.into()
+        }
+        (_, 1..) => t!("frame-waiting", waiting),
         _ => String::new(),
     };
     let news = match app.settings.visitors() {
         0 => news,
-        count if news.is_empty() || area.width < 100 => format!("{count} connected"),
-        count => format!("{news}, {count} connected"),
+        count if news.is_empty() || area.width < 100 => t!("frame-connected", count),
+        count => [news, t!("frame-connected", count)].join(t!("text-comma")),
     };
     frame.render_widget(Line::from(Span::styled(news, theme.warning)).right_aligned(), area);
     frame.render_widget(tabs, area);
@@ -109,21 +116,23 @@ fn draw_header(frame: &mut Frame, area: Rect, app: &App) {
 fn hints(app: &App, width: u16) -> Line<'static> {
     let owned = |hints: &[(&str, &str)]| hints.iter().map(|(key, label)| ((*key).into(), (*label).into())).collect();
     let mut hints: Vec<(String, String)> = match &app.dialog {
-        Some(dialog) => owned(dialog.hints()),
-        None if app.pane == Pane::Page && app.page.is_hinting() => owned(&[("letters", "choose"), ("Esc", "cancel")]),
+        Some(dialog) => owned(&dialog.hints()),
+        None if app.pane == Pane::Page && app.page.is_hinting() => {
+            owned(&[(t!("hint-letters"), t!("hint-choose")), ("Esc", t!("hint-cancel"))])
+        }
         None => {
-            let live = app.keymap.of(app.pane).filter(|(entry, _)| !entry.hint.is_empty() && app.offers(entry.action));
+            let live = app.keymap.of(app.pane).filter(|(entry, _)| app.offers(entry.action));
             let filter = Some(app.filter_text()).filter(|text| !text.is_empty());
-            let filter = filter.map(|text| (format!("/{}", one_line(text)), "(Esc clears)".into()));
+            let filter = filter.map(|text| (format!("/{}", one_line(text)), t!("frame-esc-clears").into()));
             filter
                 .into_iter()
-                .chain(live.filter_map(|(entry, keys)| Some(((*keys.first()?).into(), entry.hint.into()))))
+                .chain(live.filter_map(|(entry, keys)| Some(((*keys.first()?).into(), entry.hint()?.into()))))
                 .collect()
         }
     };
     // These lead to all the rest, so they are the last to go.
-    while hints.iter().map(|(key, label)| key.len() + label.len() + 3).sum::<usize>() > usize::from(width) + 2
-        && let Some(at) = hints.iter().rposition(|(_, label)| label != "help" && label != "commands")
+    while hints.iter().map(|(key, label)| key.width() + label.width() + 3).sum::<usize>() > usize::from(width) + 2
+        && let Some(at) = hints.iter().rposition(|(_, label)| label != t!("hint-help") && label != t!("hint-commands"))
     {
         hints.remove(at);
     }

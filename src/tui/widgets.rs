@@ -11,7 +11,10 @@ use ratatui_textarea::{TextArea, WrapMode};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{commands::Action, highlight, theme::Theme};
-use crate::domain::text::{one_line, plain, shorten};
+use crate::domain::{
+    Fact,
+    text::{one_line, plain, shorten},
+};
 
 pub const PAGE: usize = 8;
 const LABEL_WIDTH: usize = 11;
@@ -40,7 +43,7 @@ impl Flow {
 
     /// Calls `placed` with the line and the columns of each piece.
     pub fn push_with(&mut self, text: &str, style: Style, mut placed: impl FnMut(usize, std::ops::Range<usize>)) {
-        for word in plain(text).split_inclusive([' ', '\n']) {
+        for word in words(&plain(text)) {
             let (mut rest, ends_line) = word.strip_suffix('\n').map_or((word, false), |word| (word, true));
             let needed = rest.trim_end().width();
             if self.column + needed > self.width && needed <= self.width - self.indent && needed > 0 {
@@ -80,6 +83,28 @@ impl Flow {
     }
 }
 
+/// The pieces between which a line may break. Chinese has no spaces, and breaks anywhere but at the wrong side of a sign.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let may_break = |before: char, after: char| {
+        let is_wide = before.width() == Some(2) && before.is_alphabetic()
+            || "，。、；：！？）”".contains(before) && after.width() == Some(2);
+        [' ', '\n'].contains(&before) || is_wide && !" \n，。、；：！？）”…,.;:!?)".contains(after)
+    };
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let mut pairs = rest.chars().zip(rest.char_indices().skip(1));
+        let end = pairs.find(|(before, (_, after))| may_break(*before, *after)).map_or(rest.len(), |(_, (at, _))| at);
+        let word;
+        (word, rest) = rest.split_at(end);
+        Some(word).filter(|word| !word.is_empty())
+    })
+}
+
+/// Like `{:<width$}`, but by columns and not by characters.
+pub fn padded(text: &str, width: usize) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+}
+
 /// Text wrapped to a width, behind a lead-in that its further lines are indented under.
 pub fn wrapped(lead: Span<'static>, text: &str, style: Style, width: u16) -> Vec<Line<'static>> {
     let mut flow = Flow::new(lead, width);
@@ -91,16 +116,16 @@ pub fn paragraph(text: &str, width: u16) -> Vec<Line<'static>> {
     wrapped(Span::raw(""), text, Style::new(), width)
 }
 
-pub fn facts(rows: &[(&str, String)], theme: &Theme, width: u16) -> Vec<Line<'static>> {
-    let row = |(label, value): &(&str, String)| {
+pub fn facts(rows: &[Fact], theme: &Theme, width: u16) -> Vec<Line<'static>> {
+    let warnings = [msg!("fact-trial"), msg!("fact-model-asks"), msg!("fact-repair"), msg!("fact-flagged")];
+    let row = |(label, value): &Fact| {
         let style = match *label {
-            "Trial" if value.starts_with("ok") => theme.good,
-            "Trial" if value.starts_with("failed") => theme.bad,
-            "Error" => theme.bad,
-            "Trial" | "Model asks" | "Repair" | "Flagged" => theme.warning,
+            msg!("fact-trial-ok") => theme.good,
+            label if [msg!("fact-trial-failed"), msg!("fact-error")].contains(&label) => theme.bad,
+            label if warnings.contains(&label) => theme.warning,
             _ => Style::new(),
         };
-        wrapped(Span::styled(format!("{label:<LABEL_WIDTH$}"), theme.heading), value, style, width)
+        wrapped(Span::styled(padded(label.text(), LABEL_WIDTH), theme.heading), value, style, width)
     };
     rows.iter().flat_map(row).collect()
 }
@@ -179,10 +204,10 @@ pub fn scrolled(frame: &mut Frame, area: Rect, lines: Vec<Line<'static>>, offset
     let below = lines.len().saturating_sub(*offset + height);
     let mut shown: Vec<_> = lines.into_iter().skip(*offset).take(height).collect();
     if let Some(first) = shown.first_mut().filter(|_| *offset > 0) {
-        *first = Line::styled(format!("↑ {} more lines (PgUp)", *offset + 1), theme.muted);
+        *first = Line::styled(t!("frame-lines-above", count = *offset + 1), theme.muted);
     }
     if let Some(last) = shown.last_mut().filter(|_| below > 0) {
-        *last = Line::styled(format!("↓ {} more lines (PgDn)", below + 1), theme.muted);
+        *last = Line::styled(t!("frame-lines-below", count = below + 1), theme.muted);
     }
     frame.render_widget(Paragraph::new(shown), area);
 }

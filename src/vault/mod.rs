@@ -1,4 +1,4 @@
-//! Secrets, model keys, logins, channels and MCP servers, in one file under AES-256-GCM.
+//! Secrets, model keys, logins, sign-ins, channels and MCP servers, in one file under AES-256-GCM.
 
 mod keyring;
 
@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::{Config, Home, KeyPlace, write_private},
     domain::{
-        Channel, Fault, FaultKind, Login, McpServer, ModelConfig, Name, NotionAccount, Provider, Secret, SiteSecret,
-        Subscription,
+        Authorization, Channel, Fault, FaultKind, Login, McpServer, ModelConfig, Name, NotionAccount, Provider, Secret,
+        Service, SiteSecret, Subscription,
     },
     lock::Lock,
     policy::security::scrub::Scrubber,
@@ -52,19 +52,30 @@ pub struct Contents {
     pub keys: BTreeMap<Name, Secret>,
     /// Whose each key is. A model's name can be changed to that of another provider, who must not be sent it.
     pub key_providers: BTreeMap<Name, Provider>,
-    pub subscriptions: BTreeMap<Name, Subscription>,
+    pub authorizations: BTreeMap<Service, Authorization>,
+    /// Where errand 0.1 kept ChatGPT's tokens. They move to `authorizations` as the vault is read.
+    #[serde(skip_serializing)]
+    subscriptions: BTreeMap<Name, Subscription>,
     pub channels: BTreeMap<Name, Channel>,
     pub mcp_servers: BTreeMap<Name, McpServer>,
     pub notion: Option<NotionAccount>,
 }
 
 impl Contents {
+    fn upgraded(mut self) -> Option<Self> {
+        for (model, subscription) in std::mem::take(&mut self.subscriptions) {
+            self.authorizations.insert(Service::ChatGpt(model), subscription.into_authorization().ok()?);
+        }
+        Some(self)
+    }
+
     /// For the passwords, keys and tokens.
     pub fn scrubber(&self) -> Scrubber {
         let (mut scrubber, passwords) = (Scrubber::default(), self.secrets.values().map(|secret| &secret.value));
         passwords
             .chain(self.keys.values())
-            .chain(self.notion.iter().map(|account| &account.token))
+            .chain(self.notion.iter().flat_map(|account| &account.token))
+            .chain(self.authorizations.values().flat_map(Authorization::secrets))
             .for_each(|secret| scrubber.add(secret));
         scrubber
     }
@@ -198,7 +209,7 @@ impl Vault {
             let data = BASE64_STANDARD.decode(&sealed.data).ok()?;
             serde_json::from_slice(&Aes256Gcm::new(&key.into()).decrypt(&nonce.into(), &data[..]).ok()?).ok()
         };
-        let contents = open().ok_or(VaultError::Damaged)?;
+        let contents = open().and_then(Contents::upgraded).ok_or(VaultError::Damaged)?;
         *unlocked = Some(Unlocked { key, place: sealed.key, id: sealed.id });
         Ok(contents)
     }

@@ -7,7 +7,7 @@ import { Client } from '@notionhq/client';
 import endpoints from '@notionhq/client/build/src/api-endpoints.js';
 
 const PAGE_SIZE = 2;
-const state = { databases: [], pages: [], faults: [], offline: false, throttled: 0 };
+const state = { databases: [], pages: [], faults: [], offline: false, throttled: 0, overloaded: 0, token: 'ntn_token', refresh: null };
 let [recent, notBefore] = [[], 0];
 
 class Refusal extends Error {
@@ -66,9 +66,25 @@ const routes = {
   updatePageMarkdown: (id, { insert_content }) => ({ markdown: (find(state.pages, id).markdown += `\n${insert_content.content}`) }),
 };
 
+const REDIRECT = 'http://localhost:19989/callback';
+function authorize({ client_id, response_type, owner, redirect_uri, state }) {
+  const isRight = client_id === 'integration' && response_type === 'code' && owner === 'user' && redirect_uri === REDIRECT;
+  return isRight ? `${REDIRECT}?${new URLSearchParams({ code: 'granted', state })}` : '/refused';
+}
+
+function issueTokens(request, body) {
+  if (request.headers.authorization !== `Basic ${btoa('integration:secret_1')}`) throw new Refusal(401, 'invalid_client');
+  if (!Object.keys(body).every(key => endpoints.oauthToken.bodyParams.includes(key))) throw new Refusal(400, 'not in the SDK');
+  const isGranted = body.grant_type === 'refresh_token' ? body.refresh_token === state.refresh : body.code === 'granted' && body.redirect_uri === REDIRECT;
+  if (!isGranted) throw new Refusal(401, 'invalid_grant');
+  Object.assign(state, { token: `ntn_${randomUUID()}`, refresh: `nrt_${randomUUID()}` });
+  return { access_token: state.token, refresh_token: state.refresh, token_type: 'bearer', bot_id: randomUUID() };
+}
+
 function answer(request, url, body) {
+  if (url.pathname === `/v1/${endpoints.oauthToken.path()}`) return issueTokens(request, body);
   if (state.offline) throw new Refusal(503, 'Unavailable');
-  if (request.headers.authorization !== 'Bearer ntn_token') throw new Refusal(401, 'API token is invalid');
+  if (request.headers.authorization !== `Bearer ${state.token}`) throw new Refusal(401, 'API token is invalid');
   if (request.headers['notion-version'] !== Client.defaultNotionVersion) throw new Refusal(400, 'another version');
   recent = [...recent.filter(at => Date.now() - at < 1000), Date.now()];
   if (recent.length > 4 || Date.now() < notBefore) throw new Refusal(400, 'too fast');
@@ -76,6 +92,7 @@ function answer(request, url, body) {
     notBefore = Date.now() + 900;
     throw new Refusal(429, 'Rate limited');
   }
+  if (state.overloaded-- > 0) throw new Refusal(529, 'Service overloaded');
   const id = url.pathname.split('/')[3];
   const name = Object.keys(routes).find(each => endpoints[each].method === request.method.toLowerCase() && `/v1/${endpoints[each].path(new Proxy({}, { get: () => id }))}` === url.pathname);
   const query = Object.fromEntries(url.searchParams);
@@ -88,6 +105,7 @@ createServer(async (request, response) => {
   const [url, body] = [new URL(request.url, 'http://x'), await json(request).catch(() => ({}))];
   const send = (status, value) => response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '1' }).end(JSON.stringify(value));
   if (url.pathname.startsWith('/_/')) return send(200, Object.assign(state, body));
+  if (url.pathname === '/v1/oauth/authorize') return response.writeHead(302, { location: authorize(Object.fromEntries(url.searchParams)) }).end();
   try {
     send(200, answer(request, url, body));
   } catch (error) {

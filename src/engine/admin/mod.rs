@@ -1,5 +1,6 @@
 //! The commands and periodic work that maintain errand itself.
 
+mod authorization;
 mod backup;
 mod credentials;
 mod doctor;
@@ -11,6 +12,7 @@ mod settings;
 mod tools;
 mod upkeep;
 
+pub use authorization::Authorizing;
 pub use backup::{restore, unpack};
 pub use notion::NotionSync;
 pub use upkeep::Activity;

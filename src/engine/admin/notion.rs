@@ -32,10 +32,6 @@ impl NotionSync {
     }
 }
 
-fn unconnected() -> Fault {
-    Fault::usage("Notion is not connected. Run `errand notion connect PAGE`.")
-}
-
 fn link_to(changes: &mut Changes, id: LessonId, page: String, teaching: &LessonContent) {
     changes.put_synced(id, Some(&Synced { page, level: teaching.level, digest: teaching.digest() }));
 }
@@ -78,20 +74,23 @@ impl Engine {
     pub(in crate::engine) async fn connect_notion(
         &self,
         account: Option<NotionAccount>,
+        authorization: Option<Authorization>,
     ) -> Result<Box<NotionView>, Fault> {
         let turn = self.notion.turn.lock().await;
         let mut link = None;
         if let Some(account) = &account {
-            let (notion, link) = (
-                Notion::new(account.clone())?,
-                link.insert(NotionLink { parent: account.parent.clone(), ..NotionLink::default() }),
-            );
+            // A new sign-in is tried before it replaces one that works.
+            let token = authorization.as_ref().map(|new| new.access_token.clone()).or(account.token.clone());
+            let notion = Notion::new(NotionAccount { token, ..account.clone() }, &self.runner.vault)?;
+            let link = link.insert(NotionLink { parent: account.parent.clone(), ..NotionLink::default() });
             for level in Level::ALL {
                 link.sources.insert(level, notion.provide_database(level).await?);
             }
         }
         let kept = self.runner.vault.change(|vault| {
             vault.notion = account;
+            vault.authorizations.remove(&Service::Notion);
+            vault.authorizations.extend(authorization.map(|new| (Service::Notion, new)));
             Ok(())
         });
         kept.await?;
@@ -111,7 +110,7 @@ impl Engine {
 
     pub(in crate::engine) async fn sync_notion(&self) -> Result<Box<NotionView>, Fault> {
         let _turn = self.notion.turn.lock().await;
-        let mut link = self.store().notion_link()?.ok_or_else(unconnected)?;
+        let mut link = self.store().notion_link()?.ok_or_else(NotionAccount::missing)?;
         let outcome = self.exchange(&mut link).await;
         link.error = outcome.as_ref().err().map(|fault| fault.message.clone());
         link.synced_at = outcome.is_ok().then(Timestamp::now).or(link.synced_at);
@@ -128,7 +127,7 @@ impl Engine {
     }
 
     async fn exchange(&self, link: &mut NotionLink) -> Result<(), Fault> {
-        let notion = Notion::new(self.runner.vault.read().await?.notion.ok_or_else(unconnected)?)?;
+        let notion = Notion::connected(&self.runner.vault).await?;
         let mut rows = Vec::new();
         for (&level, source) in &mut link.sources {
             rows.extend(match notion.rows(level, source).await {
@@ -155,7 +154,7 @@ impl Engine {
             |store: &Store, old: &Lesson| store.lesson(old.id).is_ok_and(|now| now.teaching == old.teaching);
         match each {
             Move::Push(Lesson { id, teaching, .. }, page) => {
-                let source = link.sources.get(&teaching.level).ok_or_else(unconnected)?;
+                let source = link.sources.get(&teaching.level).ok_or_else(NotionAccount::missing)?;
                 let page = notion.put_row(source, page.as_deref(), &teaching).await?;
                 self.note(move |_, changes| link_to(changes, id, page, &teaching)).await
             }

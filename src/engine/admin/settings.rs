@@ -16,7 +16,8 @@ impl Engine {
         // A vault that is locked must not lock the user out of the settings.
         let vault = self.runner.vault.read().await.unwrap_or_default();
         let view = |(name, config): (&Name, &ModelConfig)| ModelView {
-            has_key: vault.key(name, config).is_some() || vault.subscriptions.contains_key(name),
+            has_key: vault.key(name, config).is_some()
+                || vault.authorizations.contains_key(&Service::ChatGpt(name.clone())),
             name: name.clone(),
             config: config.clone(),
         };
@@ -68,14 +69,14 @@ impl Engine {
                 "That is not a key: a key is one word of plain letters, digits and signs. Paste it again.",
             ));
         }
-        let saved = self.runner.vault.read().await?;
-        if key.is_some() || saved.keys.contains_key(&model) || saved.subscriptions.contains_key(&model) {
+        let (saved, service) = (self.runner.vault.read().await?, Service::ChatGpt(model.clone()));
+        if key.is_some() || saved.keys.contains_key(&model) || saved.authorizations.contains_key(&service) {
             let provider =
                 self.config()?.models.get(&model).filter(|named| !named.model.is_empty()).map(ModelConfig::provider);
             let change = self.runner.vault.change(move |vault| {
                 vault.key_providers.remove(&model);
                 vault.key_providers.extend(provider.map(|provider| (model.clone(), provider)));
-                vault.subscriptions.remove(&model);
+                vault.authorizations.remove(&service);
                 vault.keys.remove(&model);
                 vault.keys.extend(key.map(|key| (model, key)));
                 Ok(())
@@ -93,7 +94,7 @@ impl Engine {
         self.runner
             .vault
             .change(|vault| {
-                vault.subscriptions.insert(model, subscription);
+                vault.authorizations.insert(Service::ChatGpt(model), subscription.into_authorization()?);
                 Ok(())
             })
             .await
@@ -135,10 +136,11 @@ impl Engine {
         &self,
         provider: ModelConfig,
         key: Option<Secret>,
+        signed_in_as: Option<Name>,
         caller: &Caller,
     ) -> Result<Vec<String>, Fault> {
         let (config, reporter) = (self.config()?, ProgressReporter::new(self, caller));
-        let chosen = ChosenModel::new(provider, None, &caller.environment)?;
+        let chosen = ChosenModel::new(provider, signed_in_as, &caller.environment)?;
         self.models(&config, &reporter).available(&ChosenModel { key: key.or(chosen.key), ..chosen }).await
     }
 

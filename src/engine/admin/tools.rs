@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    domain::{Fault, FaultKind, McpServer, Name, Skill, text},
+    domain::{Fault, FaultKind, McpServer, Name, Service, Skill, Tool, text},
     engine::{Caller, Engine},
     protocol::{FileView, FilesView, ServerView},
     tools::skills,
@@ -61,21 +61,36 @@ impl Engine {
 
     /// With `probing`, each is asked for its tools.
     pub(in crate::engine) async fn servers(&self, probing: bool) -> Result<Vec<ServerView>, Fault> {
-        let (saved, mut ready) =
-            (self.runner.vault.read().await?.mcp_servers, self.toolbox.configured_servers().await?);
-        let views = saved.into_iter().map(|(name, server)| {
-            let ready = ready.remove(&name).filter(|_| probing);
+        let (vault, mut ready) = (self.runner.vault.read().await?, self.toolbox.configured_servers().await?);
+        let views = vault.mcp_servers.iter().map(|(name, server)| {
+            let ready = ready.remove(name).filter(|_| probing);
+            let has_tokens = vault.authorizations.contains_key(&Service::Mcp(name.clone()));
             async move {
                 let listing = match ready {
-                    Some(Ok(ready)) => self.toolbox.servers.tools(&name, &ready).await,
+                    Some(Ok(ready)) => self.toolbox.servers.tools(name, &ready).await,
                     other => other.transpose().map(|_| Vec::new()),
                 };
-                let error = listing.as_ref().err().map(|fault| fault.message.clone());
-                let tools = listing.into_iter().flatten().map(|tool| tool.name).collect();
-                ServerView { name, place: server.in_words(), tools, error }
+                self.server_view(name.clone(), server, has_tokens, listing)
             }
         });
         Ok(futures::future::join_all(views).await)
+    }
+
+    fn server_view(
+        &self,
+        name: Name,
+        server: &McpServer,
+        has_tokens: bool,
+        listing: Result<Vec<Tool>, Fault>,
+    ) -> ServerView {
+        ServerView {
+            place: server.in_words(),
+            error: listing.as_ref().err().map(|fault| fault.message.clone()),
+            is_signed_in: server.sign_in_address().map(|_| has_tokens),
+            needs_sign_in: listing.is_err() && self.toolbox.servers.needs_sign_in(&name),
+            tools: listing.into_iter().flatten().map(|tool| tool.name).collect(),
+            name,
+        }
     }
 
     /// One that does not answer is kept all the same, since it may only be down.
@@ -100,15 +115,35 @@ impl Engine {
         let ready = saved.await?;
         caller.progress(format!("Asking {name} for its tools"));
         let listing = self.toolbox.servers.tools(&name, &ready).await;
-        let error = listing.as_ref().err().map(|fault| fault.message.clone());
-        let tools = listing.into_iter().flatten().map(|tool| tool.name).collect();
-        Ok(ServerView { name, place: server.in_words(), tools, error })
+        Ok(self.server_view(name, &server, false, listing))
+    }
+
+    pub(in crate::engine) async fn try_server(&self, name: Name) -> Result<ServerView, Fault> {
+        let vault = self.runner.vault.read().await?;
+        let server = vault.mcp_servers.get(&name).ok_or_else(|| McpServer::unknown(&name))?;
+        let listing = self.toolbox.servers.tools(&name, &server.with_secrets(|secret| vault.secret(secret))?).await;
+        let has_tokens = vault.authorizations.contains_key(&Service::Mcp(name.clone()));
+        Ok(self.server_view(name, server, has_tokens, listing))
+    }
+
+    pub(in crate::engine) async fn sign_out_of_server(&self, name: Name) -> Result<(), Fault> {
+        let (service, none) = (
+            Service::Mcp(name.clone()),
+            format!("errand is not signed in to {name}. `errand mcp ls` lists the servers."),
+        );
+        self.runner
+            .vault
+            .change(move |vault| vault.authorizations.remove(&service).ok_or(FaultKind::NotFound.because(none)))
+            .await?;
+        self.toolbox.servers.forget(&name);
+        Ok(())
     }
 
     pub(in crate::engine) async fn remove_server(&self, name: Name) -> Result<(), Fault> {
-        let (key, none) = (name.clone(), format!("There is no server named {name}. `errand mcp ls` lists them."));
+        let key = name.clone();
         let removal = move |vault: &mut crate::vault::Contents| {
-            vault.mcp_servers.remove(&key).ok_or(FaultKind::NotFound.because(none))
+            vault.authorizations.remove(&Service::Mcp(key.clone()));
+            vault.mcp_servers.remove(&key).ok_or_else(|| McpServer::unknown(&key))
         };
         self.runner.vault.change(removal).await?;
         self.toolbox.servers.forget(&name);

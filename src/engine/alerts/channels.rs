@@ -93,7 +93,7 @@ impl Engine {
 
     pub(in crate::engine) async fn test_channel(&self, name: Name, caller: &Caller) -> Result<String, Fault> {
         require_channels(self.store(), [&name])?;
-        let body = format!("This is a test of the channel {name}.");
+        let body = self.language().scope(|| t!("alert-test", name));
         let alert = Alert {
             id: self.store().new_id(),
             at: Timestamp::now(),

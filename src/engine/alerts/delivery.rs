@@ -98,7 +98,7 @@ impl Engine {
         let channel =
             channels.remove(name).ok_or_else(|| unknown_channel(name)).map_err(failure(FailureKind::Final))?;
         self.note_channel_contact(channel.host()).await;
-        notify::send(&channel, alert, reached).await.map_err(|error| {
+        self.language().scope_async(notify::send(&channel, alert, reached)).await.map_err(|error| {
             let header = if let SendError::Http { retry_after, .. } = &error { retry_after.as_deref() } else { None };
             let not_before = header.and_then(|header| timetable::retry_after(header, Timestamp::now()));
             DeliveryError { kind: error.kind(), fault: error.into(), not_before }

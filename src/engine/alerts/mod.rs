@@ -96,8 +96,11 @@ impl AlertsActor {
 /// Returns when the first notification that is held back may be sent.
 async fn route_outbox(engine: &Engine) -> Option<Timestamp> {
     let config = engine.fresh_config().await.ok();
-    match engine.store().commit_unsynced(move |store, changes| routing::route(store, changes, config.as_deref())).await
-    {
+    let language = engine.language();
+    let routed = engine
+        .store()
+        .commit_unsynced(move |store, changes| language.scope(|| routing::route(store, changes, config.as_deref())));
+    match routed.await {
         Ok(sorted) => {
             for alert in sorted.alerts {
                 engine.events.publish(Event::Alert(Box::new(alert)));
@@ -117,14 +120,12 @@ async fn report_config_error(engine: &Engine) {
     if engine.store().config_error().is_ok_and(|reported| reported == error) {
         return;
     }
-    let meanwhile = match engine.config() {
-        Ok(_) => "Tasks and alerts go on with the last good config.",
-        Err(_) => "No task can run until then.",
-    };
+    let meanwhile = if engine.config().is_ok() { msg!("alert-config-last-good") } else { msg!("alert-config-none") };
+    let (title, meanwhile) = engine.language().scope(|| (t!("alert-config-error"), meanwhile.text()));
     let reported = engine.store().commit(move |store, changes| {
         changes.put_config_error(error.as_deref());
         let Some(error) = error else { return Ok(Vec::new()) };
-        let (title, body) = ("config.toml has an error".into(), format!("{error} {meanwhile}"));
+        let (title, body) = (title.into(), format!("{error} {meanwhile}"));
         let notification = Notification { kind: NotificationKind::Failure, title, body };
         let entry = InboxEntry::bare(store.new_id(), notification, Timestamp::now());
         changes.post(&entry);

@@ -9,7 +9,7 @@ use tracing::Instrument;
 use super::{JobHandle, Message, NewJob, Table};
 use crate::{
     actor::Responder,
-    domain::{Fault, Job, JobStatus, Purpose, Remark, RemarkBody},
+    domain::{Fault, Job, JobStatus, PendingLearning, Purpose, Remark, RemarkBody},
     engine::Engine,
     protocol::Environment,
     store::Store,
@@ -18,11 +18,17 @@ use crate::{
 pub struct JobsActor {
     inbox: mpsc::Receiver<Message>,
     table: watch::Sender<Table>,
+    /// What earlier daemons left, until there is a model to learn with.
+    pending_learning: Vec<PendingLearning>,
 }
 
 impl JobsActor {
-    pub(super) fn new(inbox: mpsc::Receiver<Message>, table: watch::Sender<Table>) -> Self {
-        Self { inbox, table }
+    pub(super) fn new(
+        inbox: mpsc::Receiver<Message>,
+        table: watch::Sender<Table>,
+        pending_learning: Vec<PendingLearning>,
+    ) -> Self {
+        Self { inbox, table, pending_learning }
     }
 
     pub async fn run(mut self, engine: Arc<Engine>) {
@@ -34,7 +40,9 @@ impl JobsActor {
                 }
                 Message::Launch { job, handle, new, started } => self.launch(&engine, *job, handle, new, started),
                 Message::Resume(environment, done) => {
-                    if let Err(fault) = self.resume(&engine, environment) {
+                    if let Err(fault) =
+                        self.resume_learning(&engine, &environment).and(self.resume(&engine, environment))
+                    {
                         tracing::warn!(kind = ?fault.kind, "open jobs were not resumed");
                     }
                     let _ = done.send(());
@@ -67,6 +75,20 @@ impl JobsActor {
         tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(execution));
     }
 
+    fn resume_learning(&mut self, engine: &Arc<Engine>, environment: &Environment) -> Result<(), Fault> {
+        if self.pending_learning.is_empty() || engine.config()?.model_for(Purpose::Learn, environment)?.is_none() {
+            return Ok(());
+        }
+        let (all, engine, environment) =
+            (std::mem::take(&mut self.pending_learning), engine.clone(), Arc::new(environment.clone()));
+        tokio::spawn(engine.stopping.clone().run_until_cancelled_owned(async move {
+            for pending in all {
+                engine.learn_from(pending, environment.clone()).await;
+            }
+        }));
+        Ok(())
+    }
+
     /// Nodes are resumed by their parents.
     fn resume(&self, engine: &Arc<Engine>, environment: Environment) -> Result<(), Fault> {
         let mut open = engine.store().open_jobs()?;
@@ -91,7 +113,7 @@ async fn execute(
     new: Option<NewJob>,
     started: Responder<Result<(), Fault>>,
 ) {
-    let (id, ended) = (job.id, handle.ended.clone().drop_guard());
+    let (id, is_the_users, ended) = (job.id, job.task.is_none(), handle.ended.clone().drop_guard());
     let unlist = async || engine.jobs.mailbox.ask(|done| Message::Ended(id, done)).await.unwrap_or_default();
     if let Some(new) = new
         && let Err(fault) = engine.store_new_job(job.clone(), new).await
@@ -106,8 +128,8 @@ async fn execute(
     // This cancels any nodes that are left.
     handle.cancel.cancel();
     drop(ended);
-    if let Err(fault) = Box::pin(engine.learn_from(id, &handle)).await {
-        tracing::warn!(kind = ?fault.kind, "no lessons were drawn from the job");
+    if is_the_users {
+        engine.learn_from(PendingLearning { job: id, tries: 0 }, handle.environment.clone()).await;
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
     domain::*,
     engine::{Caller, Engine, caller::ProgressReporter},
     lock::Lock,
-    protocol::{Brief, Event, Message},
+    protocol::{Brief, Environment, Event, Message},
     run::LivePage,
 };
 
@@ -63,15 +63,15 @@ impl Engine {
         agent.wrap_up(outcome).await
     }
 
-    pub(super) async fn learn_from(&self, id: JobId, handle: &JobHandle) -> Result<(), Fault> {
-        let (config, caller) = (self.config()?, Self::caller_of(handle).0);
-        // The conversation may have been removed.
-        let Some(job) = self.store().job(id).ok().filter(|job| config.agent.memory && job.task.is_none()) else {
-            return Ok(());
+    pub(super) async fn learn_from(&self, pending: PendingLearning, environment: Arc<Environment>) {
+        let caller = Caller { environment, ..self.unattended_caller() };
+        let learning = async {
+            agent::learn(&self.models(&*self.config()?, &ProgressReporter::new(self, &caller)), pending).await
         };
-        agent::learn(&self.models(&config, &ProgressReporter::new(self, &caller)), &job)
-            .await
-            .inspect(|()| self.notion.wake())
+        match Box::pin(learning).await {
+            Ok(()) => self.notion.wake(),
+            Err(fault) => tracing::warn!(job = %pending.job, kind = ?fault.kind, "no lessons were drawn from the job"),
+        }
     }
 
     /// Returns the job when it is over.
@@ -99,8 +99,11 @@ impl AgentHost for JobHost<'_> {
     }
 
     fn ask(&self, question: Question) -> BoxFuture<'_, Result<String, Fault>> {
-        let notification =
-            Notification { kind: NotificationKind::Question, title: self.title.clone(), body: question.in_brief() };
+        let notification = Notification {
+            kind: NotificationKind::Question,
+            title: self.title.clone(),
+            body: self.engine.language().scope(|| question.in_brief()),
+        };
         let entry = InboxEntry::of_conversation(
             self.engine.store().new_id(),
             self.handle.conversation,

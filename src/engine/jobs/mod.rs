@@ -22,6 +22,7 @@ use crate::{
     domain::{ConversationId, Fault, FaultKind, Job, JobControl, JobId, JobStatus, JobStep, RunId},
     protocol::Environment,
     run::LivePage,
+    store::Store,
 };
 
 /// The controls of a running job.
@@ -86,9 +87,9 @@ pub struct Jobs {
     table: watch::Receiver<Table>,
 }
 
-pub fn new() -> (Jobs, JobsActor) {
+pub fn new(store: &Store) -> Result<(Jobs, JobsActor), Fault> {
     let ((mailbox, inbox), (published, table)) = (mailbox(), watch::channel(Table::new()));
-    (Jobs { mailbox, table }, JobsActor::new(inbox, published))
+    Ok((Jobs { mailbox, table }, JobsActor::new(inbox, published, store.pending_learning()?)))
 }
 
 impl Jobs {

@@ -47,6 +47,9 @@ impl Engine {
             {
                 return Ok((stored, Vec::new(), Vec::new()));
             }
+            if job.progress.status.is_over() && job.task.is_none() {
+                changes.put_pending_learning(PendingLearning { job: job.id, tries: 0 });
+            }
             changes.put_job(&job);
             step.iter().for_each(|step| changes.put_step(job.id, step));
             let (progress, mut remarks, mut entries) = (&job.progress, Vec::new(), Vec::new());

@@ -8,7 +8,7 @@ impl Engine {
             order.call.args["job"].as_str().filter(|_| order.call.tool == "undo").map(str::parse).transpose()?;
         let remains = undone.map(|job| self.what_remains_of(job)).transpose()?.unwrap_or_default();
         match self.toolbox.call(order, &*self.runner.config.valid()?).await {
-            Ok(ToolOutcome::Output(output)) => Ok(ToolOutcome::Output(output + &remains)),
+            Ok(ToolOutcome::Output(output)) => Ok(ToolOutcome::Output((output.text + &remains).into())),
             Err(fault) if undone.is_some() => Err(fault.kind.because(format!("{}\n{remains}", fault.message))),
             outcome => outcome,
         }

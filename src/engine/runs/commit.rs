@@ -12,6 +12,7 @@ use super::{
 use crate::{
     domain::*,
     engine::Engine,
+    language::Language,
     policy::task::timetable,
     store::{Changes, Store},
 };
@@ -34,14 +35,14 @@ pub fn interrupted(acted: bool) -> Fault {
 }
 
 pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits) -> Result<Run, Fault> {
-    let (home, task_id) = (engine.runner.home.clone(), report.task.id);
+    let (home, task_id, language) = (engine.runner.home.clone(), report.task.id, engine.language());
     // Nothing is deleted while the config has an error, since the user may just have raised the limit.
     let valid = engine.runner.config.valid();
     let (kept, changes_kept) =
         valid.map_or((usize::MAX, usize::MAX), |config| (config.limits.runs_kept, config.limits.changes_kept));
     if run.task_id.is_none() {
         let (store, changes, task) = (engine.store(), &mut Changes::default(), report.task.clone());
-        let Ended { run, .. } = RunCommit { store, changes, limits, run, task }.finish(report)?;
+        let Ended { run, .. } = RunCommit { store, changes, limits, language, run, task }.finish(report)?;
         if !run.files.is_empty() {
             let _ = spawn_blocking(move || retention::trim_exec_files(&home.task_folder(None), kept)).await;
         }
@@ -50,7 +51,7 @@ pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits
     let committed = engine.store().commit(move |store, changes| {
         let task = store.task(task_id)?.ok_or_else(task_removed)?;
         let (mut expired, has_pictures) = (changes.trim_runs(store, task_id, kept)?, task.task_options.screenshot);
-        let ended = RunCommit { store, changes, limits, run, task }.finish(report)?;
+        let ended = RunCommit { store, changes, limits, language, run, task }.finish(report)?;
         let trimmed = if ended.run.changed {
             changes.trim_kept_results(store, task_id, changes_kept.max(1))?
         } else {
@@ -81,12 +82,14 @@ pub async fn finish(engine: &Engine, run: Run, report: RunReport, limits: Limits
 }
 
 /// Ends the runs that the last daemon left open. Each has its own transaction, as several may change one task.
-pub async fn recover_interrupted(store: &Store) -> Result<(), Fault> {
+pub async fn recover_interrupted(store: &Store, language: Language) -> Result<(), Fault> {
     for mut run in store.unfinished_runs()? {
         tracing::warn!(run = %run.id, acted = run.acted, "a run was interrupted");
         let recovered =
-            store.commit_unsynced(|store, changes| match run.task_id.map(|id| store.task(id)).transpose()? {
-                Some(Some(task)) => RunCommit { store, changes, limits: Limits::default(), run, task }.recover(),
+            store.commit_unsynced(move |store, changes| match run.task_id.map(|id| store.task(id)).transpose()? {
+                Some(Some(task)) => {
+                    RunCommit { store, changes, limits: Limits::default(), language, run, task }.recover()
+                }
                 _ => {
                     run.fail(task_removed());
                     changes.put_run(&run);
@@ -138,14 +141,14 @@ impl RunCommit<'_> {
     }
 
     fn save(mut self, records: Vec<RowRecord>) -> Result<Ended, Fault> {
-        let mut notices = merge_notices(&records);
+        let mut notices = self.language.scope(|| merge_notices(&records));
         let is_interrupted = self.run.status == RunStatus::Interrupted && self.run.acted;
         let needs_user = self.run.task_id.is_some()
             && !self.task.task_options.safe_to_repeat
             && (is_interrupted || records.iter().any(was_cut_off));
         let finished = self.update_finished_rows(&records, needs_user)?;
         if needs_user {
-            self.wait_for_user(&records, finished, &mut notices);
+            self.language.scope(|| self.wait_for_user(&records, finished, &mut notices));
         }
         let entries = self.post(notices.iter_mut())?;
         let Self { store, changes, mut run, task, .. } = self;
@@ -186,17 +189,17 @@ impl RunCommit<'_> {
                 body += &format!("\n{label}: {}", text::shorten(&trouble, 300));
             }
             if record.acted && !record.is_done {
-                body += &format!("\nCheck whether this row went through: {label}");
+                body += &format!("\n{}", t!("alert-check-row", label));
             }
         }
         if finished > 0 {
-            body += &format!("\nThe next run skips the {} that finished.", text::count(finished, "row"));
+            body += &format!("\n{}", t!("alert-rows-skipped", count = finished));
         }
         let task = &mut self.task;
         if task.enabled && task.schedule != Schedule::Manual && self.run.inputs.is_empty() {
             task.enabled = false;
             timetable::plan(task, Timestamp::now());
-            body += &format!("\nThe schedule is paused. Check the site, then run `errand enable {}`.", task.name);
+            body += &format!("\n{}", t!("alert-schedule-paused", name = task.name));
         }
         self.run.reason = "it was cut off while acting".into();
         // It replaces any other failure, and is never grouped with an outage.
@@ -253,7 +256,7 @@ fn merge_notices(records: &[RowRecord]) -> Vec<Notice> {
             if !record.row.inputs.is_empty() && kind.is_once_per_run() {
                 *body = format!("{label}: {body}");
                 if let Some(first) = merged.iter_mut().find(|first| first.notification.kind == *kind) {
-                    let line = if *kind == NotificationKind::Done { body.clone() } else { format!("Also: {label}") };
+                    let line = if *kind == NotificationKind::Done { body.clone() } else { t!("alert-also", label) };
                     first.notification.body += &format!("\n{line}");
                     continue;
                 }

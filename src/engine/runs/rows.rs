@@ -12,6 +12,7 @@ use super::{
 use crate::{
     domain::*,
     engine::Engine,
+    language::Language,
     policy::alerts::template::Facts,
     policy::task::{
         news::{Assessment, Judge, number_in},
@@ -26,6 +27,8 @@ pub struct RunCommit<'a> {
     pub store: &'a Store,
     pub changes: &'a mut Changes,
     pub limits: Limits,
+    /// Of its notifications. All else that it stores is in English.
+    pub language: Language,
     pub run: Run,
     /// As it is stored now. The user may have changed it during the run.
     pub task: Task,
@@ -39,9 +42,10 @@ pub async fn commit_rows(
     limits: Limits,
 ) -> Result<(), Fault> {
     let (run, first, mut batch) = (*active.snapshot(), report.records.len(), report.take_rows());
+    let language = engine.language();
     let committed = engine.store().commit(move |store, changes| {
         let task = store.task(batch.task.id)?.ok_or_else(task_removed)?;
-        let mut commit = RunCommit { store, changes, limits, run, task: task.clone() };
+        let mut commit = RunCommit { store, changes, limits, language, run, task: task.clone() };
         let (mut records, mut entries) = (commit.assess_rows(&mut batch)?, Vec::new());
         for (record, index) in records.iter_mut().zip(first..) {
             let own = record.notices.iter_mut().filter(|notice| !notice.notification.kind.is_once_per_run());
@@ -118,15 +122,12 @@ impl RunCommit<'_> {
             self.changes.adopt_version(self.store, &mut self.task, version, self.limits.versions_kept)?;
             self.task.approve(&version.source);
             (self.run.healed, self.run.version) = (true, Some(version.number));
-            let body = format!(
-                "The site changed, and the script was {}.\nSee `errand diff {name}`, or undo it with `errand rollback {name}`.",
-                version.origin()
-            );
+            let body = self.language.scope(|| t!("alert-mended", name, origin = version.origin()));
             return Ok(Some(self.notice(NotificationKind::Healed, body)));
         }
         let Some(repair) = &report.repair else { return Ok(None) };
         self.changes.put_repair(self.task.id, Some(repair));
-        let body = format!("The site changed. A repair needs your approval: `errand approve {name}`.");
+        let body = self.language.scope(|| t!("alert-repair-waits", name));
         Ok(Some(self.notice(NotificationKind::Approval, body)))
     }
 
@@ -155,10 +156,10 @@ impl RunCommit<'_> {
         let currency = outcome.ending.as_ref().ok().and_then(|success| success.read.currency.clone());
         let is_history = is_kept && is_same_page;
         let earlier_baseline = memory.baseline.as_ref().filter(|_| is_history && !memory.is_baseline_kept).cloned();
-        let (result, error, mut assessment) = match outcome.ending {
+        let (result, error, mut assessment) = self.language.scope(|| match outcome.ending {
             Ok(success) => (success.result.clone(), None, judge.success(&mut memory, success)),
             Err(fault) => (Value::Null, Some(fault.clone()), judge.failure(&mut memory, &fault)),
-        };
+        });
         if has_own_inputs {
             assessment.notifications.retain(|(kind, _)| *kind == NotificationKind::Message);
             assessment.reason = "it had inputs of its own".into();
@@ -198,7 +199,7 @@ impl RunCommit<'_> {
         let mut notices = Vec::new();
         for (kind, body) in assessment.notifications {
             let mut notice = Notice { picture: picture.cloned(), ..self.notice(kind, body) };
-            facts.reword(&mut notice.notification);
+            self.language.scope(|| facts.reword(&mut notice.notification));
             match kind {
                 NotificationKind::Failure => (memory.outage, notice.outage) = (outage.clone(), outage.clone()),
                 NotificationKind::Healed => self.run.healed = true,
@@ -257,7 +258,7 @@ impl RunCommit<'_> {
         if let Some(last) = news.filter(|_| task.task_options.until_alert && task.enabled && self.run.inputs.is_empty())
         {
             last.notification.body +=
-                &format!("\nThe task has now stopped; `errand enable {}` starts it again.", task.name);
+                &format!("\n{}", self.language.scope(|| t!("alert-task-stopped", name = task.name)));
             task.enabled = false;
             timetable::plan(task, Timestamp::now());
         }

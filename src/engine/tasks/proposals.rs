@@ -161,12 +161,12 @@ impl Engine {
             }
         };
         task.suspend();
+        let language = self.language();
         let saved = self.store().commit(move |store, changes| {
             task.name = store.free_name(&task.name, |_| false)?;
             changes.adopt_version(store, &mut task, &version, 1)?;
             changes.put_task(store, &task)?;
-            let body =
-                format!("Another program proposes this task. It needs your approval: `errand approve {}`.", task.name);
+            let body = language.scope(|| t!("alert-task-proposed", name = task.name));
             let notification = Notification { kind: NotificationKind::Approval, title: task.name.to_string(), body };
             let about = Run::of_task(store.new_id(), &task, Trigger::Manual, Timestamp::now());
             let entry =

@@ -89,7 +89,7 @@ impl AlertLimits {
         let body = items.iter().rev().map(line).collect::<Vec<_>>().join("\n");
         let notification = Notification {
             kind: NotificationKind::Digest,
-            title: format!("{} alerts were held back", items.len()),
+            title: t!("alert-alerts-were-held", count = items.len()),
             body,
         };
         let entries = items.iter().flat_map(|item| item.entries.clone()).collect();

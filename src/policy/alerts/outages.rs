@@ -143,26 +143,26 @@ fn tasks_of(items: &[Waiting]) -> impl Iterator<Item = TaskId> {
 }
 
 fn failure_title(cause: &OutageCause, tasks: usize) -> String {
-    let tasks = text::count(tasks, "task");
+    let tasks = t!("count-tasks", count = tasks);
     match cause {
-        OutageCause::Offline => format!("This machine seems to be offline: {tasks} cannot run"),
-        OutageCause::Browser => format!("The browser is not working: {tasks} cannot run"),
-        OutageCause::Unreachable(host) => format!("{tasks} on {host} cannot be reached"),
-        OutageCause::Unavailable(host) => format!("{host} is not working for {tasks}"),
-        OutageCause::LoginExpired(login) => format!("The login {login} has expired: {tasks} cannot run"),
+        OutageCause::Offline => t!("outage-machine-seems-offline", tasks),
+        OutageCause::Browser => t!("outage-browser-not-working", tasks),
+        OutageCause::Unreachable(host) => t!("outage-on-cannot-reached", tasks, host),
+        OutageCause::Unavailable(host) => t!("outage-not-working-for", host, tasks),
+        OutageCause::LoginExpired(login) => t!("outage-login-expired-cannot", login, tasks),
     }
 }
 
 fn recovery_title(cause: &OutageCause, recovered: usize, still_failing: usize) -> String {
     let what = match cause {
-        OutageCause::Offline => "This machine is online again".into(),
-        OutageCause::Browser => "The browser works again".into(),
-        OutageCause::Unreachable(host) | OutageCause::Unavailable(host) => format!("{host} works again"),
-        OutageCause::LoginExpired(login) => format!("The login {login} works again"),
+        OutageCause::Offline => t!("outage-machine-online-again").into(),
+        OutageCause::Browser => t!("outage-browser-works-again").into(),
+        OutageCause::Unreachable(host) | OutageCause::Unavailable(host) => t!("outage-host-recovered", host),
+        OutageCause::LoginExpired(login) => t!("outage-login-works-again", login),
     };
     match still_failing {
-        0 => format!("{what}: all tasks have recovered"),
-        _ => format!("{what}: {recovered} more recovered, {still_failing} not yet"),
+        0 => t!("outage-all-tasks-have", what),
+        _ => t!("outage-more-recovered-not", what, recovered, still_failing),
     }
 }
 
@@ -173,12 +173,12 @@ fn merge(mut items: Vec<Waiting>, title: String, is_failing: impl Fn(TaskId) -> 
     }
     let kind = items[0].entry.notification.kind;
     let name = |Waiting { entry, .. }: &Waiting| match (kind, entry.task_id.is_some_and(&is_failing)) {
-        (NotificationKind::Failure, false) => format!("{} (since recovered)", entry.notification.title),
-        (NotificationKind::Recovery, true) => format!("{} (failing again)", entry.notification.title),
+        (NotificationKind::Failure, false) => t!("outage-since-recovered", task = entry.notification.title),
+        (NotificationKind::Recovery, true) => t!("outage-failing-again", task = entry.notification.title),
         _ => entry.notification.title.clone(),
     };
-    let more = items.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    let mut body = text::list(items.iter().take(MOST_NAMES).map(name).chain(more));
+    let more = items.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| t!("outage-more", more));
+    let mut body = text::localized_list(items.iter().take(MOST_NAMES).map(name).chain(more));
     if kind == NotificationKind::Failure {
         let Notification { title, body: reason, .. } = &items[0].entry.notification;
         body += &format!("\n{title}: {reason}");

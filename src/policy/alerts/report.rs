@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::domain::{
     Watch, WatchKind, quoted,
-    text::{count, list, one_line, shorten},
+    text::{localized_list, one_line, shorten},
 };
 
 const MOST_LINES: usize = 40;
@@ -14,8 +14,8 @@ pub fn report(result: &Value, watch: &Watch, currency: Option<&str>) -> String {
     let said = match watch.kind {
         Some(WatchKind::Price | WatchKind::Stock) => offer(result, currency),
         Some(WatchKind::Up) => result["up"].as_bool().map(|is_up| match is_up {
-            true => "The site is up.".into(),
-            false => format!("The site is down: {}", phrase(&result["reason"])),
+            true => t!("report-site-up").into(),
+            false => t!("report-site-down", reason = phrase(&result["reason"])),
         }),
         Some(WatchKind::Text) => shown(result, watch),
         Some(WatchKind::Items) => items(result),
@@ -24,7 +24,7 @@ pub fn report(result: &Value, watch: &Watch, currency: Option<&str>) -> String {
         None => None,
     };
     let said = said.unwrap_or_else(|| in_words(result));
-    if result.is_null() || said.trim().is_empty() { "It ran, and gave no result.".into() } else { said }
+    if result.is_null() || said.trim().is_empty() { t!("report-ran-gave-no").into() } else { said }
 }
 
 /// Any value without JSON's punctuation: a line for each field or item.
@@ -49,11 +49,11 @@ fn phrase(value: &Value) -> String {
         if value.is_object() || value.is_array() { format!("({})", phrase(value)) } else { phrase(value) }
     };
     match value {
-        Value::Null => "none".into(),
-        Value::Bool(is_true) => if *is_true { "yes" } else { "no" }.into(),
+        Value::Null => t!("report-none").into(),
+        Value::Bool(is_true) => if *is_true { t!("report-yes") } else { t!("report-no") }.into(),
         Value::Number(number) => number.to_string().trim_end_matches(".0").into(),
         Value::String(text) => one_line(text),
-        Value::Array(items) if items.is_empty() => "none".into(),
+        Value::Array(items) if items.is_empty() => t!("report-none").into(),
         Value::Array(items) => items.iter().map(nested).collect::<Vec<_>>().join(", "),
         Value::Object(fields) => {
             let filled = fields.iter().filter(|(_, value)| !value.is_null());
@@ -65,7 +65,7 @@ fn phrase(value: &Value) -> String {
 fn capped(mut lines: Vec<String>) -> String {
     lines.retain(|line| !line.is_empty());
     let more = lines.split_off(lines.len().min(MOST_LINES)).len();
-    lines.extend((more > 0).then(|| format!("and {}", count(more, "more line"))));
+    lines.extend((more > 0).then(|| t!("report-more-lines", count = more)));
     lines.iter().map(|line| shorten(line, LONGEST_LINE)).collect::<Vec<_>>().join("\n")
 }
 
@@ -82,26 +82,28 @@ pub fn amount(price: f64) -> String {
 
 fn offer(result: &Value, currency: Option<&str>) -> Option<String> {
     let currency = result["currency"].as_str().or(currency).map(|code| format!(" {code}")).unwrap_or_default();
-    let price = result["price"].as_f64().map(|price| format!("The price is {}{currency}.", amount(price)));
-    let stock = result["inStock"].as_bool().map(|has| format!("It is {} stock.", if has { "in" } else { "out of" }));
+    let price = result["price"].as_f64().map(|price| t!("report-price", amount = amount(price), currency));
+    let stock = result["inStock"]
+        .as_bool()
+        .map(|has| if has { t!("report-in-stock") } else { t!("report-out-stock") }.to_owned());
     price.into_iter().chain(stock).reduce(|price, stock| format!("{price} {stock}"))
 }
 
 fn shown(result: &Value, watch: &Watch) -> Option<String> {
     let groups = [&watch.matching, &watch.not_matching].into_iter().filter(|patterns| !patterns.is_empty());
     let sentence = |(patterns, field): (&Vec<String>, &str)| {
-        let verb = if result[field].as_bool()? { "shows" } else { "does not show" };
-        Some(format!("The page {verb} {}.", list(patterns.iter().map(|words| quoted(words)))))
+        let words = localized_list(patterns.iter().map(|words| quoted(words)));
+        Some(if result[field].as_bool()? { t!("report-page-shows", words) } else { t!("report-page-does-not", words) })
     };
     groups.zip(["shown", "unwantedShown"]).filter_map(sentence).reduce(|first, second| format!("{first} {second}"))
 }
 
 /// New items that meet the task's conditions are told as alerts, in place of a report.
 fn items(result: &Value) -> Option<String> {
-    let all = count(usize::try_from(result["items"].as_u64()?).ok()?, "item");
+    let all = t!("count-items", count = result["items"].as_u64()?);
     Some(match result["new"].as_array()?.len() {
-        0 => format!("Nothing is new among {all}."),
-        new => format!("{new} new among {all}, but none to tell of."),
+        0 => t!("report-nothing-new-among", all),
+        new => t!("report-new-among-but", new, all),
     })
 }
 

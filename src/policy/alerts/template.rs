@@ -48,8 +48,14 @@ impl Facts<'_> {
         }
         if !unknown.is_empty() {
             let fields = [self.result, &own].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
-            notification.body +=
-                &format!("\n(Not filled: {}. The fields are {}.)", text::list(unknown), text::list(fields.take(30)));
+            notification.body += &format!(
+                "\n{}",
+                t!(
+                    "alert-not-filled-fields",
+                    names = text::localized_list(unknown),
+                    fields = text::localized_list(fields.take(30))
+                )
+            );
         }
     }
 

@@ -10,6 +10,7 @@ use ratatui::{
 use super::ChatThread;
 use crate::{
     domain::{Fault, Job, JobControl, JobStatus, Node, NodeState, text},
+    language::stored,
     protocol::Command,
     tui::{
         app::App,
@@ -38,7 +39,7 @@ impl ChatThread {
             let style = match node.state {
                 NodeState::Ok => theme.good,
                 NodeState::Failed => theme.bad,
-                NodeState::Running if state == "running" => Style::new(),
+                NodeState::Running if job.is_none_or(|job| job.progress.status == JobStatus::Running) => Style::new(),
                 NodeState::Running => theme.warning,
                 NodeState::Queued | NodeState::Skipped => theme.muted,
             };
@@ -68,17 +69,25 @@ impl ChatThread {
             Constraint::Fill(3),
             Constraint::Length(8),
         ];
-        let header = Row::new(["AGENT", "AFTER", "STATE", "STEP", "PAGE", "SPENT"]).style(theme.muted);
+        let header = Row::new([
+            t!("column-agent"),
+            t!("column-after"),
+            t!("column-state"),
+            t!("column-step"),
+            t!("column-page"),
+            t!("column-spent"),
+        ])
+        .style(theme.muted);
         let table = Table::new(nodes.into_iter().map(row), widths).header(header);
-        frame.render_widget(table.block(widgets::panel("Swarm (/agents)", theme)), area);
+        frame.render_widget(table.block(widgets::panel(t!("swarm-title"), theme)), area);
     }
 }
 
 fn state_of(node: &Node, job: Option<&Job>) -> String {
     match job.map(|job| job.progress.status).filter(|_| node.state == NodeState::Running) {
-        Some(JobStatus::Waiting) => "needs you".into(),
-        Some(status) => status.to_string(),
-        None => node.state.to_string(),
+        Some(JobStatus::Waiting) => t!("swarm-needs-you").into(),
+        Some(status) => stored(&status.to_string()).into(),
+        None => stored(&node.state.to_string()).into(),
     }
 }
 
@@ -87,39 +96,41 @@ impl App {
     pub(super) fn agent_menu(&self, id: &str) -> Result<Dialog, Fault> {
         let talk = self.chat.current();
         let whole = talk.job.as_ref().filter(|job| !job.progress.nodes.is_empty());
-        let whole = whole
-            .ok_or_else(|| Fault::usage("The last job had one agent. Add --mode swarm to a request for several."))?;
+        let whole = whole.ok_or_else(|| Fault::usage(t!("swarm-last-job-had")))?;
         let Some((node, job)) = talk.nodes().find(|(node, _)| node.id == id) else {
             let choice = |(node, job): (&Node, Option<&Job>)| {
                 let ending = job.map(|job| job.progress.ending()).unwrap_or_default();
-                let facts =
-                    vec![("Goal", node.goal.clone()), ("After", text::list(&node.depends_on)), ("Result", ending)];
+                let facts = vec![
+                    (msg!("fact-goal"), node.goal.clone()),
+                    (msg!("fact-after"), text::list(&node.depends_on)),
+                    (msg!("fact-result"), ending),
+                ];
                 Choice::new(
                     [&node.id, &node.title, &state_of(node, job)],
                     Submit::Perform(Action::Agents, node.id.clone()),
                 )
                 .showing(Passage::Facts(facts))
             };
-            return Ok(Dialog::menu("Agents", talk.nodes().map(choice).collect()));
+            return Ok(Dialog::menu(t!("swarm-agents"), talk.nodes().map(choice).collect()));
         };
         let mut choices = Vec::new();
         let mut offer = |name, about, submit: Submit| choices.push(Choice::new([name, about, ""], submit));
         if let Some(job) = node.job {
-            offer("steps", "go through its steps", Command::Steps { job }.into());
+            offer(t!("swarm-steps"), t!("swarm-go-through-steps"), Command::Steps { job }.into());
             if node.state == NodeState::Running {
-                offer("watch", "watch its page", Submit::Perform(Action::WatchJob, job.to_string()));
+                offer(t!("swarm-watch"), t!("swarm-watch-page"), Submit::Perform(Action::WatchJob, job.to_string()));
                 offer(
-                    "take over",
-                    "have its page until you hand it back",
+                    t!("swarm-take-over"),
+                    t!("swarm-have-page-until"),
                     Command::ControlJob { job, control: JobControl::TakeOver }.into(),
                 );
-                offer("stop", "stop it, and skip what waits for it", Command::StopJob { job }.into());
+                offer(t!("swarm-stop"), t!("swarm-stop-skip-what"), Command::StopJob { job }.into());
             }
         }
         if node.state == NodeState::Failed {
             offer(
-                "retry",
-                "run it again, and what waits for it",
+                t!("swarm-retry"),
+                t!("swarm-run-again-what"),
                 Command::RetryNode { job: whole.id, node: node.id.clone() }.into(),
             );
         }

@@ -18,14 +18,6 @@ use crate::{
     },
 };
 
-const GREETING: &str = "\
-**Describe a web chore**, with its address:
-
-    tell me when shop.example.com/kettle drops below $20
-
-Or send **just an address**, to open it here, point at what to watch, sign in or record steps.
-
-Watching a price, stock, a list or a page needs no model. With one from Settings, it does other chores too, and jobs right now. Type `/` for commands.";
 const WIDTH_FOR_TREE: u16 = 110;
 const MOST_COMPLETIONS: usize = 8;
 
@@ -48,7 +40,7 @@ impl App {
         chat.current().draw_cockpit(frame, cockpit, theme);
         let (talk, height) = (&chat.talks[0], usize::from(talk_area.height));
         let is_working_here = chat.working == Some(talk.conversation.id);
-        let greeting = RemarkBody::Markdown(chat.greeting.clone().unwrap_or_else(|| GREETING.into()));
+        let greeting = RemarkBody::Markdown(chat.greeting.clone().unwrap_or_else(|| t!("chat-greeting").into()));
         let writing =
             chat.writing.clone().filter(|_| is_working_here).or(talk.thinking.clone()).map(RemarkBody::Markdown);
         let all = [&greeting].into_iter().chain(talk.remarks.iter().map(|remark| &remark.said)).chain(&writing);
@@ -62,35 +54,39 @@ impl App {
         chat.back = chat.back.min(lines.len().saturating_sub(height));
         let end = lines.len() - chat.back;
         let mut shown: Vec<_> = lines.drain(end.saturating_sub(height)..end).collect();
-        for (line, mark) in
-            [(0, (end > height).then_some("↑ more (PgUp)")), (height - 1, (chat.back > 0).then_some("↓ more (PgDn)"))]
-        {
+        for (line, mark) in [
+            (0, (end > height).then_some(t!("chat-more-above"))),
+            (height - 1, (chat.back > 0).then_some(t!("chat-more-below"))),
+        ] {
             shown.get_mut(line).zip(mark).into_iter().for_each(|(line, mark)| *line = Line::styled(mark, theme.muted));
         }
         frame.render_widget(Paragraph::new(shown), talk_area);
 
         let title = match &talk.proposal {
-            _ if is_working_here => "Working…".into(),
+            _ if is_working_here => t!("chat-working").into(),
             _ if let Some(Job { progress, .. }) = talk.job_under_way() => match progress.status {
                 JobStatus::Waiting => {
-                    format!("The agent needs your approval ({})", self.keymap.key(Pane::Chat, "reply"))
+                    t!("chat-agent-needs-your", key = self.keymap.key(Pane::Chat, "reply"))
                 }
-                _ if talk.is_paused => format!("Paused after step {}. Type to steer it", progress.steps),
-                _ => format!("Working: step {}, {}. Type to steer it", progress.steps.max(1), progress.spent),
+                _ if talk.is_paused => t!("chat-paused-after-step", step = progress.steps),
+                _ => t!("chat-working-step-type", step = progress.steps.max(1), spent = progress.spent),
             },
-            Some(_) => format!("Save it with {}, or say what to change", self.keymap.key(Pane::Chat, "save")),
-            None => "Request".into(),
+            Some(_) => t!("chat-save-with-say", key = self.keymap.key(Pane::Chat, "save")),
+            None => t!("chat-request").into(),
         };
-        let page =
-            talk.conversation.page.as_ref().map(|(_, url)| format!(" · on {}", url.host_str().unwrap_or_default()));
+        let page = talk
+            .conversation
+            .page
+            .as_ref()
+            .map(|(_, url)| t!("chat-on-host", host = url.host_str().unwrap_or_default()));
         let unread = chat.talks[1..].iter().filter(|other| other.conversation.unread).count();
-        let unread = if unread > 0 { format!(" · {unread} unread elsewhere") } else { String::new() };
+        let unread = if unread > 0 { t!("chat-unread-elsewhere", unread) } else { String::new() };
         let place = Line::styled(
             format!(" {}{}{unread} ", text::one_line(talk.title()), page.unwrap_or_default()),
             theme.muted,
         );
         let allows_all = self.config.agent.all_sites || talk.job_under_way().is_some_and(|job| job.settings.all_sites);
-        let warning = Line::styled(if allows_all { " all sites allowed " } else { "" }, theme.warning);
+        let warning = Line::styled(if allows_all { t!("chat-all-sites-allowed") } else { "" }, theme.warning);
         chat.editor.set_block(widgets::panel(&title, theme).title_bottom(warning).title_bottom(place.right_aligned()));
         frame.render_widget(&chat.editor, input);
 
@@ -100,10 +96,9 @@ impl App {
             Line::from(vec![name, Span::styled(text::one_line(help), theme.muted)])
         };
         let mut lines: Vec<_> = completions.iter().enumerate().take(MOST_COMPLETIONS).map(line).collect();
-        lines.extend(
-            (completions.len() > MOST_COMPLETIONS)
-                .then(|| Line::styled(format!("  and {} more", completions.len() - MOST_COMPLETIONS), theme.muted)),
-        );
+        lines.extend((completions.len() > MOST_COMPLETIONS).then(|| {
+            Line::styled(format!("  {}", t!("text-and-more", more = completions.len() - MOST_COMPLETIONS)), theme.muted)
+        }));
         let [_, popup] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(lines.len() as u16)]).areas(talk_area);
         frame.render_widget(Clear, popup);

@@ -56,7 +56,7 @@ impl Files {
         let mut lines: Vec<Line> = self.view.files.iter().take(room).map(line).collect();
         if self.view.files.len() > room || self.view.is_cut {
             lines.truncate(room.saturating_sub(1));
-            lines.push(Line::styled("/files shows more", theme.muted));
+            lines.push(Line::styled(t!("workspace-files-shows-more"), theme.muted));
         }
         let lines = self.error.as_ref().map_or(lines, |error| widgets::paragraph(error, inside.width));
         frame.render_widget(ratatui::widgets::Paragraph::new(lines), inside);
@@ -71,11 +71,8 @@ impl App {
             return Ok(());
         }
         let folder = find_workspace(&path_of(folder))?;
-        let when = if self.chat.current().job_under_way().is_some() { ", once this job is over" } else { "" };
-        let said = RemarkBody::Notice(format!(
-            "The workspace is {}{when}. /files shows it, and /tools what can be done in it.",
-            folder.display()
-        ));
+        let when = if self.chat.current().job_under_way().is_some() { t!("workspace-once-job-over") } else { "" };
+        let said = RemarkBody::Notice(t!("workspace-chosen", folder = folder.display(), when));
         (self.chat.talks[0].conversation.workspace, self.chat.files) = (Some(folder), Files::default());
         self.say(self.chat_id(), said);
         Ok(())
@@ -97,22 +94,21 @@ impl App {
             )
         };
         let others = [
+            Choice::new([".", t!("workspace-folder-errand-was"), ""], Submit::Perform(Action::Workspace, ".".into())),
             Choice::new(
-                [".", "the folder that errand was started in", ""],
-                Submit::Perform(Action::Workspace, ".".into()),
+                [t!("workspace-another"), t!("workspace-type-path"), ""],
+                Submit::Perform(Action::Compose, "/workspace ".into()),
             ),
-            Choice::new(["+ another", "type its path", ""], Submit::Perform(Action::Compose, "/workspace ".into())),
         ];
-        Dialog::menu("Workspace", recent.take(RECENT_SHOWN).map(choice).chain(others).collect())
+        Dialog::menu(t!("workspace-title"), recent.take(RECENT_SHOWN).map(choice).chain(others).collect())
     }
 
     pub(super) fn file_menu(&self) -> Result<Dialog, Fault> {
-        let (none, files) =
-            (|| Fault::usage("This conversation has no workspace. Choose a folder with /workspace."), &self.chat.files);
+        let (none, files) = (|| Fault::usage(t!("workspace-conversation-no-workspace")), &self.chat.files);
         let workspace = self.chat.current().conversation.workspace.as_ref().ok_or_else(none)?;
         let choice = |file: &FileView| {
             let tool = if file.size.is_some() { "cat" } else { "tree" };
-            let size = file.size.map(|size| text::count(size as usize, "byte")).unwrap_or_default();
+            let size = file.size.map(|size| t!("count-bytes", count = size)).unwrap_or_default();
             let when = file.modified.map(|at| text::relative(at, self.now)).unwrap_or_default();
             let mark = if files.changed.contains(&file.path) { "* " } else { "" };
             let show = Submit::Perform(Action::CallTool, format!("{tool} {}", serde_json::json!({"path": file.path})));

@@ -11,12 +11,12 @@ use crate::{
         CallState, ConversationId, Fault, Job, JobControl, JobId, JobStatus, JobStep, Question, Remark, RemarkBody,
         StepMode, text,
     },
+    language::stored,
     protocol::{Brief, Command, Reply},
     tui::{
         app::{App, Pane, Tone},
         commands::Action,
         dialog::{Choice, Dialog, Passage, Submit},
-        page::THE_AGENT,
         theme::Theme,
         widgets::wrapped,
     },
@@ -49,8 +49,8 @@ impl ChatThread {
 
 pub(super) fn step_lines(step: &JobStep, theme: &Theme, width: u16) -> Vec<Line<'static>> {
     let step_mode = match step.step_mode {
-        StepMode::See => "(by screenshot) ",
-        StepMode::Replan => "(replanning) ",
+        StepMode::See => t!("job-by-screenshot"),
+        StepMode::Replan => t!("job-replanning"),
         _ => "",
     };
     let lead = Span::styled(format!("{}. ", step.number), theme.muted);
@@ -97,40 +97,41 @@ fn step_menu(steps: &[JobStep]) -> Dialog {
     for step in steps.iter().rev() {
         for (at, each) in step.calls.iter().enumerate().rev() {
             let name = format!("{} {}", step.handle(at), each.call.tool);
-            let mut facts = vec![("Reasoning", step.summary()), ("Call", each.in_words())];
-            facts.extend(step.page.iter().map(|url| ("Page", url.to_string())));
-            let seen = (!step.outline.is_empty())
-                .then(|| Passage::Text(format!("The page before this step:\n{}", step.outline)));
+            let mut facts = vec![(msg!("fact-reasoning"), step.summary()), (msg!("fact-call"), each.in_words())];
+            facts.extend(step.page.iter().map(|url| (msg!("fact-page"), url.to_string())));
+            let seen =
+                (!step.outline.is_empty()).then(|| Passage::Text(t!("job-page-before-step", outline = step.outline)));
             let whole = [Passage::Facts(facts), Passage::Text(each.output.clone())].into_iter().chain(seen).collect();
-            let choice =
-                Choice::new([&name, &step.summary(), &each.state.to_string()], Submit::Show(name.clone(), whole));
+            let choice = Choice::new(
+                [&name, &step.summary(), stored(&each.state.to_string())],
+                Submit::Show(name.clone(), whole),
+            );
             choices.push(choice.showing(Passage::Text(text::shorten(&each.output, 4000))));
         }
     }
-    Dialog::menu("Steps, the latest first; /rerun STEP runs it again from one", choices)
+    Dialog::menu(t!("job-steps-latest-first"), choices)
 }
 
 impl App {
     pub(super) fn job_action(&mut self, action: Action, argument: &str) -> Result<(), Fault> {
         let talk = &mut self.chat.talks[0];
         let of_step = |remark: &Remark| if let RemarkBody::Step(job, _) = remark.said { Some(job) } else { None };
-        let (stepped, none) = (talk.remarks.iter().rev().find_map(of_step), || {
-            Fault::usage("The agent has taken no steps in this conversation.")
-        });
+        let (stepped, none) = (talk.remarks.iter().rev().find_map(of_step), || Fault::usage(t!("job-agent-taken-no")));
         let job = talk.job.as_ref().map(|job| job.id).or(stepped).ok_or_else(none)?;
         match action {
             Action::JobSteps => match (argument.parse(), job_choices(&talk.remarks)) {
-                (Err(_), choices) if choices.len() > 1 => self.dialog = Some(Dialog::menu("Of which job?", choices)),
+                (Err(_), choices) if choices.len() > 1 => {
+                    self.dialog = Some(Dialog::menu(t!("job-which-job"), choices))
+                }
                 (chosen, _) => self.request(Command::Steps { job: chosen.ok().or(stepped).unwrap_or(job) }),
             },
             Action::UndoJob => self.call_tool(&format!("undo {}", serde_json::json!({"job": job})))?,
             Action::Agents => self.dialog = Some(self.agent_menu(argument)?),
             Action::WatchJob => {
-                self.watch_page(THE_AGENT.into(), u64::from(argument.parse::<JobId>().unwrap_or(job)).into())
+                self.watch_page(t!("page-the-agent").into(), u64::from(argument.parse::<JobId>().unwrap_or(job)).into())
             }
             Action::Rerun => {
-                let step =
-                    argument.parse().map_err(|_| Fault::usage("From which step? Give its number, as in /rerun 3."))?;
+                let step = argument.parse().map_err(|_| Fault::usage(t!("job-from-which-step")))?;
                 self.request(Command::RerunJob { job, step });
             }
             Action::SaveJob => {
@@ -139,7 +140,7 @@ impl App {
             }
             Action::TakeOver => {
                 self.request(Command::ControlJob { job, control: JobControl::TakeOver });
-                self.tell(Tone::Plain, "The agent hands its page over when its present call has ended.".into());
+                self.tell(Tone::Plain, t!("job-agent-hands-page").into());
             }
             _ => {
                 talk.is_paused = action == Action::Pause;

@@ -24,6 +24,7 @@ use crate::{
         Conversation, ConversationId, Fault, Grant, Job, JobId, PageId, Proposal, QuestionId, Remark, RemarkBody,
         Skill, Trial, text,
     },
+    language::stored,
     protocol::{Brief, Command, Reply},
 };
 
@@ -95,7 +96,7 @@ impl ChatThread {
     }
 
     pub fn title(&self) -> &str {
-        if self.conversation.name.is_empty() { "new conversation" } else { &self.conversation.name }
+        if self.conversation.name.is_empty() { t!("chat-untitled") } else { &self.conversation.name }
     }
 }
 
@@ -190,9 +191,9 @@ impl Chat {
 
     pub fn copyable(&self) -> Option<(&'static str, String)> {
         self.current().remarks.iter().rev().find_map(|remark| match &remark.said {
-            RemarkBody::Proposal(proposal) => Some(("the script", proposal.source.clone())),
+            RemarkBody::Proposal(proposal) => Some((t!("copy-script"), proposal.source.clone())),
             RemarkBody::Markdown(text) | RemarkBody::Notice(text) | RemarkBody::Error(text) => {
-                Some(("the last answer", text.clone()))
+                Some((t!("copy-answer"), text.clone()))
             }
             RemarkBody::Yours(_) | RemarkBody::Steer(..) | RemarkBody::Progress(_) | RemarkBody::Step(..) => None,
         })
@@ -231,7 +232,7 @@ impl Chat {
             .filter(|entry| entry.action != Action::Answer);
         let skills = self.skills.iter().filter(|skill| skill.name.starts_with(begun) && skill.problem.is_none());
         live.map(|entry| {
-            (format!("/{}{}", entry.name, if entry.argument.is_empty() { "" } else { " " }), entry.help.into())
+            (format!("/{}{}", entry.name, if entry.argument.is_none() { "" } else { " " }), entry.help().into())
         })
         .chain(skills.map(|skill| (format!("/{} ", skill.name), skill.description.clone())))
         .collect()
@@ -300,7 +301,7 @@ impl App {
             | Action::Rerun
             | Action::Agents => self.job_action(action, argument)?,
             Action::Memory => {
-                self.settings.filter = "Memory".into();
+                self.settings.filter = t!("section-memory").into();
                 self.go(Pane::Settings);
             }
             Action::Compose => chat.set_text(argument),
@@ -316,7 +317,7 @@ impl App {
                 self.save_conversation(current, Vec::new());
             }
             Action::ForgetChat if argument.is_empty() => {
-                let question = format!("Remove the conversation \"{}\"? Its tasks stay.", chat.current().title());
+                let question = t!("chat-remove-conversation-tasks", title = chat.current().title());
                 self.dialog =
                     Some(Dialog::confirm(&question, Vec::new(), Submit::Perform(action, current.to_string())));
             }
@@ -327,7 +328,7 @@ impl App {
                 self.begin_conversation();
             }
             Action::Record if argument.is_empty() && chat.current().conversation.page.is_none() => {
-                return Err(Fault::usage("Which page? Give its address, as in /record shop.example."));
+                return Err(Fault::usage(t!("chat-which-page-give")));
             }
             Action::Record if argument.is_empty() => {
                 self.go(Pane::Page);
@@ -374,14 +375,14 @@ impl App {
         // The one before comes first, as it is the likeliest.
         let others = self.chat.talks[1..].iter().map(|talk| {
             let Conversation { id, unread, used_at, .. } = talk.conversation;
-            let state = talk
-                .job_under_way()
-                .map_or(if unread { "* unread" } else { "" }.into(), |job| job.progress.status.to_string());
+            let state = talk.job_under_way().map_or(if unread { t!("chat-unread") } else { "" }.into(), |job| {
+                stored(&job.progress.status.to_string()).to_owned()
+            });
             let cells = [talk.title(), &text::relative(used_at, self.now), &state];
             Choice::new(cells, Submit::Perform(Action::Chats, id.to_string()))
         });
-        let fresh = Choice::new(["+ new conversation", "", ""], Submit::Perform(Action::NewChat, String::new()));
-        Dialog::menu("Conversations", others.chain([fresh]).collect())
+        let fresh = Choice::new([t!("chat-new-conversation"), "", ""], Submit::Perform(Action::NewChat, String::new()));
+        Dialog::menu(t!("chat-conversations"), others.chain([fresh]).collect())
     }
 
     /// Progress is shown, and not kept.

@@ -3,7 +3,7 @@
 use crate::{
     domain::{Consent, Fault, RemarkBody, Skill, Tool, ToolCall, ToolOrder, ToolOutcome, text},
     files,
-    protocol::{Command, Reply},
+    protocol::{AuthorizationOrder, Command, Reply},
     tui::{
         app::{App, Pane, Tone},
         commands::Action,
@@ -35,15 +35,15 @@ impl App {
 
     pub(super) fn tool_reply(&mut self, order: ToolOrder, outcome: ToolOutcome) -> Option<RemarkBody> {
         let changes = match outcome {
-            ToolOutcome::Output(text) if text.is_empty() => {
-                return Some(RemarkBody::Notice("It gave no output.".into()));
+            ToolOutcome::Output(output) if output.text.is_empty() => {
+                return Some(RemarkBody::Notice(t!("tools-gave-no-output").into()));
             }
-            ToolOutcome::Output(text) => return Some(RemarkBody::Markdown(fenced(&text))),
+            ToolOutcome::Output(output) => return Some(RemarkBody::Markdown(fenced(&output.text))),
             ToolOutcome::Preview(changes) => changes,
         };
-        let workspace = order.workspace.iter().map(|folder| ("Workspace", folder.display().to_string()));
-        let facts = workspace.chain([("Call", order.call.in_words(changes.contains("\n@@")))]).collect();
-        let question = format!("Run {}?", order.call.tool);
+        let workspace = order.workspace.iter().map(|folder| (msg!("fact-workspace"), folder.display().to_string()));
+        let facts = workspace.chain([(msg!("fact-call"), order.call.in_words(changes.contains("\n@@")))]).collect();
+        let question = t!("tools-run", tool = order.call.tool);
         let approved =
             Submit::Work(Box::new(Command::CallTool(ToolOrder { consent: Consent::To(changes.clone()), ..order })));
         self.dialog = Some(Dialog::confirm(&question, vec![Passage::Facts(facts), Passage::Diff(changes)], approved));
@@ -55,8 +55,7 @@ impl App {
         let about = vec![Passage::Text(files::servers_in_words(&found))];
         let adding =
             found.into_iter().filter_map(|(name, server)| Some(Command::AddServer { name, server: server.ok()? }));
-        self.dialog =
-            Some(Dialog::confirm("Add these servers, and run their programs?", about, Submit::Send(adding.collect())));
+        self.dialog = Some(Dialog::confirm(t!("tools-add-these-servers"), about, Submit::Send(adding.collect())));
         Ok(())
     }
 
@@ -69,11 +68,14 @@ impl App {
                 }
                 self.chat.skills = skills;
             }
-            Reply::Tool(tool) => self.tell(Tone::Good, format!("Installed {}", text::one_line(&tool.manual()))),
+            Reply::Tool(tool) => self.tell(Tone::Good, t!("tools-installed", tool = text::one_line(&tool.manual()))),
+            Reply::Server(server) if server.needs_sign_in && self.pane == Pane::Settings => {
+                self.request(Command::Authorize(AuthorizationOrder::for_server(server.name)))
+            }
             Reply::Server(server) => {
                 self.tell(
                     if server.error.is_some() { Tone::Bad } else { Tone::Good },
-                    format!("Saved {}: {}", server.name, server.state()),
+                    t!("tools-saved", name = server.name, state = server.state()),
                 );
             }
             reply => return self.settings_reply(command, reply),
@@ -90,7 +92,7 @@ fn tool_menu(tools: &[Tool]) -> Dialog {
         Choice::new([&tool.name, &tool.about, &tool.permission.to_string()], begun)
             .showing(Passage::Text(tool.manual()))
     };
-    Dialog::menu("Tools", tools.iter().map(choice).collect())
+    Dialog::menu(t!("tools-title"), tools.iter().map(choice).collect())
 }
 
 fn skill_menu(skills: &[Skill]) -> Dialog {
@@ -98,7 +100,7 @@ fn skill_menu(skills: &[Skill]) -> Dialog {
         let [name, about, folder] = skill.cells();
         let begun = Submit::Perform(Action::Compose, format!("/{name} "));
         Choice::new([&name, &about, ""], begun)
-            .showing(Passage::Facts(vec![("Use", about.clone()), ("Folder", folder)]))
+            .showing(Passage::Facts(vec![(msg!("fact-use"), about.clone()), (msg!("fact-folder"), folder)]))
     };
-    Dialog::menu("Skills", skills.iter().map(choice).collect())
+    Dialog::menu(t!("tools-skills"), skills.iter().map(choice).collect())
 }

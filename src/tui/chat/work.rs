@@ -28,10 +28,7 @@ impl App {
             (Action::WatchForm, _) => {
                 let url = self.chat.current().conversation.page.as_ref().map(|(_, url)| url.clone());
                 let brief = Brief { url, zone: self.zone.clone(), ..Brief::default() };
-                self.dialog = Some(Dialog::Form(Form::watch(
-                    brief,
-                    "Watch price, stock, items, page, value, text or up. The rest may stay empty.",
-                )));
+                self.dialog = Some(Dialog::Form(Form::watch(brief, t!("chat-watch-price-stock"))));
             }
             (Action::Files, _) => self.dialog = Some(self.file_menu()?),
             (Action::Skills, _) => {
@@ -45,7 +42,7 @@ impl App {
             (Action::CallTool, _) => self.call_tool(argument)?,
             (Action::Undo, _) => self.call_tool("undo")?,
             (Action::Revise, _) => {
-                let which = || Fault::usage("Give the task and the change, as in /revise kettle below $15.");
+                let which = || Fault::usage(t!("chat-give-task-change"));
                 argument.split_once(' ').ok_or_else(which).and_then(|(task, words)| self.revise(task, words))?;
             }
             (Action::Grant, _) if self.chat.current().blocked.is_some() => {
@@ -66,7 +63,7 @@ impl App {
             (Action::Accept, Some((proposal, _))) => self.work(None, Command::Accept { proposal })?,
             (Action::Discard, Some((proposal, _))) => {
                 self.chat.talks[0].proposal = None;
-                self.say(self.chat_id(), RemarkBody::Markdown("Discarded.".into()));
+                self.say(self.chat_id(), RemarkBody::Markdown(t!("chat-discarded").into()));
                 self.request(Command::Discard { proposal });
             }
             _ => {}
@@ -105,7 +102,7 @@ impl App {
             .or_else(|| entries().find(|entry| !is_skill && entry.name.starts_with(name) && self.offers(entry.action)));
         match entry.filter(|_| !name.is_empty()) {
             Some(entry) if !self.offers(entry.action) => {
-                Err(Fault::usage(format!("/{} cannot be done just now.", entry.name)))
+                Err(Fault::usage(t!("chat-cannot-done-just", name = entry.name)))
             }
             Some(entry) if argument.trim().is_empty() => {
                 self.invoke(entry, "");
@@ -116,7 +113,7 @@ impl App {
             None if is_skill || self.chat.current().conversation.workspace.is_some() => {
                 self.request_task(&format!("/{line}"), Command::Chat)
             }
-            None => Err(Fault::usage(format!("There is no command /{name}. Type / to see them."))),
+            None => Err(Fault::usage(t!("chat-there-no-command", name))),
         }
     }
 
@@ -157,7 +154,7 @@ impl App {
             (Some(url), _) => Err(PageSpec { url, grants: brief.grants, options: brief.options }),
             (None, Some((page, _))) => Ok(*page),
             (None, None) => {
-                return Err(Fault::usage("About which page? Put its address in the question, or /open it first."));
+                return Err(Fault::usage(t!("chat-about-which-page")));
             }
         };
         self.work(Some(format!("/ask {question}")), Command::Ask { question: brief.request, about })
@@ -171,10 +168,10 @@ impl App {
     /// For a request that comes from the page.
     pub(in crate::tui) fn propose(&mut self, brief: Brief) -> Result<(), Fault> {
         let what = match brief.from_page.as_ref().map(|from| &from.part) {
-            Some(PagePart::Picked(pick)) if pick.as_list => "watch the list that I picked",
-            Some(PagePart::Picked(_)) => "watch what I picked",
+            Some(PagePart::Picked(pick)) if pick.as_list => t!("chat-watch-list-i"),
+            Some(PagePart::Picked(_)) => t!("chat-watch-what-i"),
             _ if brief.task_options.watch.kind.is_some() => &brief.task_options.settings(),
-            _ => "do what I recorded",
+            _ => t!("chat-do-what-i"),
         };
         let said = if brief.request.is_empty() { what.into() } else { format!("{what}, {}", brief.request) };
         self.work(Some(said), Command::Propose(Brief { conversation: Some(self.chat_id()), ..brief }))
@@ -182,7 +179,7 @@ impl App {
 
     pub(in crate::tui) fn work(&mut self, said: Option<String>, command: Command) -> Result<(), Fault> {
         if self.chat.is_working() {
-            return Err(Fault::usage("The chat is still working. Wait, or stop it there with Esc."));
+            return Err(Fault::usage(t!("chat-chat-still-working")));
         }
         self.go(Pane::Chat);
         said.into_iter().for_each(|text| self.say(self.chat_id(), RemarkBody::Yours(text)));
@@ -233,13 +230,14 @@ impl App {
                     self.end_recording();
                 }
                 RemarkBody::Notice(match task.plan.next_run {
-                    _ if is_of_batch => format!("Saved {}.", task.name),
-                    Some(next) => format!(
-                        "Saved {}. It runs {}; Tasks ({tasks_key}) shows how it is doing.",
-                        task.name,
-                        text::relative(next, self.now)
+                    _ if is_of_batch => t!("tasks-saved", name = task.name),
+                    Some(next) => t!(
+                        "chat-saved-with-schedule",
+                        name = task.name,
+                        when = text::relative(next, self.now),
+                        tasks_key
                     ),
-                    None => format!("Saved {}. It has no schedule; run it from Tasks ({tasks_key}).", task.name),
+                    None => t!("chat-saved-manual", name = task.name, tasks_key),
                 })
             }
             Ok(Reply::Text(answer)) => RemarkBody::Markdown(answer),
@@ -269,13 +267,14 @@ impl App {
     fn offer_batch(&mut self, rows: &[BatchRow]) -> RemarkBody {
         let saves: Vec<_> =
             rows.iter().filter_map(BatchRow::ready).map(|proposal| Command::Accept { proposal: proposal.id }).collect();
-        let cells =
-            [["Name", "Page", "State", "Trial"].map(str::to_owned)].into_iter().chain(rows.iter().map(BatchRow::cells));
+        let cells = [[t!("batch-name"), t!("batch-page"), t!("batch-state"), t!("batch-trial")].map(str::to_owned)]
+            .into_iter()
+            .chain(rows.iter().map(BatchRow::cells));
         let about = vec![Passage::Table(cells.map(Vec::from).collect()), Passage::Facts(BatchRow::facts(rows))];
-        let said = format!("{} of {} pages are ready.", saves.len(), rows.len());
+        let said = t!("batch-pages-ready", ready = saves.len(), count = rows.len());
         self.dialog = Some(match saves.len() {
-            0 => Dialog::text("No page is ready", about),
-            count => Dialog::confirm(&format!("Save these {count} tasks?"), about, Submit::Send(saves)),
+            0 => Dialog::text(t!("batch-none-ready"), about),
+            count => Dialog::confirm(&t!("batch-save", count), about, Submit::Send(saves)),
         });
         RemarkBody::Markdown(said)
     }
@@ -295,7 +294,7 @@ impl App {
         (brief.url, brief.schedule, brief.task_options.watch) =
             (brief.url.or(named), brief.schedule.or(timing.schedule()), watch);
         let unknown = text::list(found.unknown.iter().map(|words| format!("\"{words}\"")));
-        self.dialog = Some(Dialog::Form(Form::watch(brief, &format!("Not understood, and left out: {unknown}."))));
+        self.dialog = Some(Dialog::Form(Form::watch(brief, &t!("chat-not-understood-left", unknown))));
     }
 
     fn work_failed(&mut self, id: crate::domain::ConversationId, command: Command, fault: Fault) {
@@ -309,7 +308,7 @@ impl App {
             return self.request(Command::Propose(Brief { from_page: None, ..brief.clone() }));
         }
         let hint = if fault.grant.is_some() {
-            format!(" {} does that.", self.keymap.key(Pane::Chat, "grant"))
+            format!(" {}", t!("chat-key-grants", key = self.keymap.key(Pane::Chat, "grant")))
         } else {
             String::new()
         };

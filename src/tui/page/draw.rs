@@ -13,7 +13,7 @@ use super::{
     layout::{Block, Placed},
 };
 use crate::{
-    domain::text::{count, one_line},
+    domain::text::one_line,
     tui::{
         app::{App, Pane},
         list,
@@ -26,28 +26,21 @@ impl App {
     pub(in crate::tui) fn draw_page(&mut self, frame: &mut Frame, area: Rect) {
         let key = |name| self.keymap.key(Pane::Page, name);
         let Some(id) = self.page.id else {
-            let how = format!(
-                "No page is open. Press {} and give an address.\n\nYou can then browse it, sign in, point at what to watch, or record steps.",
-                key("go")
-            );
-            return widgets::vacant(frame, area, if self.page.is_opening() { "Opening the page…" } else { &how });
+            let how = t!("page-none", key = key("go"));
+            return widgets::vacant(frame, area, if self.page.is_opening() { t!("page-opening-page") } else { &how });
         };
         let banner = match &self.page.purpose {
             Some(Purpose::SignIn { name, .. }) => {
-                format!(
-                    "Sign in ({} fills in the form), then press {} to save the login {name}.",
-                    key("fields"),
-                    key("done")
-                )
+                t!("page-sign-in-fills", fill = key("fields"), done = key("done"), name)
             }
             Some(Purpose::HandOver(question)) => {
-                format!("{}. Press {} to hand the page back.", question.text.trim_end_matches(['.', '!']), key("done"))
+                t!("page-press-hand-page", reason = question.text.trim_end_matches(['.', '!']), key = key("done"))
             }
-            Some(Purpose::Watch(whose)) => format!("Watching {whose}. Esc goes back."),
+            Some(Purpose::Watch(whose)) => t!("page-watching-esc-goes", whose),
             _ if self.page.view.closed && self.page.is_recording() => {
-                format!("The window is closed. Press {} to make the task.", key("done"))
+                t!("page-window-closed-press", key = key("done"))
             }
-            _ if self.page.view.closed => format!("The page has closed. Press {} to open another.", key("go")),
+            _ if self.page.view.closed => t!("page-page-closed-press", key = key("go")),
             _ => String::new(),
         };
         // A dialog cannot be drawn over real pixels, nor can letters.
@@ -71,8 +64,9 @@ impl App {
             ])
             .areas(area),
         };
-        let tabs = if page.view.tabs > 1 { format!(" · tab {0} of {0}", page.view.tabs) } else { String::new() };
-        let title = if page.view.title.is_empty() { "Page" } else { &page.view.title };
+        let tabs =
+            if page.view.tabs > 1 { format!(" · {}", t!("page-tabs", count = page.view.tabs)) } else { String::new() };
+        let title = if page.view.title.is_empty() { t!("pane-page") } else { &page.view.title };
         let address = Line::styled(format!(" {}{tabs} ", one_line(&page.view.url)), theme.muted);
         let inside = widgets::framed(frame, main, &widgets::panel(title, theme).title_bottom(address));
         page.places.clear();
@@ -119,14 +113,14 @@ impl Page {
         let below = lines.len().saturating_sub(in_view.end);
         frame.render_widget(Paragraph::new(lines.into_iter().skip(self.top).take(height).collect::<Vec<_>>()), area);
         if below > 0 {
-            let more = Line::styled(format!(" ↓ {below} more lines "), theme.muted).right_aligned();
+            let more = Line::styled(t!("page-more-lines", below), theme.muted).right_aligned();
             frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area });
         }
     }
 
     fn draw_steps(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let Some(steps) = &self.view.steps else { return };
-        let panel = widgets::panel(&format!("● Recording, {}", count(steps.len(), "step")), theme);
+        let panel = widgets::panel(&t!("page-recording-steps", count = steps.len()), theme);
         let inside = widgets::framed(
             frame,
             area,
@@ -134,7 +128,10 @@ impl Page {
         );
         let row = |at: usize| {
             let note = if steps[at].note.is_empty() { String::new() } else { format!(" — {}", steps[at].note) };
-            Row::new([cell(&(at + 1).to_string(), theme.muted), cell(&format!("{}{note}", steps[at]), Style::new())])
+            Row::new([
+                cell(&(at + 1).to_string(), theme.muted),
+                cell(&format!("{}{note}", steps[at].in_words()), Style::new()),
+            ])
         };
         let theme = &Theme { selected: if self.is_in_steps { theme.selected } else { Style::new() }, ..*theme };
         self.steps.draw(
@@ -146,7 +143,7 @@ impl Page {
             row,
         );
         if steps.is_empty() {
-            frame.render_widget(Line::styled("What you do on the page shows here.", theme.muted), inside);
+            frame.render_widget(Line::styled(t!("page-what-you-do"), theme.muted), inside);
         }
     }
 }

@@ -42,7 +42,7 @@ impl App {
             "" => otherwise.to_owned(),
             name => text::shorten(name, 50),
         };
-        let label = |at: &usize| if asked.len() > 1 { name(*at, "Text") } else { "Text".into() };
+        let label = |at: &usize| if asked.len() > 1 { name(*at, t!("page-text")) } else { t!("page-text").into() };
         let labels: Vec<String> = asked.iter().map(label).collect();
         let shown = |at: &usize| if is_secret(at) { "" } else { items[*at].value.as_str() };
         let fields: Vec<(&str, &str)> = labels.iter().map(String::as_str).zip(asked.iter().map(shown)).collect();
@@ -57,13 +57,13 @@ impl App {
             Ok(Command::Touch { page, gesture: PageInput::Type(texts) })
         };
         let advice = if asked.iter().any(is_secret) && self.page.is_recording() {
-            "A password goes to the vault, and never into the script."
+            t!("page-password-goes-vault")
         } else if items[at].takes_lines {
-            "Ctrl+J breaks the line."
+            t!("page-ctrl-j-breaks")
         } else {
-            "Back on the page, Enter sends the form."
+            t!("page-back-on-page")
         };
-        let title = if asked.len() > 1 { "Fill in the form".into() } else { name(at, "Type") };
+        let title = if asked.len() > 1 { t!("page-fill-in-form").into() } else { name(at, t!("page-type")) };
         let form = Form::new(&title, advice, &fields, fill)
             .starting_at(asked.iter().position(|each| *each == at).unwrap_or(0))
             .hiding(|field| is_secret(&asked[field]));

@@ -133,9 +133,9 @@ fn shown(item: &Item, theme: &Theme) -> (String, Style) {
     let (text, style) = match item.kind {
         ItemKind::Text => (text.clone(), Style::new()),
         ItemKind::Image => (format!("({text})"), theme.muted),
-        ItemKind::Frame => (format!("(frame {text})"), theme.muted),
-        ItemKind::Link => (if text.is_empty() { "link".into() } else { text.clone() }, theme.link),
-        ItemKind::Button => (format!("[{}]", if text.is_empty() { "button" } else { text }), theme.accent),
+        ItemKind::Frame => (t!("page-frame", text), theme.muted),
+        ItemKind::Link => (if text.is_empty() { t!("page-link").into() } else { text.clone() }, theme.link),
+        ItemKind::Button => (format!("[{}]", if text.is_empty() { t!("page-button") } else { text }), theme.accent),
         ItemKind::Field | ItemKind::Password => {
             (named(format!("[{:_<NARROWEST_FIELD$}]", one_line(value))), theme.string)
         }

@@ -24,8 +24,6 @@ use crate::{
     protocol::{Brief, Command, FromPage, PageDialog, PageInput, PagePart, PageView, Reply},
 };
 
-pub const THE_AGENT: &str = "the agent";
-
 #[derive(Clone, PartialEq)]
 enum Purpose {
     Browse(ConversationId),
@@ -172,7 +170,7 @@ impl App {
     /// It takes the place of the conversation's page.
     pub(super) fn open_page(&mut self, url: Url, login: Option<Name>, record: bool, window: bool) {
         if self.page.current_step().is_some() {
-            return self.tell(Tone::Bad, "A recording is under way. End it first, or use :drop-recording.".into());
+            return self.tell(Tone::Bad, t!("page-recording-under-way").into());
         }
         if let Some((page, _)) = self.chat.current().conversation.page {
             self.request(Command::ClosePage { page });
@@ -192,7 +190,7 @@ impl App {
     }
 
     pub(super) fn watch_run(&mut self, run: &Run) {
-        self.watch_page(format!("a run of {}", text::list(&run.task)), u64::from(run.id).into());
+        self.watch_page(t!("page-run", task = text::list(&run.task)), u64::from(run.id).into());
     }
 
     pub(super) fn watch_page(&mut self, whose: String, page: PageId) {
@@ -200,29 +198,31 @@ impl App {
     }
 
     pub(super) fn answer(&mut self, question: &Question) {
-        let (title, id) = (format!("{} asks", question.asker()), question.id);
+        let (title, id) = (t!("dialog-asks", asker = question.asker()), question.id);
         let reply = move |values: &[String]| Ok(Command::Answer { question: id, text: values[0].clone().into() });
         match question.page {
             Some(page) => self.show_page(Purpose::HandOver(question.clone()), Some(page)),
             None if let Some(run) = question.run.filter(|_| question.is_pause) => {
                 if self.page.id != Some(u64::from(run).into()) || self.pane != super::app::Pane::Page {
-                    self.watch_page("a paused run".into(), u64::from(run).into());
+                    self.watch_page(t!("page-paused-run").into(), u64::from(run).into());
                 }
                 self.page.paused_run = Some(run);
-                let form = Form::new("Paused", &question.text, &[("Locator or command", "")], reply);
+                let form = Form::new(t!("page-paused"), &question.text, &[(t!("page-locator-command"), "")], reply);
                 self.dialog = Some(Dialog::Form(form.at_the_bottom()));
             }
             None if question.needs_approval() => {
                 self.dialog = Some(Dialog::Approval(Box::new(Approval::of(question.clone()))))
             }
-            None => self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[("Answer", "")], reply))),
+            None => {
+                self.dialog = Some(Dialog::Form(Form::new(&title, &question.text, &[(t!("page-answer"), "")], reply)))
+            }
         }
     }
 
     /// Shows the current conversation's page, unless another job has the pane.
     pub(super) fn enter_page(&mut self) {
         let own = Purpose::Browse(self.chat_id());
-        let agents = Purpose::Watch(THE_AGENT.into());
+        let agents = Purpose::Watch(t!("page-the-agent").into());
         let job = self.chat.current().job_under_way();
         let browsing = job.filter(|job| job.progress.page.is_some()).map(|job| u64::from(job.id).into());
         let is_idle = |purpose: &Purpose| matches!(purpose, Purpose::Browse(_)) && !self.page.is_recording();
@@ -313,7 +313,7 @@ impl App {
             // It was closed for want of use, or with the daemon. It is opened again when the user wants it.
             (Command::Look { .. }, Err(_), Some(Purpose::Browse(_))) => {
                 if std::mem::take(&mut self.page).current_step().is_some() {
-                    self.tell(Tone::Bad, "The page was closed, and its recording with it. Record it again.".into());
+                    self.tell(Tone::Bad, t!("page-page-was-closed").into());
                 }
                 if let Some((_, url)) =
                     self.chat.current().conversation.page.clone().filter(|_| self.pane == Pane::Page)
@@ -322,7 +322,7 @@ impl App {
                 }
             }
             (Command::Look { .. }, Err(_), Some(Purpose::Watch(_) | Purpose::HandOver(_))) => {
-                self.finish_page("The run is over.".into());
+                self.finish_page(t!("page-run-over").into());
                 if self.pane == Pane::Page {
                     self.go(Pane::Runs);
                 }
@@ -414,12 +414,12 @@ impl App {
             }
             (_, Action::Look) => self.page.wants_picture = Some(!self.shows_picture()),
             (_, Action::Watch) => {
-                self.chat.set_text("tell me when ");
+                self.chat.set_text(t!("page-start-of-request"));
                 self.go(Pane::Chat);
             }
             (_, Action::ClosePage) if self.page.is_recording() && argument.is_empty() => {
                 self.dialog = Some(Dialog::confirm(
-                    "Close the page, and lose the recording?",
+                    t!("page-close-page-lose"),
                     Vec::new(),
                     Submit::Perform(action, "agreed".into()),
                 ));
@@ -439,24 +439,28 @@ impl App {
     }
 
     fn ask_for_ending(&mut self, page: PageId) {
-        let advice = "Empty tells you when what you marked changes. Or say \"until 'Sold out' disappears\", \"when it drops \
-            below $20\", \"about new items\", and how often.";
+        let advice = t!("page-ending-advice");
         let zone = self.zone.clone();
         let build = move |values: &[String]| {
             let from_page = Some(FromPage { page, part: PagePart::Recording });
             Ok(Submit::Propose(Box::new(Brief { from_page, ..read_request(&values[0], &zone)?.0 })))
         };
 
-        self.dialog =
-            Some(Dialog::Form(Form::new("Make a task of the recording", advice, &[("Then tell me", "")], build)));
+        self.dialog = Some(Dialog::Form(Form::new(
+            t!("page-make-task-recording"),
+            advice,
+            &[(t!("page-then-tell-me"), "")],
+            build,
+        )));
     }
 }
 
 fn answer_form(page: PageId, dialog: &PageDialog) -> Form {
     let answer = move |text| Command::Touch { page, gesture: PageInput::AnswerDialog(text) };
-    let label = if dialog.takes_text { "Answer" } else { "Enter accepts, Esc dismisses" };
-    let mut form =
-        Form::new("The page asks", &dialog.message, &[(label, "")], move |values| Ok(answer(Some(values[0].clone()))));
+    let label = if dialog.takes_text { t!("page-answer") } else { t!("page-enter-accepts-esc") };
+    let mut form = Form::new(t!("page-page-asks"), &dialog.message, &[(label, "")], move |values| {
+        Ok(answer(Some(values[0].clone())))
+    });
     form.on_cancel = Some(Box::new(answer(None)));
     form
 }

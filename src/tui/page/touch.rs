@@ -182,11 +182,14 @@ impl App {
             ItemKind::Choice => {
                 let choice = |(option, label): (usize, &String)| {
                     let choose = Command::Touch { page, gesture: PageInput::Choose { spot: spot.clone(), option } };
-                    Choice::new([label, "", if *label == item.value { "chosen" } else { "" }], Submit::from(choose))
+                    Choice::new(
+                        [label, "", if *label == item.value { t!("page-chosen") } else { "" }],
+                        Submit::from(choose),
+                    )
                 };
                 self.dialog = Some(Dialog::menu(&title, item.options.iter().enumerate().map(choice).collect()));
             }
-            ItemKind::Frame => self.tell(Tone::Plain, "That frame has not loaded.".into()),
+            ItemKind::Frame => self.tell(Tone::Plain, t!("page-frame-not-loaded").into()),
             _ => self.touch(page, PageInput::Click(spot)),
         }
     }

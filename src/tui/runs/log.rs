@@ -89,13 +89,11 @@ impl Log {
     pub fn place(&self, is_over: bool) -> String {
         match self.paused_at {
             None if is_over => String::new(),
-            None => " following ".into(),
-            Some(_) => format!(
-                " {}line {} of {} ",
-                if is_over { "" } else { "paused, " },
-                self.last_in_view() + 1,
-                self.lines.len()
-            ),
+            None => format!(" {} ", t!("runs-log-following")),
+            Some(_) => {
+                let place = if is_over { msg!("runs-log-line") } else { msg!("runs-log-paused") };
+                format!(" {} ", place.with(&[("line", &(self.last_in_view() + 1)), ("all", &self.lines.len())]))
+            }
         }
     }
 

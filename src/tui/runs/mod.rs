@@ -19,7 +19,8 @@ use super::{
     widgets::{self, PAGE, cell},
 };
 use crate::{
-    domain::{LogLine, Run, RunId, text},
+    domain::{LogLine, Run, RunId, change_in_words, text},
+    language::stored,
     protocol::{Command, Reply},
 };
 
@@ -32,6 +33,17 @@ enum View {
     Result,
     Outline,
     Picture,
+}
+
+impl View {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Log => t!("runs-view-log"),
+            Self::Result => t!("runs-view-result"),
+            Self::Outline => t!("runs-view-outline"),
+            Self::Picture => t!("runs-view-picture"),
+        }
+    }
 }
 
 const VIEWS: [View; 4] = [View::Log, View::Result, View::Outline, View::Picture];
@@ -81,8 +93,8 @@ impl Runs {
     pub fn copyable(&self) -> Option<(&'static str, String)> {
         let run = self.selected().filter(|run| run.status.is_over())?;
         Some(run.error.as_ref().map_or_else(
-            || ("the result", text::shorten(&run.result.to_string(), 50_000)),
-            |fault| ("the error", fault.located()),
+            || (t!("copy-result"), text::shorten(&run.result.to_string(), 50_000)),
+            |fault| (t!("copy-error"), fault.located()),
         ))
     }
 
@@ -121,7 +133,8 @@ impl App {
         let (before, runs) = (self.runs.selected().map(|run| run.id), &mut self.runs);
         let wanted = change(runs);
         let fits = |run: &Run| {
-            runs.filter.is_empty() || list::matches(&runs.filter, &format!("{} {}", text::list(&run.task), run.state()))
+            let words = || format!("{} {} {}", text::list(&run.task), run.state(), stored(&run.state()));
+            runs.filter.is_empty() || list::matches(&runs.filter, &words())
         };
         runs.shown = (0..runs.all.len()).filter(|at| fits(&runs.all[*at])).collect();
         runs.cursor.at = runs.shown.iter().position(|at| Some(runs.all[*at].id) == wanted).unwrap_or(0);
@@ -191,7 +204,7 @@ impl App {
             }
             (Action::NextMatch | Action::PreviousMatch, _) => {
                 if !runs.log.seek(action == Action::NextMatch) {
-                    self.tell(Tone::Plain, "Nothing in the log matches.".into());
+                    self.tell(Tone::Plain, t!("runs-nothing-in-log").into());
                 }
             }
             _ if runs.is_in_detail || matches!(action, Action::PageUp | Action::PageDown | Action::Follow) => {
@@ -227,8 +240,8 @@ impl App {
     pub(super) fn draw_runs(&mut self, frame: &mut Frame, area: Rect) {
         let (runs, theme, now) = (&mut self.runs, &self.theme, self.now);
         if runs.shown.is_empty() {
-            let none = format!("No runs yet. Start one from Tasks ({}).", self.keymap.key(Pane::Runs, "tasks"));
-            return widgets::vacant(frame, area, if runs.all.is_empty() { &none } else { "No run fits the filter." });
+            let none = t!("runs-no-runs-yet", key = self.keymap.key(Pane::Runs, "tasks"));
+            return widgets::vacant(frame, area, if runs.all.is_empty() { &none } else { t!("runs-no-run-fits") });
         }
         let [list, below] =
             widgets::list_and_detail(area, if runs.is_in_detail { runs.shown.len().min(2) } else { runs.shown.len() });
@@ -239,26 +252,30 @@ impl App {
             let style = if run.flag.is_some() { theme.warning } else { theme.status(run.status) };
             let summary = format!("{}{}", if run.changed { "Δ " } else { "" }, run.summary());
             let plain = [text::relative(run.started_at, now), took, summary].map(|text| cell(&text, Style::new()));
-            Row::new([cell(&text::list(&run.task), Style::new()), cell(&run.state(), style)].into_iter().chain(plain))
+            Row::new(
+                [cell(&text::list(&run.task), Style::new()), cell(stored(&run.state()), style)]
+                    .into_iter()
+                    .chain(plain),
+            )
         };
         let columns = [
-            ("TASK", Constraint::Length(20)),
-            ("STATUS", Constraint::Length(11)),
-            ("WHEN", Constraint::Length(8)),
-            ("TOOK", Constraint::Length(6)),
-            ("RESULT", Constraint::Fill(1)),
+            (t!("column-task"), Constraint::Length(20)),
+            (t!("column-status"), Constraint::Length(11)),
+            (t!("column-when"), Constraint::Length(8)),
+            (t!("column-took"), Constraint::Length(6)),
+            (t!("column-result"), Constraint::Fill(1)),
         ];
         runs.cursor.draw(frame, list, theme, &columns, runs.shown.len(), row);
 
         let run = &runs.all[runs.shown[runs.cursor.at]];
         let tab = |view: View| {
             if view == runs.view {
-                Span::styled(format!("[{view:?}]"), theme.accent.not_dim())
+                Span::styled(format!("[{}]", view.title()), theme.accent.not_dim())
             } else {
-                Span::styled(format!(" {view:?} "), theme.muted)
+                Span::styled(format!(" {} ", view.title()), theme.muted)
             }
         };
-        let panel = widgets::panel(&format!("Run {}", run.id), theme).title(Line::from_iter(VIEWS.map(tab)));
+        let panel = widgets::panel(&t!("runs-run", id = run.id), theme).title(Line::from_iter(VIEWS.map(tab)));
         let place = Line::styled(
             if runs.view == View::Log { runs.log.place(run.status.is_over()) } else { String::new() },
             theme.muted,
@@ -273,7 +290,10 @@ impl App {
             View::Log => {
                 let ending = if run.status.is_over() {
                     widgets::facts(
-                        &[(if run.notifications.is_empty() { "No alert" } else { "Alert" }, run.reason.clone())],
+                        &[(
+                            if run.notifications.is_empty() { msg!("fact-no-alert") } else { msg!("fact-alert") },
+                            stored(&run.reason).to_owned(),
+                        )],
                         theme,
                         inside.width,
                     )
@@ -293,9 +313,7 @@ impl App {
                 &mut runs.offset,
                 theme,
             ),
-            View::Outline if runs.outline.is_empty() => {
-                widgets::vacant(frame, inside, "This run kept no outline. One that fails in the browser does.")
-            }
+            View::Outline if runs.outline.is_empty() => widgets::vacant(frame, inside, t!("runs-no-outline")),
             View::Outline => widgets::scrolled(
                 frame,
                 inside,
@@ -303,11 +321,7 @@ impl App {
                 &mut runs.offset,
                 theme,
             ),
-            View::Picture if picture_of(run).is_none() => widgets::vacant(
-                frame,
-                inside,
-                "This run kept no picture. One that fails does, and one of a task with --screenshot.",
-            ),
+            View::Picture if picture_of(run).is_none() => widgets::vacant(frame, inside, t!("runs-no-picture")),
             View::Picture if self.dialog.is_none() => self.picture.draw(frame, inside, &format!("run {}", run.id)),
             View::Picture => {}
         }
@@ -315,12 +329,12 @@ impl App {
 }
 
 fn outcome(run: &Run) -> Vec<Passage> {
-    let mut facts: Vec<_> = run.error.iter().map(|fault| ("Error", fault.located())).collect();
-    facts.extend(run.flag.iter().map(|flag| ("Flagged", flag.clone())));
-    facts.extend(run.notifications.iter().map(|each| ("Told you", each.body.clone())));
-    facts.extend((!run.reason.is_empty()).then(|| ("Because", run.reason.clone())));
-    facts.extend(run.fetch_in_words().map(|way| ("Fetched", way)));
-    facts.extend(run.files.iter().map(|file| ("Kept", file.display().to_string())));
+    let mut facts: Vec<_> = run.error.iter().map(|fault| (msg!("fact-error"), fault.located())).collect();
+    facts.extend(run.flag.iter().map(|flag| (msg!("fact-flagged"), flag.clone())));
+    facts.extend(run.notifications.iter().map(|each| (msg!("fact-told-you"), each.body.clone())));
+    facts.extend((!run.reason.is_empty()).then(|| (msg!("fact-because"), stored(&run.reason).to_owned())));
+    facts.extend(run.fetch_in_words().map(|way| (msg!("fact-fetched"), way)));
+    facts.extend(run.files.iter().map(|file| (msg!("fact-kept"), file.display().to_string())));
     let sign = |change: &String| {
         if change.contains(" → ") {
             '~'
@@ -330,7 +344,7 @@ fn outcome(run: &Run) -> Vec<Passage> {
             '-'
         }
     };
-    let changes = run.changes.iter().map(|change| format!("{} {change}\n", sign(change))).collect();
+    let changes = run.changes.iter().map(|change| format!("{} {}\n", sign(change), change_in_words(change))).collect();
     let result = (!run.result.is_null()).then(|| Passage::Script(text::shorten(&format!("{:#}", run.result), 50_000)));
     [Passage::Diff(changes), Passage::Facts(facts)].into_iter().chain(result).collect()
 }

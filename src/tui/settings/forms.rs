@@ -6,11 +6,11 @@ use super::rows::{Item, Row, quoted};
 use crate::{
     config::Config,
     domain::{
-        Channel, Fault, FaultKind, Grants, Lesson, LessonContent, McpServer, Name, NotionAccount, Secret, SiteSecret,
-        parse_address,
+        Channel, ClientCredentials, Fault, FaultKind, Grants, Lesson, LessonContent, McpServer, Name, NotionAccount,
+        Secret, SiteSecret, parse_address,
     },
     files,
-    protocol::{Command, TokenOrder},
+    protocol::{AuthorizationOrder, Command, TokenOrder},
     tui::{commands::Action, dialog::Submit, form::Form, general::path_of, keys::Keymap},
 };
 
@@ -59,7 +59,7 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
     Some(match row.item.clone() {
         Item::Key(key) => {
             let title = key.clone();
-            Form::new(&title, &format!("Unset: {}", row.about), &[(&row.label, &row.value)], move |values| {
+            Form::new(&title, &t!("settings-unset", about = row.about), &[(&row.label, &row.value)], move |values| {
                 change(&text, &key, &values[0])
             })
         }
@@ -67,40 +67,46 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             let save = move |values: &[String]| {
                 Ok(Command::SetKey { model: model.clone(), key: Some(values[0].clone().into()) })
             };
-            Form::new("The model's key", "It is stored encrypted.", &[("Key", "")], save).hiding_last()
+            Form::new(t!("settings-models-key"), t!("settings-stored-encrypted"), &[(t!("field-key"), "")], save)
+                .hiding_last()
         }
-        Item::NewModel => pair("Another model", "Roles can then use it by its name.", ["Name", "Model"], |name| {
-            format!("models.{name}.model")
-        }),
+        Item::NewModel => pair(
+            t!("settings-another-model"),
+            t!("settings-roles-can-then"),
+            [t!("field-name"), t!("field-model")],
+            |name| format!("models.{name}.model"),
+        ),
         Item::NewPrice => pair(
-            "A model's price",
-            "Dollars per million tokens, in and out, as in 0.25, 2.",
-            ["Model", "Price"],
+            t!("settings-models-price"),
+            t!("settings-dollars-per-million"),
+            [t!("field-model"), t!("field-price")],
             |name| format!("prices.{name}"),
         ),
-        Item::NewTag => {
-            pair("A tag's channels", "Its tasks' alerts go to these, as in phone, mail.", ["Tag", "Channels"], |name| {
-                format!("tags.{name}.channels")
-            })
-        }
+        Item::NewTag => pair(
+            t!("settings-tags-channels"),
+            t!("settings-tasks-alerts-go"),
+            [t!("field-tag"), t!("field-channels")],
+            |name| format!("tags.{name}.channels"),
+        ),
         Item::NewSecret => {
             let save = |values: &[String]| {
                 let secret = SiteSecret { site: values[1].parse()?, value: values[2].clone().into() };
                 Ok(Command::SetSecret { name: values[0].trim().parse()?, secret })
             };
             Form::new(
-                "A new secret",
-                "Scripts can type it on that site only.",
-                &[("Name", ""), ("Site", ""), ("Value", "")],
+                t!("settings-new-secret"),
+                t!("settings-scripts-can-type"),
+                &[(t!("field-name"), ""), (t!("field-site"), ""), (t!("field-value"), "")],
                 save,
             )
             .hiding_last()
         }
-        Item::NewPackage => {
-            Form::new("A tool package", "A ZIP with a manifest.json and a WASI module.", &[("File", "")], |values| {
-                Ok(Command::InstallTool { archive: path_of(&values[0]) })
-            })
-        }
+        Item::NewPackage => Form::new(
+            t!("settings-tool-package"),
+            t!("settings-zip-with-manifest"),
+            &[(t!("field-file"), "")],
+            |values| Ok(Command::InstallTool { archive: path_of(&values[0]) }),
+        ),
         Item::Lesson(lesson) => {
             let Lesson { id, teaching, .. } = *lesson;
             let (title, old) = (format!("{}: {}", teaching.level, teaching.subject), teaching.text.clone());
@@ -110,20 +116,23 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
                     teaching: LessonContent { text: values[0].clone(), ..teaching.clone() },
                 })
             };
-            Form::new(&title, "What you have edited is never forgotten by itself.", &[("Lesson", &old)], save)
-                .taking_lines()
+            Form::new(&title, t!("settings-what-you-have"), &[(t!("field-lesson"), &old)], save).taking_lines()
         }
         Item::NewLesson => {
-            let advice =
-                "A site is about a host, a tool about its name, and a strategy or a split about a kind of job.";
-            Form::new("A lesson", advice, &[("Level", "site"), ("About", ""), ("Lesson", "")], |values| {
-                let teaching = LessonContent {
-                    level: values[0].trim().parse()?,
-                    subject: values[1].trim().into(),
-                    text: values[2].clone(),
-                };
-                Ok(Command::PutLesson { id: None, teaching })
-            })
+            let advice = t!("settings-site-about-host");
+            Form::new(
+                t!("settings-lesson"),
+                advice,
+                &[(t!("field-level"), "site"), (t!("field-about"), ""), (t!("field-lesson"), "")],
+                |values| {
+                    let teaching = LessonContent {
+                        level: values[0].trim().parse()?,
+                        subject: values[1].trim().into(),
+                        text: values[2].clone(),
+                    };
+                    Ok(Command::PutLesson { id: None, teaching })
+                },
+            )
         }
         Item::Notion => {
             let connect = |values: &[String]| {
@@ -131,18 +140,43 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
                 Ok(Command::ConnectNotion(Some(NotionAccount {
                     api,
                     parent,
-                    token: values[1].trim().to_owned().into(),
+                    token: Some(values[1].trim().to_owned().into()),
                 })))
             };
-            let advice = "Share the page with the token's integration. errand makes its databases in it.";
-            Form::new("Notion", advice, &[("Page", ""), ("Token", "")], connect).hiding_last()
+            let advice = t!("settings-share-page-with");
+            Form::new("Notion", advice, &[(t!("field-page"), ""), (t!("field-token"), "")], connect).hiding_last()
+        }
+        Item::NotionSignIn => {
+            let sign_in = |values: &[String]| {
+                if values.iter().all(|value| value.trim().is_empty()) {
+                    return Ok(Command::Authorize(AuthorizationOrder::Notion(None)));
+                }
+                let (api, parent) = (parse_address(NotionAccount::API)?, NotionAccount::page_id(&values[0])?);
+                let [id, secret] = [1, 2].map(|at| values[at].trim().to_owned());
+                if id.is_empty() || secret.is_empty() {
+                    return Err(Fault::usage(t!("settings-give-integrations-client")));
+                }
+                let client = ClientCredentials { id, secret: Some(secret.into()) };
+                Ok(Command::Authorize(AuthorizationOrder::Notion(Some((
+                    NotionAccount { api, parent, token: None },
+                    client,
+                )))))
+            };
+            let advice = t!("settings-make-public-integration", redirect = AuthorizationOrder::REDIRECT);
+            Form::new(
+                "Notion",
+                &advice,
+                &[(t!("field-page"), ""), (t!("field-client-id"), ""), (t!("field-client-secret"), "")],
+                sign_in,
+            )
+            .hiding_last()
         }
         Item::NewServer => {
-            let advice = "An address takes a header like Authorization: Bearer {{a-secret}}, and a command variables like KEY=value.";
+            let advice = t!("settings-address-signs-in");
             Form::new(
-                "An MCP server",
+                t!("settings-mcp-server"),
                 advice,
-                &[("Name", ""), ("Address or command", ""), ("Header or variables", "")],
+                &[(t!("field-name"), ""), (t!("field-address-or-command"), ""), (t!("field-header-or-variables"), "")],
                 |values| {
                     Ok(Command::AddServer {
                         name: values[0].trim().parse()?,
@@ -152,10 +186,15 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             )
         }
         Item::NewToken => {
-            let fields =
-                [("Name", ""), ("Scopes", "read, run"), ("Tasks", ""), ("Relay's hosts", ""), ("Expires in", "90d")];
-            let advice = "Scopes: read, run, relay; and with relay: evaluate, cookies, keyboard. No tasks means all.";
-            Form::new("A new token", advice, &fields, |values| {
+            let fields = [
+                (t!("field-name"), ""),
+                (t!("field-scopes"), "read, run"),
+                (t!("field-tasks"), ""),
+                (t!("field-relay-hosts"), ""),
+                (t!("field-expires-in"), "90d"),
+            ];
+            let advice = t!("settings-scopes-read-run");
+            Form::new(t!("settings-new-token"), advice, &fields, |values| {
                 Ok(Command::AddToken(TokenOrder {
                     name: Some(values[0].trim().parse()?),
                     scopes: listed(&values[1]).map(str::parse).collect::<Result<_, _>>()?,
@@ -169,45 +208,51 @@ pub fn of(row: &Row, text: &str) -> Option<Form> {
             })
         }
         Item::NewBrowser => {
-            let fields = [("Name", ""), ("Kind", "grid"), ("Address", ""), ("Runs at once", "4"), ("Trusted", "no")];
-            Form::new(
-                "A browser on another machine",
-                "Kinds: grid and cdp. Only a trusted one gets secrets and logins.",
-                &fields,
-                |values| {
-                    let [name, kind, url, slots, trusted] = [0, 1, 2, 3, 4].map(|at| values[at].trim());
-                    let slots = slots.parse().map_err(|_| Fault::usage("Runs at once is a number."))?;
-                    Ok(Command::Configure {
-                        changes: Config::browser_changes(
-                            &name.parse()?,
-                            kind.parse()?,
-                            url,
-                            slots,
-                            trusted.starts_with('y'),
-                        ),
-                    })
-                },
-            )
+            let fields = [
+                (t!("field-name"), ""),
+                (t!("field-kind"), "grid"),
+                (t!("field-address"), ""),
+                (t!("field-runs-at-once"), "4"),
+                (t!("field-trusted"), "no"),
+            ];
+            Form::new(t!("settings-browser-on-another"), t!("settings-kinds-grid-cdp"), &fields, |values| {
+                let [name, kind, url, slots, trusted] = [0, 1, 2, 3, 4].map(|at| values[at].trim());
+                let slots = slots.parse().map_err(|_| Fault::usage(t!("settings-runs-at-once")))?;
+                Ok(Command::Configure {
+                    changes: Config::browser_changes(
+                        &name.parse()?,
+                        kind.parse()?,
+                        url,
+                        slots,
+                        trusted.starts_with('y'),
+                    ),
+                })
+            })
         }
         Item::NewChannel => {
-            let advice = "As for Apprise: tgram://BOT_TOKEN/CHAT_ID, matrixs://TOKEN@HOST/#ROOM, gotifys://HOST/TOKEN, pover://USER_KEY@APP_TOKEN, ntfy://TOPIC and others.";
-            Form::new("A new channel", advice, &[("Name", ""), ("URL", "")], |values| {
+            let advice = t!("settings-as-for-apprise");
+            Form::new(t!("settings-new-channel"), advice, &[(t!("field-name"), ""), ("URL", "")], |values| {
                 let channel = Channel::from_url(&values[1])?.locating_apprise(files::find_program);
                 Ok(Command::AddChannel { name: values[0].trim().parse()?, channel })
             })
             .hiding_last()
             .advising(|values| {
                 Some(match Channel::from_url(&values[1]).ok()? {
-                    Channel::Apprise { reason, .. } => format!("This needs the program apprise: {reason}."),
-                    channel => format!("Alerts go by {} to {}.", channel.kind(), channel.destination()),
+                    Channel::Apprise { reason, .. } => t!("settings-needs-program-apprise", reason),
+                    channel => t!("settings-alerts-go-by", kind = channel.kind(), destination = channel.destination()),
                 })
             })
         }
         Item::NewChannelByKind => {
-            let fields =
-                [("Name", ""), ("Kind", "ntfy"), ("Goes to", ""), ("Mail server", ""), ("Token or password", "")];
-            let advice = "Kinds: ntfy, webhook, slack and discord take an address; email a recipient and smtps://USER@HOST; command a command line.";
-            Form::new("A new channel", advice, &fields, |values| {
+            let fields = [
+                (t!("field-name"), ""),
+                (t!("field-kind"), "ntfy"),
+                (t!("field-goes-to"), ""),
+                (t!("field-mail-server"), ""),
+                (t!("field-token-or-password"), ""),
+            ];
+            let advice = t!("settings-kinds-ntfy-webhook");
+            Form::new(t!("settings-new-channel"), advice, &fields, |values| {
                 Ok(Command::AddChannel { name: values[0].trim().parse()?, channel: channel(&values[1..])? })
             })
             .hiding_last()
@@ -224,7 +269,7 @@ fn channel(values: &[String]) -> Result<Channel, Fault> {
         "command" => {
             let words = shlex::split(destination).unwrap_or_default();
             let (program, arguments) =
-                words.split_first().ok_or_else(|| Fault::usage("Give a command line, with its quotes closed."))?;
+                words.split_first().ok_or_else(|| Fault::usage(t!("settings-give-command-line")))?;
             Ok(Channel::Command { program: files::find_program(Path::new(program))?, arguments: arguments.into() })
         }
         _ => Channel::posting(kind, destination, secret),
@@ -235,7 +280,7 @@ fn server(place: &str, extra: &str) -> Result<McpServer, Fault> {
     if place.starts_with("http://") || place.starts_with("https://") {
         return McpServer::http(place, &Vec::from_iter((!extra.is_empty()).then(|| extra.into())));
     }
-    let words = |line| shlex::split(line).ok_or_else(|| Fault::usage("A quote is never closed."));
+    let words = |line| shlex::split(line).ok_or_else(|| Fault::usage(t!("settings-quote-never-closed")));
     files::server_of_command(&words(place)?, files::variables_in(&words(extra)?)?)
 }
 
@@ -246,9 +291,9 @@ pub fn login() -> Form {
         Ok(Submit::Perform(Action::SignIn, format!("{url} {name}")))
     };
     Form::new(
-        "Sign in",
-        "The page opens here. Its name is the site's, unless you give one.",
-        &[("Address", ""), ("Name", "")],
+        t!("settings-sign-in"),
+        t!("settings-page-opens-here"),
+        &[(t!("field-address"), ""), (t!("field-name"), "")],
         open,
     )
 }

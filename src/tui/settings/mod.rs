@@ -22,7 +22,10 @@ use super::{
 use crate::{
     config::Config,
     domain::{BrowserView, Channel, Contact, FaultKind, Lesson, RemoteClient, SiteRule, Tool, Usage, text},
-    protocol::{ChannelView, Command, LoginView, NotionView, RemoteView, Reply, SecretView, ServerView, SettingsView},
+    protocol::{
+        AuthorizationOrder, ChannelView, Command, LoginView, NotionView, RemoteView, Reply, SecretView, ServerView,
+        SettingsView,
+    },
 };
 
 #[derive(Default)]
@@ -72,7 +75,7 @@ impl Settings {
     }
 
     pub fn copyable(&self) -> Option<(&'static str, String)> {
-        self.selected().filter(|row| !row.value.is_empty()).map(|row| ("the value", row.value.clone()))
+        self.selected().filter(|row| !row.value.is_empty()).map(|row| (t!("copy-value"), row.value.clone()))
     }
 
     pub fn offers(&self, action: Action) -> bool {
@@ -86,7 +89,7 @@ impl Settings {
                     | Item::Fact
                     | Item::Secret(_)
                     | Item::Channel(_)
-                    | Item::Server(_)
+                    | Item::Server { can_sign_in: false, .. }
                     | Item::Package(_)
                     | Item::Site(_)
             ),
@@ -94,7 +97,7 @@ impl Settings {
             (Action::Delete, _) => *item != Item::Fact && !value.is_empty(),
             (Action::Test, Item::Notion) => !value.is_empty(),
             (Action::Test, _) => {
-                model.is_some() || matches!(item, Item::Channel(_) | Item::Server(_) | Item::Browser(_))
+                model.is_some() || matches!(item, Item::Channel(_) | Item::Server { .. } | Item::Browser(_))
             }
             (Action::ListModels, _) => model.is_some(),
             _ => true,
@@ -104,7 +107,7 @@ impl Settings {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let (mut cursor, shown) = (self.cursor, self.shown());
         if shown.is_empty() && !self.rows.is_empty() {
-            return widgets::vacant(frame, area, "No setting fits the filter.");
+            return widgets::vacant(frame, area, t!("settings-no-setting-fits"));
         }
         let mut last_section = None;
         let row = |at: usize| {
@@ -148,14 +151,14 @@ impl App {
         let Some(row) = self.settings.selected() else { return };
         let (label, model) = (row.label.clone(), row.model.clone());
         let removal = |command: Command| {
-            Some(Dialog::confirm(&format!("Remove {label} from the vault?"), Vec::new(), command.into()))
+            Some(Dialog::confirm(&t!("settings-remove-from-vault", label), Vec::new(), command.into()))
         };
         match (action, row.item.clone()) {
             (Action::Test, item) => {
-                self.tell(Tone::Plain, "Trying it…".into());
+                self.tell(Tone::Plain, t!("settings-trying").into());
                 self.request(match item {
                     Item::Channel(name) => Command::TestChannel { name },
-                    Item::Server(_) => Command::Servers { probing: true },
+                    Item::Server { .. } => Command::Servers { probing: true },
                     Item::Notion => Command::SyncNotion,
                     Item::Browser(_) => Command::Browsers { probing: true },
                     _ => Command::TestModel { model },
@@ -166,30 +169,36 @@ impl App {
             (Action::Open, Item::OneOf(key, words)) => {
                 let choice = |word: &String| {
                     Choice::new(
-                        [word, "", if *word == row.value { "in use" } else { "" }],
+                        [word, "", if *word == row.value { t!("dialog-in-use") } else { "" }],
                         set(&key, Some(word.clone())).into(),
                     )
                 };
-                let default = Choice::new(["(default)", &row.about, ""], set(&key, None).into());
+                let default = Choice::new([t!("settings-default"), &row.about, ""], set(&key, None).into());
                 self.dialog = Some(Dialog::menu(&key, words.iter().map(choice).chain([default]).collect()));
             }
             (Action::Open, Item::RemoteClient(visitor)) => {
-                self.watch_page(format!("the relay of {}", visitor.token), visitor.id)
+                self.watch_page(t!("settings-relay", token = visitor.token), visitor.id)
             }
             (Action::Delete, Item::RemoteClient(visitor)) => self.request(Command::CutOff { visitor: visitor.id }),
             (Action::Delete, Item::Token(name)) => {
                 self.dialog = Some(Dialog::confirm(
-                    &format!("Revoke the token {name}?"),
+                    &t!("settings-revoke-token", name),
                     Vec::new(),
                     Command::RemoveToken { name }.into(),
                 ));
             }
             (Action::Delete, Item::Browser(name)) => {
                 self.dialog = Some(Dialog::confirm(
-                    &format!("Stop using {name}?"),
+                    &t!("settings-stop-using", name),
                     Vec::new(),
                     set(&Config::browser_key(&name), None).into(),
                 ));
+            }
+            (Action::Open, Item::Server { name, .. }) => {
+                self.request(Command::Authorize(AuthorizationOrder::for_server(name)))
+            }
+            (Action::Open, Item::ChatGptSignIn(model)) => {
+                self.request(Command::Authorize(AuthorizationOrder::ChatGpt { model }))
             }
             (Action::Open, Item::NewLogin) => self.dialog = Some(Dialog::Form(forms::login())),
             (Action::Open, Item::Login(name)) => {
@@ -199,19 +208,24 @@ impl App {
             (Action::Open, _) => self.dialog = forms::of(row, &self.settings.view.text).map(Dialog::Form),
             (Action::Delete, Item::Key(key) | Item::OneOf(key, _)) => self.request(set(&key, None)),
             (Action::Delete, Item::Theme) => self.request(set("ui.theme", None)),
-            (Action::Delete, Item::ModelKey(model)) => self.dialog = removal(Command::SetKey { model, key: None }),
+            (Action::Delete, Item::ModelKey(model) | Item::ChatGptSignIn(model)) => {
+                self.dialog = removal(Command::SetKey { model, key: None })
+            }
             (Action::Delete, Item::Channel(name)) => self.dialog = removal(Command::RemoveChannel { name }),
             (Action::Delete, Item::Notion) => self.dialog = removal(Command::ConnectNotion(None)),
             (Action::Delete, Item::Site(host)) => self.request(Command::ForgetSite { host }),
             (Action::Delete, Item::Lesson(lesson)) => {
                 let about = vec![Passage::Text(lesson.teaching.text)];
-                self.dialog =
-                    Some(Dialog::confirm("Forget this lesson?", about, Command::RemoveLesson { id: lesson.id }.into()));
+                self.dialog = Some(Dialog::confirm(
+                    t!("settings-forget-lesson"),
+                    about,
+                    Command::RemoveLesson { id: lesson.id }.into(),
+                ));
             }
-            (Action::Delete, Item::Server(name)) => self.dialog = removal(Command::RemoveServer { name }),
+            (Action::Delete, Item::Server { name, .. }) => self.dialog = removal(Command::RemoveServer { name }),
             (Action::Delete, Item::Package(name)) => {
                 self.dialog = Some(Dialog::confirm(
-                    &format!("Remove the package {name}?"),
+                    &t!("settings-remove-package", name),
                     Vec::new(),
                     Command::RemoveTool { name }.into(),
                 ));
@@ -237,13 +251,13 @@ impl App {
             Reply::Tools(tools) => self.settings.tools = tools,
             Reply::Servers(servers) if *command == (Command::Servers { probing: true }) => {
                 let states = servers.iter().map(|server| Passage::Text(format!("{}: {}", server.name, server.state())));
-                (self.toast, self.dialog) = (None, Some(Dialog::text("MCP servers", states.collect())));
+                (self.toast, self.dialog) = (None, Some(Dialog::text(t!("settings-mcp-servers"), states.collect())));
             }
             Reply::Servers(servers) => self.settings.servers = servers,
             Reply::Remote(remote) => self.settings.remote = remote,
             Reply::NewToken(new) => {
-                let words = format!("It is not shown again.\n\n{}", new.token.expose());
-                self.dialog = Some(Dialog::text(&format!("The token {}", new.name), vec![Passage::Text(words)]));
+                let words = t!("settings-not-shown-again", token = new.token.expose());
+                self.dialog = Some(Dialog::text(&t!("settings-token", name = new.name), vec![Passage::Text(words)]));
             }
             Reply::Browsers(browsers) => {
                 self.toast.take_if(|_| *command == Command::Browsers { probing: true });
@@ -260,12 +274,12 @@ impl App {
             Reply::Text(verdict) => self.tell(Tone::Good, verdict),
             Reply::ModelReport(report) => {
                 let passages = [report.in_words()].into_iter().chain(report.shortfall()).map(Passage::Text);
-                (self.dialog, self.toast) = (Some(Dialog::text("The model's test", passages.collect())), None);
+                (self.dialog, self.toast) = (Some(Dialog::text(t!("settings-models-test"), passages.collect())), None);
             }
             Reply::Texts(names) if let Command::ListModels { model: Some(model) } = command => {
                 let key = format!("models.{}.model", rows::quoted(model.as_str()));
                 let choice = |name: &String| Choice::new([name, "", ""], set(&key, Some(name.clone())).into());
-                self.dialog = Some(Dialog::menu("The provider's models", names.iter().map(choice).collect()));
+                self.dialog = Some(Dialog::menu(t!("settings-providers-models"), names.iter().map(choice).collect()));
             }
             Reply::Login(login) if !matches!(command, Command::ApproveLogin { .. }) => self.on_login(*login),
             _ => {}
@@ -318,11 +332,8 @@ impl App {
     fn on_login(&mut self, LoginView { name, cookies, proposed, .. }: LoginView) {
         let stalled = self.tasks.stalled_by(&name);
         let words = match stalled[..] {
-            [] => format!(
-                "Saved the login {name}, with {}. Grant it with --login {name}.",
-                text::count(cookies, "cookie")
-            ),
-            _ => format!("Renewed the login {name}."),
+            [] => t!("settings-saved-login-with", name, count = cookies),
+            _ => t!("settings-renewed-login", name),
         };
         if self.page.is_signing_in() {
             self.finish_page(words)
@@ -330,10 +341,7 @@ impl App {
             self.tell(Tone::Good, words)
         }
         if !proposed.flags().is_empty() {
-            let question = format!(
-                "Signing in went through: {}\nGrant these together with the login {name}?",
-                proposed.flags().join(" ")
-            );
+            let question = t!("settings-signing-in-went", grant = proposed.flags().join(" "), name);
             self.dialog = Some(Dialog::confirm(
                 &question,
                 Vec::new(),
@@ -345,7 +353,7 @@ impl App {
                 .map(|task| Command::Run { task: task.to_string(), inputs: Default::default() })
                 .collect();
             self.dialog = Some(Dialog::confirm(
-                &format!("Run {} again now?", text::list(&stalled)),
+                &t!("settings-run-again-now", tasks = text::localized_list(&stalled)),
                 Vec::new(),
                 Submit::Send(runs),
             ));

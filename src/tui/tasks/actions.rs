@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::{Entry, Export, Order};
 use crate::{
-    domain::{Fault, Grant, Name, OptionOperation, Task, TaskId, Version, table, text},
+    domain::{Fault, Grant, Name, OptionOperation, Task, TaskId, Version, text},
     policy::task::results,
     protocol::{Command, Reply, RowState, TaskChange, TaskDetail},
     tui::{
@@ -25,14 +25,14 @@ fn change(task: &Task, change: TaskChange) -> Command {
 
 /// "kettle", or "3 tasks".
 fn in_words(tasks: &[Task]) -> String {
-    if let [only] = tasks { only.name.to_string() } else { format!("{} tasks", tasks.len()) }
+    if let [only] = tasks { only.name.to_string() } else { t!("count-tasks", count = tasks.len()) }
 }
 
 fn write_new(file: &Path, content: &str) -> Result<String, Fault> {
     let written = std::fs::File::create_new(file).and_then(|mut file| file.write_all(content.as_bytes()));
     written
-        .map(|()| format!("Wrote {}.", file.display()))
-        .map_err(|error| Fault::usage(format!("Cannot write {}: {error}. Give another name.", file.display())))
+        .map(|()| t!("tasks-wrote", file = file.display()))
+        .map_err(|error| Fault::usage(t!("tasks-cannot-write-give", file = file.display(), error)))
 }
 
 impl App {
@@ -119,7 +119,11 @@ impl App {
             Action::Delete => {
                 self.tell(
                     Tone::Good,
-                    format!("Deleted {}. Press {} to undo.", in_words(&chosen), self.keymap.key(Pane::Tasks, "undo")),
+                    t!(
+                        "tasks-deleted-press-undo",
+                        which = in_words(&chosen),
+                        key = self.keymap.key(Pane::Tasks, "undo")
+                    ),
                 );
                 vec![Command::Trash { tasks: chosen.iter().map(|task| task.id).collect() }]
             }
@@ -130,7 +134,7 @@ impl App {
             Action::Reset => {
                 let resets = Submit::Send(each(&|task| Command::ResetState { task: task.name.to_string() }));
                 self.dialog = Some(Dialog::confirm(
-                    &format!("Forget the state and the baseline of {}?", in_words(&chosen)),
+                    &t!("tasks-forget-state-baseline", which = in_words(&chosen)),
                     Vec::new(),
                     resets,
                 ));
@@ -139,7 +143,7 @@ impl App {
             Action::Export | Action::Results => {
                 let file = path_of(argument);
                 if file.exists() {
-                    return Err(Fault::usage(format!("{} is there already. Give another name.", file.display())));
+                    return Err(Fault::usage(t!("tasks-there-already-give", file = file.display())));
                 }
                 self.tasks.export = Some(Export { file, awaited: chosen.len(), records: Vec::new() });
                 match action {
@@ -158,7 +162,7 @@ impl App {
     pub(in crate::tui) fn grant(&mut self, task: &Name, grant: Grant) {
         let mut change = TaskChange::default();
         change.grant.add(grant.clone());
-        let question = format!("Grant {task} {}?", grant.flag());
+        let question = t!("tasks-grant", task, grant = grant.flag());
         self.dialog =
             Some(Dialog::confirm(&question, Vec::new(), Command::Change { task: task.to_string(), change }.into()));
     }
@@ -183,16 +187,17 @@ impl App {
             (&detail.view.task.name, detail.facts(self.now, &TimeZone::get(&self.zone).unwrap_or(TimeZone::UTC)));
         let (question, about) = match &detail.repair {
             Some(repair) => {
-                let facts = facts
-                    .into_iter()
-                    .filter(|(label, _)| ["Page", "Repair", "It may do", "Model asks"].contains(label));
+                let facts = facts.into_iter().filter(|(label, _)| {
+                    [msg!("fact-page"), msg!("fact-repair"), msg!("fact-it-may-do"), msg!("fact-model-asks")]
+                        .contains(label)
+                });
                 (
-                    format!("Approve this repair of {name}?"),
+                    t!("tasks-approve-repair", name),
                     [Passage::Facts(facts.collect()), Passage::Diff(repair.script.diff.clone())],
                 )
             }
             None => (
-                format!("Approve and enable {name}?"),
+                t!("tasks-approve-enable", name),
                 [Passage::Facts(facts), Passage::Script(detail.script.source.clone())],
             ),
         };
@@ -210,7 +215,7 @@ impl App {
         let choice = |(at, version): (usize, &Version)| {
             let rollback =
                 Vec::from_iter((at > 0).then(|| Command::RollBack { task: task.into(), to: Some(version.number) }));
-            let aside = if at == 0 { "current".into() } else { text::relative(version.created_at, self.now) };
+            let aside = if at == 0 { t!("tasks-current").into() } else { text::relative(version.created_at, self.now) };
             let mut choice =
                 Choice::new([&format!("v{}", version.number), &version.origin(), &aside], Submit::Send(rollback));
             choice.preview = vec![if version.diff.is_empty() {
@@ -220,10 +225,7 @@ impl App {
             }];
             choice
         };
-        Dialog::menu(
-            &format!("Versions of {task}; Enter rolls back to one"),
-            versions.iter().enumerate().map(choice).collect(),
-        )
+        Dialog::menu(&t!("tasks-versions-enter-rolls", task), versions.iter().enumerate().map(choice).collect())
     }
 
     pub(in crate::tui) fn tasks_reply(&mut self, command: &Command, reply: Reply) {
@@ -252,27 +254,19 @@ impl App {
             (_, Reply::Task(detail)) => self.tell_of_change(command, &detail),
             (Command::Points { task, .. }, Reply::Points(points)) => self.tasks.points = Some((task.clone(), points)),
             (Command::Trash { tasks }, _) => self.tasks.deleted.push(tasks.clone()),
-            (Command::Restore { .. }, _) => self.tell(Tone::Good, "Brought back.".into()),
+            (Command::Restore { .. }, _) => self.tell(Tone::Good, t!("tasks-brought-back").into()),
             (Command::Versions { task }, Reply::Versions(versions)) => {
                 self.dialog = Some(self.version_menu(task, &versions))
             }
             (Command::State { task }, Reply::States(states)) => {
-                let passage = |row: &RowState| {
-                    let facts = [
-                        ("Row", table::row_label(&row.inputs)),
-                        ("State", format!("{:#}", serde_json::json!(row.state))),
-                        ("Baseline", format!("{:#}", row.baseline)),
-                    ];
-                    Passage::Facts(facts[usize::from(row.inputs.is_empty())..].into())
-                };
-                self.dialog = Some(Dialog::text(&format!("State of {task}"), states.iter().map(passage).collect()));
+                let passage = |row: &RowState| Passage::Facts(row.facts());
+                self.dialog = Some(Dialog::text(&t!("tasks-state", task), states.iter().map(passage).collect()));
             }
             (_, Reply::Import(report)) if !report.plain_watches.is_empty() => self.dialog = Some(approval_of(&report)),
             (_, Reply::Import(report)) => {
-                let advice =
-                    format!("Each waits for your approval in the Inbox ({}).", self.keymap.key(Pane::Tasks, "inbox"));
+                let advice = t!("tasks-each-waits-for", key = self.keymap.key(Pane::Tasks, "inbox"));
                 let passages = [report.in_words()].into_iter().chain((!report.imported.is_empty()).then_some(advice));
-                self.dialog = Some(Dialog::text("Import", passages.map(Passage::Text).collect()));
+                self.dialog = Some(Dialog::text(t!("tasks-import"), passages.map(Passage::Text).collect()));
             }
             (_, reply) => self.export_reply(reply).unwrap_or_else(|fault| self.complain(&fault)),
         }
@@ -282,17 +276,18 @@ impl App {
         let name = &detail.view.task.name;
         let words = match command {
             Command::Change { change, .. } if !change.grant.flags().is_empty() => {
-                format!(
-                    "Granted {name} {}. Press {} to run it.",
-                    change.grant.flags().join(" "),
-                    self.keymap.key(Pane::Tasks, "run")
+                t!(
+                    "tasks-granted-press-run",
+                    name,
+                    grant = change.grant.flags().join(" "),
+                    key = self.keymap.key(Pane::Tasks, "run")
                 )
             }
-            Command::Approve { .. } => format!("Approved {name}."),
-            Command::RollBack { .. } => format!("{name} is {}.", detail.script.origin()),
-            Command::ResetState { .. } => format!("The next run of {name} is as its first."),
-            _ if self.tasks.marked.len() > 1 => format!("Saved the {} marked tasks.", self.tasks.marked.len()),
-            _ => format!("Saved {name}."),
+            Command::Approve { .. } => t!("tasks-approved", name),
+            Command::RollBack { .. } => t!("tasks-rolled-back", name, origin = detail.script.origin()),
+            Command::ResetState { .. } => t!("tasks-next-run-as", name),
+            _ if self.tasks.marked.len() > 1 => t!("tasks-saved-marked-tasks", count = self.tasks.marked.len()),
+            _ => t!("tasks-saved", name),
         };
         if matches!(command, Command::Change { change, .. } if change.source.is_some()) {
             self.unsaved.remove(&Subject::Task(name.clone()));
@@ -327,13 +322,19 @@ impl App {
 /// The report of an import, which offers to approve its plain watches at once.
 fn approval_of(report: &crate::protocol::ImportReport) -> Dialog {
     let watches = &report.plain_watches;
-    let question = format!("Approve and enable the {} below? They only read their own pages.", watches.len());
-    let rest = (report.imported.len() > watches.len()).then_some(" The others wait for your approval in the Inbox.");
+    let question = t!("tasks-approve-enable-below", count = watches.len());
+    let rest = (report.imported.len() > watches.len()).then(|| t!("tasks-others-wait-for"));
     let tasks = report.imported.iter().map(|view| &view.task);
     let pages = tasks.filter(|task| watches.iter().any(|(name, _)| *name == task.name));
     let pages: Vec<String> = pages.map(|task| format!("{}  {}", task.name, task.url)).collect();
-    let passages = [report.in_words(), question + rest.unwrap_or_default(), pages.join("\n")].map(Passage::Text).into();
+    let passages = [
+        report.in_words(),
+        [question.as_str()].into_iter().chain(rest).collect::<Vec<_>>().join(t!("text-between-sentences")),
+        pages.join("\n"),
+    ]
+    .map(Passage::Text)
+    .into();
     let approve = |(name, seen): &(Name, String)| Command::Approve { task: name.to_string(), seen: seen.clone() };
     let submit = Some(Submit::Send(watches.iter().map(approve).collect()));
-    Dialog::Text { title: "Import".into(), passages, offset: 0, submit }
+    Dialog::Text { title: t!("tasks-import").into(), passages, offset: 0, submit }
 }

@@ -1,6 +1,8 @@
 //! Draws the tasks, and the selected one in full with the chart of its numbers.
 
-use jiff::{Timestamp, tz::TimeZone};
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -14,7 +16,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Entry, Group, Health, Order, Tasks};
 use crate::{
-    domain::{KeptResult, LastChange, Point, Run, text},
+    domain::{KeptResult, LastChange, Point, Run, change_in_words, text},
+    language::stored,
     protocol::TaskView,
     tui::{
         app::{App, Pane},
@@ -45,10 +48,7 @@ impl App {
     pub(in crate::tui) fn draw_tasks(&mut self, frame: &mut Frame, area: Rect) {
         let (tasks, theme, now) = (&mut self.tasks, &self.theme, self.now);
         if tasks.shown.is_empty() {
-            let none = format!(
-                "No tasks yet. Describe one in the chat ({}), or bring yours along with :import.",
-                self.keymap.key(Pane::Tasks, "chat")
-            );
+            let none = t!("tasks-no-tasks-yet", key = self.keymap.key(Pane::Tasks, "chat"));
             return widgets::vacant(
                 frame,
                 area,
@@ -57,7 +57,7 @@ impl App {
                 } else if tasks.all.is_empty() {
                     &none
                 } else {
-                    "No task fits the filter."
+                    t!("tasks-no-task-fits")
                 },
             );
         }
@@ -65,11 +65,11 @@ impl App {
         let mut counts = [0; 5];
         tasks.all.iter().for_each(|view| counts[Health::of(view) as usize] += 1);
         let kinds = [
-            (Health::Failing, "failing"),
-            (Health::NeedsYou, "need you"),
-            (Health::Running, "running"),
-            (Health::Good, "ok"),
-            (Health::Idle, "idle"),
+            (Health::Failing, t!("tasks-failing")),
+            (Health::NeedsYou, t!("tasks-need-you")),
+            (Health::Running, t!("tasks-running")),
+            (Health::Good, t!("tasks-ok")),
+            (Health::Idle, t!("tasks-idle")),
         ];
         let count = |(health, words): (Health, &str)| {
             Span::styled(
@@ -81,9 +81,19 @@ impl App {
             Line::from_iter(kinds.into_iter().filter(|(health, _)| counts[*health as usize] > 0).map(count)),
             summary,
         );
-        let marked = if tasks.marked.is_empty() { String::new() } else { format!("{} marked · ", tasks.marked.len()) };
-        let order =
-            if tasks.order == Order::Name { String::new() } else { format!("by {:?} · ", tasks.order).to_lowercase() };
+        let marked = if tasks.marked.is_empty() {
+            String::new()
+        } else {
+            format!("{} · ", t!("tasks-marked", count = tasks.marked.len()))
+        };
+        let order = match tasks.order {
+            Order::Name => "",
+            Order::Changed => t!("tasks-by-changed"),
+            Order::Health => t!("tasks-by-health"),
+            Order::Next => t!("tasks-by-next"),
+            Order::Last => t!("tasks-by-last"),
+        };
+        let order = if order.is_empty() { String::new() } else { format!("{order} · ") };
         frame.render_widget(
             Line::styled(format!("{marked}{order}{}/{}", tasks.cursor.at + 1, tasks.shown.len()), theme.muted)
                 .right_aligned(),
@@ -107,7 +117,13 @@ impl App {
                 tasks.under_cursor().into_iter().filter_map(|view| Some((view.last_change.as_ref()?, view))).collect();
             changed.sort_by_key(|(change, _)| std::cmp::Reverse(change.at));
             let line = |(change, view): &(&LastChange, &TaskView)| {
-                dated(change.at, &format!("{}: {}", view.task.name, change.summary), theme, inside.width, now)
+                dated(
+                    change.at,
+                    &format!("{}: {}", view.task.name, change_in_words(&change.summary)),
+                    theme,
+                    inside.width,
+                    now,
+                )
             };
             let lines = changed.iter().take(50).flat_map(line).collect();
             return widgets::scrolled(frame, inside, lines, &mut tasks.offset, theme);
@@ -131,7 +147,7 @@ impl App {
 }
 
 fn dated(at: Timestamp, words: &str, theme: &Theme, width: u16, now: Timestamp) -> Vec<Line<'static>> {
-    let lead = Span::styled(format!("{:<11}", text::relative(at, now)), theme.accent);
+    let lead = Span::styled(widgets::padded(&text::relative(at, now), 11), theme.accent);
     widgets::wrapped(lead, &text::shorten(&text::one_line(words), 200), Style::new(), width)
 }
 
@@ -149,34 +165,38 @@ impl Tasks {
             view.task.task_options.tags.iter().map(|tag| format!("#{tag}")).collect::<Vec<_>>().join(" ")
         };
         let tags_width = |view: &TaskView| view.task.task_options.tags.iter().map(|tag| tag.as_str().width() + 2).sum();
+        let states: BTreeSet<String> = all.iter().map(TaskView::state).collect();
+        let state_width = states.iter().map(|state| stored(state).width()).max().unwrap_or(0) as u16;
+        let longest_wait = now.checked_add(SignedDuration::from_hours(30)).unwrap_or(now);
+        let next_width = text::relative(longest_wait, now).width() as u16;
         let columns = [
-            ("NAME", name_width),
-            ("TAGS", if room >= 70 && folded.is_none() { widest(&tags_width).min(16) } else { 0 }),
-            ("STATE", (widest(&|view| view.state().len()) + 2).max(5)),
-            ("NEXT", widest(&|view| 6 * usize::from(view.task.plan.due().is_some()))),
-            ("CHANGED", 7),
+            (t!("column-name"), name_width),
+            (t!("column-tags"), if room >= 70 && folded.is_none() { widest(&tags_width).min(16) } else { 0 }),
+            (t!("column-state"), (state_width + 2).max(5)),
+            (t!("column-next"), next_width * u16::from(all.iter().any(|view| view.task.plan.due().is_some()))),
+            (t!("column-changed"), text::relative(now, longest_wait).width() as u16),
             (
-                "TREND",
+                t!("column-trend"),
                 if room >= 64 {
                     widest(&|view| if view.trend.len() > 1 { view.trend.len().clamp(5, 8) } else { 0 })
                 } else {
                     0
                 },
             ),
-            ("LAST CHANGE OR RESULT", u16::MAX),
+            (t!("column-last-change"), u16::MAX),
         ];
         let task_cells = |view: &TaskView| {
             let (mark, style) = Health::of(view).mark(theme);
             let name = format!("{indent}{}{}", if marked.contains(&view.task.id) { "* " } else { "" }, view.task.name);
             let time = |time: Option<Timestamp>| time.map_or_else(|| "-".into(), |time| text::relative(time, now));
             let what = match &view.last_change {
-                Some(change) if view.trouble().is_none() => cell(&change.summary, Style::new()),
+                Some(change) if view.trouble().is_none() => cell(&change_in_words(&change.summary), Style::new()),
                 _ => cell(&view.last_run.as_ref().map(Run::summary).unwrap_or_default(), theme.muted),
             };
             [
                 text::shorten(&name, name_width.into()).into(),
                 cell(&text::shorten(&tags_of(view), 16), theme.muted),
-                cell(&format!("{mark} {}", view.state()), style),
+                cell(&format!("{mark} {}", stored(&view.state())), style),
                 cell(&time(view.task.plan.due()), Style::new()),
                 cell(&time(view.last_change.as_ref().map(|change| change.at)), Style::new()),
                 cell(&widgets::sparkline(&view.trend[view.trend.len().saturating_sub(8)..]), theme.accent),
@@ -195,7 +215,7 @@ impl Tasks {
             cells[2] = cell(&format!("{mark} {count}"), style);
             if let Some((change, view)) = latest {
                 cells[4] = cell(&text::relative(change.at, now), Style::new());
-                cells[6] = cell(&format!("{}: {}", view.task.name, change.summary), theme.muted);
+                cells[6] = cell(&format!("{}: {}", view.task.name, change_in_words(&change.summary)), theme.muted);
             }
             cells
         };

@@ -19,7 +19,7 @@ pub struct Group {
 
 impl Group {
     pub fn name(&self) -> String {
-        self.tag.as_ref().map_or_else(|| "no tag".into(), |tag| format!("#{tag}"))
+        self.tag.as_ref().map_or_else(|| t!("tasks-no-tag").into(), |tag| format!("#{tag}"))
     }
 }
 

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     domain::{FaultKind, Name, Point, Run, RunStatus, TaskId},
+    language::stored,
     protocol::{Command, TaskDetail, TaskView},
 };
 
@@ -90,7 +91,8 @@ fn has_expired_login(run: &Run) -> bool {
 
 fn haystack(view: &TaskView) -> String {
     let tags: String = view.task.task_options.tags.iter().map(|tag| format!(" #{tag}")).collect();
-    format!("{} {} {}{tags}", view.task.name, view.state(), view.task.url).to_lowercase()
+    let state = view.state();
+    format!("{} {state} {} {}{tags}", view.task.name, stored(&state), view.task.url).to_lowercase()
 }
 
 impl Tasks {

@@ -4,7 +4,7 @@ use crate::{
     tui::{app::Subject, commands::Action},
 };
 
-fn proposal() -> Value {
+pub fn proposal() -> Value {
     json!({
         "id": id(1), "name": "kettle", "request": "", "url": "https://shop.example/kettle", "source": SOURCE,
         "author": {"kind": "model", "name": "gpt-6.2-sol"}, "abilities": {"actions": ["click"]}, "grants": {}, "asked": [],

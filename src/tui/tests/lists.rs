@@ -1,7 +1,7 @@
 use super::*;
 use crate::{domain::Grant, tui::app::Subject};
 
-fn tasks() -> [Value; 3] {
+pub fn tasks() -> [Value; 3] {
     let mut blocked = run(2, "wiki", RunStatus::Blocked);
     blocked.fail(Fault::needs(
         Grant::Path("/login".into()),
@@ -14,7 +14,7 @@ fn tasks() -> [Value; 3] {
     [kettle, loans, task(2, "wiki", &blocked)]
 }
 
-fn in_tasks() -> Ui {
+pub fn in_tasks() -> Ui {
     let mut ui = Ui::new();
     ui.reply(Command::Tasks, json!({"tasks": tasks()}));
     ui.keys("\t3");

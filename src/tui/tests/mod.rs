@@ -1,6 +1,8 @@
 //! The UI by keystrokes, with a snapshot of each screen and dialog at 80x24 and at 150x36.
 
+mod catalogues;
 mod chat;
+mod chinese;
 mod lists;
 mod page;
 mod settings;
@@ -10,12 +12,12 @@ use ratatui::{Terminal, backend::TestBackend};
 use serde_json::{Value, json};
 
 use super::{
-    Opening,
     app::{App, Effect, Input},
     view,
 };
 use crate::{
     domain::{Fault, Run, RunStatus, Trigger},
+    language::Language,
     protocol::{Command, Event},
 };
 
@@ -27,7 +29,9 @@ struct Ui(App);
 
 impl Ui {
     fn new() -> Self {
-        Self(App::new(Opening::Usual, NOW.parse().unwrap(), "UTC".into(), "themes-of-no-one".into()))
+        let mut app = App::new(NOW.parse().unwrap(), "UTC".into(), Language::current(), "themes-of-no-one".into());
+        app.update(Input::Opened(Box::new(super::Opening::Usual)));
+        Self(app)
     }
 
     /// `\t` is Tab, `\n` Enter, `\x1b` Esc, `↑` and `↓` the arrows, and `^` holds Ctrl for the next key.
@@ -92,13 +96,17 @@ impl Ui {
 
     fn snapshot(&mut self, name: &str) {
         let both = format!("{}\n{}", self.screen(), self.screen_of(150, 36));
-        insta::with_settings!({snapshot_path => "../../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
-            insta::assert_snapshot!(name, both);
-        });
+        assert_snapshot(name, &both);
         for (width, height) in [(1, 1), (60, 16), (300, 90)] {
             self.screen_of(width, height);
         }
     }
+}
+
+fn assert_snapshot(name: &str, screen: &str) {
+    insta::with_settings!({snapshot_path => "../../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, screen);
+    });
 }
 
 fn id(number: u64) -> String {

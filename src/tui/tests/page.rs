@@ -7,7 +7,7 @@ use crate::{
     protocol::{PageInput, PagePart},
 };
 
-fn view() -> Value {
+pub fn view() -> Value {
     let item = |spot: u64, kind: &str, text: &str, breaks: u8| json!({"spot": [spot], "kind": kind, "text": text, "breaks": breaks});
     let mut items = json!([
         item(1, "text", "Kettle", 0),
@@ -32,7 +32,7 @@ fn look_in(effects: Vec<Effect>) -> Option<Command> {
 }
 
 /// With the look that is then under way.
-fn showing(view: Value) -> (Ui, Command) {
+pub fn showing(view: Value) -> (Ui, Command) {
     let mut ui = Ui::new();
     let open = ui.command("shop.example/kettle\n");
     let look = look_in(ui.reply(open, json!({"page": id(9)}))).unwrap();

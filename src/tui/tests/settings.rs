@@ -2,7 +2,7 @@ use super::*;
 
 const FILE: &str = "# mine\n[models.default]\nmodel = 'gpt-6.2-sol'\n[tags.home]\nchannels = ['phone', 'mail']\n[limits]\nretries = 1 # few\n";
 
-fn in_settings() -> Ui {
+pub fn in_settings() -> Ui {
     let mut ui = Ui::new();
     ui.keys("\t6");
     let model = json!({"name": "default", "model": "gpt-6.2-sol", "has_key": false});
@@ -43,7 +43,7 @@ fn channels_secrets_logins_and_choices_have_their_dialogs() {
     for (row, name) in [
         ("add a channel", "channel"),
         ("add a secret", "secret"),
-        ("sign in to", "login"),
+        ("sign in to a", "login"),
         ("model provider", "choice"),
     ] {
         ui.keys(&format!("\x1b/^u{row}\ng\n"));

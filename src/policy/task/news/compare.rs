@@ -243,8 +243,13 @@ impl Change {
                 let [old, new] = by_words(old, new).map(|side| shorten(&joined(&excerpt(&side)), 2 * LONGEST_SHOWN));
                 format!("{label}{old} → {new}")
             }
-            (Some(old), None) => format!("{label}gone: {}", shorten(old, LONGEST_SHOWN)),
-            (None, new) => format!("{label}new: {}", shorten(new.as_deref().unwrap_or_default(), 2 * LONGEST_SHOWN)),
+            (Some(old), None) => format!("{label}{}", t!("change-gone", text = shorten(old, LONGEST_SHOWN))),
+            (None, new) => {
+                format!(
+                    "{label}{}",
+                    t!("change-new", text = shorten(new.as_deref().unwrap_or_default(), 2 * LONGEST_SHOWN))
+                )
+            }
         }
     }
 }

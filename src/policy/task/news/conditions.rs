@@ -57,8 +57,11 @@ impl Conditions<'_> {
             (Some(WatchKind::Items), Value::Array(rows)) => self.new_rows(rows, memory),
             (Some(WatchKind::Items), _) if let Some(items) = result["new"].as_array() => self.new_items(items),
             (Some(WatchKind::Up), _) if let Some(is_up) = result["up"].as_bool() => {
-                let news =
-                    if is_up { "Up again".into() } else { format!("Down: {}", value_in_words(&result["reason"])) };
+                let news = if is_up {
+                    t!("alert-up-again").into()
+                } else {
+                    t!("alert-down", reason = value_in_words(&result["reason"]))
+                };
                 Vec::from_iter((std::mem::replace(&mut memory.holds, !is_up) == is_up).then(|| self.with_page(&news)))
             }
             (Some(WatchKind::Text), _) if let Some(shown) = result["shown"].as_bool() => {
@@ -132,8 +135,10 @@ impl Conditions<'_> {
     fn words_shown(&self, shown: bool, memory: &mut ConditionMemory) -> Vec<String> {
         let Watch { matching, not_matching, .. } = self.watch;
         let holds = if matching.is_empty() { !shown } else { shown && self.result["unwantedShown"] != true };
-        let there = matching.iter().map(|pattern| format!("{} is there", quoted(pattern)));
-        let news = text::list(there.chain(not_matching.iter().map(|pattern| format!("{} is gone", quoted(pattern)))));
+        let there = matching.iter().map(|pattern| t!("alert-words-appeared", words = quoted(pattern)));
+        let news = text::localized_list(
+            there.chain(not_matching.iter().map(|pattern| t!("alert-words-gone", words = quoted(pattern)))),
+        );
         Vec::from_iter((!std::mem::replace(&mut memory.holds, holds) && holds).then(|| self.with_page(&news)))
     }
 
@@ -160,13 +165,18 @@ impl Conditions<'_> {
             memory.extreme = None;
             return Ok(None);
         }
-        let stock = watch.wanted_stock().map(|stock| if stock == Stock::In { "In stock" } else { "Out of stock" });
+        let stock = watch
+            .wanted_stock()
+            .map(|stock| if stock == Stock::In { t!("alert-in-stock") } else { t!("alert-out-stock") });
         if let Some(number) = number {
             let is_further = memory.extreme.is_none_or(|extreme| number.direction * (number.value - extreme) > 0.0);
             let is_news = has_begun || is_further || number.is_step;
             memory.extreme = if is_news { Some(number.value) } else { memory.extreme };
             return Ok(is_news.then(|| {
-                self.with_page(&stock.map_or(number.words.clone(), |stock| format!("{stock}. {}", number.words)))
+                self.with_page(
+                    &stock
+                        .map_or(number.words.clone(), |stock| t!("alert-stock-and-price", stock, price = number.words)),
+                )
             }));
         }
         let changes = self.baseline.map(|old| self.comparison.changes(old, self.result)).unwrap_or_default();
@@ -189,7 +199,7 @@ impl Conditions<'_> {
     fn first_match_in_words(&self, patterns: &Patterns) -> String {
         let text = text_of(self.result);
         let line = text.lines().find(|line| patterns.wanted.iter().any(|pattern| pattern.is_match(line)));
-        format!("Now {}", shorten(line.unwrap_or(&text), 300))
+        t!("alert-now", now = shorten(line.unwrap_or(&text), 300))
     }
 
     /// The field that the label names, a field with a usual name, or else the first number.
@@ -272,14 +282,17 @@ impl Conditions<'_> {
             None => format!("{} {}", figure(value), currency.unwrap_or_default()).trim_end().into(),
         };
         let remarks = [
-            last.filter(|last| *last != value).map(|last| format!("was {}", figure(last))),
-            limit.map(|limit| format!("limit {limit}")),
+            last.filter(|last| *last != value).map(|last| t!("alert-was", old = figure(last))),
+            limit.map(|limit| t!("alert-limit", limit)),
         ];
-        let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(t!("text-comma"));
         let words = match last.filter(|_| is_step) {
-            Some(last) => format!("{} from {} to {now}", if direction < 0.0 { "Down" } else { "Up" }, figure(last)),
-            None if remarks.is_empty() => format!("Now {now}"),
-            None => format!("Now {now} ({remarks})"),
+            Some(last) => {
+                let message = if direction < 0.0 { msg!("alert-fell") } else { msg!("alert-rose") };
+                message.with(&[("old", &figure(last)), ("now", &now)])
+            }
+            None if remarks.is_empty() => t!("alert-now", now),
+            None => t!("alert-now-with-remarks", now, remarks),
         };
         let holds = self.is_within(value) && (passed.is_some() || dropped.or(risen).is_none());
         Ok(Followed { value, holds, direction, is_step, words })

@@ -22,8 +22,12 @@ use serde_json::{Map, Value};
 pub use shape::{Expectation, number_in};
 use url::Url;
 
-use crate::domain::{
-    Fault, FaultKind, Landmarks, Memory, Noise, NotificationKind, TaskOptions, WatchKind, text::value_in_words,
+use crate::{
+    domain::{
+        Fault, FaultKind, Landmarks, Memory, Noise, NotificationKind, TaskOptions, WatchKind,
+        text::{self, value_in_words},
+    },
+    language::Language,
 };
 
 const MOST_DIFFERENCES: usize = 20;
@@ -95,11 +99,23 @@ pub struct Assessment {
 
 #[derive(Default)]
 struct Differences {
+    /// In English, for the run's record.
     changes: Vec<String>,
+    /// The same in the language of alerts.
+    told: Vec<String>,
     /// Some were left out as noise.
     has_ignored: bool,
     /// Says what has just been learned to be noise.
     advice: String,
+}
+
+impl Differences {
+    fn of(describe: impl Fn() -> Vec<String>) -> Self {
+        let told = describe();
+        let changes =
+            if Language::current() == Language::English { told.clone() } else { Language::English.scope(describe) };
+        Self { changes, told, ..Self::default() }
+    }
 }
 
 pub struct Judge<'a> {
@@ -161,17 +177,15 @@ impl Judge<'_> {
         let (mut assessment, baseline) = (Assessment::default(), memory.baseline.take());
         let has_failed = std::mem::take(&mut memory.failing);
         if std::mem::take(&mut memory.awaits_page) && watch.kind == Some(WatchKind::Page) {
-            assessment.notifications.push((NotificationKind::Change, format!("The page is there now.\n{}", self.page)));
+            assessment.notifications.push((NotificationKind::Change, t!("alert-page-there-now", page = self.page)));
         } else if has_failed {
-            assessment.notifications.push((NotificationKind::Recovery, "Working again.".into()));
+            assessment.notifications.push((NotificationKind::Recovery, t!("alert-working-again").into()));
         }
         assessment
             .notifications
             .extend(read.repairs.into_iter().take(1).map(|repair| (NotificationKind::Healed, repair)));
-        let Differences { changes, has_ignored, advice } = match &baseline {
-            _ if let Verdict::Moved(moves) = &verdict => {
-                Differences { changes: moves.clone(), ..Differences::default() }
-            }
+        let Differences { changes, told, has_ignored, advice } = match &baseline {
+            Some([old]) if verdict == Verdict::Moved => Differences::of(|| rules::moves(old, &current)),
             Some([old]) if !is_held => self.differences(&comparison, old, &compared, &mut memory.noise),
             _ => Differences::default(),
         };
@@ -195,8 +209,8 @@ impl Judge<'_> {
             Some(_) => "only order, spelling, relative times, tracking or what you ignore has changed",
         }
         .into();
-        if changed && !decides_itself && met.is_none() && matches!(verdict, Verdict::Open | Verdict::Moved(_)) {
-            assessment.notifications.push((NotificationKind::Change, summary(changes) + &advice));
+        if changed && !decides_itself && met.is_none() && matches!(verdict, Verdict::Open | Verdict::Moved) {
+            assessment.notifications.push((NotificationKind::Change, summary(told) + &advice));
         }
         memory.conditions = remembered;
         // Those of branches not taken may be needed again.
@@ -229,8 +243,8 @@ impl Judge<'_> {
     fn differences(&self, comparison: &Comparison, old: &Value, new: &Value, noise: &mut Noise) -> Differences {
         let watch = &self.task_options.watch;
         if let Some(items) = new["new"].as_array().filter(|_| watch.kind == Some(WatchKind::Items)) {
-            let changes = items.iter().map(|item| format!("new: {}", value_in_words(&item["title"]))).collect();
-            return Differences { changes, ..Differences::default() };
+            let change = |item: &Value| t!("change-new", text = value_in_words(&item["title"]));
+            return Differences::of(|| items.iter().map(change).collect());
         }
         let learns = watch.kind == Some(WatchKind::Page) && !watch.is_exact() && !watch.keeps_noise;
         let Some((old, new)) = old
@@ -239,37 +253,32 @@ impl Judge<'_> {
             .filter(|(old, new)| learns && old.iter().chain(*new).all(Value::is_string))
         else {
             *noise = Noise::default();
-            return Differences { changes: comparison.differences(old, new), ..Differences::default() };
+            return Differences::of(|| comparison.differences(old, new));
         };
         let filtered = learning::filter(noise, comparison, [old, new], self.today, watch.section.is_none());
         let advice = match &filtered.learned[..] {
             [] => String::new(),
-            learned => format!(
-                "\nFrom now on, errand ignores {}. To undo that: errand set {} --keep-noise",
-                crate::domain::text::list(learned),
-                self.name
-            ),
+            learned => {
+                format!("\n{}", t!("alert-noise-learned", noise = text::localized_list(learned), name = self.name))
+            }
         };
         Differences {
-            changes: comparison.differences(&filtered.gone, &filtered.new),
             has_ignored: filtered.has_ignored,
             advice,
+            ..Differences::of(|| comparison.differences(&filtered.gone, &filtered.new))
         }
     }
 
     /// For a result that the task's conditions cannot be applied to.
     fn unfit(&self, memory: &mut Memory, doubt: String) -> Assessment {
-        let body = format!("It ran, but {doubt}. You will hear when the condition can be checked again.");
+        let body = t!("alert-unfit", doubt);
         Assessment { flag: Some(doubt), ..self.trouble(memory, body) }
     }
 
     fn flag(&self, memory: &mut Memory, comparison: &Comparison, result: Value, doubt: String) -> Assessment {
         let changes =
             memory.baseline.as_ref().map(|[old]| summary(comparison.differences(old, &result))).unwrap_or_default();
-        let body = format!(
-            "It ran, but {doubt}. The baseline is kept, and you will hear when it is back. If this is normal for \
-             it, set --empty-ok.\n{changes}"
-        );
+        let body = t!("alert-flagged", doubt, changes);
         memory.suspect = Some([result]);
         Assessment { flag: Some(doubt), ..self.trouble(memory, body.trim_end().into()) }
     }
@@ -280,7 +289,7 @@ impl Judge<'_> {
             FaultKind::Cancelled | FaultKind::Interrupted => {
                 Assessment { reason: "the run was stopped".into(), ..Assessment::default() }
             }
-            _ => self.trouble(memory, format!("It failed, and you will hear when it works again. {}", fault.located())),
+            _ => self.trouble(memory, t!("alert-failed", error = fault.located())),
         }
     }
 
@@ -301,7 +310,7 @@ impl Judge<'_> {
 
 fn summary(mut changes: Vec<String>) -> String {
     let more = changes.split_off(changes.len().min(MOST_DIFFERENCES)).len();
-    changes.extend((more > 0).then(|| format!("and {more} more")));
+    changes.extend((more > 0).then(|| t!("text-and-more", more)));
     changes.join("\n")
 }
 

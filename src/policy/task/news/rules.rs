@@ -17,8 +17,8 @@ const PAST_LINES_KEPT: usize = 20_000;
 pub enum Verdict {
     /// Whatever has changed is news.
     Open,
-    /// Lines have changed places, and that is news. Each is given in words.
-    Moved(Vec<String>),
+    /// Lines have changed places, and that is news.
+    Moved,
     /// A change is not of a kind that is asked for.
     Unwanted,
     /// A rule does not hold. A page's baseline stays, so that the next alert tells all since the last one.
@@ -64,22 +64,20 @@ pub fn judge(
     });
     Ok(match has_unseen && kinds.any(|kind| is_asked(&kind)) {
         false => Verdict::Unwanted,
-        true if let Some(old) = baseline.filter(|old| comparison.same(old, result)) => {
-            Verdict::Moved(moves(old, result))
-        }
+        true if baseline.is_some_and(|old| comparison.same(old, result)) => Verdict::Moved,
         true => Verdict::Open,
     })
 }
 
 /// A line that has moved may mean something else under the line that it now follows.
-fn moves(old: &Value, new: &Value) -> Vec<String> {
+pub fn moves(old: &Value, new: &Value) -> Vec<String> {
     let texts = [old, new].map(text_of);
     let [old, new] = texts.each_ref().map(|text| text.lines().map(|line| shorten(line, 120)).collect::<Vec<_>>());
     let steps = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter();
     let places = steps.filter(|step| step.tag() != DiffTag::Equal).flat_map(|step| step.new_range());
     let in_words = |at: usize| match at.checked_sub(1) {
-        Some(before) => format!("moved: {}, now after {}", new[at], new[before]),
-        None => format!("moved: {}, now first", new[at]),
+        Some(before) => t!("change-moved-after", line = new[at], before = new[before]),
+        None => t!("change-moved-first", line = new[at]),
     };
     places.map(in_words).collect()
 }

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 use url::Url;
 
-use super::prose::without_code;
+use super::{chinese, prose::without_code};
 use crate::domain::{parse_address, text::pattern};
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\s\x01]+"));
@@ -23,13 +23,14 @@ struct Mention {
 }
 
 fn mentions(request: &str) -> Vec<Mention> {
-    let mention = |found: regex::Match| {
-        let word = unpunctuated(found.as_str());
+    let text = without_code(request);
+    let mention = |range: Range<usize>| {
+        let word = unpunctuated(&text[range.clone()]);
         let has_scheme = word.contains("://");
         let url = if has_scheme { parse_address(word).ok() } else { bare_address(word) }?;
-        Some(Mention { url, range: found.range(), has_scheme, may_be_file: FILE_NAME.is_match(word) })
+        Some(Mention { url, range, has_scheme, may_be_file: FILE_NAME.is_match(word) })
     };
-    WORD.find_iter(&without_code(request)).filter_map(mention).collect()
+    WORD.find_iter(&text).flat_map(|word| chinese::addresses_within(&text, word.range())).filter_map(mention).collect()
 }
 
 /// The first address in a request, and the request without it. One with a scheme goes before any without.

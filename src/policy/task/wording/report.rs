@@ -1,6 +1,6 @@
 //! Finds the wish to be told the result of every run, as in "every Monday, send me the price".
 
-use super::prose;
+use super::{chinese, prose};
 use crate::domain::text::{one_line, pattern};
 
 const REGARDLESS: &str = r"\b(?:and report (?:on |after )?(?:every|each) (?:run|check)\b|even (?:if|when) (?:nothing|it|there)(?:['’]s| has| is| does| did)?(?:n['’]t| not| no)? (?:changed?|changes|unchanged|new|the same)|whether or not (?:it|anything)(?:['’]s| has)? change[sd]|(?:on |after )?(?:every|each) (?:run|check)\b)";
@@ -11,6 +11,9 @@ const CONDITION: &str = r"\b(?:when|whenever|if|once|as soon as|only|unless|unti
 /// Whether `words` ask for a report on every run, and the words with that wish put as a watch. They are in lower case
 /// and without their schedule. With no schedule, "send me the price" asks for it once.
 pub fn split_report(words: &str, has_schedule: bool) -> (bool, String) {
+    if chinese::is_chinese(words) {
+        return chinese::split_report(words, has_schedule);
+    }
     let mut words = words.to_owned();
     let regardless = pattern(REGARDLESS).find(&prose::without_quotes(&words)).map(|found| found.range());
     if let Some(range) = regardless.clone() {

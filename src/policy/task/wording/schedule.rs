@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    prose,
+    chinese, prose,
     schedule_phrase::{Clock, DAY, DAY_WORD, DayPart, Days, HOUR, Phrase, WEEK},
 };
 use crate::domain::{
@@ -16,7 +16,10 @@ use crate::domain::{
 /// Stands where a schedule's words were taken out.
 const GAP: &str = "\u{2}";
 
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\S+://\S+|[\w-]{2,}\.[a-z]{2,}\S*"));
+static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+    let part = r"[^\s\p{Han}，。；：、]";
+    pattern(&format!(r"{part}+://{part}+|[\w\-&&\P{{Han}}]{{2,}}\.[a-z]{{2,}}{part}*"))
+});
 static WORD_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[\s(,;])[\w@]"));
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s,(]*(?:and )?"));
 /// Phrases that can only be a schedule. Others, such as "on Mondays" or "daily", may describe what is watched.
@@ -79,7 +82,9 @@ pub fn split_schedule(request: &str, zone: &str) -> (Timing, String) {
     let lower = request.to_lowercase();
     let own_words = prose::without_quotes(&prose::without_code(&lower));
     let own_words = ADDRESS.replace_all(&own_words, |found: &regex::Captures| "\u{1}".repeat(found[0].len()));
-    let (phrases, spans) = phrases_in(&own_words);
+    let is_chinese = chinese::has_han(&own_words);
+    let in_chinese = is_chinese.then(|| chinese::phrases_in(&own_words)).filter(|(phrases, _)| !phrases.is_empty());
+    let (phrases, spans) = in_chinese.unwrap_or_else(|| phrases_in(&own_words));
     let without_spans = |text: &str, filler: &str| {
         let mut text = text.to_owned();
         for span in spans.iter().rev() {
@@ -89,6 +94,7 @@ pub fn split_schedule(request: &str, zone: &str) -> (Timing, String) {
     };
     let left_over = without_spans(&own_words, GAP);
     let doubt = ABOUT_TIME.find(&left_over).or_else(|| QUALIFIER.find(&left_over).filter(|_| !spans.is_empty()));
+    let doubt = doubt.or_else(|| is_chinese.then(|| chinese::words_about_time(&left_over, !spans.is_empty()))?);
     match (doubt, Wording::of(phrases).and_then(|wording| wording.schedule(zone))) {
         (None, _) if spans.is_empty() => (Timing::Unstated, one_line(&lower)),
         (None, Some(schedule)) => (Timing::Understood(schedule), one_line(&without_spans(&lower, " "))),
@@ -139,7 +145,7 @@ struct Wording {
     part: Option<DayPart>,
     times: Option<Vec<Clock>>,
     window: Option<(Clock, Clock)>,
-    is_utc: bool,
+    zone: Option<&'static str>,
 }
 
 impl Wording {
@@ -155,7 +161,7 @@ impl Wording {
                 Phrase::Part(part) => wording.part.replace(part).is_some(),
                 Phrase::Times(times) => wording.times.replace(times).is_some(),
                 Phrase::Window(from, to) => wording.window.replace((from, to)).is_some(),
-                Phrase::Utc => std::mem::replace(&mut wording.is_utc, true),
+                Phrase::Zone(zone) => wording.zone.replace(zone).is_some(),
             };
             if is_repeated {
                 return None;
@@ -185,8 +191,7 @@ impl Wording {
             _ => return None,
         };
         let date = self.day_of_month.as_deref().unwrap_or(if self.is_monthly { "1" } else { "*" });
-        Schedule::cron(&format!("{time_of_day} {date} * {}", day_field(days)?), if self.is_utc { "UTC" } else { zone })
-            .ok()
+        Schedule::cron(&format!("{time_of_day} {date} * {}", day_field(days)?), self.zone.unwrap_or(zone)).ok()
     }
 
     /// Cron's minute and hour for an interval within a day. Cron can repeat only by a divisor of an hour or a day.

@@ -23,6 +23,11 @@ pub struct Days(pub u8);
 
 impl Days {
     pub const ALL: Self = Self(0b111_1111);
+
+    /// It goes on past Saturday if it must.
+    pub fn from_to(first: usize, last: usize) -> Self {
+        Self((first..=first + (last + 7 - first) % 7).map(|day| 1 << (day % 7)).sum())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +61,7 @@ pub enum Phrase {
     Part(DayPart),
     Times(Vec<Clock>),
     Window(Clock, Clock),
-    Utc,
+    Zone(&'static str),
 }
 
 type Reader = fn(&Captures) -> Option<Phrase>;
@@ -93,7 +98,7 @@ static GRAMMAR: LazyLock<Vec<(Regex, Reader)>> = LazyLock::new(|| {
         (format!("(?<from>{clock}){THROUGH}(?<to>{clock})"), window),
         (format!("(?:at|@) ?(?<times>{clock}(?:{AND}(?:at )?{clock})*)"), times_of_day),
         (r"(?<times>[0-9]{1,2}(?:(?:[:.][0-9]{2})? ?[ap]m|:[0-9]{2}))\b".into(), times_of_day),
-        (r"(?:utc|gmt)\b".into(), |_| Some(Phrase::Utc)),
+        (r"(?:utc|gmt)\b".into(), |_| Some(Phrase::Zone("UTC"))),
     ];
     rules.into_iter().map(|(form, reader)| (pattern(&format!("^(?:{form})")), reader)).collect()
 });
@@ -154,10 +159,7 @@ fn days_in(list: &str) -> Option<Days> {
         days |= match (position(&item[1]), item.get(2)) {
             (None, None) if item[1].contains("end") => 0b100_0001,
             (None, None) => 0b011_1110,
-            (first, last) => {
-                let (first, last) = (first?, last.map_or(first, |last| position(last.as_str()))?);
-                (first..=first + (last + 7 - first) % 7).map(|day| 1 << (day % 7)).sum()
-            }
+            (first, last) => Days::from_to(first?, last.map_or(first, |last| position(last.as_str()))?).0,
         };
     }
     Some(Days(days))

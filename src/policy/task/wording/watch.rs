@@ -2,17 +2,14 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use crate::domain::{
-    Bound, Fault, Share, Stock, Watch, WatchKind,
-    text::{one_line, pattern},
+use super::{
+    chinese,
+    parser::{GAP, Parser, QUOTE},
 };
+use crate::domain::{Bound, Fault, Share, Stock, Watch, WatchKind, text::pattern};
 
-/// Stands where a clause was taken out.
-const GAP: char = '\u{2}';
-/// Stands for a quotation, with its number as a private character.
-const QUOTE: &str = r"[\x{e000}-\x{e0ff}]";
 const MOST_SUBJECT_WORDS: usize = 5;
 
 const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:k\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
@@ -25,8 +22,6 @@ const GENERIC: &str = "blog news forum job press pull merge product feed rss sea
 /// Words that ask for more than a watch does.
 const BEYOND: &str = "unless until except cheapest lowest highest average all each every both twice than or not never no half compared same";
 
-static QUOTED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#""([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|\B['‘](.+?)['’]\B|`([^`]+)`"#));
 static ACTION: LazyLock<Regex> = LazyLock::new(|| {
     let verbs = "buy|order|purchase|add|click|press|book|bid|submit|fill|download|save|export|send|post|sign|log ?in|compare|search|find|renew|open|go to|summari[sz]e|sum|apply|reserve|pay|count|list|get|read|write|translate|collect|give|show|return";
     pattern(&format!(r"(?:^|[,;:] ?|\b(?:and|then|please) )(?<verb>{verbs})\b(?: |$)"))
@@ -50,24 +45,13 @@ pub struct WatchWords {
     pub is_watch: bool,
 }
 
-struct Parser {
-    rest: String,
-    quotes: Vec<String>,
-    found: WatchWords,
-}
-
 /// `words` is a request in lower case, without its address and schedule.
 pub fn read_watch(words: &str) -> WatchWords {
-    let mut quotes = Vec::new();
-    let rest = QUOTED.replace_all(words, |found: &Captures| {
-        quotes.push(found.iter().skip(1).flatten().map(|part| part.as_str()).collect());
-        char::from_u32(0xe000 + (quotes.len() as u32 - 1).min(0xff)).map(String::from).unwrap_or_default()
-    });
-    let mut parser = Parser {
-        rest: rest.replace('’', "'").trim_matches([' ', '.', '!', ',']).into(),
-        quotes,
-        found: WatchWords::default(),
-    };
+    let mut parser = Parser::new(words);
+    if chinese::is_chinese(words) {
+        return chinese::read_watch(parser);
+    }
+    parser.rest = parser.rest.replace('’', "'").trim_matches([' ', '.', '!', ',']).into();
     let actions = ACTION
         .captures_iter(&parser.rest)
         .filter(|found| !(&found["verb"] == "open" && parser.rest.contains(char::is_numeric)));
@@ -82,61 +66,6 @@ pub fn read_watch(words: &str) -> WatchWords {
 }
 
 impl Parser {
-    fn has(&self, source: &str) -> bool {
-        pattern(source).is_match(&self.rest)
-    }
-
-    /// Takes the first match out of the request, and returns its groups.
-    fn take(&mut self, source: &str) -> Option<Vec<String>> {
-        let found = pattern(source).captures(&self.rest)?;
-        let (range, groups) = (
-            found.get_match().range(),
-            found.iter().skip(1).map(|group| group.map_or("", |group| group.as_str()).to_owned()).collect(),
-        );
-        self.rest.replace_range(range, &format!(" {GAP} "));
-        self.found.is_watch = true;
-        Some(groups)
-    }
-
-    /// With its quotations put back.
-    fn spelled(&self, text: &str) -> String {
-        let quoted = |c: char| u32::from(c).checked_sub(0xe000).and_then(|at| self.quotes.get(at as usize)).cloned();
-        one_line(&text.replace(GAP, " ").chars().map(|c| quoted(c).unwrap_or(c.into())).collect::<String>())
-    }
-
-    /// A pattern for "rust or go", "rust, go" or a quotation. It also finds the singular of a plural.
-    fn any_of(&self, text: &str) -> String {
-        let one = |word: &str| {
-            let word = word
-                .trim()
-                .trim_start_matches("the ")
-                .trim_start_matches("any ")
-                .trim_start_matches("a ")
-                .trim_start_matches("an ");
-            let spelled = self.spelled(word);
-            if spelled != word {
-                return regex::escape(&spelled);
-            }
-            let stem = word
-                .strip_suffix('s')
-                .filter(|stem| stem.len() > 3 && !stem.ends_with(['s', 'u', 'i']))
-                .unwrap_or(word);
-            let edge = |is_wanted: bool| if is_wanted { r"\b" } else { "" };
-            let (start, end) = (
-                edge(stem.starts_with(|c: char| c.is_ascii_alphanumeric())),
-                edge(stem.len() <= 3 && stem.ends_with(|c: char| c.is_ascii_alphabetic())),
-            );
-            format!("{start}{}{end}", regex::escape(stem).replace(r"\-", "[- ]?"))
-        };
-        text.split(',')
-            .flat_map(|part| part.split(" or "))
-            .map(str::trim)
-            .filter(|part| !part.is_empty())
-            .map(one)
-            .collect::<Vec<_>>()
-            .join("|")
-    }
-
     fn exclusions(&mut self) -> Vec<String> {
         let verbs = r"ignor(?:e|ing)|skip(?:ping)?|except(?: for)?|exclud(?:e|ing)|without|but not|but no|, not|, no|not counting|other than|apart from|leave out|that (?:don't|do not) (?:mention|contain)";
         let was_watch = self.found.is_watch;
@@ -336,12 +265,7 @@ impl Parser {
     }
 
     fn finish(mut self, excluded: &[String]) -> WatchWords {
-        let is_offer = self.take(r"\b(?:prices?|costs?)\b").is_some() || self.found.watch.stock.is_some();
-        if self.found.watch.kind.is_none() && is_offer {
-            let is_stock = self.found.watch.stock.is_some() && !self.found.watch.has_number_condition();
-            self.found.watch.kind = Some(if is_stock { WatchKind::Stock } else { WatchKind::Price });
-        }
-        if is_offer || self.found.names_money {
+        if self.take_offer(r"\b(?:prices?|costs?)\b") {
             let variant = format!(
                 r"(?:\b(?:in|for) )?\b(?:size|colou?r|variant) ({QUOTE}|[\w./]+)|\bthe ({QUOTE}|\w+) (?:one|size|colou?r|variant|version|model)\b"
             );
@@ -368,25 +292,9 @@ impl Parser {
                 && !run.split(' ').any(is_beyond)
                 && run.contains(|c: char| !c.is_numeric() && !"$€£.,%".contains(c))
         };
-        let takes_subject = self.found.is_watch
-            && !self.found.acts
-            && !matches!(self.found.watch.kind, Some(WatchKind::Items | WatchKind::Text | WatchKind::Up));
-        if takes_subject && runs.iter().all(is_subject) && (1..=2).contains(&runs.len()) {
-            self.found.subject = Some(self.spelled(&runs.join(" ")));
-        } else if !self.found.acts {
-            self.found.unknown.extend(runs.iter().map(|run| self.spelled(run)).collect::<Vec<_>>());
-        }
-        let mut found = self.found;
-        match found.watch.kind {
-            Some(WatchKind::Items) => found.watch.not_matching.extend_from_slice(excluded),
-            None if !found.watch.has_condition() => {
-                found.ignore = excluded.iter().map(|words| format!(".*(?:{words}).*")).collect()
-            }
-            _ => found.unknown.extend(
-                excluded.iter().map(|words| format!("without {}", crate::domain::quoted(words).replace('"', ""))),
-            ),
-        }
-        found
+        let is_subject = runs.iter().all(is_subject);
+        self.leave(&runs, is_subject);
+        self.without(excluded)
     }
 }
 
