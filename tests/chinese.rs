@@ -18,14 +18,14 @@ fn a_request_needs_no_model_and_its_alert_follows_the_locale_or_the_setting() {
     let alert_at = |price| {
         site.page("/", product(price, "加入购物车"));
         let run = errand.run("水壶");
-        assert!(run["status"] == "ok" && run["reason"].as_str().unwrap().contains(" the "), "{run}");
+        assert!(run["status"] == "ok" && run["reason"].as_str().unwrap().is_ascii(), "{run}");
         errand.json(&["inbox"])[0].to_string()
     };
     assert_eq!(alert_at("249.00"), "null");
-    assert_has(alert_at("189.00"), "低于");
+    assert_has(alert_at("189.00"), "现在是 189.00 CNY（原为 249.00，阈值 200）");
     assert_has(errand.ok(&["show", "水壶"]), "Schedule");
     errand.ok(&["config", "language", "en"]);
-    assert_has(alert_at("179.00"), "below");
+    assert_has(alert_at("179.00"), "179.00 CNY (was");
     assert_has(errand.fails(2, &["config", "language", "fr"]), "zh-CN");
 }
 
@@ -53,8 +53,17 @@ fn values_items_and_stock_are_found_on_chinese_pages() {
 fn the_ui_takes_a_request_and_changes_its_language_at_once() {
     let (errand, site) = (Errand::new().with("LC_MESSAGES", "zh_CN.UTF-8"), Site::new(product("259.00", "加入购物车")));
     let terminal = Terminal::open(&errand, "");
-    terminal.expect("任务").write(&format!("{} 低于 200 元时通知我", site.url("/"))).press(&["Enter"]).expect("259");
-    terminal.write("改成150元").press(&["Enter"]).expect("150 CNY");
-    errand.ok(&["config", "language", "en"]);
-    terminal.expect("Tasks");
+    terminal
+        .expect("任务")
+        .write(&format!("{} 低于 200 元时通知我", site.url("/")))
+        .press(&["Enter"])
+        .expect("259.00 CNY");
+    terminal.expect("按 Ctrl+Y 保存").write("改成150元").press(&["Enter"]).expect("低于 150 CNY");
+    terminal
+        .press(&["M-6"])
+        .write("/language")
+        .press(&["Enter", "Enter"])
+        .write("en")
+        .press(&["Enter"])
+        .expect("Tasks");
 }

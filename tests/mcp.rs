@@ -54,12 +54,14 @@ fn the_reference_servers_work_over_both_transports() {
 fn a_picture_in_an_answer_reaches_the_model() {
     let steps = [step("", &[("local__get-tiny-image", json!({}))]), finish("A logo.", &[])];
     let model = ScriptedModel::cast(&[("describe", &steps)]);
-    let errand = model.errand();
+    let address = model.server.url("/v1");
+    let errand =
+        Errand::new().configured(&format!("[models.default]\nmodel = 'm'\nbase_url = '{address}'\nimages = true"));
     errand.ok(&["mcp", "add", "local", "--", "node", &reference("everything"), "stdio"]);
     errand.ok(&["do", "describe the tiny image of local"]);
     let requests = model.requests("agent");
     assert_lacks(&requests[0], "data:image/");
-    assert_has(requests.last().unwrap(), "data:image/png;base64,iVBOR");
+    assert_has(requests.last().unwrap(), "data:image/jpeg;base64,/9j/");
 }
 
 #[test]

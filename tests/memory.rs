@@ -76,7 +76,8 @@ fn a_hint_is_learnt_recalled_and_weighed_and_holds_no_secret() {
 fn what_waits_to_be_learnt_outlives_the_daemon() {
     let site = Site::new("<a href=/more>More</a>");
     site.page("/more", "<p>Open until six</p>");
-    let steps = [step("", &[("page_click", json!({"ref": "@More"}))]), finish("Until six.", &[])];
+    let plan = step("", &[("plan", json!({"steps": ["Look"]}))]);
+    let steps = [plan, step("", &[("page_click", json!({"ref": "@More"}))]), finish("Until six.", &[])];
     let learnt = json!({"lessons": [{"level": "site", "subject": "127.0.0.1", "text": "The hours are behind More."}]});
     let model = ScriptedModel::cast(&[("hours", &steps), ("learn", &[Value::Null, learnt])]);
     let errand = model.errand();

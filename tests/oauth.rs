@@ -99,7 +99,7 @@ fn an_mcp_server_of_either_protocol_is_signed_in_to_and_refreshed_once() {
         succeeded(SignIn::begin(&errand, &["mcp", "login", "notes"]).by_pasting());
         assert_has(errand.tool("notes__whoami", json!({})), "ada");
         errand.ok(&["mcp", "logout", "notes"]);
-        assert_has(errand.call(&["tool", "call", "notes__whoami", "{}"]).err, "errand mcp login notes");
+        assert_has(errand.call(&["tool", "run", "notes__whoami"]).err, "errand mcp login notes");
     }
 }
 
@@ -141,7 +141,7 @@ fn the_ui_signs_in_with_a_pasted_address() {
     let errand = Errand::new();
     let _server = notes_server(&errand, &["new"]);
     let terminal = Terminal::open(&errand, "");
-    terminal.expect("Request").press(&["Tab", "6"]).write("/MCP notes").press(&["Enter"]).expect("sign-in");
+    terminal.expect("Request").press(&["Tab", "6"]).write("/MCP notes").press(&["Enter"]).expect("Enter signs in");
     terminal.press(&["g", "Enter"]).expect("Sign in to notes").expect("/authorize?");
     let screen = terminal.screen();
     let in_box = screen

@@ -782,6 +782,7 @@ row-on-another-machine = on another machine
 row-sign-in-notion = + sign in to Notion
 row-by-oauth-in = by OAuth, in place of a token
 row-teach-lesson = + teach a lesson
+row-can-sign-in = { $place }; Enter signs in
 row-signed-in = { $place }, signed in
 row-add-server = + add a server
 row-may = { $version }; may { $may }

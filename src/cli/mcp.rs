@@ -161,7 +161,13 @@ pub async fn run(shell: &mut Shell, verb: McpVerb) -> Result<Output, Fault> {
         McpVerb::Serve { tag, allow, allow_path, login } => {
             let mut grants = Grants { hosts: allow.into_iter().collect(), login, ..Grants::default() };
             allow_path.iter().try_for_each(|path| grants.set("allow-path", path))?;
-            crate::mcp::serve(super::offer::Tasks { home: shell.home.clone(), tag, grants }).await?;
+            crate::mcp::serve(super::offer::Tasks {
+                home: shell.home.clone(),
+                tag,
+                grants,
+                listed: Default::default(),
+            })
+            .await?;
             Output::done(String::new())
         }
         McpVerb::Ls => listing(&shell.call(request::Servers { probing: true }).await?),

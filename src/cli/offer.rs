@@ -1,6 +1,6 @@
 //! `errand mcp serve`: each approved task as a tool, and tools to read results and to write a task.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Mutex, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use schemars::JsonSchema;
@@ -12,6 +12,7 @@ use crate::{
     config::Home,
     daemon::{self, Client},
     domain::*,
+    lock::Lock,
     mcp::{Offer, OfferedTool},
     policy::{script::api, security::guard, task::results},
     protocol::{Brief, Event, PageSpec, request},
@@ -32,6 +33,8 @@ pub struct Tasks {
     pub tag: Option<Name>,
     /// Where pages may be outlined.
     pub grants: Grants,
+    /// The tasks' tools as the client last heard of them. They may change before there is a daemon to say so.
+    pub listed: Mutex<Option<Vec<String>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -179,16 +182,14 @@ impl Tasks {
     async fn await_change(&self) -> Option<()> {
         let (client, mut events, _) = daemon::connect_if_running(&self.home, daemon::environment()).await.ok()??;
         client.call(request::Subscribe { attended: false }).await.ok()?;
-        let names = async || Some(self.offered(&client).await.ok()?.iter().map(tool_name).collect::<Vec<_>>());
-        let known = names().await?;
         loop {
-            if matches!(events.recv().await?, Event::Task(_) | Event::Tasks | Event::Lagged) {
-                while !events.is_empty() {
-                    events.next_message().await;
-                }
-                if names().await? != known {
-                    return Some(());
-                }
+            let names: Vec<_> = self.offered(&client).await.ok()?.iter().map(tool_name).collect();
+            if self.listed.locked().replace(names.clone()).is_some_and(|listed| listed != names) {
+                return Some(());
+            }
+            while !matches!(events.recv().await?, Event::Task(_) | Event::Tasks | Event::Lagged) {}
+            while !events.is_empty() {
+                events.next_message().await;
             }
         }
     }
@@ -215,8 +216,12 @@ impl Offer for Tasks {
             about: about.into(),
             schema: schema.into(),
         });
-        async { Ok(own.into_iter().chain(self.offered(&self.client().await?).await?.iter().map(tool_of)).collect()) }
-            .boxed()
+        async {
+            let tasks = self.offered(&self.client().await?).await?;
+            *self.listed.locked() = Some(tasks.iter().map(tool_name).collect());
+            Ok(own.into_iter().chain(tasks.iter().map(tool_of)).collect())
+        }
+        .boxed()
     }
 
     fn call(&self, call: ToolCall, cancel: CancellationToken) -> BoxFuture<'_, Result<Value, Fault>> {

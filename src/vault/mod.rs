@@ -263,3 +263,13 @@ fn random<const N: usize>() -> std::io::Result<[u8; N]> {
     getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
     Ok(bytes)
 }
+
+#[cfg(test)]
+#[test]
+fn a_subscription_of_errand_0_1_becomes_an_authorization() {
+    let old = r#"{"subscriptions": {"default": {"access_token": "a", "refresh_token": "r", "account_id": "id"}}}"#;
+    let upgraded = serde_json::from_str::<Contents>(old).unwrap().upgraded().unwrap();
+    let saved: Contents = serde_json::from_slice(&serde_json::to_vec(&upgraded).unwrap()).unwrap();
+    let tokens = &saved.authorizations[&Service::ChatGpt(Name::from_words("default"))];
+    assert_eq!((tokens.refresh_token.as_ref().map(Secret::expose), tokens.account.as_deref()), (Some("r"), Some("id")));
+}

@@ -145,6 +145,7 @@ fn read_price(
     let stated = variant.offers.iter().find_map(|offer| offer.currency.clone());
     let currency = match (found.shown.and_then(|shown| shown.amount.currency), stated) {
         (Some(shown), Some(stated)) if !may_be_same_currency(shown, &stated) => Some(shown.into()),
+        (Some("JPY"), None) if is_yuan(zone.page) => Some("CNY".into()),
         (shown, stated) => stated.or(shown.map(str::to_owned)),
     };
     if let (Some(now), Some(before)) = (&currency, &earlier.currency)
@@ -247,4 +248,12 @@ fn gone_variant() -> FoundStock {
 fn presumed_in_stock() -> FoundStock {
     let evidence = vec!["its price alone, as the page says nothing of stock".into()];
     FoundStock { availability: Availability::InStock, evidence, is_disputed: true }
+}
+
+/// `¥` is the sign of the yuan too. A page in Chinese means that one, unless it speaks of yen.
+fn is_yuan(page: &Page) -> bool {
+    let text = page.document.text();
+    let has_han = text.contains(|c| ('\u{4e00}'..='\u{9fff}').contains(&c));
+    let has_kana = text.contains(|c| ('ぁ'..='ヺ').contains(&c));
+    has_han && !has_kana && !["円", "日元", "日圓", "日幣", "JPY"].iter().any(|yen| text.contains(yen))
 }

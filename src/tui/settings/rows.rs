@@ -364,7 +364,11 @@ impl Settings {
     fn add_tools(&self, sheet: &mut Sheet) {
         for server in &self.servers {
             let place = &server.place;
-            let value = if server.is_signed_in == Some(true) { t!("row-signed-in", place) } else { place.clone() };
+            let value = match server.is_signed_in {
+                Some(true) => t!("row-signed-in", place),
+                Some(false) => t!("row-can-sign-in", place),
+                None => place.clone(),
+            };
             let item = Item::Server { name: server.name.clone(), can_sign_in: server.is_signed_in.is_some() };
             sheet.add("MCP", item, server.name.as_str(), value, "");
         }

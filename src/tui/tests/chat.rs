@@ -9,7 +9,7 @@ pub fn proposal() -> Value {
         "id": id(1), "name": "kettle", "request": "", "url": "https://shop.example/kettle", "source": SOURCE,
         "author": {"kind": "model", "name": "gpt-6.2-sol"}, "abilities": {"actions": ["click"]}, "grants": {}, "asked": [],
         "schedule": {"kind": "every", "seconds": 3600}, "upcoming": "Mon 1 Mar 10:00, Mon 1 Mar 11:00, Mon 1 Mar 12:00", "options": {},
-        "habits": {}, "choices": [], "reviews": [], "notes": [], "tokens": 0, "trial": {"status": "waiting", "reason": "it acts"},
+        "habits": {}, "choices": [], "reviews": [], "notes": [], "tokens": 0, "trial": {"status": "waiting", "reason": "it acts on the site for real"},
     })
 }
 

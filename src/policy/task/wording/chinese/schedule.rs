@@ -51,7 +51,7 @@ static GRAMMAR: LazyLock<Vec<(Regex, Reader)>> = LazyLock::new(|| {
         (format!("每个?月的? ?(?:(?<day>{NUMBER}) ?[号日]|(?<first>第一天)|(?<last>最后一天|月?[底末]))?"), monthly),
         (format!("从? ?(?<from>{clock}){THROUGH}(?<to>{clock})(?:之间|期间)?"), window),
         (format!("(?<every>每)?(?<times>{clock}(?:{AND}{clock})*)"), times_of_day),
-        ("每?(?<part>早上|早晨|上午|下午|傍晚|晚上|夜里)|每(?<short>[早晚])".into(), day_part),
+        (format!("(?:每?(?<part>早上|早晨|上午|下午|傍晚|晚上|夜里)|每(?<short>[早晚]))(?<time> ?{clock})?"), day_part),
         ("(?<beijing>北京时间)|(?:utc|gmt)(?: ?时间)?".into(), |found| {
             Some(vec![Phrase::Zone(if found.name("beijing").is_some() { "Asia/Shanghai" } else { "UTC" })])
         }),
@@ -171,6 +171,10 @@ fn monthly(found: &Captures) -> Option<Vec<Phrase>> {
 }
 
 fn day_part(found: &Captures) -> Option<Vec<Phrase>> {
+    // A time after it has been refused already, as one that does not fit this part of the day.
+    if found.name("time").is_some() {
+        return None;
+    }
     Some(vec![Phrase::Part(match found.name("part").or(found.name("short"))?.as_str() {
         "下午" => DayPart::Afternoon,
         "傍晚" | "晚上" | "晚" => DayPart::Evening,

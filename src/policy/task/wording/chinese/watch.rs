@@ -93,11 +93,11 @@ fn exclusions(parser: &mut Parser) -> Vec<String> {
 
 fn section(parser: &mut Parser) {
     let kinds = "这?一?个?(?:部分|栏目|板块|版块|区域)";
-    let Some(found) =
-        pattern(&format!(r"(?:^|;|{WATCH}|{CHECK}|如果|当|的|[上中里]的|页面)*([^;的]{{1,12}}?)的?{kinds}"))
-            .captures(&parser.rest)
-            .map(|found| found[1].to_owned())
-    else {
+    let Some(found) = pattern(&format!(
+        r"(?:{WATCH}|{CHECK}|帮我|如果|这个|页面|网[页站]|一下|[请当在的]|[上中里]的)*([^;的]{{1,12}}?)的?{kinds}"
+    ))
+    .captures(&parser.rest)
+    .map(|found| found[1].to_owned()) else {
         return;
     };
     parser.take(&format!("{}的?{kinds}[中里]?的?", regex::escape(&found)));
