@@ -57,6 +57,13 @@ impl Language {
         if is_simplified { Self::Chinese } else { Self::English }
     }
 
+    pub fn own_name(self) -> &'static str {
+        match self {
+            Self::English => "English",
+            Self::Chinese => "简体中文",
+        }
+    }
+
     pub fn current() -> Self {
         CURRENT.get()
     }

@@ -59,11 +59,6 @@ fn the_ui_takes_a_request_and_changes_its_language_at_once() {
         .press(&["Enter"])
         .expect("259.00 CNY");
     terminal.expect("按 Ctrl+Y 保存").write("改成150元").press(&["Enter"]).expect("低于 150 CNY");
-    terminal
-        .press(&["M-6"])
-        .write("/language")
-        .press(&["Enter", "Enter"])
-        .write("en")
-        .press(&["Enter"])
-        .expect("Tasks");
+    terminal.press(&["M-6"]).expect("添加模型").write("/界面和提醒").press(&["Enter"]).expect("language");
+    terminal.press(&["Enter"]).expect("简体中文").write("English").press(&["Enter"]).expect("Tasks");
 }

@@ -68,30 +68,46 @@ fn a_damaged_store_is_named_and_left_untouched() {
 }
 
 /// These files are never made again. Every later errand must open them.
-#[test]
-fn the_store_the_backup_and_the_export_of_format_1_open_whole() {
-    let fixture =
-        |name: &str| fs::canonicalize(format!("tests/fixtures/format-1/{name}")).unwrap().display().to_string();
-    let [stored, restored, imported] = [(); 3].map(|()| Errand::new());
-    stored.shell(&format!("mkdir home && tar xzf {} --no-same-owner -C home", fixture("home.tar.gz")));
-    restored.ok(&["restore", &fixture("backup.tar.gz"), "--yes"]);
-    imported.ok(&["import", &fixture("export.json")]);
-    fn holds(now: &Value, then: &Value) -> bool {
-        match (now, then) {
-            (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| holds(&now[key], value)),
-            (Value::Array(now), Value::Array(then)) => {
-                now.len() == then.len() && now.iter().zip(then).all(|(a, b)| holds(a, b))
-            }
-            _ => now == then,
+fn fixture(folder: &str, name: &str) -> String {
+    fs::canonicalize(format!("tests/fixtures/{folder}/{name}")).unwrap().display().to_string()
+}
+
+/// Whether `now` has all that `then` had.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| holds(&now[key], value)),
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(a, b)| holds(a, b))
         }
+        _ => now == then,
     }
-    let answers: Value = serde_json::from_slice(&fs::read(fixture("answers.json")).unwrap()).unwrap();
+}
+
+/// Opens a fixture's home and its backup, and checks that each still gives the answers that it gave.
+fn opened_whole(folder: &str) -> ([Errand; 2], Value) {
+    let [stored, restored] = [(); 2].map(|()| Errand::new());
+    stored.shell(&format!("mkdir home && tar xzf {} --no-same-owner -C home", fixture(folder, "home.tar.gz")));
+    restored.ok(&["restore", &fixture(folder, "backup.tar.gz"), "--yes"]);
+    let answers: Value = serde_json::from_slice(&fs::read(fixture(folder, "answers.json")).unwrap()).unwrap();
     for (command, then) in answers.as_object().unwrap() {
         for errand in [&stored, &restored] {
             let now = errand.json(&command.split(' ').collect::<Vec<_>>());
             assert!(holds(&now, then), "{command}: {now}");
         }
     }
+    ([stored, restored], answers)
+}
+
+#[test]
+fn kept_changes_a_fetch_history_and_a_sign_in_of_errand_0_2_open_whole() {
+    let (homes, _) = opened_whole("errand-0.2");
+    homes.iter().for_each(|errand| assert_has(errand.ok(&["changes", "club"]), "nine"));
+}
+
+#[test]
+fn the_store_the_backup_and_the_export_of_format_1_open_whole() {
+    let (([stored, restored], answers), imported) = (opened_whole("format-1"), Errand::new());
+    imported.ok(&["import", &fixture("format-1", "export.json")]);
     [&stored, &restored].iter().for_each(|errand| assert_has(errand.ok(&["ls"]), "kettle  disabled"));
     let (now, then) = (imported.json(&["show", "kettle"]), &answers["show kettle"]);
     assert!(["url", "schedule", "state", "inputs"].iter().all(|key| now[key] == then[key]));

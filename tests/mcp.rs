@@ -65,6 +65,13 @@ fn a_picture_in_an_answer_reaches_the_model() {
 }
 
 #[test]
+fn a_program_that_speaks_only_the_2026_protocol_is_called() {
+    let (errand, script) = (Errand::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/new-stdio-server.js"));
+    errand.ok(&["mcp", "add", "clock", "--", "node", script]);
+    assert_eq!(errand.tool("clock__time", json!({})), "teatime");
+}
+
+#[test]
 fn errand_serves_a_client_of_the_2026_protocol() {
     let (errand, site) = (Errand::new(), Site::new("<h1>Tea</h1>"));
     let mut client = NodeClient::start(&errand, "new-mcp-client.js", &[Errand::BINARY, "mcp", "serve"]);

@@ -127,6 +127,29 @@ fn a_wrong_address_can_be_pasted_again_and_a_refusal_keeps_the_old_tokens() {
 }
 
 #[test]
+fn a_sign_in_outlives_a_stop_an_outage_and_a_broken_config() {
+    let errand = Errand::new();
+    let server = notes_server(&errand, &["old"]);
+    server.state(json!({"lifetime": 1, "isDown": true}));
+    succeeded(SignIn::begin(&errand, &["mcp", "login", "notes"]).by_browser());
+    eventually("a refresh that fails", || {
+        assert_has(errand.tool("notes__whoami", json!({})), "ada");
+        (server.state(json!({}))["refreshes"] != 0).then_some(())
+    });
+    // The token is due as its session is closed.
+    server.state(json!({"isDown": false}));
+    errand.ok(&["daemon", "stop"]);
+
+    errand.ok(&["config", "desktop", "false"]);
+    let before = server.state(json!({"access": [], "lifetime": 3600}))["refresh"].take();
+    errand.file("home/config.toml", "limits = = 3");
+    errand.call(&["mcp", "ls"]);
+    assert_ne!(server.state(json!({"access": []}))["refresh"], before);
+    errand.file("home/config.toml", "");
+    assert_has(errand.tool("notes__whoami", json!({})), "ada");
+}
+
+#[test]
 fn a_server_that_registers_no_one_takes_the_users_own_client() {
     let errand = Errand::new();
     let _server = notes_server(&errand, &["old", "closed"]);
@@ -231,4 +254,7 @@ fn a_chatgpt_subscription_gets_a_refresh_token_of_its_own() {
     assert_has(errand.fails(1, &["do", "say OK"]), "errand model login");
     let refreshes = server.hits("/oauth/token").into_iter().skip(1).map(|hit| hit.json()["refresh_token"].take());
     assert_eq!(refreshes.collect::<Value>(), json!(["own", "spent"]));
+
+    ["openai", "chatgpt"].iter().for_each(|name| _ = errand.ok(&["config", "models.default.provider", name]));
+    assert_eq!(errand.json(&["model", "ls"])[0]["has_key"], false);
 }

@@ -255,7 +255,7 @@ argument-zip = ZIP 文件
 
 dialog-nothing-fits = {"  "}没有匹配项。
 dialog-are-you-sure = 确定吗？
-dialog-type-say-what = 请输入 { $answer }；或者说明改做什么。
+dialog-type-say-what = 请输入 { $answer }，或说明要改为做什么。
 dialog-asks = { $asker }提问
 dialog-in-full = 完整内容：
 dialog-have-system-start = 让系统启动 errand，使计划在重启后继续生效？
@@ -313,7 +313,7 @@ demo-request = 价格低于 20 美元时通知我，每 4 秒检查一次：{ $u
 ## Chat
 
 chat-greeting =
-    {"*"}*描述一件网页上的杂事**，并附上网址：
+    {"*"}*描述你想在网页上做的事**，并附上网址：
 
         shop.example.com/kettle 低于 200 元时通知我
 
@@ -489,7 +489,7 @@ tasks-cannot-write-give = 无法写入 { $file }：{ $error }。请换个名称�
 tasks-deleted-press-undo = 已删除 { $which }。按 { $key } 撤销。
 tasks-forget-state-baseline = 清除 { $which } 的状态和基准？
 tasks-there-already-give = { $file } 已存在。请换个名称。
-tasks-grant = 授予 { $task } { $grant }？
+tasks-grant = 向 { $task } 授予 { $grant }？
 tasks-approve-repair = 批准 { $name } 的这项修复？
 tasks-approve-enable = 批准并启用 { $name }？
 tasks-current = 当前
@@ -501,7 +501,7 @@ tasks-import = 导入
 tasks-granted-press-run = 已授予 { $name } { $grant }。按 { $key } 运行。
 tasks-approved = 已批准 { $name }。
 tasks-rolled-back = { $name } 已回滚（{ $origin }）。
-tasks-next-run-as = { $name } 的下一次运行将如同第一次。
+tasks-next-run-as = { $name } 下次运行时将视为首次运行。
 tasks-saved-marked-tasks = 已保存标记的 { $count } 个任务。
 tasks-saved = 已保存 { $name }。
 tasks-approve-enable-below = 批准并启用下面 { $count } 个任务？它们只读取各自的页面。
@@ -530,6 +530,43 @@ import-empty = 文件中没有任务。
 
 form-name = 名称
 form-address = 网址
+flag-watch = 监控 watch
+flag-select = 选择器 select
+flag-label = 标签名 label
+flag-section = 栏目 section
+flag-variant = 规格 variant
+flag-pages = 页数 pages
+flag-filter = 过滤 filter
+flag-above = 高于 above
+flag-below = 低于 below
+flag-drop-by = 降幅 drop-by
+flag-rise-by = 涨幅 rise-by
+flag-stock = 库存 stock
+flag-matching = 包含 matching
+flag-not-matching = 不含 not-matching
+flag-only-if = 仅当 only-if
+flag-tell-of = 变化类型 tell-of
+flag-min-change = 最小变化 min-change
+flag-only-unseen = 仅新行 only-unseen
+flag-keep-order = 顺序 keep-order
+flag-keep-noise = 保留噪声 keep-noise
+flag-tag = 标签 tag
+flag-hours = 时段 hours
+flag-jitter = 随机延迟 jitter
+flag-until-alert = 提醒即停 until-alert
+flag-once-per = 周期一次 once-per
+flag-safe-to-repeat = 可重复 safe-to-repeat
+flag-channel = 渠道 channel
+flag-priority = 优先级 priority
+flag-tell-every-run = 报告 tell-every-run
+flag-alert-title = 提醒标题 alert-title
+flag-alert-body = 提醒正文 alert-body
+flag-screenshot = 截图 screenshot
+flag-ignore = 忽略 ignore
+flag-empty-ok = 允许为空 empty-ok
+flag-write-to = 写入 write-to
+flag-workspace = 工作区 workspace
+flag-input = 输入 input
 form-schedule = 计划
 form-grants = 授权
 form-quote-among-flags = 选项中有引号没有闭合。
@@ -550,7 +587,7 @@ form-each-takes-what = 每项的写法与 `errand set` 的同名选项相同；�
 
 changes-ignored = （已忽略）
 changes-changes = { $task } 的变化
-changes-there-no-picture = 没有两次的图片。任务加上 --screenshot 才会保留。
+changes-there-no-picture = 缺少前后两次运行的截图。任务加上 --screenshot 才会保留。
 changes-alerted = ，已提醒
 changes-result = 结果 { $compared }，共 { $count } 个{ $alert }
 changes-ignoring-would-have = 已忽略 { $pattern }。这样可以免去{ $share }。
@@ -646,7 +683,7 @@ settings-lesson = 新建经验
 settings-share-page-with = 请把页面共享给该令牌的集成。errand 会在其中创建数据库。
 settings-give-integrations-client = 请填写集成的客户端 ID 和密钥。
 settings-make-public-integration = 请创建一个公开集成，重定向地址设为 { $redirect }。如果只是更新上次的登录，全部留空即可。
-settings-address-signs-in = 网址会在需要时登录，也可以带上请求头，如 Authorization: Bearer {"{"}{"{"}a-secret{"}"}{"}"}；命令可以带上变量，如 KEY=value。
+settings-address-signs-in = 填网址时，会按需登录，也可附带请求头，如 Authorization: Bearer {"{"}{"{"}a-secret{"}"}{"}"}；填命令时，可附带变量，如 KEY=value。
 settings-mcp-server = MCP 服务器
 settings-scopes-read-run = 权限范围：read、run、relay；配合 relay 还有 evaluate、cookies、keyboard。任务留空表示全部。
 settings-new-token = 新建令牌
@@ -986,11 +1023,36 @@ noise-flip-between = “{ $first }”与“{ $second }”之间的来回切换
 
 schedule-manual = 手动
 schedule-cron = cron { $expression }（{ $zone }）
-schedule-weeks = 每 { $count } 周
-schedule-days = 每 { $count } 天
-schedule-hours = 每 { $count } 小时
-schedule-minutes = 每 { $count } 分钟
-schedule-seconds = 每 { $count } 秒
+schedule-at-times = { $days } { $times }（{ $zone }）
+schedule-on-weekdays = 每{ $days }
+schedule-weekdays = 周日 周一 周二 周三 周四 周五 周六
+schedule-through = 至
+schedule-on-date = 每月 { $date } 日
+schedule-weeks =
+    { $count ->
+        [1] 每周
+       *[other] 每 { $count } 周
+    }
+schedule-days =
+    { $count ->
+        [1] 每天
+       *[other] 每 { $count } 天
+    }
+schedule-hours =
+    { $count ->
+        [1] 每小时
+       *[other] 每 { $count } 小时
+    }
+schedule-minutes =
+    { $count ->
+        [1] 每分钟
+       *[other] 每 { $count } 分钟
+    }
+schedule-seconds =
+    { $count ->
+        [1] 每秒
+       *[other] 每 { $count } 秒
+    }
 
 ## A result on one line
 
@@ -1004,6 +1066,7 @@ result-new = { $count } 个新条目
 change-new = 新增：{ $text }
 change-gone = 移除：{ $text }
 change-baseline = 基准
+change-unchanged-lines = { $count } 行未变
 change-and-more = { $first }（另有 { $count } 处）
 change-moved-after = 移动：{ $line }，现在位于 { $before } 之后
 change-moved-first = 移动：{ $line }，现在排在最前
@@ -1106,7 +1169,10 @@ stored-unapproved = 未批准
 stored-repair-waits = 修复待批
 stored-disabled = 已停用
 stored-retrying = 重试中
-stored-new = 新建
+stored-built-in = 内置
+stored-popups = 桌面弹窗
+stored-the-UI-and-errand-inbox-follow = 界面，以及 errand inbox --follow
+stored-new = 未运行
 stored-paused = 已暂停
 stored-skipped = 已跳过
 stored-denied = 已否决

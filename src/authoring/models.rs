@@ -125,7 +125,8 @@ impl Models<'_> {
             let tokens = self.token_source(chosen)?;
             let mut signed_in = tokens.stored().await?.ok_or_else(|| no_subscription(chosen))?;
             if signed_in.is_due(Timestamp::now()) {
-                signed_in = self.renew(&tokens, &signed_in.access_token).await?;
+                // The old token may still work. If it does not, its refusal tries this again.
+                signed_in = self.renew(&tokens, &signed_in.access_token).await.unwrap_or(signed_in);
             }
             (model.key, model.account) = (Some(signed_in.access_token), signed_in.account);
         } else if let Some(name) = chosen.saved_as.as_ref().filter(|_| model.key.is_none()) {

@@ -83,7 +83,9 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             shell.call(request::SetKey { model: name.clone(), key }).await?;
             Ok(Output::done(format!("Saved, encrypted. Try it with `errand model test {name}`.")))
         }
-        ModelVerb::Login { model, name } => sign_in(shell, name, model).await,
+        ModelVerb::Login { model, name } => {
+            sign_in(shell, name, ModelConfig { model: model.unwrap_or_default(), ..ModelConfig::default() }).await
+        }
         ModelVerb::Import { file, model, name } => {
             let subscription = read_subscription(&file)?;
             save(shell, &name, &ModelConfig { provider: Some(Provider::ChatGpt), model, ..ModelConfig::default() })
@@ -113,9 +115,10 @@ pub async fn run(shell: &mut Shell, verb: ModelVerb) -> Result<Output, Fault> {
             })
         }
         ModelVerb::Rm { name } => {
+            // First, since a key or a sign-in outlives a table that was removed by hand.
+            shell.call(request::SetKey { model: name.clone(), key: None }).await?;
             find(shell, &name).await?;
             shell.call(request::Configure { changes: vec![(format!("models.\"{name}\""), None)] }).await?;
-            shell.call(request::SetKey { model: name.clone(), key: None }).await?;
             Ok(Output::done(format!("Removed {name}.")))
         }
     }
@@ -140,7 +143,7 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
         });
     }
     if config.provider() == Provider::ChatGpt && config.model.is_empty() {
-        return sign_in(shell, name, None).await;
+        return sign_in(shell, name, config).await;
     }
     if config.provider().address().is_none() && config.base_url.is_none() && can_ask {
         config.base_url = Some(parse_address(&input::ask("Its address, such as http://localhost:8080/v1: ")?)?);
@@ -173,12 +176,15 @@ async fn add(shell: &mut Shell, name: Name, mut config: ModelConfig) -> Result<O
 }
 
 /// A model of another provider under that name stays in use until the sign-in has worked.
-async fn sign_in(shell: &mut Shell, name: Name, model: Option<String>) -> Result<Output, Fault> {
+async fn sign_in(shell: &mut Shell, name: Name, given: ModelConfig) -> Result<Output, Fault> {
     let mut saved = shell.call(request::Settings).await?.models.into_iter();
     let saved = saved.find(|each| each.name == name && each.config.provider() == Provider::ChatGpt);
     let mut config =
         saved.map_or(ModelConfig { provider: Some(Provider::ChatGpt), ..ModelConfig::default() }, |each| each.config);
-    config.model = model.unwrap_or(config.model);
+    config.base_url = given.base_url.or(config.base_url);
+    if !given.model.is_empty() {
+        config.model = given.model;
+    }
     if config.model.is_empty() && !input::has_terminal() {
         return Err(Fault::usage(
             "Which model? Name one with --model, or run this in a terminal to choose from a list.",

@@ -31,6 +31,10 @@ pub struct LastChange {
 
 /// Shows a change, which is stored in English, in the user's language.
 pub fn change_in_words(change: &str) -> String {
+    let counted = change.strip_suffix(" more)").and_then(|rest| rest.rsplit_once(" (and "));
+    if let Some((first, count)) = counted.filter(|(_, count)| count.parse::<usize>().is_ok()) {
+        return t!("change-and-more", first = change_in_words(first), count);
+    }
     match change.split_once(": ") {
         Some(("new", text)) => t!("change-new", text),
         Some(("gone", text)) => t!("change-gone", text),

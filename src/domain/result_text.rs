@@ -55,7 +55,9 @@ pub fn summary(result: &Value) -> String {
             let many = if items.iter().all(Value::is_string) { msg!("result-lines") } else { msg!("result-rows") };
             if items.len() > 3 { many.with(&[("count", &items.len()), ("first", &first)]) } else { first }
         }
-        Value::Object(fields) if !fields.is_empty() => fields.iter().take(20).map(field).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().take(20).map(field).collect::<Vec<_>>().join(t!("text-comma"))
+        }
         other => other.to_string(),
     }
 }

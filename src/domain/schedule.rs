@@ -72,6 +72,13 @@ impl Schedule {
                 let (size, every) = UNITS.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or(UNITS[4]);
                 every.with(&[("count", &(seconds / size))])
             }
+            // croner describes a line in English only.
+            Self::Cron { expression, zone }
+                if Language::current() != Language::English
+                    && let Some((days, times)) = days_and_times(expression) =>
+            {
+                t!("schedule-at-times", days, times, zone)
+            }
             Self::Cron { expression, zone } => {
                 let description =
                     expression.parse::<Cron>().map_or_else(|_| expression.clone(), |cron| cron.describe());
@@ -124,9 +131,42 @@ impl fmt::Display for Schedule {
     }
 }
 
+/// For a cron line that has set times on every day, on some weekdays or on one date.
+fn days_and_times(expression: &str) -> Option<(String, String)> {
+    let [minute, hours, date, "*", weekdays] = expression.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let (minute, comma) = (minute.parse::<u8>().ok()?, t!("text-list-comma"));
+    let times = hours.split(',').map(|hour| Some(format!("{:02}:{minute:02}", hour.parse::<u8>().ok()?)));
+    let name = |day: &str| t!("schedule-weekdays").split(' ').nth(day.parse::<usize>().ok()? % 7);
+    let range =
+        |range: &str| Some(range.split('-').map(name).collect::<Option<Vec<_>>>()?.join(t!("schedule-through")));
+    let days = match (date, weekdays) {
+        ("*", "*") => t!("schedule-days", count = 1),
+        ("*", _) => {
+            t!("schedule-on-weekdays", days = weekdays.split(',').map(range).collect::<Option<Vec<_>>>()?.join(comma))
+        }
+        (_, "*") => t!("schedule-on-date", date = date.parse::<u8>().ok()?),
+        _ => return None,
+    };
+    Some((days, times.collect::<Option<Vec<_>>>()?.join(comma)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cron_line_is_put_in_chinese_where_it_has_set_times() {
+        let words = |line| Language::Chinese.scope(|| Schedule::cron(line, "UTC").unwrap().in_words());
+        assert_eq!(
+            ["30 9,17 * * 0,2-4", "0 8 * * *", "0 9 15 * *", "*/5 * * * 1"].map(words),
+            [
+                "每周日、周二至周四 09:30、17:30（UTC）",
+                "每天 08:00（UTC）",
+                "每月 15 日 09:00（UTC）",
+                "cron */5 * * * 1（UTC）"
+            ]
+        );
+    }
 
     #[test]
     fn intervals_read_and_print() {

@@ -88,7 +88,9 @@ async fn resolve(
 
 fn secure(address: &str) -> Result<Url, DiscoveryError> {
     let is_secure = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && is_private(url);
-    address.parse().ok().filter(is_secure).ok_or_else(|| DiscoveryError::Insecure(address.into()))
+    // A path or a query may hold a key.
+    let origin = || address.split_inclusive('/').take(3).flat_map(|part| part.split('?').next()).collect();
+    address.parse().ok().filter(is_secure).ok_or_else(|| DiscoveryError::Insecure(origin()))
 }
 
 /// 100.64.0.0/10 is where private overlay networks have their addresses.

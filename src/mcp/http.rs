@@ -132,7 +132,9 @@ impl StreamableHttpClient for AuthorizedClient {
         _: Option<String>,
         headers: Headers,
     ) -> Result<(), HttpError> {
-        self.send(|token| self.http.delete_session(uri.clone(), session.clone(), token, headers.clone()).boxed()).await
+        // Sessions end as the daemon exits, which is no time for a refresh.
+        let stored = if let Some(tokens) = &self.tokens { tokens.stored().await.ok().flatten() } else { None };
+        self.http.delete_session(uri, session, stored.map(|stored| stored.access_token.expose().into()), headers).await
     }
 
     async fn get_stream(

@@ -122,7 +122,8 @@ impl Servers {
         let link = links.get(name).filter(|link| link.server == *server).cloned().unwrap_or_else(|| {
             let state =
                 Mutex::new(State { listing: None, is_slow: false, needs_sign_in: false, used_at: Instant::now() });
-            let tokens = TokenSource::new(self.vault.clone(), Service::Mcp(name.clone()));
+            let mut tokens = TokenSource::new(self.vault.clone(), Service::Mcp(name.clone()));
+            tokens.address = server.sign_in_address().cloned();
             Arc::new(Link { name: name.clone(), server: server.clone(), tokens, session: Default::default(), state })
         });
         link.state.locked().used_at = Instant::now();

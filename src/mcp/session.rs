@@ -127,13 +127,18 @@ impl ServerContext {
 }
 
 impl Session {
-    /// In the protocol of 2026-07-28 if the server speaks it, and else in an older one.
+    /// In the protocol of 2026-07-28 or an older one, whichever the server speaks.
     pub async fn start(server: &McpServer, tokens: &TokenSource) -> Result<Self, SessionError> {
         let probing =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None };
-        match Self::start_by(probing, server, tokens).await {
-            // Some older servers exit, or answer with no JSON-RPC at all, when the first request is not `initialize`.
-            Err(SessionError::Failed(_)) => Self::start_by(ClientLifecycleMode::Initialize, server, tokens).await,
+        // An older server may exit, or answer with no JSON-RPC at all, when the first request is not `initialize`.
+        // An older program may also say nothing, for which the probe waits ten seconds, so there it comes second.
+        let (first, second) = match server {
+            McpServer::Http { .. } => (probing, ClientLifecycleMode::Initialize),
+            McpServer::Program { .. } => (ClientLifecycleMode::Initialize, probing),
+        };
+        match Self::start_by(first, server, tokens).await {
+            Err(SessionError::Failed(_)) => Self::start_by(second, server, tokens).await,
             started => started,
         }
     }

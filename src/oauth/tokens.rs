@@ -2,7 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use jiff::Timestamp;
@@ -10,16 +13,19 @@ use url::Url;
 
 use super::endpoint::{self, TokenError};
 use crate::{
-    domain::{Authorization, Fault, Secret, Service},
+    domain::{Authorization, Fault, FaultKind, McpServer, Secret, Service},
     lock::Lock,
-    vault::Vault,
+    vault::{Contents, Vault},
 };
 
 /// A refresh token works once, so two refreshes for one service must not overlap.
 static TURNS: Mutex<BTreeMap<Service, Arc<tokio::sync::Mutex<()>>>> = Mutex::new(BTreeMap::new());
 
-/// For a daemon that is about to exit, which would lose the tokens that are on their way.
+static IS_STOPPING: AtomicBool = AtomicBool::new(false);
+
+/// For a daemon that is about to exit, which would lose the tokens that are on their way. No refresh begins after it.
 pub async fn await_refreshes() {
+    IS_STOPPING.store(true, Ordering::SeqCst);
     let turns: Vec<_> = TURNS.locked().values().cloned().collect();
     for turn in turns {
         drop(turn.lock().await);
@@ -32,25 +38,36 @@ pub struct TokenSource {
     pub service: Service,
     /// Goes before the address that is stored with the tokens.
     pub token_url: Option<Url>,
+    /// An MCP server's. Once its name stands for another address, the tokens under that name are not for this one.
+    pub address: Option<Url>,
 }
 
 impl TokenSource {
     pub fn new(vault: Vault, service: Service) -> Self {
-        Self { vault, service, token_url: None }
+        Self { vault, service, token_url: None, address: None }
+    }
+
+    fn entry<'v>(&self, vault: &'v mut Contents) -> Option<&'v mut Authorization> {
+        if let Service::Mcp(name) = &self.service
+            && vault.mcp_servers.get(name).and_then(McpServer::sign_in_address) != self.address.as_ref()
+        {
+            return None;
+        }
+        vault.authorizations.get_mut(&self.service)
     }
 
     /// None if the user has not signed in.
     pub async fn stored(&self) -> Result<Option<Authorization>, Fault> {
-        Ok(self.vault.read().await?.authorizations.remove(&self.service))
+        Ok(self.entry(&mut self.vault.read().await?).cloned())
     }
 
-    /// The stored access token, or a new one if that is due.
+    /// The stored access token, or a new one if that is due. If none is to be had, the old one may still work.
     pub async fn current(&self) -> Result<Option<Secret>, Fault> {
-        Ok(match self.stored().await? {
-            Some(stored) if stored.is_due(Timestamp::now()) => Some(self.renew(&stored.access_token).await?),
-            stored => stored,
+        let Some(mut stored) = self.stored().await? else { return Ok(None) };
+        if stored.is_due(Timestamp::now()) {
+            stored = self.renew(&stored.access_token).await.unwrap_or(stored);
         }
-        .map(|authorization| authorization.access_token))
+        Ok(Some(stored.access_token))
     }
 
     /// Replaces the access token `stale`, unless another caller already has.
@@ -60,6 +77,9 @@ impl TokenSource {
         let old = self.stored().await?.ok_or_else(|| self.service.expired("it was removed"))?;
         if old.access_token != *stale {
             return Ok(old);
+        }
+        if IS_STOPPING.load(Ordering::SeqCst) {
+            return Err(FaultKind::Cancelled.because("errand is stopping."));
         }
         // On a task of its own: given up half way, it would lose the only valid token.
         let source = self.clone();
@@ -89,7 +109,8 @@ impl TokenSource {
             account: old.account.or(new.account),
             ..new
         };
-        let stored = self.vault.change(move |vault| match vault.authorizations.get_mut(&service) {
+        let source = self.clone();
+        let stored = self.vault.change(move |vault| match source.entry(vault) {
             Some(stored) if stored.access_token == old.access_token => {
                 *stored = new.clone();
                 Ok(new)

@@ -32,7 +32,9 @@ pub fn draw_line(line: &DiffLine, theme: &Theme, width: u16) -> Vec<Line<'static
     };
     let sides = line.sides();
     if line.kind == LineKind::Note {
-        return vec![Line::styled(format!("⋯ {}", crate::domain::text::one_line(&joined(&line.new))), theme.border)];
+        let note = crate::domain::text::one_line(&joined(&line.new));
+        let folded = note.strip_suffix(" unchanged lines").map(|count| t!("change-unchanged-lines", count));
+        return vec![Line::styled(format!("⋯ {}", folded.unwrap_or(note)), theme.border)];
     } else if width < WIDE {
         return sides.into_iter().flat_map(|(sign, pieces)| side(sign, pieces, width)).collect();
     }

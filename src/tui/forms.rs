@@ -93,14 +93,14 @@ fn on_lines(value: &str) -> String {
     value.replace(" | ", "\n").replace(" ¦ ", " | ")
 }
 
-/// An option's field is labelled with its flag, in every language.
+/// An option's field has its flag in its label, in every language.
 fn label_of(field: &str) -> &str {
     match field {
         "name" => t!("form-name"),
         "address" => t!("form-address"),
         "schedule" => t!("form-schedule"),
         "grants" => t!("form-grants"),
-        flag => flag,
+        flag => crate::language::lookup(&format!("flag-{flag}")).unwrap_or(flag),
     }
 }
 

@@ -60,10 +60,13 @@ impl Cursor {
         let ends_in_text = matches!(columns.last(), Some((_, Constraint::Fill(_))));
         for row in area.rows().filter(|_| ends_in_text) {
             let buffer = frame.buffer_mut();
-            let is_wide =
-                buffer.cell((row.right().saturating_sub(2), row.y)).is_some_and(|cell| cell.symbol().width() > 1);
+            let is_wide_at = |back| {
+                buffer.cell((row.right().saturating_sub(back), row.y)).is_some_and(|cell| cell.symbol().width() > 1)
+            };
+            // A wide character that does not fit leaves the last cell empty.
+            let (is_wide, follows_wide) = (is_wide_at(2), is_wide_at(3));
             let last = buffer.cell_mut((row.right() - 1 - u16::from(is_wide), row.y));
-            if let Some(last) = last.filter(|last| last.symbol() != " ") {
+            if let Some(last) = last.filter(|last| last.symbol() != " " || follows_wide) {
                 last.set_symbol("…");
             }
         }

@@ -23,7 +23,8 @@ use crate::{
     policy::security::scrub::Scrubber,
 };
 
-const FORMAT: u32 = 1;
+/// Format 2 has sign-ins, which an errand that reads only 1 would drop. A vault with none is still written as 1.
+const FORMAT: u32 = 2;
 
 type Key = [u8; 32];
 
@@ -146,7 +147,10 @@ impl Vault {
             let mut unlocked = vault.unlocked.locked();
             let mut contents = vault.load(&mut unlocked).map_err(|error| vault.fault(error))?;
             let outcome = change(&mut contents)?;
-            let wanted = Config::load(&vault.home)?.vault_key;
+            // Only a new vault needs the config, whose errors must not cost a token that has just been issued.
+            let wanted = unlocked
+                .as_ref()
+                .map_or_else(|| Config::load(&vault.home).map(|config| config.vault_key), |known| Ok(known.place))?;
             vault.save(&mut unlocked, &contents, wanted).map_err(|error| vault.fault(error))?;
             Ok(outcome)
         })
@@ -248,7 +252,7 @@ impl Vault {
         let clear = serde_json::to_vec(contents).map_err(std::io::Error::from)?;
         let data = Aes256Gcm::new(&key.into()).encrypt(&nonce.into(), &clear[..]).map_err(|_| VaultError::Damaged)?;
         let sealed = Sealed {
-            format: FORMAT,
+            format: if contents.authorizations.is_empty() { 1 } else { FORMAT },
             key: place,
             id,
             nonce: BASE64_STANDARD.encode(nonce),

@@ -13,7 +13,7 @@ import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 
 const [port, era, registration] = process.argv.slice(2);
 const resource = new URL(`http://127.0.0.1:${port}/mcp`);
-const state = { access: [], refresh: [], refreshes: 0, lifetime: 3600, refuses: false, tools: ['whoami'], versions: [] };
+const state = { access: [], refresh: [], refreshes: 0, lifetime: 3600, refuses: false, isDown: false, tools: ['whoami'], versions: [] };
 const own = { client_id: 'own', client_secret: 'own-secret', redirect_uris: ['http://localhost:19989/callback'] };
 const [clients, codes] = [new Map([['own', own]]), new Map()];
 
@@ -43,6 +43,7 @@ const provider = {
   },
   async exchangeRefreshToken(_, token, __, asked) {
     state.refreshes++;
+    if (state.isDown) throw new Error('Down for maintenance');
     if (!state.refresh.includes(token)) throw new InvalidGrantError(`${token} is revoked`);
     state.refresh = [];
     await setTimeout(300);
@@ -60,13 +61,17 @@ function withTools(server) {
   return server;
 }
 
+const sessions = new Map();
 const about = { name: 'notes', version: '1' };
 const modern = createMcpHandler(() => withTools(new McpServer(about)), { legacy: 'reject' });
 async function serve(request, response) {
   state.versions.push(request.headers['mcp-protocol-version']);
   if (era === 'new') return toNodeHandler(modern)(request, response, request.body);
-  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-  await withTools(new OldServer(about)).connect(transport);
+  let transport = sessions.get(request.headers['mcp-session-id']);
+  if (!transport) {
+    transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID, onsessioninitialized: id => sessions.set(id, transport) });
+    await withTools(new OldServer(about)).connect(transport);
+  }
   return transport.handleRequest(request, response, request.body);
 }
 

@@ -101,6 +101,10 @@ impl Engine {
                         "{name} is a program, or has an Authorization header. To sign in, add its address with no such header."
                     ))
                 })?;
+                let last_origin = last
+                    .as_ref()
+                    .filter(|_| client.is_none() && last_own.is_some())
+                    .map(|last| last.token_url.origin());
                 let client = client.or(last_own);
                 let redirect = match client {
                     Some(_) => Redirect::at(AuthorizationOrder::REDIRECT).await?,
@@ -109,6 +113,13 @@ impl Engine {
                 // Asking for one more scope must not lose the others.
                 scopes.extend(last.into_iter().flat_map(|client| client.scopes));
                 let found = Box::pin(mcp::discover(&name, url, client, scopes, &redirect.url)).await?;
+                let origin = found.client.token_url.origin();
+                if last_origin.is_some_and(|last| last != origin) {
+                    return Err(Fault::usage(format!(
+                        "{name} now signs in at {}, where your client was not registered. Give a --client-id for it, or run `errand mcp logout {name}` first.",
+                        origin.ascii_serialization()
+                    )));
+                }
                 (Target::Mcp(name, server), found, redirect)
             }
             AuthorizationOrder::Notion(given) => {

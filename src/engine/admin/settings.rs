@@ -1,6 +1,6 @@
 //! The config file, the models in it, and what they have cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     authoring::Models,
@@ -17,7 +17,8 @@ impl Engine {
         let vault = self.runner.vault.read().await.unwrap_or_default();
         let view = |(name, config): (&Name, &ModelConfig)| ModelView {
             has_key: vault.key(name, config).is_some()
-                || vault.authorizations.contains_key(&Service::ChatGpt(name.clone())),
+                || config.provider() == Provider::ChatGpt
+                    && vault.authorizations.contains_key(&Service::ChatGpt(name.clone())),
             name: name.clone(),
             config: config.clone(),
         };
@@ -46,12 +47,23 @@ impl Engine {
                 self.toolbox.find(name).await?;
             }
         }
+        let subscribed = self.subscribed_models();
         if changes.iter().any(|(key, _)| key.starts_with("remote")) {
             self.configure_remote(changes).await?;
         } else {
             self.runner.config.change(changes).await?;
         }
+        // Left in the vault, a subscription's tokens would go to whatever address the name is given later.
+        for name in subscribed.difference(&self.subscribed_models()).cloned() {
+            self.runner.vault.change(|vault| Ok(vault.authorizations.remove(&Service::ChatGpt(name)))).await?;
+        }
         self.settings(caller).await
+    }
+
+    fn subscribed_models(&self) -> BTreeSet<Name> {
+        let Ok(config) = self.config() else { return BTreeSet::new() };
+        let subscribed = config.models.iter().filter(|(_, model)| model.provider() == Provider::ChatGpt);
+        subscribed.map(|(name, _)| name.clone()).collect()
     }
 
     pub(in crate::engine) async fn set_key(

@@ -175,7 +175,10 @@ pub fn next_times(calendar: Calendar, first: Option<Timestamp>, local: &TimeZone
     let is_brisk = matches!(calendar.schedule, Schedule::Every { seconds } if seconds % 60 != 0);
     let layout = if is_brisk { "%H:%M:%S" } else { t!("time-layout") };
     let times = first.into_iter().flat_map(|first| std::iter::once(first).chain(calendar.slots(first))).take(3);
-    times.map(|time| zone.to_datetime(time).strftime(layout).to_string()).collect::<Vec<_>>().join(", ")
+    times
+        .map(|time| zone.to_datetime(time).strftime(layout).to_string())
+        .collect::<Vec<_>>()
+        .join(t!("text-list-comma"))
 }
 
 #[cfg(test)]

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{domain::price, reader::document::Node};
+use crate::{
+    domain::{price, quantity},
+    reader::document::Node,
+};
 
 pub const PRICE_MARKS: &[&str] =
     &["price", "preis", "prix", "precio", "prezzo", "prijs", "pris", "cena", "preco", "amount", "fiyat", " cost "];
@@ -41,6 +44,11 @@ pub fn amounts_in<'d>(scope: Node<'d>, takes_bare: bool) -> Vec<Amount<'d>> {
             let mut sign = String::new();
             if is_whole && let Some((cents, end, between)) = cents_after(node, rest, &pieces[at + 1..]) {
                 (value, span.end, sign) = (format!("{value}.{cents}").parse().unwrap_or(value), end, between);
+            }
+            if let Some((scale, length)) =
+                quantity::myriads_at_start_of(&text[span.end..scope.span().end.max(span.end)])
+            {
+                (value, span.end) = ((value * scale).round(), span.end + length);
             }
             let after = head(&text[span.end..scope.span().end.max(span.end)], 8);
             if after.trim_start().starts_with('%')

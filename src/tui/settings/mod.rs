@@ -59,8 +59,10 @@ impl Settings {
             if is_section {
                 return row.section == self.filter;
             }
+            // Many labels are keys of the config, so words of another language are found in the explanation.
+            let about = if self.filter.is_ascii() { "" } else { &row.about };
             self.filter.is_empty()
-                || list::matches(&self.filter, &format!("{} {} {}", row.section, row.label, row.value))
+                || list::matches(&self.filter, &format!("{} {} {} {about}", row.section, row.label, row.value))
         };
         self.rows.iter().filter(fits).collect()
     }
@@ -168,8 +170,9 @@ impl App {
             (Action::Open, Item::Theme) => self.dialog = Some(self.theme_menu()),
             (Action::Open, Item::OneOf(key, words)) => {
                 let choice = |word: &String| {
+                    let language = (key == "language").then(|| crate::language::Language::of_locale(word).own_name());
                     Choice::new(
-                        [word, "", if *word == row.value { t!("dialog-in-use") } else { "" }],
+                        [word, language.unwrap_or_default(), if *word == row.value { t!("dialog-in-use") } else { "" }],
                         set(&key, Some(word.clone())).into(),
                     )
                 };

@@ -151,7 +151,12 @@ impl Settings {
         let mut sheet = Sheet { document: self.view.text.parse().unwrap_or_default(), rows: Vec::new(), model: None };
         self.add_models(&mut sheet);
         for channel in &self.channels {
-            let value = format!("{} {} {}", channel.kind, channel.destination, channel.backlog());
+            let value = format!(
+                "{} {} {}",
+                crate::language::stored(&channel.kind),
+                crate::language::stored(&channel.destination),
+                channel.backlog()
+            );
             sheet.add(t!("section-channels"), Item::Channel(channel.name.clone()), channel.name.as_str(), value, "");
         }
         sheet.add(
@@ -253,7 +258,7 @@ impl Settings {
                 &section,
                 &key("model"),
                 t!("row-model"),
-                &t!("row-model-examples", example = ModelConfig::EXAMPLES),
+                &t!("row-model-examples", example = ModelConfig::EXAMPLES.replace(" or ", t!("text-or"))),
                 &[],
             );
             let has_key = saved.is_some_and(|model| model.has_key);

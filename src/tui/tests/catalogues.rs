@@ -15,7 +15,7 @@ use crate::{
 /// Each message's id, with its variables.
 fn messages(language: Language) -> BTreeMap<String, BTreeSet<String>> {
     let variable = pattern(r"\$([a-z_]+)");
-    let entries = pattern(r"(?m)^([a-z][a-z0-9-]*) =(.*(?:\n+ .*)*)");
+    let entries = pattern(r"(?m)^([a-z][a-zA-Z0-9-]*) =(.*(?:\n+ .*)*)");
     let message = |entry: regex::Captures| {
         (entry[1].into(), variable.captures_iter(&entry[2]).map(|name| name[1].into()).collect())
     };
@@ -60,6 +60,8 @@ fn no_message_is_missing_or_unused() {
         }
         used.insert(id.into());
     }
+    let is_field = |id: &&String| id.strip_prefix("flag-").is_some_and(|flag| source.contains(&format!("\"{flag}\"")));
+    used.extend(english.keys().filter(is_field).cloned());
     let lower = source.to_lowercase();
     for id in english.keys().filter(|id| id.starts_with("stored-")) {
         let words = lookup(id).unwrap();

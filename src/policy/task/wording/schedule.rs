@@ -69,9 +69,16 @@ impl Timing {
     /// For where no model will read the request.
     pub fn or_refuse(self) -> Result<Option<Schedule>, Fault> {
         match self {
-            Self::Unclear(words) => Err(Fault::usage(format!(
-                "The schedule in \"{words}\" is not clear. Word it like \"every weekday at 5pm\" or \"every 2 hours\", or use --every or --cron. Put words that are not a schedule in quotes."
-            ))),
+            Self::Unclear(words) => {
+                let [times, interval] = if chinese::has_han(&words) {
+                    ["每个工作日下午五点", "每 2 小时"]
+                } else {
+                    ["every weekday at 5pm", "every 2 hours"]
+                };
+                Err(Fault::usage(format!(
+                    "The schedule in \"{words}\" is not clear. Word it like \"{times}\" or \"{interval}\", or use --every or --cron. Put words that are not a schedule in quotes."
+                )))
+            }
             timing => Ok(timing.schedule()),
         }
     }

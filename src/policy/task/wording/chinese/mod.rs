@@ -20,7 +20,7 @@ use super::prose;
 use crate::domain::text::pattern;
 
 const WATCH: &str = "监控|监视|监测|关注|盯着|盯住|盯|跟踪|追踪|留意";
-const CHECK: &str = "检查|检测|查看|查询|刷新|运行|执行|看看|看|查|跑";
+const CHECK: &str = "检查|检测|查看|查询|刷新|运行|执行|看看|看|查|刷|跑";
 
 pub fn has_han(text: &str) -> bool {
     static HAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Han}"));

@@ -116,6 +116,10 @@ pub fn phrases_in(text: &str) -> (Vec<Phrase>, Vec<Range<usize>>) {
             spans.push(start..end);
         }
     }
+    // In 每天9点到18点每小时, "every day" adds nothing.
+    if phrases.iter().any(|phrase| matches!(phrase, Phrase::Interval { times: 1, seconds } if *seconds < DAY)) {
+        phrases.retain(|phrase| *phrase != Phrase::Interval { times: 1, seconds: DAY });
+    }
     (phrases, spans)
 }
 

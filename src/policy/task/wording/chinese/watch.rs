@@ -22,12 +22,12 @@ const CURRENCIES: [(&str, &str); 6] = [
 const MEASURES: &str = "%|摄氏度|度|℃|°[cf]?|厘米|毫米|公里|米|[gtm]b|[个条件人次分点张]";
 const DOWN: &str = "降价|降低|下降|下跌|下调|减少|便宜|降|跌";
 const UP: &str = "涨价|升高|上升|上涨|上调|增加|增长|涨";
-const NOTIFY: &str = "(?:就|请|再|才|立即|立刻|马上|及时|记得|发?(?:邮件|消息))*(?:(?:通知|提醒|告诉|告知|叫)我|跟我说|让我知道|发给我|给我发个?(?:通知|消息|邮件|提醒)?)(?:一下|一声)?";
+const NOTIFY: &str = "(?:就|请|再|才|立即|立刻|马上|及时|记得|发?(?:邮件|消息))*(?:(?:通知|提醒|告诉|告知|叫|喊)我|[报告]警$|跟我说|让我知道|发给我|给我发个?(?:通知|消息|邮件|提醒)?)(?:一下|一声)?";
 const ACTION: &str = "(?:^|[;就并时后请再]|然后|帮我|给我|自动|立即|立刻|马上|直接)(?<verb>购买|下单|买|加入?购物车|点击|预[订约]|提交|填写|下载|保存|导出|登[录陆]|比较|对比|搜索|查找|找|续[借费]|总结|翻译|支付|付款|统计|收集|抢|打开)(?:$|[^量数次价率])";
 const FILLER: &str = "帮我|帮忙|我想知道|如果|一旦|只要|只有|要是|的时候|的话|(?:这|那|该|此|本)?[个件款]?(?:页面|网页|网站|商品|产品|链接|网址|文件)|这个|这里|内容|任何|一下|一次|[改换][成为到]|而且|并且|同时|谢谢|现在的|当前的|最新的";
-const PARTICLES: &str = "[请当若把在它的上中里面且并和或就时有了再又只仅才各吧啊后则是也都要但]";
+const PARTICLES: &str = "[请当若把等在它的上中里面且并和或就时有了再又只仅才各吧啊后则是也都要但看查刷]";
 /// Words that ask for more than a watch does, or turn a clause into its opposite.
-const BEYOND: &str = "[不没无未别非]$|[不没][是再要用会能有]|最[^新]|平均|所有|全部|除非|直到|一半|[每或比倍折我吗于到买]|什么|怎么|多少|为何|超过|[0-9]+[元块%]";
+const BEYOND: &str = "[不没无未别非]$|[不没][是再要用会能有]|最[^新]|平均|所有|全部|除[非外]|直到|一半|[每或比倍折我吗于到买]|什么|怎么|多少|为何|超过|[0-9]+[元块%]";
 const ITEMS: &str = "职位|岗位|工作|招聘信息|招聘|文章|帖子|博文|新闻|公告|通知|消息|版本|视频|房源|商品|产品|评论|问题|议题|条目|内容|项目|论文|活动|章节|回复|动态|issues?|prs?|releases?";
 
 pub fn read_watch(mut parser: Parser) -> WatchWords {
@@ -44,7 +44,7 @@ pub fn read_watch(mut parser: Parser) -> WatchWords {
         let variant = format!("(?:尺码|尺寸|颜色|型号|规格)[为是]?({QUOTE}|[a-z0-9./]+|.色)|([a-z0-9./]+)[码号]");
         parser.found.watch.variant = parser.take(&variant).map(|groups| parser.spelled(&groups.concat()));
     }
-    while parser.take("(?:有|发生|出现)?了?(?:任何)?(?:变化|变动|改变|变更|改动|更新|修改|变了)").is_some()
+    while parser.take("(?:有|发生|出现)?了?(?:任何)?(?:变化|变动|改变|变更|改动|更新|修改|变了)|有变").is_some()
     {
     }
     subject(&mut parser);
@@ -58,7 +58,9 @@ fn plain(words: &str) -> String {
         (r"[。:!?()]|,(?<next>[^0-9]|$)|\.$", ";$next"),
         (r"\s*(?<wide>[^\s!-~]|[;%$<>=])\s*", "$wide"),
         ("有没有|是否有", "有"),
-        ("是否在线", "宕机"),
+        ("(?<asked>货|更新|降价|变化)了?没有?(?<end>;|$)", "$asked$end"),
+        ("便宜一?[点些]", "便宜"),
+        ("是否(?:在线|正常)", "宕机"),
         ("是否", ""),
         (NOTIFY, ";"),
     ] {
@@ -74,7 +76,7 @@ fn any_of(parser: &Parser, words: &str) -> String {
 
 /// Patterns for "rust和go". Words that are a clause of their own are unknown.
 fn all_of(parser: &mut Parser, words: &str) -> Vec<String> {
-    if pattern("[我不没时比于]|最[^新]|如果|变化|适合|的").is_match(words) {
+    if pattern("[我不没非时比于]|最[^新]|如果|变化|适合|的").is_match(words) {
         parser.found.unknown.push(parser.spelled(words));
     }
     words.split(['和', '及']).filter(|word| !word.is_empty()).map(|word| any_of(parser, word)).collect()
@@ -127,6 +129,12 @@ fn limits(parser: &mut Parser) {
     {
         (parser.found.watch.above, parser.found.watch.below) = (bound(parser, low, true), bound(parser, high, true));
     }
+    // A watch has no field for a change by an amount, which must not pass for a limit.
+    if let Some(groups) =
+        parser.take(&format!("((?:{DOWN}|{UP}|变化|变动|波动)幅?度?了?(?:超过|至少|大于|达到?)?{amount}(?:以上)?)"))
+    {
+        parser.found.unknown.push(groups[0].clone());
+    }
     // A price that "reaches 20" is awaited from above, and a count from below.
     let is_price = parser.has(&format!("价|{NUMBER}(?:{currencies})"));
     // Each with whether it is an upper limit, and whether the amount itself counts.
@@ -173,7 +181,7 @@ fn uptime(parser: &mut Parser) -> bool {
 
 fn stock(parser: &mut Parser) -> bool {
     let gone = "售罄|卖[完光]|[缺无没断]货|没有(?:货|库存)|无库存";
-    let back = "(?:重新|再次)?(?:[有到补]货|有库存|有现货|恢复(?:库存|供货)|(?:可以?|能)(?:购买|买|下单))";
+    let back = "(?:重新|再次)?(?:[有到补]货|重新上架|有库存|有现货|恢复(?:库存|供货)|(?:可以?|能)(?:购买|买|下单))";
     // With a limit, 库存 is a count.
     let topic = if parser.found.watch.has_number_condition() { back } else { "库存(?:状态|情况)?" };
     let forms = [(format!("不再?(?:{gone})"), Stock::In), (format!("{gone}|不再有货"), Stock::Out)];
@@ -195,16 +203,20 @@ fn items(parser: &mut Parser) -> bool {
     }
     let word = format!("[^;的时{GAP}]+");
     let topic = format!(
-        "(?:标题[中里]?)?(?:包含|含有|提到|提及|关于|带有?|有关)({word})的?|[与和跟]({word}?)(?:相关|有关)的?|有([a-z0-9 +#.或者、和{QUOTE}]+)(?:相关)?的"
+        "(?:标题[中里]?)?(?:包含|含有|提到|提及|有?关于|带有?|有关)({word})的?|[与和跟]({word}?)(?:相关|有关)的?|有([a-z0-9 +#.或者、和{QUOTE}]+)(?:相关)?的"
     );
     let mut keywords = Vec::new();
     while let Some(found) = pattern(&topic).captures(&parser.rest) {
         keywords.extend(found.iter().skip(1).flatten().map(|words| words.as_str().to_owned()));
         parser.rest = parser.rest.replacen(&found[0], "", 1);
     }
+    if let Some(found) = pattern(&format!("有({word})的新")).captures(&parser.rest) {
+        keywords.push(found[1].to_owned());
+        parser.rest = parser.rest.replacen(&found[0], "有新", 1);
+    }
     let posted = "(?:发布|出现|上架|上线|推出|出来)了?";
     let form =
-        format!("(?:有|{posted})?新(?:增|发布)?的?([^;{GAP}]*?)(?:{posted})?(?:的时候|的话|时|了)?(?:[;{GAP}]|$)");
+        format!("(?:有|{posted})?新(?:增|发布)?的?([^;{GAP}]*?)(?:{posted})?(?:的时候|的话|[时了里中])?(?:[;{GAP}]|$)");
     let phrase = parser.take(&form).unwrap_or_default().concat().trim().to_owned();
     let (narrowing, noun) =
         match pattern(&format!("^(.*?)(?:相关)?的?(?:博客|论坛|招聘|软件)?({ITEMS})$")).captures(&phrase) {
@@ -214,7 +226,13 @@ fn items(parser: &mut Parser) -> bool {
     if noun.chars().count() > 4 && !noun.is_ascii() || pattern(BEYOND).is_match(&noun) {
         parser.found.unknown.push(parser.spelled(&noun));
     }
-    keywords.push(narrowing);
+    // 北京前端 is two words, which a title may have apart or in either order. Most words have two characters.
+    let pairs = pattern(r"^(\p{Han}{2})(\p{Han}{2})$");
+    keywords.push(if narrowing.contains(['或', '非', '的']) {
+        narrowing
+    } else {
+        pairs.replace(&narrowing, "${1}和$2").into()
+    });
     parser.found.watch.matching = keywords.iter().flat_map(|words| all_of(parser, words)).collect();
     parser.found.watch.label =
         Some(parser.spelled(&noun)).filter(|noun| !["", "条目", "内容"].contains(&noun.as_str()));
@@ -233,6 +251,12 @@ fn words_shown(parser: &mut Parser) -> bool {
     {
         parser.found.watch.matching.push(any_of(parser, &groups.concat()));
     }
+    if !parser.has("变|更|新|任何")
+        && let Some(groups) =
+            parser.take(&format!("(?:页面|网页)[上中里]?(?:出现|提到)了?([^;的时{GAP}]{{2,8}})(?:的时候|时)?(?:;|$)"))
+    {
+        parser.found.watch.matching.push(any_of(parser, &groups.concat()));
+    }
     if parser.found.watch.has_text_condition() {
         parser.found.watch.kind = Some(WatchKind::Text);
         return true;
@@ -248,9 +272,9 @@ fn words_shown(parser: &mut Parser) -> bool {
 }
 
 fn subject(parser: &mut Parser) {
-    let filler = pattern(&format!("{FILLER}|{WATCH}|检查|查看|看看|(?:通知|提醒)(?:;|$)"));
+    let filler = pattern(&format!("{FILLER}|{WATCH}|检[查测]|查看|看看|[看查刷]一[下次]|(?:通知|提醒)(?:;|$)"));
     let only_particles = pattern(&format!("^{PARTICLES}*$"));
-    let lead = pattern("^(?:请|当|若|把|它|且|并|但|时|[上中里]?的)+");
+    let lead = pattern("^(?:请|当|若|把|等?它|且|并|但|时|[上中里]?的)+");
     let tail = pattern("(?:[上中里]?的|一?有|了|在|就)+$");
     let (mut runs, mut can_be_subject) = (Vec::new(), true);
     for part in filler.replace_all(&parser.rest, ";").split(';') {
