@@ -21,8 +21,11 @@ static CODE_LINE: LazyLock<Regex> = LazyLock::new(|| {
 static CODE_START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"\S+ (?:[+:!=]?==?|=>) |(?:^|\s)[\w$.]*(?:\w\.[\w$]+\(|\w\(['"`)\[{]|\w\([\w$]+\.\w|\w\[['"\d])"#)
 });
-static QUOTED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#""[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|『[^』]*』|\B['‘].+?['’]\B|‘[^’]*’"#));
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#""[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|『[^』]*』|【[^】]*】|《[^》]*》|\B['‘].+?['’]\B|‘[^’]*’"#,
+    )
+});
 
 fn blank(text: &mut String, range: Range<usize>) {
     text.replace_range(range.clone(), &BLANK.repeat(range.len()));

@@ -109,6 +109,13 @@ fn requests_become_fields() {
         ("页面上出现 已发货 的时候告诉我", "watch text, matching 已发货"),
         ("错误率超过5%时报警", "watch value, label 错误率, above 5"),
         ("每半小时看看网站是否正常", "watch up"),
+        ("有新房源就通知，20分钟看一次", "watch items, label 房源"),
+        ("有新通知时提醒我", "watch items, label 通知"),
+        ("有没有提到人工智能的新闻", "watch items, label 新闻, matching 人工智能"),
+        ("麻烦每天早上9点帮我查一下有没有降价，谢谢", "watch price, drop-by any"),
+        ("每5分钟查一次库存，有货马上告诉我！", "watch stock, stock in"),
+        ("状态变成已发货的时候告诉我", "watch value, label 状态, matching 已发货"),
+        ("出现【成绩查询】就通知", "watch text, matching 成绩查询"),
         ("tell me when 库存 is below 5", "watch value, label 库存, below 5"),
     ];
     compare(&rows, fields);
@@ -125,6 +132,7 @@ fn what_is_partly_understood_is_refused() {
         "涨价超过50元提醒我",
         "有新的非外包职位通知我",
         "有变化时通知我，节假日除外",
+        "原价1299，现在999，跌到850以下再叫我",
         "价格低于一半时通知我",
         "价格打八折时通知我",
         "价格低于三只松鼠时通知我",

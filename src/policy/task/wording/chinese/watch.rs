@@ -22,10 +22,10 @@ const CURRENCIES: [(&str, &str); 6] = [
 const MEASURES: &str = "%|摄氏度|度|℃|°[cf]?|厘米|毫米|公里|米|[gtm]b|[个条件人次分点张]";
 const DOWN: &str = "降价|降低|下降|下跌|下调|减少|便宜|降|跌";
 const UP: &str = "涨价|升高|上升|上涨|上调|增加|增长|涨";
-const NOTIFY: &str = "(?:就|请|再|才|立即|立刻|马上|及时|记得|发?(?:邮件|消息))*(?:(?:通知|提醒|告诉|告知|叫|喊)我|[报告]警$|跟我说|让我知道|发给我|给我发个?(?:通知|消息|邮件|提醒)?)(?:一下|一声)?";
+const NOTIFY: &str = "(?:就|请|再|才|立即|立刻|马上|及时|记得|一定|直接|第一时间|发?(?:邮件|消息))*(?:(?:通知|提醒|告诉|告知|叫|喊)我|[报告]警$|跟我说|让我知道|发给我|给我发个?(?:通知|消息|邮件|提醒)?)(?:一?下|一声)?";
 const ACTION: &str = "(?:^|[;就并时后请再]|然后|帮我|给我|自动|立即|立刻|马上|直接)(?<verb>购买|下单|买|加入?购物车|点击|预[订约]|提交|填写|下载|保存|导出|登[录陆]|比较|对比|搜索|查找|找|续[借费]|总结|翻译|支付|付款|统计|收集|抢|打开)(?:$|[^量数次价率])";
-const FILLER: &str = "帮我|帮忙|我想知道|如果|一旦|只要|只有|要是|的时候|的话|(?:这|那|该|此|本)?[个件款]?(?:页面|网页|网站|商品|产品|链接|网址|文件)|这个|这里|内容|任何|一下|一次|[改换][成为到]|而且|并且|同时|谢谢|现在的|当前的|最新的";
-const PARTICLES: &str = "[请当若把等在它的上中里面且并和或就时有了再又只仅才各吧啊后则是也都要但看查刷]";
+const FILLER: &str = "[你您]好|麻烦|烦请|就行|如有|啥时候|这页|官网|这[台双只本]|帮我|帮忙|我想知道|如果|一旦|只要|只有|要是|的话|(?:这|那|该|此|本)?[个件款]?(?:页面|网页|网站|商品|产品|链接|网址|文件)|这个|这里|内容|任何|一下|一次|[改换][成为到]|而且|并且|同时|谢谢|现在的|当前的|最新的";
+const PARTICLES: &str = "[请当若把等在它的上中里面且并和或就时有了再又只仅才各吧啊后则是也都要但看查刷者一如哈呀哦~、]";
 /// Words that ask for more than a watch does, or turn a clause into its opposite.
 const BEYOND: &str = "[不没无未别非]$|[不没][是再要用会能有]|最[^新]|平均|所有|全部|除[非外]|直到|一半|[每或比倍折我吗于到买]|什么|怎么|多少|为何|超过|[0-9]+[元块%]";
 const ITEMS: &str = "职位|岗位|工作|招聘信息|招聘|文章|帖子|博文|新闻|公告|通知|消息|版本|视频|房源|商品|产品|评论|问题|议题|条目|内容|项目|论文|活动|章节|回复|动态|issues?|prs?|releases?";
@@ -62,7 +62,11 @@ fn plain(words: &str) -> String {
         ("便宜一?[点些]", "便宜"),
         ("是否(?:在线|正常)", "宕机"),
         ("是否", ""),
+        ("的时候", "时"),
+        ("上新了?(?<end>;|$)", "有新商品$end"),
         (NOTIFY, ";"),
+        // With no 我, 通知 may be a notice.
+        ("(?:(?:就|才|再|烦?请|立即|立刻|马上)+(?:通知|提醒|告知)(?:一下)?|提醒一下)(?:;|$)", ";"),
     ] {
         words = pattern(form).replace_all(&words, replacement).into();
     }
@@ -147,11 +151,15 @@ fn limits(parser: &mut Parser) {
             false,
         ),
         (
-            format!("(?:(?:{UP})到?)?(?:高于|大于|多于|超过|超出|突破|涨破|>){amount}|(?:{UP}|升)[到至]{amount}以上"),
+            format!("(?:(?:{UP})到?)?(?:高于|大于|多于|超过|超出|突破|涨?破|>){amount}|(?:{UP}|升)[到至]{amount}以上"),
             false,
             false,
         ),
-        (format!("(?:{DOWN})[到至]{amount}(?:[或及]以下|以内)?|在?{amount}(?:[或及]?以下|以内|或更低)"), true, true),
+        (
+            format!("(?:{DOWN})[到至]{amount}(?:[或及]以下|以内)?|[在掉]?到?{amount}(?:[或及]?以下|以内|或更低)"),
+            true,
+            true,
+        ),
         (format!("(?:{UP}|升)[到至]{amount}(?:[或及]以上)?|(?:在|达到)?{amount}(?:[或及]?以上|或更高)"), false, true),
         (format!("(?:达到|到达|到了?){amount}"), is_price, true),
     ] {
@@ -181,20 +189,23 @@ fn uptime(parser: &mut Parser) -> bool {
 
 fn stock(parser: &mut Parser) -> bool {
     let gone = "售罄|卖[完光]|[缺无没断]货|没有(?:货|库存)|无库存";
-    let back = "(?:重新|再次)?(?:[有到补]货|重新上架|有库存|有现货|恢复(?:库存|供货)|(?:可以?|能)(?:购买|买|下单))";
+    let back = "(?:重新|再次)?(?:[有到补]货|重新上架|开售|有库存|有现货|恢复(?:库存|供[货应])|(?:可以?|能)(?:购买|买|下单|加入?购物车))";
     // With a limit, 库存 is a count.
     let topic = if parser.found.watch.has_number_condition() { back } else { "库存(?:状态|情况)?" };
     let forms = [(format!("不再?(?:{gone})"), Stock::In), (format!("{gone}|不再有货"), Stock::Out)];
     let mut forms = forms.into_iter().chain([back, topic].map(|form| (form.into(), Stock::In)));
     parser.found.watch.stock = forms.find_map(|(form, stock)| parser.take(&form).map(|_| stock));
-    parser.found.watch.stock.is_some()
+    let is_stock = parser.found.watch.stock.is_some();
+    if is_stock {
+        parser.take(topic);
+    }
+    is_stock
 }
 
 fn items(parser: &mut Parser) -> bool {
     let is_feed = parser.take(&format!("(?:订阅|{WATCH})这个(?:订阅源?|rss|博客|列表|论坛)|订阅;*$")).is_some();
-    let is_new = parser.has(&format!(
-        "(?:有|出现|发布|上架|推出|的)了?新[^价低]|(?:^|[^更最重刷全])新(?:的|增|发布|[^;]*(?:{ITEMS}))"
-    ));
+    let is_new = parser
+        .has(&format!("(?:有|出现?|发布?|上架|的)了?新[^价低]|(?:^|[^更最重刷全])新(?:的|增|发布|[^;]*(?:{ITEMS}))"));
     if is_feed || is_new {
         parser.found.watch.kind = Some(WatchKind::Items);
     }
@@ -210,14 +221,17 @@ fn items(parser: &mut Parser) -> bool {
         keywords.extend(found.iter().skip(1).flatten().map(|words| words.as_str().to_owned()));
         parser.rest = parser.rest.replacen(&found[0], "", 1);
     }
-    if let Some(found) = pattern(&format!("有({word})的新")).captures(&parser.rest) {
+    if let Some(found) = pattern(&format!("(?:有|出现)({word})的新")).captures(&parser.rest) {
         keywords.push(found[1].to_owned());
         parser.rest = parser.rest.replacen(&found[0], "有新", 1);
     }
     let posted = "(?:发布|出现|上架|上线|推出|出来)了?";
-    let form =
-        format!("(?:有|{posted})?新(?:增|发布)?的?([^;{GAP}]*?)(?:{posted})?(?:的时候|的话|[时了里中])?(?:[;{GAP}]|$)");
+    let form = format!(
+        "(?:有|[出发]了?|{posted})?新(?:增|发布)?的?([^;{GAP}]*?)(?:{posted})?(?:的话|[时了里中])?(?:[;{GAP}]|$)"
+    );
     let phrase = parser.take(&form).unwrap_or_default().concat().trim().to_owned();
+    // The 新 of 新闻, "news", is a part of the word.
+    let phrase = if phrase == "闻" { "新闻".into() } else { phrase };
     let (narrowing, noun) =
         match pattern(&format!("^(.*?)(?:相关)?的?(?:博客|论坛|招聘|软件)?({ITEMS})$")).captures(&phrase) {
             Some(found) => (found[1].trim().to_owned(), found[2].to_owned()),
@@ -253,7 +267,7 @@ fn words_shown(parser: &mut Parser) -> bool {
     }
     if !parser.has("变|更|新|任何")
         && let Some(groups) =
-            parser.take(&format!("(?:页面|网页)[上中里]?(?:出现|提到)了?([^;的时{GAP}]{{2,8}})(?:的时候|时)?(?:;|$)"))
+            parser.take(&format!("(?:页面|网页)[上中里]?(?:出现|提到)了?([^;的时{GAP}]{{2,8}})时?(?:;|$)"))
     {
         parser.found.watch.matching.push(any_of(parser, &groups.concat()));
     }
@@ -272,10 +286,11 @@ fn words_shown(parser: &mut Parser) -> bool {
 }
 
 fn subject(parser: &mut Parser) {
-    let filler = pattern(&format!("{FILLER}|{WATCH}|检[查测]|查看|看看|[看查刷]一[下次]|(?:通知|提醒)(?:;|$)"));
+    let filler =
+        pattern(&format!("{FILLER}|{WATCH}|检[查测]|查看|看看|[看查刷]一?下|[看查刷]一[次眼]|(?:通知|提醒)(?:;|$)"));
     let only_particles = pattern(&format!("^{PARTICLES}*$"));
     let lead = pattern("^(?:请|当|若|把|等?它|且|并|但|时|[上中里]?的)+");
-    let tail = pattern("(?:[上中里]?的|一?有|了|在|就)+$");
+    let tail = pattern("(?:[上中里]?的|一?有|了|在|就|如)+$");
     let (mut runs, mut can_be_subject) = (Vec::new(), true);
     for part in filler.replace_all(&parser.rest, ";").split(';') {
         for (index, run) in part.split(GAP).map(str::trim).enumerate().filter(|(_, run)| !only_particles.is_match(run))
@@ -292,5 +307,5 @@ fn subject(parser: &mut Parser) {
             runs.push(name);
         }
     }
-    parser.leave(&runs, can_be_subject);
+    parser.leave(&runs, can_be_subject && runs.len() == 1);
 }
