@@ -94,6 +94,49 @@ fn an_entry_may_have_the_link_of_an_earlier_one() {
 }
 
 #[test]
+fn the_rows_of_a_csv_are_its_items_whatever_stands_around_them() {
+    let csv = |text: &str| Page::new("text/csv", text);
+    for (before, after, news) in [
+        (
+            "Prices, May\n\nfruit;price\napple;1,20\n",
+            "Prices, June\n\nfruit;price\napple;1,20\npear;2,50\n",
+            "fruit pear, price 2,50",
+        ),
+        ("Jobs\nTitle,City\nBaker,Oslo\n", "Open jobs\nTitle,City\nCook,Rome\nBaker,Oslo\n", "Cook"),
+        ("item,mass\ntea,2\nrice,3\nTotal,5\n", "item,mass\ntea,2\nrice,3\nsalt,1\nTotal,6\n", "item salt, mass 1"),
+        ("ID,Name,State\n1,Pump,open\n", "ID,Name,State\n1,Pump,done\n2,Valve,open\n", "Valve"),
+        ("ID,Name\n1,Pump\n", "ID,Name\n1,Pump\n1,Valve\n", "Valve"),
+        ("tea,2\nrice,3\n", "salt,1\ntea,2\nrice,3\n", "salt | 1"),
+    ] {
+        assert_eq!(Watched::new(NEW_ITEMS, csv(before)).news(csv(after)), news, "{after}");
+    }
+}
+
+#[test]
+fn of_several_lists_in_json_one_is_chosen_and_kept() {
+    let jobs = |titles: &[&str]| titles.iter().map(|title| json!({"title": title})).collect::<Vec<_>>();
+    let answer = |titles: &[&str], tags: &[&str]| Page::json(json!({"tags": tags, "jobs": jobs(titles)}));
+    let watched = Watched::new(&["--watch", "items"], answer(&["Baker"], &["a", "b"]));
+    assert_eq!(watched.news(answer(&[], &["a", "b", "c"])), "");
+    assert_eq!(watched.news(answer(&["Cook"], &["d", "e"])), "Cook");
+    assert_has(watched.refusal(Page::json(json!({"tags": ["f"]}))), "is gone");
+
+    let watched = Watched::new(&["--watch", "items"], answer(&[], &["a"]));
+    assert_eq!(watched.news(answer(&["Cook"], &["a"])), "Cook");
+
+    let answer = |titles: &[&str], firms: &[&str]| Page::json(json!({"firms": jobs(firms), "jobs": jobs(titles)}));
+    let watched = Watched::new(&["tell me about new jobs"], answer(&["Baker"], &["Mill", "Inn"]));
+    assert_eq!(watched.news(answer(&["Baker", "Cook"], &["Mill", "Inn", "Farm"])), "Cook");
+}
+
+#[test]
+fn a_report_with_no_new_item_fills_its_title() {
+    let words = ["--watch", "items", "--tell-every-run", "--alert-title", "New: {new.0.title}"];
+    let list = || Page::json(json!([{"title": "Baker"}]));
+    assert_eq!(Watched::new(&words, list()).run_on(list())["notifications"][0]["title"], "New: none");
+}
+
+#[test]
 fn a_link_under_a_short_list_does_not_make_one_item_of_it() {
     let comment =
         |n| format!("<div class=comment><div><a href=/ada>ada</a> <a href=#c{n}>now</a></div><p>Note {n}</p></div>");

@@ -30,6 +30,7 @@ fn several_tasks_are_run_removed_and_brought_back() {
     assert_has(errand.fails(1, &["run", "--tag", "shop"]), "1 of 2");
     assert_eq!(column(&errand.json(&["ls", "--failing"]), "name"), "b");
     assert_eq!(errand.json(&["ls", "--failing", "--tag", "news"]), json!([]));
+    assert_has(errand.ok(&["ls", "--failing", "--tag", "nope"]), "No task has that tag");
 
     errand.fails(3, &["rm", "--tag", "shop"]);
     errand.fails(2, &["rm", "a", "nope", "--yes"]);

@@ -84,6 +84,27 @@ fn a_value_is_found_by_label_cell_key_or_filter() {
 }
 
 #[test]
+fn a_value_is_found_in_a_csv_with_a_title_and_a_total() {
+    let table = "Preisliste\nStand;1.5.2026\n\nProdukt;Menge;Preis\nApfel;3;1,20\nBirne;4;2,50\nSumme;7;3,70\n";
+    let site = Site::new(Page::new("text/csv", table));
+    let script = "const read = async (label) => (await page.value({label})).value;
+        return [await read('Birne Preis'), await read('Summe Menge'), await read('Stand')]";
+    assert_eq!(Errand::new().result(&site, script, &[]), json!(["2,50", "7", "1.5.2026"]));
+}
+
+#[test]
+fn a_watch_of_price_and_stock_tells_of_either() {
+    let shop =
+        |price: u32, offer: &str| format!("<title>Kettle</title><h1>Kettle</h1><p class=price>€{price}</p>{offer}");
+    let (button, gone) = ("<button>Add to cart</button>", "<p>Sold out</p>");
+    let watched = Watched::new(&["watch the price and stock"], shop(24, button));
+    assert_has(watched.news(shop(21, button)), "21");
+    assert_eq!(watched.news(shop(21, gone)), "Out of stock");
+    assert_eq!(watched.news(shop(21, gone)), "");
+    assert_eq!(watched.news(shop(23, button)), "In stock\nprice 21 → 23");
+}
+
+#[test]
 fn files_are_compared_by_their_content() {
     let watched = Watched::new(CHANGES, Page::new("application/octet-stream", pdf("Rowing at nine")));
     assert_eq!(

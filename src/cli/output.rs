@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use unicode_width::UnicodeWidthStr;
 
 use crate::domain::{
@@ -44,8 +44,8 @@ impl Output {
         }
     }
 
-    pub fn of_json(json: String) -> Self {
-        Self { written_json: Some(json), ..Self::new(&(), String::new()) }
+    pub fn of_json(json: Box<RawValue>) -> Self {
+        Self { written_json: Some(Box::<str>::from(json).into()), ..Self::new(&(), String::new()) }
     }
 
     pub fn done(text: String) -> Self {

@@ -242,6 +242,11 @@ pub async fn list(shell: &mut Shell, tag: Option<Name>, only_failing: bool) -> R
         return Ok(Output::of_json(shell.call(request::TasksAsJson { tag }).await?));
     }
     let (mut lines, now) = (tagged(shell, tag.as_ref()).await?, Timestamp::now());
+    let none = match tag {
+        Some(_) if lines.is_empty() => "No task has that tag.",
+        None if lines.is_empty() => "No tasks yet. Make one with `errand new`, or see `errand demo`.",
+        _ => "None is failing.",
+    };
     let mut failing = Vec::new();
     if only_failing {
         failing = shell.call(request::Tasks).await?;
@@ -254,11 +259,6 @@ pub async fn list(shell: &mut Shell, tag: Option<Name>, only_failing: bool) -> R
         [name, state, schedule, next, changed, summary]
     };
     let header = ["name", "state", "schedule", "next", "changed", "last change or result"];
-    let none = match tag {
-        _ if only_failing => "None is failing.",
-        Some(_) => "No task has that tag.",
-        None => "No tasks yet. Make one with `errand new`, or see `errand demo`.",
-    };
     Ok(Output::new(&failing, output::table(header, lines.into_iter().map(row), none)))
 }
 

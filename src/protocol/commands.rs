@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use url::Url;
 
 use super::*;
@@ -112,7 +113,7 @@ commands! {
     Approve { task: String, seen: String } -> Box<TaskDetail>;
     Tasks -> Vec<TaskView>;
     /// The same, for a client that only prints them. Parsing ten thousand would take longer than all the rest.
-    TasksAsJson { tag: Option<Name> } -> String;
+    TasksAsJson { tag: Option<Name> } -> Box<RawValue>;
     TaskLines -> Vec<TaskLine>;
     /// Returns a list of one, or of none if the task is gone.
     Task { id: TaskId } -> Vec<TaskView>;

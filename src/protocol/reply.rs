@@ -1,6 +1,7 @@
 //! A reply as it is sent over the socket: one variant for each type that a command can return.
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::*;
 use crate::{domain::*, policy::task::definition::Definition};
@@ -37,6 +38,7 @@ replies! {
     Done(()),
     Text(String),
     Texts(Vec<String>),
+    WrittenJson(Box<RawValue>),
     Status(Status),
     Findings(Vec<Finding>),
     Outline(OutlineView),

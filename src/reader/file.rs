@@ -16,7 +16,7 @@ use xmloxide::{
     xpath::{self, XPathNode, XPathValue},
 };
 
-use super::{items::feed, missing};
+use super::{csv::Csv, items::feed, missing};
 use crate::domain::{
     Fault, FaultKind,
     encoding::decode_from_site,
@@ -31,7 +31,7 @@ pub enum File {
     Feed(String),
     Json(Value),
     Xml(Box<xmloxide::Document>),
-    Csv(Vec<Vec<String>>),
+    Csv(Csv),
     Pdf(String),
     Text(String),
     /// Its size and digest, in words.
@@ -104,7 +104,7 @@ impl File {
         }
         let is_table = ["csv", "tab-separated"].iter().any(|kind| content_type.contains(kind))
             || [".csv", ".tsv"].iter().any(|ending| name.to_lowercase().ends_with(ending));
-        Ok(if is_table { Self::Csv(rows_of(text)) } else { Self::Text(decoded.text.into()) })
+        Ok(if is_table { Self::Csv(Csv::parse(text)?) } else { Self::Text(decoded.text.into()) })
     }
 
     pub fn kind(&self) -> &'static str {
@@ -124,12 +124,7 @@ impl File {
         match self {
             Self::Json(json) => Some(json.clone()),
             Self::Xml(xml) => Some(json_of_xml(xml, xml.root())),
-            Self::Csv(rows) => {
-                let record = |row: &Vec<String>| {
-                    rows[0].iter().cloned().zip(row.iter().map(|cell| Value::from(cell.as_str()))).collect::<Value>()
-                };
-                Some(rows.iter().skip(1).map(record).collect())
-            }
+            Self::Csv(csv) => Some(csv.records()),
             _ => None,
         }
     }
@@ -138,7 +133,7 @@ impl File {
         let mut lines = Vec::new();
         match self {
             Self::Json(_) | Self::Xml(_) => json_lines(&self.to_json().unwrap_or_default(), "", &mut lines),
-            Self::Csv(rows) => lines.extend(rows.iter().map(|row| one_line(&row.join(" | ")))),
+            Self::Csv(csv) => lines.extend(csv.lines()),
             Self::Feed(text) | Self::Pdf(text) | Self::Text(text) | Self::Other(text) => {
                 lines.extend(text.split(['\n', '\r']).map(one_line).filter(|line| !line.is_empty()))
             }
@@ -167,17 +162,6 @@ impl File {
             _ => Ok(results.into()),
         }
     }
-}
-
-fn rows_of(text: &str) -> Vec<Vec<String>> {
-    let header = text.lines().next().unwrap_or_default();
-    let delimiter = [b'\t', b';', b',']
-        .into_iter()
-        .max_by_key(|sign| header.bytes().filter(|byte| byte == sign).count())
-        .unwrap_or(b',');
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
-    reader.records().flatten().map(|row| row.iter().map(|cell| cell.trim().to_owned()).collect()).collect()
 }
 
 /// Attributes and children become keys, and a repeated child becomes a list.

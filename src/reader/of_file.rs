@@ -45,13 +45,13 @@ pub fn read(reader: Reader, options: &ReadOptions, url: &Url, file: &File, readi
         }
         (Reader::Items | Reader::NewItems, File::Other(_)) => return Err(unfit("items")),
         (Reader::Items | Reader::NewItems, _) => {
-            let records = match selected.clone().or_else(|| file.to_json()) {
-                Some(one) if selected.is_some() && !one.is_array() => json!([one]),
-                Some(records) => records,
-                None => lines()?.into(),
+            let records = match (&selected, file) {
+                (Some(list @ Value::Array(_)), _) => list.clone(),
+                (Some(one), _) => json!([one]),
+                (None, File::Csv(csv)) => csv.items(),
+                (None, _) => file.to_json().map_or_else(|| lines().map(Value::from), Ok)?,
             };
-            reading.items = items::of_records(&records).ok_or_else(|| unfit("list"))?;
-            reading.summary = items::describe(&reading.items);
+            items::records::read(&records, options.label.as_deref(), file.kind(), reading)?;
         }
         (Reader::Feed, File::Feed(text)) => {
             let entry = |feed::FeedEntry { id, item }| {
@@ -109,7 +109,7 @@ fn value_in(file: &File, selected: Option<Value>, options: &ReadOptions) -> Resu
             return Err(FaultKind::Script.because("Which value? Give its label or key, or select it with jq:FILTER."));
         }
         (Some(label), Some(selected), _) => value::in_json(&selected, label),
-        (Some(label), None, File::Csv(rows)) => value::in_csv(rows, label),
+        (Some(label), None, File::Csv(csv)) => csv.value(label),
         (Some(label), None, _) => match file.to_json() {
             Some(json) => value::in_json(&json, label),
             None => value::in_text(&file.lines().join("\n"), label),

@@ -27,7 +27,7 @@ pub fn read_table(call: &mut Call, path: Option<&str>, delimiter: Option<char>, 
     let wide = || Fault::usage("The delimiter must be one ASCII character.");
     let delimiter = delimiter.map(|c| u8::try_from(c).ok().filter(u8::is_ascii).ok_or_else(wide)).transpose()?;
     let further_advice = " With \"raw\": true, the first line is the header and every other is a row.";
-    Table::read(call.reader(path)?, ReadOptions { delimiter, is_raw, further_advice })
+    Table::read(call.reader(path)?, ReadOptions { delimiter, is_raw, further_advice, skips_unclear: false })
 }
 
 /// JSON is an array of objects, one to a line.

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::lines::{Line, lines_in};
+use super::lines::{Line, is_figure, lines_in};
 use crate::domain::{Fault, text::shorten};
 
 /// The header is looked for in this many lines.
@@ -20,6 +20,8 @@ pub struct ReadOptions {
     pub delimiter: Option<u8>,
     /// The first line is the header, and every other is a row.
     pub is_raw: bool,
+    /// A line that may be a title, a comment, units or a total is taken for one. By default it is an error.
+    pub skips_unclear: bool,
     /// Follows the advice of an error about the layout.
     pub further_advice: &'static str,
 }
@@ -43,14 +45,21 @@ impl Table {
             let further = options.further_advice;
             Fault::usage(format!("Line {number} of the table ({:?}) {what}.{further}", shorten(&start, 40)))
         };
-        opening.drain(..leading_comments(&opening).map_err(unclear)?);
-        opening.drain(..find_header(&opening).map_err(unclear)?);
+        for count_leading in [leading_comments, find_header] {
+            let count = loop {
+                match count_leading(&opening) {
+                    Err(Unclear(number, ..)) if options.skips_unclear => opening.retain(|line| line.number != number),
+                    count => break count.map_err(unclear)?,
+                }
+            };
+            opening.drain(..count);
+        }
         if opening.is_empty() {
             return Ok(Self { header: Vec::new(), rows: Box::new(lines) });
         }
         let widest = opening.iter().map(Line::used_width).max().unwrap_or(0);
         let names = opening.remove(0);
-        if has_units(&opening).map_err(unclear)? {
+        if has_units(&opening).or_else(|doubt| if options.skips_unclear { Ok(true) } else { Err(unclear(doubt)) })? {
             opening.remove(0);
         }
         let header: Vec<String> = names.cells.iter().take(widest.max(1)).map(|name| name.trim().into()).collect();
@@ -63,7 +72,10 @@ impl Table {
         let mut lines = opening.into_iter().map(Ok).chain(lines).peekable();
         let rows = std::iter::from_fn(move || {
             loop {
-                let row = lines.next()?.and_then(|line| body.take(line, lines.peek().is_none()).map_err(unclear));
+                let row = lines.next()?.and_then(|line| match body.take(line, lines.peek().is_none()) {
+                    Err(_) if options.skips_unclear => Ok(None),
+                    row => row.map_err(unclear),
+                });
                 if let Some(row) = row.transpose() {
                     return Some(row);
                 }
@@ -89,15 +101,6 @@ fn is_code_fence(line: &Line) -> bool {
     line.cells.len() == 1 && line.cell(0).strip_prefix("```").is_some_and(|rest| rest.chars().all(char::is_alphabetic))
 }
 
-/// A number, an amount, a date or a time.
-fn is_figure(cell: &str) -> bool {
-    cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(char::is_alphabetic)
-}
-
-fn has_figures(line: &Line) -> bool {
-    line.filled().any(|(_, cell)| is_figure(cell))
-}
-
 fn holds_figures(lines: &[Line], column: usize) -> bool {
     let cells = || lines.iter().map(|line| line.cell(column)).filter(|cell| !cell.is_empty());
     cells().filter(|cell| is_figure(cell)).count() * 2 > cells().count()
@@ -106,7 +109,7 @@ fn holds_figures(lines: &[Line], column: usize) -> bool {
 /// Whether the first line shows itself to be a header, by having only words, and some of them over figures.
 fn starts_with_header(lines: &[Line]) -> bool {
     let [first, rest @ ..] = lines else { return false };
-    !has_figures(first) && first.filled().any(|(column, _)| holds_figures(rest, column))
+    !first.has_figures() && first.filled().any(|(column, _)| holds_figures(rest, column))
 }
 
 /// How many there are. A header may begin with `#` too.
@@ -121,7 +124,7 @@ fn leading_comments(lines: &[Line]) -> Result<usize, Unclear> {
     match lines[..count].iter().position(fits) {
         Some(at) if !is_spaced(&lines[at]) => Ok(at),
         Some(_) if starts_with_header(&lines[count..]) => Ok(count),
-        Some(at) if lines.get(count).is_none_or(has_figures) => Ok(at),
+        Some(at) if lines.get(count).is_none_or(Line::has_figures) => Ok(at),
         Some(at) => Err(unclear(&lines[at], "may be a comment or the header. Remove the line, or its #")),
         None => Ok(count),
     }
@@ -139,11 +142,11 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
     let header = &lines[at];
     if at > 0 {
         let are_titles = lines[..at].iter().all(|line| line.filled().count() == 1);
-        let is_set_apart = header.follows_gap && (are_titles || !has_figures(header));
+        let is_set_apart = header.follows_gap && (are_titles || !header.has_figures());
         if !is_set_apart && !starts_with_header(&lines[at..]) {
             if !are_titles {
                 return Ok(0);
-            } else if !is_padded || has_figures(header) {
+            } else if !is_padded || header.has_figures() {
                 return Err(unclear(
                     first,
                     "may be a title, or a header that lacks names. Remove it, or name every column",
@@ -155,7 +158,7 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
     if let [title, gap, name, value, ..] = &lines[at..]
         && width == 1
         && gap.used_width() == 0
-        && !has_figures(name)
+        && !name.has_figures()
     {
         let has_digits = |line: &Line| line.cell(0).contains(|c: char| c.is_ascii_digit());
         if title.cell(0).contains(' ') || !has_digits(name) && has_digits(value) {
@@ -165,10 +168,10 @@ fn find_header(lines: &[Line]) -> Result<usize, Unclear> {
     // In a narrow table, a title or "Exported, 1 May" is as wide as the header, and only an empty line sets it apart.
     let after_gap = (at + 1..lines.len().min(MOST_TITLE_LINES)).find(|next| lines[*next].follows_gap);
     let is_block = |next: &usize| lines.get(next + 1).is_some_and(|line| !line.follows_gap);
-    let Some(next) = after_gap.filter(|next| width <= 2 && is_block(next) && !has_figures(&lines[*next])) else {
+    let Some(next) = after_gap.filter(|next| width <= 2 && is_block(next) && !lines[*next].has_figures()) else {
         return Ok(at);
     };
-    let is_detail = |line: &Line| line.cell(0).ends_with(':') || width == 2 && has_figures(line);
+    let is_detail = |line: &Line| line.cell(0).ends_with(':') || width == 2 && line.has_figures();
     if is_detail(header) && (header.cell(0).ends_with(':') || starts_with_header(&lines[next..])) {
         Ok(next)
     } else if width == 1 && next == at + 1
@@ -186,7 +189,7 @@ fn has_units(rows: &[Line]) -> Result<bool, Unclear> {
     let is_bracketed = |cell: &str| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']) && !is_figure(cell);
     let is_unit = |cell: &str| is_bracketed(cell) || cell.split('/').all(|part| is_one_of(UNITS, part));
     let (over_figures, others): (Vec<_>, Vec<_>) = first.filled().partition(|(column, _)| holds_figures(rest, *column));
-    if has_figures(first) || !over_figures.iter().any(|(_, cell)| is_unit(cell)) {
+    if first.has_figures() || !over_figures.iter().any(|(_, cell)| is_unit(cell)) {
         return Ok(false);
     }
     let is_label = |cell: &str| is_bracketed(cell) || is_one_of("unit|units|-", cell);

@@ -29,6 +29,24 @@ impl Line {
     pub fn used_width(&self) -> usize {
         self.filled().last().map_or(0, |(column, _)| column + 1)
     }
+
+    pub fn has_figures(&self) -> bool {
+        self.filled().any(|(_, cell)| is_figure(cell))
+    }
+}
+
+/// A number, an amount, a date or a time.
+pub fn is_figure(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(char::is_alphabetic)
+}
+
+/// The comma of `pear;2,50` is a decimal one, and is not counted.
+fn delimiters_in(line: &str, sign: u8) -> usize {
+    let count = |text: &str| text.bytes().filter(|byte| *byte == sign).count();
+    if sign != b',' || !line.contains([';', '\t']) {
+        return count(line);
+    }
+    line.split([';', '\t']).filter(|cell| count(cell) > 1 || !is_figure(cell)).map(count).sum()
 }
 
 /// Spreadsheets in much of Europe write semicolons. The delimiter is what most lines have equally often, since the
@@ -38,7 +56,7 @@ fn delimiter_of(sample: &str) -> u8 {
     let is_row = |line: &&str| !line.trim().is_empty() && !line.starts_with("# ") && !line.starts_with("```");
     let lines: Vec<&str> = unquoted.split(['\n', '\r']).filter(is_row).take(SAMPLE_LINES).collect();
     let fit = |sign: &u8| {
-        let counts: Vec<usize> = lines.iter().map(|line| line.bytes().filter(|byte| byte == sign).count()).collect();
+        let counts: Vec<usize> = lines.iter().map(|line| delimiters_in(line, *sign)).collect();
         let lines_with = |count: &usize| (counts.iter().filter(|other| *other == count).count(), *count);
         let (usual, count) = counts.iter().filter(|count| **count > 0).map(lines_with).max().unwrap_or_default();
         let is_in_first = counts.first().is_some_and(|count| *count > 0);

@@ -6,6 +6,7 @@ mod lines;
 use std::io::Cursor;
 
 pub use layout::{ReadOptions, Table};
+pub use lines::{Line, lines_in};
 use serde_json::Value;
 
 use super::{Fault, Inputs, text};
@@ -140,6 +141,7 @@ mod tests {
             assert_eq!(table_in(csv).unwrap(), "item mass|tea 2|rice 3", "{csv}");
         }
         assert_eq!(table_in("a;b\nx;1.000,5\ny;2,25\nSumme;1.002,75").unwrap(), "a b|x 1.000,5|y 2,25");
+        assert_eq!(table_in("Prices, May\n\na;b\nx;1,20\ny;2,50").unwrap(), "a b|x 1,20|y 2,50");
     }
 
     #[test]

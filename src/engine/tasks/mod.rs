@@ -13,6 +13,7 @@ use std::{collections::HashMap, sync::Arc};
 
 pub use drafts::Drafts;
 use jiff::Timestamp;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Engine, alerts::require_channels, runs::ActiveRun};
 use crate::{
@@ -33,20 +34,20 @@ impl Engine {
     }
 
     /// Each task takes several reads, so they are shared among the processors.
-    pub(in crate::engine) fn tasks_as_json(&self, tag: Option<&Name>) -> Result<String, Fault> {
+    pub(in crate::engine) fn tasks_as_json(&self, tag: Option<&Name>) -> Result<Box<RawValue>, Fault> {
         let mut lines = self.store().task_lines()?;
         lines.retain(|line| tag.is_none_or(|tag| line.tags.contains(tag)));
         lines.sort_by(|a, b| a.name.cmp(&b.name));
-        let write = |lines: &[TaskLine]| -> Result<Vec<String>, Fault> {
+        let write = |lines: &[TaskLine]| -> Result<Vec<Box<RawValue>>, Fault> {
             let tasks = lines.iter().filter_map(|line| self.store().task(line.id).transpose());
-            tasks.map(|task| serde_json::to_string(&self.view(task?)?).map_err(|_| Fault::bug())).collect()
+            tasks.map(|task| to_raw_value(&self.view(task?)?).map_err(|_| Fault::bug())).collect()
         };
         let share = lines.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
         let parts: Result<Vec<_>, Fault> = std::thread::scope(|scope| {
             let threads: Vec<_> = lines.chunks(share.max(500)).map(|lines| scope.spawn(|| write(lines))).collect();
             threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err(Fault::bug()))).collect()
         });
-        Ok(format!("[{}]", parts?.into_iter().flatten().collect::<Vec<_>>().join(",")))
+        to_raw_value(&parts?.into_iter().flatten().collect::<Vec<_>>()).map_err(|_| Fault::bug())
     }
 
     pub(in crate::engine) fn task_lines(&self) -> Result<Vec<TaskLine>, Fault> {

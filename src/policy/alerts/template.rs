@@ -85,6 +85,8 @@ fn find(value: &Value, path: &str) -> Option<Value> {
     }
     let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
     let next = match (value, step.parse::<usize>()) {
+        // A report on a quiet run has no new items.
+        (Value::Array(items), _) if items.is_empty() => return Some("none".into()),
         (Value::Array(items), Ok(index)) => items.get(index)?,
         (Value::Array(items), Err(_)) => {
             let found: Vec<Value> = items.iter().filter_map(|item| find(item, path)).collect();

@@ -456,6 +456,6 @@ fn standing(page: &Page, group: &Group) -> f64 {
     }
 }
 
-fn stems_of(noun: &str) -> Vec<String> {
+pub fn stems_of(noun: &str) -> Vec<String> {
     words(noun).iter().map(|word| word.trim_end_matches('s').to_owned()).filter(|stem| stem.len() > 2).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod feed;
 mod lists;
+pub mod records;
 pub mod seen;
 
 use std::{
@@ -11,7 +12,6 @@ use std::{
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use self::{
     lists::{List, Row},
@@ -26,7 +26,7 @@ use super::{
 use crate::domain::{
     Fault,
     lexicon::Term,
-    text::{count, one_line, pattern, shorten, value_in_words},
+    text::{count, one_line, pattern, shorten},
 };
 
 const LONGEST_TITLE: usize = 300;
@@ -310,36 +310,4 @@ fn next_page(page: &Page) -> Option<String> {
         .filter_map(|node| node.attribute("href"))
         .find(leads_on)
         .map(str::to_owned)
-}
-
-/// The items of a file that holds records, such as the longest list in a JSON answer.
-pub fn of_records(json: &Value) -> Option<Vec<KeyedItem>> {
-    fn longest_list(value: &Value) -> Option<&Vec<Value>> {
-        value.as_array().or_else(|| value.as_object()?.values().filter_map(longest_list).max_by_key(|list| list.len()))
-    }
-    let keyed = |record: &Value| {
-        let field = |names: &[&str]| {
-            names.iter().filter_map(|name| record.get(name)).find(|value| !value.is_null()).map(value_in_words)
-        };
-        let text = shorten(&one_line(&value_in_words(record)), LONGEST_TEXT);
-        let item = Item {
-            title: shorten(
-                &field(&["title", "name", "subject", "headline", "tag_name"]).unwrap_or_else(|| text.clone()),
-                LONGEST_TITLE,
-            ),
-            link: field(&["html_url", "link", "url", "permalink"]),
-            date: field(&["date", "published_at", "created_at", "published", "created"]),
-            text,
-        };
-        // Records may share a link, as slots do that are booked on one page.
-        let by_link = item.link.as_ref().map(|link| format!("{link} {:?}", field(&["title", "name", "subject"])));
-        let name = field(&["id", "uuid", "guid", "key", "sha"]).or(by_link).unwrap_or_else(|| record.to_string());
-        KeyedItem {
-            keys: vec![super::key_of(&[&name])],
-            loose_key: super::key_of(&[&name]),
-            item,
-            is_presumed_old: false,
-        }
-    };
-    Some(longest_list(json)?.iter().map(keyed).collect())
 }

@@ -246,6 +246,17 @@ impl Judge<'_> {
             let change = |item: &Value| t!("change-new", text = value_in_words(&item["title"]));
             return Differences::of(|| items.iter().map(change).collect());
         }
+        if matches!(watch.kind, Some(WatchKind::Price | WatchKind::Stock))
+            && let (Some(was_in_stock), Some(is_in_stock)) = (old["inStock"].as_bool(), new["inStock"].as_bool())
+            && was_in_stock != is_in_stock
+        {
+            // An alert says it in words, where the run's record has "inStock true → false".
+            let mut same_stock = old.clone();
+            same_stock["inStock"] = is_in_stock.into();
+            let stock = if is_in_stock { t!("alert-in-stock") } else { t!("alert-out-stock") };
+            let told = [stock.to_owned()].into_iter().chain(comparison.differences(&same_stock, new)).collect();
+            return Differences { told, ..Differences::of(|| comparison.differences(old, new)) };
+        }
         let learns = watch.kind == Some(WatchKind::Page) && !watch.is_exact() && !watch.keeps_noise;
         let Some((old, new)) = old
             .as_array()

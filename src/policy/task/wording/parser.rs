@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 use super::WatchWords;
 use crate::domain::{
-    WatchKind, quoted,
+    ChangeKind, Stock, WatchKind, quoted,
     text::{one_line, pattern},
 };
 
@@ -26,6 +26,8 @@ pub struct Parser {
     pub rest: String,
     quotes: Vec<String>,
     pub found: WatchWords,
+    /// Stock is named as a topic, with no wish for it to be in or out.
+    pub is_any_stock: bool,
 }
 
 impl Parser {
@@ -35,7 +37,7 @@ impl Parser {
             quotes.push(found.iter().skip(1).flatten().map(|part| part.as_str()).collect());
             char::from_u32(0xe000 + (quotes.len() as u32 - 1).min(0xff)).map(String::from).unwrap_or_default()
         });
-        Self { rest: rest.into(), quotes, found: WatchWords::default() }
+        Self { rest: rest.into(), quotes, found: WatchWords::default(), is_any_stock: false }
     }
 
     pub fn has(&self, source: &str) -> bool {
@@ -93,12 +95,46 @@ impl Parser {
             .join("|")
     }
 
+    /// Takes the `or` between two limits that a watch treats as alternatives, as in "below 2 or above 5".
+    pub fn take_or_between_limits(&mut self, or: &str) {
+        let watch = &self.found.watch;
+        let (bounds, moves) = (watch.above.is_some() || watch.below.is_some(), [watch.drop_by, watch.rise_by]);
+        let are_alternatives =
+            if bounds { watch.is_outside_range() && moves == [None; 2] } else { !moves.contains(&None) };
+        if are_alternatives {
+            let between = pattern(&format!("({GAP}[^{GAP}]*?)(?:{or})([^{GAP}]*{GAP})"));
+            self.rest = between.replace(&self.rest, "${1}${2}").into();
+        }
+    }
+
+    /// All of a watch's conditions must hold, so an `or` that is left between them must not pass for "and".
+    pub fn refuse_or_between_conditions(&mut self, or: &str) {
+        let watch = &self.found.watch;
+        let limits = [watch.above.is_some(), watch.below.is_some(), watch.drop_by.or(watch.rise_by).is_some()];
+        let others = usize::from(watch.stock.is_some()) + watch.matching.len() + watch.not_matching.len();
+        if limits.into_iter().filter(|is_set| *is_set).count() + others > 1
+            && let Some(groups) = self.take(&format!("({or})"))
+        {
+            self.found.unknown.push(groups.concat());
+        }
+    }
+
     /// Takes the word for a price, and returns whether the request is about a product.
-    pub fn take_offer(&mut self, price: &str) -> bool {
-        let is_offer = self.take(price).is_some() || self.found.watch.stock.is_some();
-        if self.found.watch.kind.is_none() && is_offer {
-            let is_stock = self.found.watch.stock.is_some() && !self.found.watch.has_number_condition();
-            self.found.watch.kind = Some(if is_stock { WatchKind::Stock } else { WatchKind::Price });
+    pub fn take_offer(&mut self, price: &str, or: &str) -> bool {
+        let names_price = self.take(price).is_some();
+        let watch = &mut self.found.watch;
+        let is_offer = names_price || watch.stock.is_some();
+        if watch.kind.is_none() && is_offer {
+            let is_stock = watch.stock.is_some() && !watch.has_number_condition();
+            watch.kind = Some(if is_stock && !names_price { WatchKind::Stock } else { WatchKind::Price });
+            // In "the price and the stock", a change of either is news.
+            if is_stock && names_price {
+                let wanted = watch.stock.take();
+                let kinds = [(Stock::In, ChangeKind::Restock), (Stock::Out, ChangeKind::Sellout)].into_iter();
+                let kinds = kinds.filter(|(stock, _)| self.is_any_stock || wanted == Some(*stock));
+                watch.tell_of = kinds.map(|(_, kind)| kind).chain([ChangeKind::Price]).collect();
+                self.take(or);
+            }
         }
         is_offer || self.found.names_money
     }

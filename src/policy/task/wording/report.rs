@@ -31,7 +31,7 @@ pub fn split_report(words: &str, has_schedule: bool) -> (bool, String) {
     let is_conditional = pattern(CONDITION).is_match(rest) && question != Some("whether") || rest.contains(" change");
     let is_report =
         is_explicit || has_schedule && (!is_conditional || found.name("report").is_some() && rest.is_empty());
-    if is_report || has_schedule && rest.trim_start_matches(" the").starts_with(" new ") {
+    if is_report || has_schedule && (rest.starts_with(" the ") || rest.starts_with(" new ")) {
         words.replace_range(asking, "watch");
     }
     (is_report, words)
@@ -52,6 +52,7 @@ fn a_report_is_told_from_an_alert() {
         ("watch the price, and tell me even if nothing has changed", true, "watch price"),
         ("tell me when it drops below $20, and report after every run", true, "watch price and below 20 USD"),
         ("every hour, tell me when it drops below $20", false, "watch price and below 20 USD"),
+        ("every Monday, send me the price if it is below 15 EUR", false, "watch price and below 15 EUR"),
         ("every day, tell me if it is in stock", false, "watch stock and stock in"),
         ("every day send me the new jobs", false, "watch items and label jobs"),
         ("every day, tell me about price changes", false, "watch price"),

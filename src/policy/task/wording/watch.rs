@@ -12,6 +12,7 @@ use crate::domain::{Bound, Fault, Share, Stock, Watch, WatchKind, text::pattern}
 
 const MOST_SUBJECT_WORDS: usize = 5;
 
+const OR: &str = r"\bor\b";
 const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:k\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
 const FILLER: &str = "tell let me us know notify alert ping email message warn watch monitor track check follow keep an eye tabs please make \
     instead only just when whenever if once as soon about of for and but then it its it's s this that the page site website there there's \
@@ -110,7 +111,7 @@ impl Parser {
         if let Some([low, high]) = self.take(&format!(r"\bbetween ({AMOUNT}) and ({AMOUNT})")).as_deref() {
             (self.found.watch.above, self.found.watch.below) = (self.bound(low, true), self.bound(high, true));
         }
-        let verb = format!("(?:or )?(?:(?:{down}|{up}|stays?|costs?) )?");
+        let verb = format!("(?:(?:{down}|{up}|stays?|costs?) )?");
         let below = format!(
             r"{verb}(?:(?:\b(?:(?:{down}|down) to|at most|at or below|no more than)|<=) ?({AMOUNT})|(?:\b(?:below|under|beneath|(?:less|fewer|lower|cheaper) than)|<) ?({AMOUNT})|({AMOUNT}) or (?:less|fewer|lower|below|under|cheaper))"
         );
@@ -136,7 +137,12 @@ impl Parser {
             self.found.names_money |= self.has(r"\b(?:cheaper|on sale|discounted)\b");
             self.found.watch.drop_by =
                 self.take(&format!(r"\b(?:{down}|lower|on sale|discounted)\b")).map(|_| Share(0.0));
-            self.found.watch.rise_by = self.take(&format!(r"(?:or )?\b(?:{up})\b")).map(|_| Share(0.0));
+            self.found.watch.rise_by = self.take(&format!(r"\b(?:{up})\b")).map(|_| Share(0.0));
+        }
+        self.take_or_between_limits(OR);
+        // The words of a list's items would take it in.
+        if self.found.watch.has_number_condition() && self.has(&format!("{OR} +{GAP}|{GAP}[ ,]+{OR}")) {
+            self.found.unknown.push("or".into());
         }
     }
 
@@ -157,8 +163,13 @@ impl Parser {
         let gone = self.take(
             r"\b(?:sells out|(?:runs )?out of stock|sold out$|(?:no longer|not) (?:available|in stock)|unavailable$)",
         );
-        let back = r"(?:while )?\b(?:(?:back )?in stock|available|restock(?:ed|s)?|can be (?:bought|ordered)|can (?:buy|order) it|stock|availability)\b";
+        let back = r"(?:while )?\b(?:(?:back )?in stock|available|restock(?:ed|s)?|can be (?:bought|ordered)|can (?:buy|order) it)\b";
         self.found.watch.stock = if gone.is_some() { Some(Stock::Out) } else { self.take(back).map(|_| Stock::In) };
+        // A "stock price" is that of a share.
+        if self.found.watch.stock.is_none() && !self.has(r"\bstock prices?\b") {
+            self.is_any_stock = self.take(r"\b(?:stock|availability)\b").is_some();
+            self.found.watch.stock = self.is_any_stock.then_some(Stock::In);
+        }
         self.found.watch.stock.is_some()
     }
 
@@ -265,7 +276,7 @@ impl Parser {
     }
 
     fn finish(mut self, excluded: &[String]) -> WatchWords {
-        if self.take_offer(r"\b(?:prices?|costs?)\b") {
+        if self.take_offer(r"\b(?:prices?|costs?)\b", OR) {
             let variant = format!(
                 r"(?:\b(?:in|for) )?\b(?:size|colou?r|variant) ({QUOTE}|[\w./]+)|\bthe ({QUOTE}|\w+) (?:one|size|colou?r|variant|version|model)\b"
             );
@@ -322,6 +333,12 @@ impl WatchWords {
         }
         if own.has_number_condition() || !own.has_condition() && own.variant.is_none() && self.ignore.is_empty() {
             (kept.above, kept.below, kept.drop_by, kept.rise_by) = Default::default();
+        }
+        // A watch has conditions or rules, never both.
+        if own.has_rules() {
+            kept.stock = None;
+        } else if own.has_condition() && is_offer(old.kind) {
+            kept.tell_of.clear();
         }
         if old.kind == Some(WatchKind::Items) {
             own.not_matching
@@ -408,6 +425,11 @@ mod tests {
             ("tell me when it sells out", "watch stock, stock out"),
             ("tell me when there are new listings", "watch items, label listings"),
             ("tell me when a new blog post is published", "watch items, label post"),
+            ("watch the price and stock", "watch price, tell-of price, restock, sellout"),
+            ("tell me when the price or availability changes", "watch price, tell-of price, restock, sellout"),
+            ("tell me when the price changes or it is back in stock", "watch price, tell-of price, restock"),
+            ("tell me when the price drops or rises", "watch price, drop-by any, rise-by any"),
+            ("tell me when the stock price is above 90", "watch price, variant stock, above 90"),
             ("follow this feed", "watch items"),
             ("tell me about new rust or go jobs", r"watch items, label jobs, matching \brust|\bgo\b"),
             ("new issues that mention docker", r"watch items, label issues, matching \bdocker"),
@@ -434,6 +456,10 @@ mod tests {
         for (words, unknown) in [
             ("buy it when it drops below $20", "buy"),
             ("renew my library books", "renew"),
+            ("tell me when it is in stock or below $20", "or"),
+            ("tell me when it drops by 10% or falls below $20", "or"),
+            ("tell me when it is below 20 or above 10", "or"),
+            ("new flats with a balcony or under €900", "or"),
             ("tell me when the price drops by 10", "by 10"),
             ("tell me when the cheapest flight is below $90", "cheapest flight"),
             ("tell me about new jobs that i would like", "that"),

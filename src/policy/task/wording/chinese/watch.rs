@@ -20,8 +20,10 @@ const CURRENCIES: [(&str, &str); 6] = [
     ("元人民币|人民币|元|块钱|块|rmb|cny|[¥￥]", "CNY"),
 ];
 const MEASURES: &str = "%|摄氏度|度|℃|°[cf]?|厘米|毫米|公里|米|[gtm]b|[个条件人次分点张]";
+const OR: &str = "或[者是]?|要么";
 const DOWN: &str = "降价|降低|下降|下跌|下调|减少|便宜|降|跌";
 const UP: &str = "涨价|升高|上升|上涨|上调|增加|增长|涨";
+const CHANGE: &str = "(?:有|发生|出现)?了?(?:任何)?(?:变化|变动|改变|变更|改动|更新|修改|变了)|有变";
 const NOTIFY: &str = "(?:就|请|再|才|立即|立刻|马上|及时|记得|一定|直接|第一时间|发?(?:邮件|消息))*(?:(?:通知|提醒|告诉|告知|叫|喊)我|[报告]警$|跟我说|让我知道|发给我|给我发个?(?:通知|消息|邮件|提醒)?)(?:一?下|一声)?";
 const ACTION: &str = "(?:^|[;就并时后请再]|然后|帮我|给我|自动|立即|立刻|马上|直接)(?<verb>购买|下单|买|加入?购物车|点击|预[订约]|提交|填写|下载|保存|导出|登[录陆]|比较|对比|搜索|查找|找|续[借费]|总结|翻译|支付|付款|统计|收集|抢|打开)(?:$|[^量数次价率])";
 const FILLER: &str = "[你您]好|麻烦|烦请|就行|如有|啥时候|这页|官网|这[台双只本]|帮我|帮忙|我想知道|如果|一旦|只要|只有|要是|的话|(?:这|那|该|此|本)?[个件款]?(?:页面|网页|网站|商品|产品|链接|网址|文件)|这个|这里|内容|任何|一下|一次|[改换][成为到]|而且|并且|同时|谢谢|现在的|当前的|最新的";
@@ -39,14 +41,14 @@ pub fn read_watch(mut parser: Parser) -> WatchWords {
     let excluded = exclusions(&mut parser);
     section(&mut parser);
     limits(&mut parser);
+    parser.take_or_between_limits(OR);
     let _ = uptime(&mut parser) || stock(&mut parser) || items(&mut parser) || words_shown(&mut parser);
-    if parser.take_offer("的?(?:价格|价钱|售价|单价)") {
+    if parser.take_offer("的?(?:价格|价钱|售价|单价)", OR) {
         let variant = format!("(?:尺码|尺寸|颜色|型号|规格)[为是]?({QUOTE}|[a-z0-9./]+|.色)|([a-z0-9./]+)[码号]");
         parser.found.watch.variant = parser.take(&variant).map(|groups| parser.spelled(&groups.concat()));
     }
-    while parser.take("(?:有|发生|出现)?了?(?:任何)?(?:变化|变动|改变|变更|改动|更新|修改|变了)|有变").is_some()
-    {
-    }
+    parser.refuse_or_between_conditions(OR);
+    while parser.take(CHANGE).is_some() {}
     subject(&mut parser);
     parser.without(&excluded)
 }
@@ -193,13 +195,11 @@ fn stock(parser: &mut Parser) -> bool {
     // With a limit, 库存 is a count.
     let topic = if parser.found.watch.has_number_condition() { back } else { "库存(?:状态|情况)?" };
     let forms = [(format!("不再?(?:{gone})"), Stock::In), (format!("{gone}|不再有货"), Stock::Out)];
-    let mut forms = forms.into_iter().chain([back, topic].map(|form| (form.into(), Stock::In)));
-    parser.found.watch.stock = forms.find_map(|(form, stock)| parser.take(&form).map(|_| stock));
-    let is_stock = parser.found.watch.stock.is_some();
-    if is_stock {
-        parser.take(topic);
-    }
-    is_stock
+    let mut forms = forms.into_iter().chain([(back.into(), Stock::In)]);
+    let wanted = forms.find_map(|(form, stock)| parser.take(&form).map(|_| stock));
+    parser.is_any_stock = parser.take(topic).is_some() && wanted.is_none();
+    parser.found.watch.stock = wanted.or(parser.is_any_stock.then_some(Stock::In));
+    parser.found.watch.stock.is_some()
 }
 
 fn items(parser: &mut Parser) -> bool {
