@@ -130,6 +130,39 @@ fn of_several_lists_in_json_one_is_chosen_and_kept() {
 }
 
 #[test]
+fn records_are_found_however_a_file_holds_them() {
+    let event = |id: u32, stamp: u32| {
+        format!(
+            "BEGIN:VEVENT\r\nUID:{id}\r\nDTSTAMP:2026010{stamp}\r\nSUMMARY;LANGUAGE=en:Chess\\, ro\r\n und {id}\r\nEND:VEVENT\r\n"
+        )
+    };
+    let calendars =
+        [event(1, 1), event(1, 2) + &event(2, 2)].map(|events| format!("BEGIN:VCALENDAR\r\n{events}END:VCALENDAR"));
+    let pair = |text: &str, added: &str| ["", added].map(|added| text.replace('@', added));
+    let job = "<job><id>1</id><title>Dev</title><tag>a</tag><tag>b</tag></job>";
+    for (request, content_type, [before, after], news) in [
+        ("new events", "text/calendar", calendars, "Chess, round 2"),
+        (
+            "new jobs",
+            "application/json",
+            pair(r#"{"teams": [{"id": 1, "jobs": [{"title": "Dev"}]}, {"id": 2, "jobs": [@]}]}"#, r#"{"title": "QA"}"#),
+            "QA",
+        ),
+        ("new jobs", "text/xml", pair(&format!("<jobs>{job}@</jobs>"), "<job><id>2</id><title>QA</title></job>"), "QA"),
+        (
+            "new releases",
+            "application/json",
+            pair(r#"{"owners": [{"name": "Ada"}], "versions": {"1.0": {}, "1.1": {}@}}"#, r#", "1.2": {}"#),
+            "1.2",
+        ),
+        ("new listings under $100", "text/csv", pair("name,price\nDesk,150\n@", "Sofa,900\nLamp,40"), "Lamp"),
+    ] {
+        let page = |text: String| Page::new(content_type, text);
+        assert_eq!(Watched::new(&[request], page(before)).news(page(after)), news);
+    }
+}
+
+#[test]
 fn a_report_with_no_new_item_fills_its_title() {
     let words = ["--watch", "items", "--tell-every-run", "--alert-title", "New: {new.0.title}"];
     let list = || Page::json(json!([{"title": "Baker"}]));

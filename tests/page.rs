@@ -158,6 +158,16 @@ fn frames_within_frames_across_sites() {
 }
 
 #[test]
+fn a_role_is_narrowed_by_its_description() {
+    let site = Site::new(
+        "<button id=a aria-describedby=hint>Send</button><p id=hint hidden>To all</p><button id=b title='To Ada'>Send</button>",
+    );
+    let script = "const send = description => page.getByRole('button', {name: 'Send', description});
+        return [await send('all').getAttribute('id'), await send(/Ada/).getAttribute('id'), await send('Bo').count()]";
+    assert_eq!(Errand::new().result(&site, script, &[]), json!(["a", "b", 0]));
+}
+
+#[test]
 fn shadow_roots_and_hostile_pages() {
     let errand = Errand::new();
     let shadow = Site::new(

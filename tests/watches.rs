@@ -93,6 +93,14 @@ fn a_value_is_found_in_a_csv_with_a_title_and_a_total() {
 }
 
 #[test]
+fn a_limit_reads_a_figure_as_its_csv_writes_them() {
+    let prices = |diesel: &str| Page::new("text/csv", format!("Sorte;Preis\nDiesel;{diesel}\nSuper;1,789\n"));
+    let watched = Watched::new(&["--watch", "value", "--label", "Diesel Preis", "--below", "1.6"], prices("1,659"));
+    assert_eq!(watched.news(prices("1.250")), "");
+    assert_has(watched.news(prices("1,559")), "1,559");
+}
+
+#[test]
 fn a_watch_of_price_and_stock_tells_of_either() {
     let shop =
         |price: u32, offer: &str| format!("<title>Kettle</title><h1>Kettle</h1><p class=price>€{price}</p>{offer}");

@@ -7,8 +7,8 @@ const FROM_CONTENT_WITHIN = words('caption code contentinfo definition deletion 
 const NAMELESS = words('caption code definition deletion emphasis generic insertion mark paragraph presentation strong subscript superscript term time');
 const CAPTIONS = { __proto__: null, fieldset: 'legend', figure: 'figcaption', table: 'caption' };
 
-function labellers(element) {
-  const ids = element.getAttribute('aria-labelledby')?.split(/\s+/).filter(Boolean) ?? [];
+function labellers(element, attribute = 'aria-labelledby') {
+  const ids = element.getAttribute(attribute)?.split(/\s+/).filter(Boolean) ?? [];
   return ids.map(id => element.getRootNode().getElementById?.(id)).filter(Boolean);
 }
 
@@ -94,3 +94,9 @@ export const nameOf = memo(element => {
   if (NAMELESS.has(roleOf(element))) return '';
   return squeeze(alternative(element, { target: element, seen: new Set(), hidden: isAriaHidden(element) }));
 });
+
+export function descriptionOf(element) {
+  const follow = other => alternative(other, { target: element, seen: new Set(), labelledBy: true, referenced: true, hidden: isAriaHidden(other) });
+  if (element.hasAttribute('aria-describedby')) return squeeze(labellers(element, 'aria-describedby').map(follow).join(' '));
+  return squeeze(element.getAttribute('aria-description') ?? element.getAttribute('title') ?? '');
+}

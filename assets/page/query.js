@@ -1,7 +1,7 @@
 // Resolves a locator's steps to elements.
 import { earlyMatch, queryCss, scan } from './css.js';
 import { Mistake, elementsIn, heldElement, inDocumentOrder, isVisible, preview, secretFields, textOf } from './dom.js';
-import { labelsOf, nameOf } from './names.js';
+import { descriptionOf, labelsOf, nameOf } from './names.js';
 import { STATES, isAriaHidden, roleOf } from './roles.js';
 import { hasTextNode, ownsText, tester, unquote } from './text.js';
 
@@ -65,12 +65,14 @@ function byXpath(path, scope) {
 function roleTest({ role, options }) {
   const states = Object.keys(STATES).filter(state => options[state] !== undefined);
   const named = options.name && tester(options.name);
+  const described = options.description && tester(options.description);
   const wanted = role.toLowerCase();
   return element =>
     roleOf(element) === wanted &&
     states.every(state => STATES[state](element) === options[state]) &&
     (options.includeHidden || !isAriaHidden(element)) &&
-    (!named || named(nameOf(element)));
+    (!named || named(nameOf(element))) &&
+    (!described || described(descriptionOf(element)));
 }
 
 // Gives the function that finds a step's elements under one scope.

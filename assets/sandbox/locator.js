@@ -74,8 +74,8 @@ export class Scope {
   }
 
   getByRole(role, options) {
-    const name = options?.name === undefined ? undefined : matcher(options.name, options.exact);
-    return new Locator(extend(this, [{ role: text(role, 'A role'), options: { ...options, name } }], 'getByRole', [role, options]));
+    const [name, description] = [options?.name, options?.description].map(wanted => (wanted === undefined ? undefined : matcher(wanted, options.exact)));
+    return new Locator(extend(this, [{ role: text(role, 'A role'), options: { ...options, name, description } }], 'getByRole', [role, options]));
   }
 
   getByText(value, options) { return new Locator(extend(this, [{ text: matcher(value, options?.exact) }], 'getByText', [value, options])); }

@@ -54,7 +54,11 @@ pub fn in_text(text: &str) -> Option<f64> {
         _ => 1.0,
     };
     let amount = myriads.map_or(amount, |scale| (amount * scale).round());
-    Some(amount * scale * if figure.starts_with(['-', '−', '–']) { -1.0 } else { 1.0 })
+    // Accounts put a debt in brackets. "(45)" is more often a count.
+    let is_debt = text.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) == Some(figure)
+        && (figure.contains(|c: char| "$€£¥".contains(c))
+            || digits.rfind(['.', ',']).is_some_and(|at| at + 3 == figure.len()));
+    Some(amount * scale * if is_debt || figure.starts_with(['-', '−', '–']) { -1.0 } else { 1.0 })
 }
 
 /// The factor that follows a figure in Chinese or Japanese, as in 12.3万, and its length.
@@ -82,6 +86,9 @@ fn numbers_as_pages_write_them() {
         ("–3.5 °C", Some(-3.5)),
         ("−4.5 °C", Some(-4.5)),
         ("86%", Some(86.0)),
+        ("(45.00)", Some(-45.0)),
+        ("($1,200)", Some(-1200.0)),
+        ("(1,200)", Some(1200.0)),
         ("1.2k stars", Some(1200.0)),
         ("1.085", Some(1.085)),
         ("1.085 €", Some(1085.0)),

@@ -7,9 +7,11 @@ use serde_json::Value;
 use super::value::{self, Found};
 use crate::domain::{
     Fault,
-    table::{Line, ReadOptions, Table, lines_in},
-    text::one_line,
+    table::{Line, ReadOptions, Table, delimiter_of, lines_in},
+    text::{one_line, pattern},
 };
+
+const SAMPLE_ROWS: usize = 200;
 
 pub struct Csv {
     lines: Vec<Line>,
@@ -18,6 +20,7 @@ pub struct Csv {
     header: Vec<String>,
     /// Without units, comments and totals.
     rows: Vec<Line>,
+    has_semicolons: bool,
 }
 
 impl Csv {
@@ -28,7 +31,8 @@ impl Csv {
         let Table { header, rows } = Table::read(Cursor::new(text.to_owned()), options)?;
         let is_header = |line: &Line| header.iter().enumerate().all(|(column, name)| line.cell(column) == name);
         let header_at = lines.iter().position(is_header).unwrap_or(0);
-        Ok(Self { lines, header_at, header, rows: rows.collect::<Result<_, _>>()? })
+        let has_semicolons = delimiter_of(text) == b';';
+        Ok(Self { lines, header_at, header, rows: rows.collect::<Result<_, _>>()?, has_semicolons })
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
@@ -59,10 +63,33 @@ impl Csv {
     pub fn value(&self, label: &str) -> Result<Found, Fault> {
         let find = |lines: &[Line]| value::in_csv(&lines.iter().map(cells_of).collect::<Vec<_>>(), label);
         let (above, table) = self.lines.split_at(self.header_at);
-        find(table).or_else(|fault| find(above).map_err(|_| fault))
+        let mut found = find(table).or_else(|fault| find(above).map_err(|_| fault))?;
+        if self.has_decimal_commas()
+            && let Value::String(cell) = &mut found.value
+        {
+            *cell = unambiguous(cell);
+        }
+        Ok(found)
+    }
+
+    /// By the figures that can be read in only one way, and else by the semicolons that go with such commas.
+    fn has_decimal_commas(&self) -> bool {
+        let count = |mark: &str| {
+            let decimal = pattern(&format!(
+                r"^\D{{0,4}}(?:\d+{mark}\d\d?|0{mark}\d+|\d{{1,3}}(?:\D\d{{3}})+{mark}\d\d?)\D{{0,4}}$"
+            ));
+            self.rows.iter().take(SAMPLE_ROWS).flat_map(Line::filled).filter(|(_, cell)| decimal.is_match(cell)).count()
+        };
+        (count(","), self.has_semicolons) > (count(r"\."), false)
     }
 }
 
 fn cells_of(line: &Line) -> Vec<String> {
     line.cells.iter().map(|cell| cell.trim().into()).collect()
+}
+
+/// Outside its file, 1,659 would be read as over a thousand, and 1.250 as a little over one.
+fn unambiguous(cell: &str) -> String {
+    let thousands = pattern(r"^(\D*[1-9]\d{0,2})\.(\d{3}\D*)$").replace(cell, "$1$2");
+    pattern(r"^(\D*[1-9]\d{0,2},\d{3})(\D*)$").replace(&thousands, "${1}0$2").into()
 }

@@ -129,6 +129,18 @@ impl File {
         }
     }
 
+    /// The elements of an XML file that are named by the singular of a word, if there are any, as a list of records.
+    pub fn elements_named(&self, plural: &str) -> Option<Value> {
+        let Self::Xml(xml) = self else { return None };
+        let named = |name: &str| {
+            let has_name = |node: &NodeId| {
+                xml.is_element(*node) && xml.node_name(*node).is_some_and(|own| own.eq_ignore_ascii_case(name))
+            };
+            xml.descendants(xml.root()).filter(has_name).map(|node| json_of_xml(xml, node)).collect::<Vec<_>>()
+        };
+        Some(named(plural.strip_suffix('s').unwrap_or(plural))).filter(|records| !records.is_empty()).map(Value::from)
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         match self {

@@ -3,6 +3,7 @@
 //! They run in a confined process, since what they parse comes from strangers.
 
 mod article;
+mod calendar;
 mod csv;
 mod document;
 mod file;

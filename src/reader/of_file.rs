@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ReadOptions, Reader, Reading,
+    ReadOptions, Reader, Reading, calendar,
     file::{File, json_lines},
     is_shown,
     items::{self, feed},
@@ -49,6 +49,12 @@ pub fn read(reader: Reader, options: &ReadOptions, url: &Url, file: &File, readi
                 (Some(list @ Value::Array(_)), _) => list.clone(),
                 (Some(one), _) => json!([one]),
                 (None, File::Csv(csv)) => csv.items(),
+                (None, File::Text(text)) if let Some(events) = calendar::events_in(text) => events,
+                (None, _)
+                    if let Some(named) = options.label.as_deref().and_then(|label| file.elements_named(label)) =>
+                {
+                    named
+                }
                 (None, _) => file.to_json().map_or_else(|| lines().map(Value::from), Ok)?,
             };
             items::records::read(&records, options.label.as_deref(), file.kind(), reading)?;

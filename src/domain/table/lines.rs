@@ -51,7 +51,7 @@ fn delimiters_in(line: &str, sign: u8) -> usize {
 
 /// Spreadsheets in much of Europe write semicolons. The delimiter is what most lines have equally often, since the
 /// first line may be a title.
-fn delimiter_of(sample: &str) -> u8 {
+pub fn delimiter_of(sample: &str) -> u8 {
     let unquoted: String = sample.split('"').step_by(2).collect::<Vec<_>>().join("x");
     let is_row = |line: &&str| !line.trim().is_empty() && !line.starts_with("# ") && !line.starts_with("```");
     let lines: Vec<&str> = unquoted.split(['\n', '\r']).filter(is_row).take(SAMPLE_LINES).collect();

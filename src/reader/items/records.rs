@@ -1,8 +1,8 @@
 //! Reads the items of a file that holds records, such as a JSON answer or a CSV.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     LONGEST_TEXT, LONGEST_TITLE, ListMemory, describe,
@@ -23,7 +23,7 @@ const USUAL_KEYS: [&str; 8] = ["data", "items", "results", "entries", "records",
 struct List<'a> {
     /// The keys that lead to it.
     path: Vec<&'a str>,
-    records: &'a [Value],
+    records: Cow<'a, [Value]>,
 }
 
 impl List<'_> {
@@ -40,6 +40,14 @@ impl List<'_> {
         (has_usual_key, self.holds_objects(), self.records.len())
     }
 
+    /// Its own key is the name, as `open_jobs` is for "jobs" and `job_tags` is not.
+    fn has_name(&self, stems: &[String]) -> bool {
+        self.path
+            .last()
+            .is_some_and(|key| stems.iter().any(|stem| key.to_lowercase().trim_end_matches('s').ends_with(stem)))
+    }
+
+    /// One of its keys has the name in it.
     fn is_named(&self, stems: &[String]) -> bool {
         self.path.iter().any(|key| stems.iter().any(|stem| key.to_lowercase().contains(stem)))
     }
@@ -47,7 +55,10 @@ impl List<'_> {
 
 fn lists_in<'a>(value: &'a Value, path: &[&'a str]) -> Vec<List<'a>> {
     match value {
-        Value::Array(records) => vec![List { path: path.into(), records }],
+        Value::Array(records) => vec![List { path: path.into(), records: records.into() }],
+        Value::Object(fields) if let Some(records) = keyed_by_number(fields) => {
+            vec![List { path: path.into(), records: records.into() }]
+        }
         Value::Object(fields) => {
             fields.iter().flat_map(|(key, inner)| lists_in(inner, &[path, &[key.as_str()]].concat())).collect()
         }
@@ -55,10 +66,40 @@ fn lists_in<'a>(value: &'a Value, path: &[&'a str]) -> Vec<List<'a>> {
     }
 }
 
+/// An object may hold its records by version, id or date, as in `{"1.0": {…}, "1.1": {…}}`.
+fn keyed_by_number(fields: &Map<String, Value>) -> Option<Vec<Value>> {
+    let record = |(key, value): (&String, &Value)| {
+        let is_record = key.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && value.is_object();
+        let mut record = value.as_object().filter(|_| is_record)?.clone();
+        record.entry("id").or_insert(key.as_str().into());
+        if field(value, &["title", "subject"]).is_none() {
+            let name = field(value, &["name"]).map_or_else(|| key.clone(), |name| format!("{name} {key}"));
+            record.insert("title".into(), name.into());
+        }
+        Some(record.into())
+    };
+    fields.iter().map(record).collect::<Option<Vec<_>>>().filter(|records| !records.is_empty())
+}
+
+/// The records of all named lists that are inside the records of `outer`, such as the jobs of each department.
+fn named_within<'a>(outer: &List<'a>, stems: &[String]) -> Option<List<'a>> {
+    let Cow::Borrowed(records) = outer.records else { return None };
+    let inner = records.iter().flat_map(|record| lists_in(record, &outer.path));
+    let named = inner.filter_map(|list| if list.has_name(stems) { Some(list) } else { named_within(&list, stems) });
+    named.reduce(|mut all, list| {
+        all.records.to_mut().extend_from_slice(&list.records);
+        all
+    })
+}
+
 /// `label` is what the user calls the items. `kind` says what the file is.
 pub fn read(json: &Value, label: Option<&str>, kind: &str, reading: &mut Reading) -> Result<(), Fault> {
     let mut lists = lists_in(json, &[]);
     let stems = label.map(stems_of).unwrap_or_default();
+    if !stems.is_empty() && !lists.iter().any(|list| list.is_named(&stems)) {
+        let nested: Vec<List> = lists.iter().filter_map(|list| named_within(list, &stems)).collect();
+        lists.extend(nested);
+    }
     let is_any_named = lists.iter().any(|list| list.is_named(&stems));
     if is_any_named {
         lists.retain(|list| list.is_named(&stems));
@@ -71,7 +112,7 @@ pub fn read(json: &Value, label: Option<&str>, kind: &str, reading: &mut Reading
             false => format!("The address gives {kind}, which has no list."),
         }));
     }
-    reading.items = watched.iter().flat_map(|list| keyed(list.records)).collect();
+    reading.items = watched.iter().flat_map(|list| keyed(&list.records)).collect();
     let places: Vec<String> = watched.iter().map(|list| list.path.join(".")).filter(|path| !path.is_empty()).collect();
     let place = if places.is_empty() { String::new() } else { format!(", at {}", places.join(" and ")) };
     reading.summary = describe(&reading.items) + &place;
@@ -111,7 +152,7 @@ fn item_of(record: &Value) -> Item {
     let title = field(record, &["title", "name", "subject", "headline", "tag_name"]);
     Item {
         title: shorten(title.as_ref().unwrap_or(&text), LONGEST_TITLE),
-        link: field(record, &["html_url", "link", "url", "permalink"]),
+        link: field(record, &["html_url", "link", "url", "permalink", "loc"]),
         date: field(record, &["date", "published_at", "created_at", "published", "created"]),
         text,
     }

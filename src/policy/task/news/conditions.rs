@@ -85,7 +85,10 @@ impl Conditions<'_> {
         let (patterns, mut lines) = (Patterns::of(self.watch), Vec::new());
         for item in items {
             let [title, text, link] = ["title", "text", "link"].map(|field| item[field].as_str().unwrap_or_default());
-            let amount = price::parse(text).filter(|price| price.currency.is_some());
+            // A record's price has its name in place of a currency.
+            let named =
+                || price::parse(text::pattern(r"(?i)\bprice:? ([0-9.,]*[0-9])").captures(text)?.get(1)?.as_str());
+            let amount = price::parse(text).filter(|price| price.currency.is_some()).or_else(named);
             if patterns.accept(&format!("{title}\n{text}")) && amount.is_none_or(|price| self.is_within(price.amount)) {
                 lines.push(format!("{title}\n{link}").trim_end().to_owned());
             }

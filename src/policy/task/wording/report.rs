@@ -5,6 +5,7 @@ use crate::domain::text::{one_line, pattern};
 
 const REGARDLESS: &str = r"\b(?:and report (?:on |after )?(?:every|each) (?:run|check)\b|even (?:if|when) (?:nothing|it|there)(?:['’]s| has| is| does| did)?(?:n['’]t| not| no)? (?:changed?|changes|unchanged|new|the same)|whether or not (?:it|anything)(?:['’]s| has)? change[sd]|(?:on |after )?(?:every|each) (?:run|check)\b)";
 const ASKING: &str = r"(?:^|[,;:] ?|\b(?:and|then|please) )(?<asking>(?:(?:send|give|show|tell|e?-?mail|text|message) (?:me|us)|let me know|report(?: on)?)(?<report> an? (?:report|update)(?: (?:of|on|about|with))?)?(?<question> whether| what| how (?:many|much))?)(?: |$)";
+const SECOND_WISH: &str = r"(?:,|\band|\bbut) +(?:also )?(?:alert|tell|notify|warn|ping|let) (?:me|us)\b";
 /// What follows "send me" in a request for alerts only.
 const CONDITION: &str = r"\b(?:when|whenever|if|once|as soon as|only|unless|until|new|changes|updates|alerts?|notifications?|below|above|under [0-9\p{Sc}]|over [0-9\p{Sc}]|drops?)\b";
 
@@ -28,6 +29,11 @@ pub fn split_report(words: &str, has_schedule: bool) -> (bool, String) {
         return (is_explicit, words);
     };
     let (rest, question) = (&own_words[asking.end..], found.name("question").map(|word| word.as_str().trim()));
+    // In "send me the price, and alert me if it is below $80", the condition is that of the second wish.
+    let rest = pattern(SECOND_WISH)
+        .find(rest)
+        .filter(|_| rest.starts_with(" the "))
+        .map_or(rest, |second| &rest[..second.start()]);
     let is_conditional = pattern(CONDITION).is_match(rest) && question != Some("whether") || rest.contains(" change");
     let is_report =
         is_explicit || has_schedule && (!is_conditional || found.name("report").is_some() && rest.is_empty());
@@ -53,6 +59,7 @@ fn a_report_is_told_from_an_alert() {
         ("tell me when it drops below $20, and report after every run", true, "watch price and below 20 USD"),
         ("every hour, tell me when it drops below $20", false, "watch price and below 20 USD"),
         ("every Monday, send me the price if it is below 15 EUR", false, "watch price and below 15 EUR"),
+        ("send me the price every morning and alert me if it's below $80", true, "watch price and below 80 USD"),
         ("every day, tell me if it is in stock", false, "watch stock and stock in"),
         ("every day send me the new jobs", false, "watch items and label jobs"),
         ("every day, tell me about price changes", false, "watch price"),

@@ -13,7 +13,7 @@ use crate::domain::{Bound, Fault, Share, Stock, Watch, WatchKind, text::pattern}
 const MOST_SUBJECT_WORDS: usize = 5;
 
 const OR: &str = r"\bor\b";
-const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:k\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
+const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:[kmb]\b| ?(?:hundred|thousand|grand|million|mil|mio|billion|bn)\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
 const FILLER: &str = "tell let me us know notify alert ping email message warn watch monitor track check follow keep an eye tabs please make \
     instead only just when whenever if once as soon about of for and but then it its it's s this that the page site website there there's \
     any a on here one is are be been has have gets get goes go comes becomes ever again i i'd want would like to hear see now \
@@ -59,6 +59,9 @@ pub fn read_watch(words: &str) -> WatchWords {
     parser.found.unknown = actions.map(|found| found["verb"].into()).collect();
     parser.found.acts = !parser.found.unknown.is_empty();
     parser.found.is_watch = parser.has(r"\b(?:watch|monitor|track|keep an eye|keep tabs)\b");
+    // A watch goes on after an alert, unless `--until-alert` is given.
+    let once = pattern(r"\b((?:only|just) (?:once|one time))(?:,| when| if|$)").captures(&parser.rest);
+    parser.found.unknown.extend(once.map(|found| found[1].to_owned()));
     let excluded = parser.exclusions();
     parser.section();
     parser.numbers();
@@ -87,7 +90,7 @@ impl Parser {
     }
 
     fn bound(&mut self, amount: &str, is_inclusive: bool) -> Option<Bound> {
-        let bound = amount.parse::<Bound>().ok();
+        let bound = scaled_bound(amount);
         self.found.unknown.extend(bound.is_none().then(|| amount.into()));
         self.found.names_money |=
             bound.as_ref()?.currency.is_some() || ["kr", "bucks", "quid"].iter().any(|name| amount.contains(name));
@@ -121,11 +124,29 @@ impl Parser {
         if let Some(groups) = self.take(&below) {
             self.found.watch.below = self.bound(&groups.concat(), groups[1].is_empty());
         }
-        // A price that "hits $20" is awaited from above, and a count from below.
-        let is_price_target = self.has(r"\b(?:reach(?:es)?|hits?|gets? to) ") && self.has(r"\bprice\b|\bit\b.*\p{Sc}");
+        // A price that "hits $20" is awaited from above, and so is 0. Any other count is awaited from below.
+        let is_reached = self.has(r"\b(?:reach(?:es)?|hits?|gets? to) ");
+        let is_price_target = is_reached && self.has(r"\bprice\b|\bit\b.*\p{Sc}");
         if let Some(groups) = self.take(&above.replace("hits?|", "hits?|gets? to|")) {
             let bound = self.bound(&groups.concat(), groups[1].is_empty());
-            *if is_price_target { &mut self.found.watch.below } else { &mut self.found.watch.above } = bound;
+            let is_target_zero = bound.as_ref().is_some_and(|bound| bound.amount == 0.0) && is_reached;
+            *if is_price_target || is_target_zero {
+                &mut self.found.watch.below
+            } else {
+                &mut self.found.watch.above
+            } = bound;
+        }
+        // A limit on items is one on their price, which "2 bedrooms" and "more than 5 new jobs" are not.
+        let is_on_price = format!(
+            r"\bnew (?:[\w-]+ ){{1,3}}(?:for |at )? ?{GAP} *(?:$|,|(?:with|in|that|which|and|but|are|is|appears?)\b)"
+        );
+        let may_be_price = self.found.names_money || self.has(&is_on_price) && !self.has(&format!(r"\bwith .*{GAP}"));
+        if self.found.watch.has_number_condition()
+            && self.has(r"\bnew \w")
+            && !may_be_price
+            && !self.has(r"\b(?:price[sd]?|new low)\b")
+        {
+            self.found.unknown.push("a limit that is no price".into());
         }
         // A unit, such as the "m" of "above 3.5 m".
         self.rest = pattern(&format!(r"{GAP} +(?:m|cm|mm|km|kg|g|gb|tb|mb|ms|kwh|mph|metres|meters|feet|ft)\b"))
@@ -182,7 +203,7 @@ impl Parser {
         {
             self.found.watch.kind = Some(WatchKind::Items);
         }
-        let link = r"(?:that|which) (?:mentions?|contains?|includes?|says?|matche?s?|ha(?:ve|s)|(?:is|are) about)|mentioning|containing|matching|about|with|labell?ed|tagged|for|by|from|in|on";
+        let link = r"(?:that|which) (?:mentions?|contains?|includes?|says?|matche?s?|ha(?:ve|s)|(?:is|are) about)|mentioning|containing|matching|about|with|labell?ed|tagged|for|by|from|in|on|at";
         let posted = r"(?:appears?|shows? up|comes? (?:out|up|in)|arrives?|(?:is|are|gets?) (?:posted|added|listed|published|released|opened|out|available|there))";
         let Some(after) = self
             .rest
@@ -200,7 +221,22 @@ impl Parser {
             return false;
         };
         let mut phrase: Vec<&str> = found["phrase"].split_whitespace().collect();
+        phrase.pop_if(|word| {
+            is_among("costing priced paying posted added listed published opened released available", word)
+        });
         let noun = phrase.pop().unwrap_or_default();
+        // In "new jobs outside Berlin" and "new jobs offering visas", the last word is not what the items are called.
+        let is_plural = |word: &str| {
+            word.len() > 3 && word.strip_suffix('s').is_some_and(|stem| !stem.ends_with(['s', 'u', 'i', 'w']))
+        };
+        let is_singular_meant = self.has(r"\b(?:an?|each|every) new ");
+        let qualified = phrase.iter().position(|word| is_plural(word)).filter(|at| {
+            !is_plural(noun) && !is_singular_meant || phrase.get(at + 1).is_some_and(|word| word.ends_with("ing"))
+        });
+        let related = phrase.iter().position(|word| is_among("not no non outside inside near to of like", word));
+        if let Some(at) = related.or(qualified.map(|at| at + 1)) {
+            self.found.unknown.push(self.spelled(&[&phrase[at..], &[noun]].concat().join(" ")));
+        }
         let narrowing = phrase
             .into_iter()
             .filter(|word| !is_among(GENERIC, word))
@@ -210,11 +246,12 @@ impl Parser {
             .replace(", ", ",");
         let topics = found.name("topic").into_iter().flat_map(|topic| topic.as_str().split(" and "));
         let topics = topics.map(|topic| topic.trim_end_matches(" in the title").trim_start_matches("the word "));
+        let topics = topics.map(|topic| topic.trim_start_matches("either ").trim_start_matches("both "));
         let keywords: Vec<&str> = narrowing.split_whitespace().filter(|word| *word != "and").chain(topics).collect();
         let is_clause = |keyword: &&&str| {
-            keyword
-                .split([' ', ','])
-                .any(|word| is_among("i me my we is are when if unless until than that which", word))
+            keyword.split([' ', ',']).any(|word| {
+                is_among("i me my we is are when if unless until than that which not no neither nor but", word)
+            })
         };
         self.found
             .unknown
@@ -307,6 +344,18 @@ impl Parser {
         self.leave(&runs, is_subject);
         self.without(excluded)
     }
+}
+
+/// None for "1.5m" with no currency, which may be metres or millions.
+fn scaled_bound(amount: &str) -> Option<Bound> {
+    let scales = [("hundred", 1e2), ("thousand|grand", 1e3), ("million|mil|mio|m", 1e6), ("billion|bn|b", 1e9)];
+    let scaled = |(names, scale): (&str, f64)| {
+        let found = pattern(&format!(r"[0-9]( ?(?:{names}))\b")).captures(amount)?.get(1)?;
+        Some((amount[..found.start()].to_owned() + &amount[found.end()..], scale, found.len() == 1))
+    };
+    let Some((figure, scale, is_letter)) = scales.into_iter().find_map(scaled) else { return amount.parse().ok() };
+    let bound = figure.parse::<Bound>().ok().filter(|bound| !is_letter || bound.currency.is_some())?;
+    Some(Bound { amount: (bound.amount * scale).round(), ..bound })
 }
 
 fn is_among(words: &str, word: &str) -> bool {
@@ -430,6 +479,15 @@ mod tests {
             ("tell me when the price changes or it is back in stock", "watch price, tell-of price, restock"),
             ("tell me when the price drops or rises", "watch price, drop-by any, rise-by any"),
             ("tell me when the stock price is above 90", "watch price, variant stock, above 90"),
+            ("tell me when downloads exceed 1.5 million", "watch value, label downloads, above 1500000"),
+            ("tell me when the price is under $1.2m", "watch price, below 1200000 USD"),
+            ("tell me when it is under 2 thousand euros", "watch price, below 2000 EUR"),
+            ("tell me when open issues reach 0", "watch value, label open issues, below 0 or equal"),
+            ("new flats costing under $900", "watch items, label flats, below 900 USD"),
+            ("new flats under 900 with a balcony", r"watch items, label flats, below 900, matching \bbalcony"),
+            ("new jobs at acme", r"watch items, label jobs, matching \bacme"),
+            ("new kubernetes releases", r"watch items, label releases, matching \bkubernete"),
+            ("new jobs that mention either rust or go", r"watch items, label jobs, matching \brust|\bgo\b"),
             ("follow this feed", "watch items"),
             ("tell me about new rust or go jobs", r"watch items, label jobs, matching \brust|\bgo\b"),
             ("new issues that mention docker", r"watch items, label issues, matching \bdocker"),
@@ -456,6 +514,15 @@ mod tests {
         for (words, unknown) in [
             ("buy it when it drops below $20", "buy"),
             ("renew my library books", "renew"),
+            ("new jobs not in berlin", "not"),
+            ("new jobs outside berlin", "outside berlin"),
+            ("new jobs offering visas", "offering visas"),
+            ("new jobs that mention neither java nor php", "neither"),
+            ("new jobs that mention anything but java", "but"),
+            ("new flats with more than 2 bedrooms", "no price"),
+            ("tell me when there are more than 5 new jobs", "no price"),
+            ("tell me when downloads exceed 1.5m", "1.5m"),
+            ("tell me only once when it is under $80", "only once"),
             ("tell me when it is in stock or below $20", "or"),
             ("tell me when it drops by 10% or falls below $20", "or"),
             ("tell me when it is below 20 or above 10", "or"),

@@ -18,7 +18,10 @@ pub fn split_report(words: &str, has_schedule: bool) -> (bool, String) {
     let own_words = prose::without_quotes(&words);
     let Some(asking) = pattern(ASKING).find(&own_words) else { return (regardless.is_some(), words) };
     let is_question = pattern("(?:是否|有没有)有?(?:货|库存)").is_match(&own_words);
-    let is_conditional = pattern(CONDITION).is_match(&own_words.replace("最新", "")) && !is_question;
+    // In 把价格发给我，低于80元时提醒我, the condition is that of the second wish.
+    let has_second_wish = pattern("^[，,；;。].*(?:通知|提醒|告诉)我").is_match(&own_words[asking.end()..]);
+    let first_wish = if has_second_wish { &own_words[..asking.end()] } else { &own_words };
+    let is_conditional = pattern(CONDITION).is_match(&first_wish.replace("最新", "")) && !is_question;
     let is_report = regardless.is_some() || has_schedule && !is_conditional;
     if is_report {
         words.replace_range(asking.range(), "，监控");

@@ -141,8 +141,8 @@ fn limits(parser: &mut Parser) {
     {
         parser.found.unknown.push(groups[0].clone());
     }
-    // A price that "reaches 20" is awaited from above, and a count from below.
-    let is_price = parser.has(&format!("价|{NUMBER}(?:{currencies})"));
+    // A price that "reaches 20" is awaited from above, and so is 0. Any other count is awaited from below.
+    let is_from_above = parser.has(&format!("到了?[0零](?:$|[^0-9.下])|价|{NUMBER}(?:{currencies})"));
     // Each with whether it is an upper limit, and whether the amount itself counts.
     for (form, is_below, is_inclusive) in [
         (format!("(?:不高于|不超过|不大于|不多于|最多|至多|[小低]于或?等于|<=|≤){amount}"), true, true),
@@ -163,7 +163,7 @@ fn limits(parser: &mut Parser) {
             true,
         ),
         (format!("(?:{UP}|升)[到至]{amount}(?:[或及]以上)?|(?:在|达到)?{amount}(?:[或及]?以上|或更高)"), false, true),
-        (format!("(?:达到|到达|到了?){amount}"), is_price, true),
+        (format!("(?:达到|到达|到了?){amount}"), is_from_above, true),
     ] {
         let Some(groups) = parser.take(&form) else { continue };
         let limit = bound(parser, &groups.concat(), is_inclusive);
@@ -211,6 +211,10 @@ fn items(parser: &mut Parser) -> bool {
     }
     if !is_new {
         return is_feed;
+    }
+    // A limit on items is one on their price, which 超过5个新职位 is not.
+    if parser.found.watch.has_number_condition() && !parser.found.names_money && !parser.has("价|租金") {
+        parser.found.unknown.push("数量".into());
     }
     let word = format!("[^;的时{GAP}]+");
     let topic = format!(
