@@ -155,6 +155,12 @@ fn records_are_found_however_a_file_holds_them() {
             pair(r#"{"owners": [{"name": "Ada"}], "versions": {"1.0": {}, "1.1": {}@}}"#, r#", "1.2": {}"#),
             "1.2",
         ),
+        (
+            "new slots",
+            "application/json",
+            pair(r#"{"2027-01-04": ["9:00", "9:30"], "2027-01-05": ["8:00"@]}"#, r#", "9:00""#),
+            "value 9:00, under 2027-01-05",
+        ),
         ("new listings under $100", "text/csv", pair("name,price\nDesk,150\n@", "Sofa,900\nLamp,40"), "Lamp"),
     ] {
         let page = |text: String| Page::new(content_type, text);

@@ -66,19 +66,29 @@ fn lists_in<'a>(value: &'a Value, path: &[&'a str]) -> Vec<List<'a>> {
     }
 }
 
-/// An object may hold its records by version, id or date, as in `{"1.0": {…}, "1.1": {…}}`.
+/// An object may hold its records, or lists of them, by version, id or date, as in `{"1.0": {…}, "1.1": {…}}`.
 fn keyed_by_number(fields: &Map<String, Value>) -> Option<Vec<Value>> {
-    let record = |(key, value): (&String, &Value)| {
-        let is_record = key.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && value.is_object();
-        let mut record = value.as_object().filter(|_| is_record)?.clone();
-        record.entry("id").or_insert(key.as_str().into());
-        if field(value, &["title", "subject"]).is_none() {
+    let is_number = |key: &String| key.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    if fields.is_empty() || !fields.keys().all(is_number) {
+        return None;
+    }
+    let records = |(key, value): (&String, &Value)| match value {
+        // Two days may have the same entry.
+        Value::Array(records) => Some(records.iter().map(|record| with_field(record, "under", key)).collect()),
+        Value::Object(_) => {
             let name = field(value, &["name"]).map_or_else(|| key.clone(), |name| format!("{name} {key}"));
-            record.insert("title".into(), name.into());
+            Some(vec![with_field(&with_field(value, "id", key), "title", &name)])
         }
-        Some(record.into())
+        _ => None,
     };
-    fields.iter().map(record).collect::<Option<Vec<_>>>().filter(|records| !records.is_empty())
+    Some(fields.iter().map(records).collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// A field that the record has already stays.
+fn with_field(record: &Value, name: &str, text: &str) -> Value {
+    let mut fields = record.as_object().cloned().unwrap_or_else(|| Map::from_iter([("value".into(), record.clone())]));
+    fields.entry(name).or_insert(text.into());
+    fields.into()
 }
 
 /// The records of all named lists that are inside the records of `outer`, such as the jobs of each department.

@@ -2,6 +2,8 @@
 
 mod address;
 mod chinese;
+mod items;
+mod limits;
 mod parser;
 mod prose;
 mod report;

@@ -8,18 +8,15 @@ use super::{
     chinese,
     parser::{GAP, Parser, QUOTE},
 };
-use crate::domain::{Bound, Fault, Share, Stock, Watch, WatchKind, text::pattern};
+use crate::domain::{Fault, Stock, Watch, WatchKind, text::pattern};
 
 const MOST_SUBJECT_WORDS: usize = 5;
 
-const OR: &str = r"\bor\b";
-const AMOUNT: &str = r"-?(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|chf|kr|rs)?\.? ?-?[0-9](?:[0-9.,]*[0-9]| [0-9]{3}\b)*(?:[kmb]\b| ?(?:hundred|thousand|grand|million|mil|mio|billion|bn)\b)?(?: ?(?:[\p{Sc}%]|°[cf]?|(?:euros?|dollars?|pounds?|yen|bucks|quid|usd|eur|gbp|chf|cad|aud|sek|nok|dkk|kr|zł|kč|percent|per cent|degrees)\b))?";
+pub const OR: &str = r"\bor\b";
 const FILLER: &str = "tell let me us know notify alert ping email message warn watch monitor track check follow keep an eye tabs please make \
     instead only just when whenever if once as soon about of for and but then it its it's s this that the page site website there there's \
     any a on here one is are be been has have gets get goes go comes becomes ever again i i'd want would like to hear see now \
     product item anything something file link url address new";
-/// What an item may be called without narrowing it, as "blog" does not in "new blog posts".
-const GENERIC: &str = "blog news forum job press pull merge product feed rss search software video podcast open list discussion classified court";
 /// Words that ask for more than a watch does.
 const BEYOND: &str = "unless until except cheapest lowest highest average all each every both twice than or not never no half compared same";
 
@@ -64,7 +61,7 @@ pub fn read_watch(words: &str) -> WatchWords {
     parser.found.unknown.extend(once.map(|found| found[1].to_owned()));
     let excluded = parser.exclusions();
     parser.section();
-    parser.numbers();
+    parser.limits();
     let _ = parser.uptime() || parser.stock() || parser.items() || parser.words_shown();
     parser.finish(&excluded)
 }
@@ -87,84 +84,6 @@ impl Parser {
             r"(?:\b(?:in|under|of) )?(?:(?:the )?(?:section|heading) (?:called |named )?({QUOTE}|[\w-]+$)|(?:the )?({QUOTE}) section\b|\bthe ((?:[\w'&-]+ ){{0,3}}?[\w'&-]+) section\b)"
         );
         self.found.watch.section = self.take(&named).map(|groups| self.spelled(&groups.concat()));
-    }
-
-    fn bound(&mut self, amount: &str, is_inclusive: bool) -> Option<Bound> {
-        let bound = scaled_bound(amount);
-        self.found.unknown.extend(bound.is_none().then(|| amount.into()));
-        self.found.names_money |=
-            bound.as_ref()?.currency.is_some() || ["kr", "bucks", "quid"].iter().any(|name| amount.contains(name));
-        Some(Bound { is_inclusive, ..bound? })
-    }
-
-    fn numbers(&mut self) {
-        let (down, up) = (
-            "drops?|falls?|dips?|sinks?|decreases?|(?:goes |go |comes )down|reduced|cheaper",
-            "rises?|climbs?|increases?|grows?|jumps?|(?:goes |go )up",
-        );
-        let share = r"(?:at least |more than |over )?([0-9]+(?:\.[0-9]+)?) ?(?:%|percent|per cent)(?: or more)?";
-        let percent = |groups: Vec<String>| groups.concat().parse().ok().map(Share);
-        self.found.watch.drop_by =
-            self.take(&format!(r"\b(?:{down}|down) (?:by )?{share}|\b{share} (?:off|cheaper|lower)")).and_then(percent);
-        self.found.watch.rise_by =
-            self.take(&format!(r"\b(?:{up}|up) (?:by )?{share}|\b{share} higher")).and_then(percent);
-        if let Some(either) = self.take(&format!(r"\b(?:changes|moves) (?:by )?{share}")).and_then(percent) {
-            (self.found.watch.drop_by, self.found.watch.rise_by) = (Some(either), Some(either));
-        }
-        if let Some([low, high]) = self.take(&format!(r"\bbetween ({AMOUNT}) and ({AMOUNT})")).as_deref() {
-            (self.found.watch.above, self.found.watch.below) = (self.bound(low, true), self.bound(high, true));
-        }
-        let verb = format!("(?:(?:{down}|{up}|stays?|costs?) )?");
-        let below = format!(
-            r"{verb}(?:(?:\b(?:(?:{down}|down) to|at most|at or below|no more than)|<=) ?({AMOUNT})|(?:\b(?:below|under|beneath|(?:less|fewer|lower|cheaper) than)|<) ?({AMOUNT})|({AMOUNT}) or (?:less|fewer|lower|below|under|cheaper))"
-        );
-        let above = format!(
-            r"{verb}(?:(?:\b(?:(?:{up}) to|reach(?:es)?|hits?|at least|at or above)|>=) ?({AMOUNT})|(?:\b(?:above|over|exceeds?|passes|tops|past|(?:more|higher|greater) than)|>) ?({AMOUNT})|({AMOUNT}) or (?:more|higher|above|over))"
-        );
-        if let Some(groups) = self.take(&below) {
-            self.found.watch.below = self.bound(&groups.concat(), groups[1].is_empty());
-        }
-        // A price that "hits $20" is awaited from above, and so is 0. Any other count is awaited from below.
-        let is_reached = self.has(r"\b(?:reach(?:es)?|hits?|gets? to) ");
-        let is_price_target = is_reached && self.has(r"\bprice\b|\bit\b.*\p{Sc}");
-        if let Some(groups) = self.take(&above.replace("hits?|", "hits?|gets? to|")) {
-            let bound = self.bound(&groups.concat(), groups[1].is_empty());
-            let is_target_zero = bound.as_ref().is_some_and(|bound| bound.amount == 0.0) && is_reached;
-            *if is_price_target || is_target_zero {
-                &mut self.found.watch.below
-            } else {
-                &mut self.found.watch.above
-            } = bound;
-        }
-        // A limit on items is one on their price, which "2 bedrooms" and "more than 5 new jobs" are not.
-        let is_on_price = format!(
-            r"\bnew (?:[\w-]+ ){{1,3}}(?:for |at )? ?{GAP} *(?:$|,|(?:with|in|that|which|and|but|are|is|appears?)\b)"
-        );
-        let may_be_price = self.found.names_money || self.has(&is_on_price) && !self.has(&format!(r"\bwith .*{GAP}"));
-        if self.found.watch.has_number_condition()
-            && self.has(r"\bnew \w")
-            && !may_be_price
-            && !self.has(r"\b(?:price[sd]?|new low)\b")
-        {
-            self.found.unknown.push("a limit that is no price".into());
-        }
-        // A unit, such as the "m" of "above 3.5 m".
-        self.rest = pattern(&format!(r"{GAP} +(?:m|cm|mm|km|kg|g|gb|tb|mb|ms|kwh|mph|metres|meters|feet|ft)\b"))
-            .replace_all(&self.rest, GAP.to_string())
-            .into();
-        let is_about_a_site =
-            self.has(r"\b(?:site|website|server|service|page|it) (?:goes|is) (?:down|up)\b") && !self.has(r"\bprice\b");
-        if !self.found.watch.has_number_condition() && !is_about_a_site && !self.has(r"\bnew\b") {
-            self.found.names_money |= self.has(r"\b(?:cheaper|on sale|discounted)\b");
-            self.found.watch.drop_by =
-                self.take(&format!(r"\b(?:{down}|lower|on sale|discounted)\b")).map(|_| Share(0.0));
-            self.found.watch.rise_by = self.take(&format!(r"\b(?:{up})\b")).map(|_| Share(0.0));
-        }
-        self.take_or_between_limits(OR);
-        // The words of a list's items would take it in.
-        if self.found.watch.has_number_condition() && self.has(&format!("{OR} +{GAP}|{GAP}[ ,]+{OR}")) {
-            self.found.unknown.push("or".into());
-        }
     }
 
     fn uptime(&mut self) -> bool {
@@ -192,76 +111,6 @@ impl Parser {
             self.found.watch.stock = self.is_any_stock.then_some(Stock::In);
         }
         self.found.watch.stock.is_some()
-    }
-
-    fn items(&mut self) -> bool {
-        if self
-            .take(
-                r"\b(?:follow|watch|subscribe to|track|monitor) (?:this|the) (?:rss |atom )?(?:feed|blog|list|forum)\b",
-            )
-            .is_some()
-        {
-            self.found.watch.kind = Some(WatchKind::Items);
-        }
-        let link = r"(?:that|which) (?:mentions?|contains?|includes?|says?|matche?s?|ha(?:ve|s)|(?:is|are) about)|mentioning|containing|matching|about|with|labell?ed|tagged|for|by|from|in|on|at";
-        let posted = r"(?:appears?|shows? up|comes? (?:out|up|in)|arrives?|(?:is|are|gets?) (?:posted|added|listed|published|released|opened|out|available|there))";
-        let Some(after) = self
-            .rest
-            .find("new ")
-            .filter(|at| !self.rest[..*at].ends_with(char::is_alphabetic) && !self.has(r"\bnew (?:price|low)\b"))
-            .map(|at| self.rest[at..].to_owned())
-        else {
-            return self.found.watch.kind.is_some();
-        };
-        let after = pattern(&format!(r" (?:(?:that|which) )?{posted}\b| (?:in|on|from|to) (?:this|the) (?:feed|list|page|site)\b| here\b| please\b")).replace_all(&after, "").replace(GAP, "");
-        let Some(found) =
-            pattern(&format!(r"^new (?<phrase>.+?)(?:,? (?:{link}) (?<topic>.+?))?[ ,.]*(?:\b(?:and|but|only)\s*)?$"))
-                .captures(&after)
-        else {
-            return false;
-        };
-        let mut phrase: Vec<&str> = found["phrase"].split_whitespace().collect();
-        phrase.pop_if(|word| {
-            is_among("costing priced paying posted added listed published opened released available", word)
-        });
-        let noun = phrase.pop().unwrap_or_default();
-        // In "new jobs outside Berlin" and "new jobs offering visas", the last word is not what the items are called.
-        let is_plural = |word: &str| {
-            word.len() > 3 && word.strip_suffix('s').is_some_and(|stem| !stem.ends_with(['s', 'u', 'i', 'w']))
-        };
-        let is_singular_meant = self.has(r"\b(?:an?|each|every) new ");
-        let qualified = phrase.iter().position(|word| is_plural(word)).filter(|at| {
-            !is_plural(noun) && !is_singular_meant || phrase.get(at + 1).is_some_and(|word| word.ends_with("ing"))
-        });
-        let related = phrase.iter().position(|word| is_among("not no non outside inside near to of like", word));
-        if let Some(at) = related.or(qualified.map(|at| at + 1)) {
-            self.found.unknown.push(self.spelled(&[&phrase[at..], &[noun]].concat().join(" ")));
-        }
-        let narrowing = phrase
-            .into_iter()
-            .filter(|word| !is_among(GENERIC, word))
-            .collect::<Vec<_>>()
-            .join(" ")
-            .replace(" or ", ",")
-            .replace(", ", ",");
-        let topics = found.name("topic").into_iter().flat_map(|topic| topic.as_str().split(" and "));
-        let topics = topics.map(|topic| topic.trim_end_matches(" in the title").trim_start_matches("the word "));
-        let topics = topics.map(|topic| topic.trim_start_matches("either ").trim_start_matches("both "));
-        let keywords: Vec<&str> = narrowing.split_whitespace().filter(|word| *word != "and").chain(topics).collect();
-        let is_clause = |keyword: &&&str| {
-            keyword.split([' ', ',']).any(|word| {
-                is_among("i me my we is are when if unless until than that which not no neither nor but", word)
-            })
-        };
-        self.found
-            .unknown
-            .extend(keywords.iter().filter(is_clause).map(|keyword| self.spelled(keyword)).collect::<Vec<_>>());
-        self.found.watch.matching = keywords.iter().map(|keyword| self.any_of(keyword)).collect();
-        self.found.watch.label =
-            Some(self.spelled(noun)).filter(|noun| !is_among("items item ones entries stuff things", noun));
-        self.found.watch.kind = Some(WatchKind::Items);
-        self.take(r"\bnew .*");
-        true
     }
 
     fn words_shown(&mut self) -> bool {
@@ -346,19 +195,7 @@ impl Parser {
     }
 }
 
-/// None for "1.5m" with no currency, which may be metres or millions.
-fn scaled_bound(amount: &str) -> Option<Bound> {
-    let scales = [("hundred", 1e2), ("thousand|grand", 1e3), ("million|mil|mio|m", 1e6), ("billion|bn|b", 1e9)];
-    let scaled = |(names, scale): (&str, f64)| {
-        let found = pattern(&format!(r"[0-9]( ?(?:{names}))\b")).captures(amount)?.get(1)?;
-        Some((amount[..found.start()].to_owned() + &amount[found.end()..], scale, found.len() == 1))
-    };
-    let Some((figure, scale, is_letter)) = scales.into_iter().find_map(scaled) else { return amount.parse().ok() };
-    let bound = figure.parse::<Bound>().ok().filter(|bound| !is_letter || bound.currency.is_some())?;
-    Some(Bound { amount: (bound.amount * scale).round(), ..bound })
-}
-
-fn is_among(words: &str, word: &str) -> bool {
+pub fn is_among(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|other| other == word)
 }
 
@@ -519,8 +356,8 @@ mod tests {
             ("new jobs offering visas", "offering visas"),
             ("new jobs that mention neither java nor php", "neither"),
             ("new jobs that mention anything but java", "but"),
-            ("new flats with more than 2 bedrooms", "no price"),
-            ("tell me when there are more than 5 new jobs", "no price"),
+            ("new flats with more than 2 bedrooms", "2 bedrooms"),
+            ("tell me when there are more than 5 new jobs", "5 new"),
             ("tell me when downloads exceed 1.5m", "1.5m"),
             ("tell me only once when it is under $80", "only once"),
             ("tell me when it is in stock or below $20", "or"),

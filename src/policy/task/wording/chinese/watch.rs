@@ -213,8 +213,9 @@ fn items(parser: &mut Parser) -> bool {
         return is_feed;
     }
     // A limit on items is one on their price, which 超过5个新职位 is not.
-    if parser.found.watch.has_number_condition() && !parser.found.names_money && !parser.has("价|租金") {
-        parser.found.unknown.push("数量".into());
+    if !parser.found.names_money && !parser.has("价|租金") {
+        let limits = [parser.found.watch.above.take(), parser.found.watch.below.take()];
+        parser.found.unknown.extend(limits.into_iter().flatten().map(|limit| limit.amount.to_string()));
     }
     let word = format!("[^;的时{GAP}]+");
     let topic = format!(
