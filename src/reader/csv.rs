@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::value::{self, Found};
 use crate::domain::{
     Fault,
-    table::{Line, ReadOptions, Table, delimiter_of, lines_in},
+    table::{Line, ReadOptions, SAMPLE_BYTES, Table, delimiter_of, lines_in},
     text::{one_line, pattern},
 };
 
@@ -31,7 +31,7 @@ impl Csv {
         let Table { header, rows } = Table::read(Cursor::new(text.to_owned()), options)?;
         let is_header = |line: &Line| header.iter().enumerate().all(|(column, name)| line.cell(column) == name);
         let header_at = lines.iter().position(is_header).unwrap_or(0);
-        let has_semicolons = delimiter_of(text) == b';';
+        let has_semicolons = delimiter_of(&text[..text.floor_char_boundary(SAMPLE_BYTES as usize)]) == b';';
         Ok(Self { lines, header_at, header, rows: rows.collect::<Result<_, _>>()?, has_semicolons })
     }
 

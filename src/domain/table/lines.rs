@@ -4,7 +4,8 @@ use std::io::{Cursor, Read};
 
 use crate::domain::{Fault, encoding};
 
-const SAMPLE_BYTES: u64 = 1 << 16;
+/// The delimiter is guessed from this much of a file.
+pub const SAMPLE_BYTES: u64 = 1 << 16;
 const SAMPLE_LINES: usize = 50;
 
 /// A line that is not empty. A quoted cell may make it several.

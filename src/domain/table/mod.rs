@@ -6,7 +6,7 @@ mod lines;
 use std::io::Cursor;
 
 pub use layout::{ReadOptions, Table};
-pub use lines::{Line, delimiter_of, lines_in};
+pub use lines::{Line, SAMPLE_BYTES, delimiter_of, lines_in};
 use serde_json::Value;
 
 use super::{Fault, Inputs, text};

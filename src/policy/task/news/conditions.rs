@@ -1,6 +1,6 @@
 //! Applies a task's conditions to any result, and words the alert.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
@@ -85,10 +85,7 @@ impl Conditions<'_> {
         let (patterns, mut lines) = (Patterns::of(self.watch), Vec::new());
         for item in items {
             let [title, text, link] = ["title", "text", "link"].map(|field| item[field].as_str().unwrap_or_default());
-            // A record's price has its name in place of a currency.
-            let named =
-                || price::parse(text::pattern(r"(?i)\bprice:? ([0-9.,]*[0-9])").captures(text)?.get(1)?.as_str());
-            let amount = price::parse(text).filter(|price| price.currency.is_some()).or_else(named);
+            let amount = price_of_item(text);
             if patterns.accept(&format!("{title}\n{text}")) && amount.is_none_or(|price| self.is_within(price.amount)) {
                 lines.push(format!("{title}\n{link}").trim_end().to_owned());
             }
@@ -324,6 +321,13 @@ pub(super) fn text_of(value: &Value) -> String {
         Value::Object(fields) => fields.values().map(text_of).collect::<Vec<_>>().join("\n"),
         other => value_in_words(other),
     }
+}
+
+/// A record's price has its name in place of a currency.
+fn price_of_item(text: &str) -> Option<price::Price> {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)\bprice:? ([0-9.,]*[0-9])"));
+    let named = || price::parse(NAMED.captures(text)?.get(1)?.as_str());
+    price::parse(text).filter(|price| price.currency.is_some()).or_else(named)
 }
 
 #[cfg(test)]

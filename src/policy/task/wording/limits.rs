@@ -18,8 +18,7 @@ impl Parser {
     }
 
     pub(super) fn limits(&mut self) {
-        let first_amount =
-            pattern(&format!(r"{AMOUNT}(?: \w+)?")).find(&self.rest).map(|found| found.as_str().to_owned());
+        let request = self.rest.clone();
         let (down, up) = (
             "drops?|falls?|dips?|sinks?|decreases?|(?:goes |go |comes )down|reduced|cheaper",
             "rises?|climbs?|increases?|grows?|jumps?|(?:goes |go )up",
@@ -58,19 +57,7 @@ impl Parser {
                 &mut self.found.watch.above
             } = bound;
         }
-        // A limit on items is one on their price, which "2 bedrooms" and "more than 5 new jobs" are not.
-        let is_on_price = format!(
-            r"\bnew (?:[\w-]+ ){{1,3}}(?:for |at )? ?{GAP} *(?:$|,|(?:with|in|that|which|and|but|are|is|appears?)\b)"
-        );
-        let may_be_price = self.found.names_money || self.has(&is_on_price) && !self.has(&format!(r"\bwith .*{GAP}"));
-        if self.found.watch.has_number_condition()
-            && self.has(r"\bnew \w")
-            && !may_be_price
-            && !self.has(r"\b(?:price[sd]?|new low)\b")
-        {
-            self.found.unknown.push(first_amount.unwrap_or_default().trim().into());
-            (self.found.watch.above, self.found.watch.below) = (None, None);
-        }
+        self.refuse_item_limit_unless_price(&request);
         // A unit, such as the "m" of "above 3.5 m".
         self.rest = pattern(&format!(r"{GAP} +(?:m|cm|mm|km|kg|g|gb|tb|mb|ms|kwh|mph|metres|meters|feet|ft)\b"))
             .replace_all(&self.rest, GAP.to_string())
@@ -87,6 +74,24 @@ impl Parser {
         // The words of a list's items would take it in.
         if self.found.watch.has_number_condition() && self.has(&format!("{OR} +{GAP}|{GAP}[ ,]+{OR}")) {
             self.found.unknown.push("or".into());
+        }
+    }
+
+    /// A limit on items is one on their price, which "2 bedrooms" and "more than 5 new jobs" are not. `request` still
+    /// has its limits.
+    fn refuse_item_limit_unless_price(&mut self, request: &str) {
+        if !self.found.watch.has_number_condition() || self.found.names_money || !self.has(r"\bnew \w") {
+            return;
+        }
+        let follows_noun = format!(
+            r"\bnew (?:[\w-]+ ){{1,3}}(?:for |at )? ?{GAP} *(?:$|,|(?:with|in|that|which|and|but|are|is|appears?)\b)"
+        );
+        let is_price = self.has(r"\b(?:price[sd]?|new low)\b")
+            || self.has(&follows_noun) && !self.has(&format!(r"\bwith .*{GAP}"));
+        if !is_price {
+            let amount = pattern(&format!(r"{AMOUNT}(?: \w+)?")).find(request);
+            self.found.unknown.push(amount.map_or("", |found| found.as_str().trim()).into());
+            (self.found.watch.above, self.found.watch.below) = (None, None);
         }
     }
 }
